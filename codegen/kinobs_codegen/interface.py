@@ -1,0 +1,94 @@
+"""What a bundle looks like from outside. Cheap to import, so that a cached observer starts fast."""
+
+import enum
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from kinobs_codegen.options import Filter, Formulation, Integrator, Precision
+
+
+class Status(enum.IntFlag):
+    """What a step reports. Zero means that all is well."""
+
+    CONVERGING = 1
+    INVALID_SAMPLE = 2
+    REJECTED_SAMPLE = 4
+    MISSING_SAMPLES = 8
+    STUCK_SENSOR = 16
+    OUT_OF_RANGE = 32
+    NEAR_SINGULAR = 64
+    DIVERGED = 128
+    UNBOUNDED = 256
+
+
+STATUS_MEANINGS = {
+    Status.CONVERGING: "The filter has not settled since its start, a reset or a recovery.",
+    Status.INVALID_SAMPLE: "A sample or an input was not finite. The sample was skipped; the input was held.",
+    Status.REJECTED_SAMPLE: "A sample was too far from its prediction, and was skipped.",
+    Status.MISSING_SAMPLES: "A sensor is overdue. The estimate runs on the model and the other sensors.",
+    Status.STUCK_SENSOR: "A sensor repeats one value although the mechanism should be moving it.",
+    Status.OUT_OF_RANGE: "A joint is outside its range, or the pose is outside the range of a fitted map.",
+    Status.NEAR_SINGULAR: "A loop is close to a singular pose, or could not be closed.",
+    Status.DIVERGED: "The estimate no longer fitted the sensors or was not finite. The filter started again.",
+    Status.UNBOUNDED: "A state's uncertainty has reached its cap: the sensors do not tell it.",
+}
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    field: str
+    """Its name in C: the same, unless C or C++ reserves the word."""
+    unit: str = ""
+    column: str = ""
+    """For an input or a sensor, the log column that it reads."""
+    value: float = 0.0
+    """For a parameter, its default."""
+
+
+@dataclass(frozen=True)
+class Interface:
+    """The structs of `prefix`.h. Each holds reals in the order given here, then its flags:
+
+    `_inputs`: the inputs, the sensors, then `bool NAME_fresh` for each sensor.
+    `_outputs`: `NAME` and `NAME_std` for each estimate, then `bool NAME_valid` for each.
+    `_parameters` and `_state`: reals alone.
+    """
+
+    name: str
+    prefix: str
+    version: str
+    model_hash: str
+    """SHA-256 of the generated source: it changes with the model, the options and the generator."""
+    filter: Filter
+    integrator: Integrator
+    formulation: Formulation
+    precision: Precision
+    step: float
+    time_column: str
+    """Empty for the log's first column."""
+    inputs: tuple[Signal, ...]
+    sensors: tuple[Signal, ...]
+    estimates: tuple[Signal, ...]
+    parameters: tuple[Signal, ...]
+    states: tuple[Signal, ...]
+    map_error: float | None
+    """The largest error of a fitted map, relative to that map's peak; None without maps."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        for key in ("inputs", "sensors", "estimates", "parameters", "states"):
+            fields[key] = tuple(Signal(**signal) for signal in fields[key])
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    interface: Interface
+    files: dict[str, str]
+    """Text by file name."""

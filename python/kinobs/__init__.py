@@ -1,0 +1,1 @@
+"""Kalman observers in allocation-free C, generated from multibody models."""

@@ -1,0 +1,48 @@
+"""Arrays that go into an observer and come out of it, one row per step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinobs_codegen.interface import Interface
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Columns follow the interface's `inputs` and `sensors`."""
+
+    time: Floats
+    inputs: Floats
+    sensors: Floats
+    fresh: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice) -> "Samples":
+        return Samples(self.time[rows], self.inputs[rows], self.sensors[rows], self.fresh[rows])
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Columns follow the interface's `estimates`. `estimates["z1"]` and `estimates["z1_std"]` pick one by name."""
+
+    interface: Interface
+    time: Floats
+    status: NDArray[np.uint32]
+    values: NDArray[np.floating]
+    stds: NDArray[np.floating]
+    valid: NDArray[np.bool_]
+
+    def columns(self) -> dict[str, NDArray[np.generic]]:
+        """The table that `kinobs run` writes."""
+        table: dict[str, NDArray[np.generic]] = {"t_s": self.time, "status": self.status}
+        for index, signal in enumerate(self.interface.estimates):
+            table[signal.name], table[f"{signal.name}_std"] = self.values[:, index], self.stds[:, index]
+        return table
+
+    def __getitem__(self, name: str) -> NDArray[np.generic]:
+        return self.columns()[name]
