@@ -1,0 +1,61 @@
+/* The real type, and the compiler settings that make its arithmetic the same on every platform. */
+#ifndef KO_REAL_H
+#define KO_REAL_H
+
+#include <float.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifndef KO_DOUBLE
+#error "Define KO_DOUBLE as 0 or 1 before including the kinobs runtime."
+#endif
+
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(_M_FP_FAST)
+#error "Compile the observer without -ffast-math: it relies on the order of its operations."
+#endif
+#if defined(__FINITE_MATH_ONLY__) && (__FINITE_MATH_ONLY__ != 0)
+#error "Compile the observer without -ffinite-math-only: it must be able to detect NaN and infinity."
+#endif
+/* Method 16 concerns half precision alone. */
+#if defined(FLT_EVAL_METHOD) && (FLT_EVAL_METHOD != 0) && (FLT_EVAL_METHOD != 16)
+#error "Compile the observer without excess precision: on 32-bit x86, add -msse2 -mfpmath=sse."
+#endif
+
+/* Only ko_fma may fuse. Clang disregards this under an explicit -ffp-contract=fast, and gives no way to tell. */
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__)
+#pragma GCC optimize("fp-contract=off")
+#elif defined(_MSC_VER)
+#pragma fp_contract(off)
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif
+
+#if defined(__GNUC__)
+#define KO_INLINE static inline __attribute__((always_inline, unused))
+#define KO_NOINLINE static __attribute__((noinline, unused))
+#define KO_FUNCTION static inline __attribute__((unused)) /* inlined or not, as the compiler sees fit */
+#define KO_UNLIKELY(condition) (__builtin_expect((condition) ? 1 : 0, 0) != 0)
+#else
+#define KO_INLINE static inline
+#define KO_NOINLINE static
+#define KO_FUNCTION static inline
+#define KO_UNLIKELY(condition) (condition)
+#endif
+
+#if KO_DOUBLE
+typedef double ko_real;
+typedef uint64_t ko_word;
+#define KO_EPSILON DBL_EPSILON
+#define KO_LARGEST DBL_MAX
+#else
+typedef float ko_real;
+typedef uint32_t ko_word;
+#define KO_EPSILON FLT_EPSILON
+#define KO_LARGEST FLT_MAX
+#endif
+
+#define KO_REAL(literal) ((ko_real)(literal))
+
+#endif
