@@ -1,1 +1,63 @@
-"""Kalman observers in allocation-free C, generated from multibody models."""
+"""Kalman observers in allocation-free C, generated from multibody models.
+
+Names are imported on first use, so that a cached observer never waits for CasADi.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kinobs_codegen import __version__ as __version__
+
+if TYPE_CHECKING:
+    from kinobs.catalog import example_names as example_names
+    from kinobs.catalog import example_path as example_path
+    from kinobs.demonstration import demo as demo
+    from kinobs.files import write_bundle as write_bundle
+    from kinobs.generation import generate as generate
+    from kinobs.logs.writing import write_log as write_log
+    from kinobs.modelfile import load as load
+    from kinobs.observer import Observer as Observer
+    from kinobs.observer import build as build
+    from kinobs.running import run as run
+    from kinobs.running import run_to_file as run_to_file
+    from kinobs.samples import Estimates as Estimates
+    from kinobs.samples import Samples as Samples
+    from kinobs.settings import read_settings as read_settings
+    from kinobs.simulation import simulate as simulate
+    from kinobs.verification import verify as verify
+    from kinobs_codegen.errors import KinobsError as KinobsError
+    from kinobs_codegen.interface import Status as Status
+    from kinobs_codegen.options import Options as Options
+
+_MODULES = {
+    "Estimates": "kinobs.samples",
+    "KinobsError": "kinobs_codegen.errors",
+    "Observer": "kinobs.observer",
+    "Options": "kinobs_codegen.options",
+    "Samples": "kinobs.samples",
+    "Status": "kinobs_codegen.interface",
+    "build": "kinobs.observer",
+    "demo": "kinobs.demonstration",
+    "example_names": "kinobs.catalog",
+    "example_path": "kinobs.catalog",
+    "generate": "kinobs.generation",
+    "load": "kinobs.modelfile",
+    "read_settings": "kinobs.settings",
+    "run": "kinobs.running",
+    "run_to_file": "kinobs.running",
+    "simulate": "kinobs.simulation",
+    "verify": "kinobs.verification",
+    "write_bundle": "kinobs.files",
+    "write_log": "kinobs.logs.writing",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'kinobs' has no attribute '{name}'")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m kinobs`."""
+
+from kinobs.cli import main
+
+main()

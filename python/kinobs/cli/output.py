@@ -1,0 +1,97 @@
+"""What commands print: results on standard output, progress on standard error."""
+
+import json
+import math
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from kinobs.progress import Progress
+from kinobs.report.content import Results, Table
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    # Users' names are never markup. In a pipe there is no width to wrap at.
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(_finite(result), indent=2))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: _finite(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_results(results: Results) -> None:
+    console = _console()
+    colour = {"good": "green", "warning": "yellow", "bad": "red"}[results.tone]
+    console.print(_printable(results.verdict), style=f"bold {colour}", soft_wrap=True)
+    for note in results.notes:
+        console.print(_printable(note), soft_wrap=True)
+    for table in results.tables:
+        _print_table(console, table)
+
+
+def _print_table(console: "Console", table: Table) -> None:
+    import rich.table
+
+    grid = rich.table.Table(box=None, pad_edge=False, header_style="dim")
+    for index, heading in enumerate(table.headings):
+        grid.add_column(_printable(heading), justify="right" if table.is_numeric(index) else "left", overflow="fold")
+    for row in table.text_rows():
+        grid.add_row(*map(_printable, row))
+    console.print(f"\n{_printable(table.title)}", style="bold")
+    console.print(grid)
+
+
+def say(line: str) -> None:
+    print(_printable(line))
+
+
+def _printable(text: str) -> str:
+    """Redirected output on Windows is not Unicode."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+@contextmanager
+def showing_progress(first_stage: str = "Starting") -> Iterator[Progress]:
+    """A bar on a terminal, and elsewhere a line now and then."""
+    if not sys.stderr.isatty():
+        yield _occasional_lines()
+        return
+    from rich import progress
+
+    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=_console(True), transient=True) as bar:
+        task = bar.add_task(first_stage, total=None)
+        # Just short of the whole, since a finished task stops its clock and another stage may follow.
+        yield lambda stage, fraction: bar.update(task, description=stage, total=1.001, completed=fraction)
+
+
+def _occasional_lines() -> Progress:
+    last = time.monotonic()
+
+    def report(stage: str, fraction: float) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            print(f"{stage}: {fraction:.0%}", file=sys.stderr)
+
+    return report

@@ -1,0 +1,99 @@
+"""Arguments and options that mean the same in every command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.options import DEFAULTS, Filter, Formulation, Integrator, Options, Precision
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or the name of a bundled example.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seed of the simulated noise.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+Report = Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Also write a page of results.")]
+
+
+def _choice(kind: Any, text: str) -> Any:
+    return typer.Option(metavar="NAME", help=f"{text}: {', '.join(get_args(kind))}.")
+
+
+def _options(
+    filter: Annotated[str | None, _choice(Filter, "Kalman filter")] = None,
+    integrator: Annotated[str | None, _choice(Integrator, "Integrator")] = None,
+    precision: Annotated[str, _choice(Precision, "Floating-point precision")] = DEFAULTS.precision,
+    formulation: Annotated[str | None, _choice(Formulation, "Form of the dynamics")] = None,
+    step: Annotated[str | None, typer.Option(metavar="TIME", help='Time step, in seconds or as "2 ms".')] = None,
+    sensors: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The sensors to use.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter or a noise setting.")
+    ] = None,
+    estimate: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Make a parameter a state.")] = None,
+    unknown_forces: Annotated[bool, typer.Option("--unknown-forces", help="Estimate unmodelled forces.")] = False,
+    adaptive: Annotated[bool, typer.Option("--adaptive", help="Adapt the noise settings while running.")] = False,
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of [values]; --set overrides it.")
+    ] = None,
+) -> Options:
+    from kinobs.settings import read_settings
+
+    choices: dict[str, Any] = {
+        "filter": filter,
+        "integrator": integrator,
+        "precision": precision,
+        "formulation": formulation,
+    }
+    return Options(
+        **{name: choice.lower() for name, choice in choices.items() if choice is not None},
+        step=None if step is None else _value(step),
+        sensors=_names(sensors) if sensors else None,
+        values=(read_settings(settings) if settings else {}) | dict(map(_assignment, assignments or ())),
+        estimate=_names(estimate or []),
+        unknown_forces=unknown_forces,
+        adaptive=adaptive,
+    )
+
+
+def _names(lists: list[str]) -> tuple[str, ...]:
+    return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
+
+
+def _value(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text.strip()
+
+
+def _assignment(text: str) -> tuple[str, float | str]:
+    name, _, value = text.partition("=")
+    if not name.strip() or not value.strip():
+        raise KinobsError(f"expected NAME=VALUE, not '{text}'", "--set")
+    return name.strip(), _value(value)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the shared options in place of a command's `options` parameter.
+
+    A command that writes files also takes `inputs`: the files that it must not write over.
+    """
+    own, shared = inspect.signature(command).parameters, inspect.signature(_options).parameters
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        if "inputs" in own:
+            given["inputs"] = [given.get("model"), given["settings"]]
+        options = _options(**{name: given.pop(name) for name in shared})
+        command(**given, options=options)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, parameter in {**own, **shared}.items()
+        if name not in ("options", "inputs")
+    ]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,35 @@
+import typer
+
+from kinobs.cli.output import print_json, print_results, showing_progress
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
+from kinobs_codegen.options import Options
+
+
+@with_options
+def command(
+    model: ModelArgument,
+    options: Options,
+    inputs: list[object],
+    seed: Seed = 0,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the generated C against the reference.
+
+    Exits with 1 if a check fails.
+    """
+    with showing_progress("Verifying") as progress:
+        from kinobs.report.checks import verification_results, write_verification_page
+        from kinobs.verification import verify
+
+        verification = verify(model, options, seed=seed, progress=progress)
+        if report:
+            from kinobs.observer import build
+
+            write_verification_page(report, verification, build(model, options).interface, options, seed, keep=inputs)
+    if as_json:
+        print_json(verification.to_dict())
+    else:
+        print_results(verification_results(verification))
+    if not verification.passed:
+        raise typer.Exit(1)

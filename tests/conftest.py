@@ -1,0 +1,15 @@
+"""Fixtures for every test."""
+
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def observer_cache(tmp_path_factory):
+    """One cache for the whole run, shared by its workers and apart from the user's own."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KINOBS_CACHE", str(folder))
+        yield folder
