@@ -1,0 +1,1 @@
+"""The immutable description of a mechanism, its sensors and its observer."""

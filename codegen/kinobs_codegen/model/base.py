@@ -1,0 +1,84 @@
+"""What every part of a model is made of."""
+
+import math
+import re
+from collections.abc import Callable
+from numbers import Real
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
+
+from kinobs_codegen.errors import unknown
+
+GROUND = "ground"
+MAX_NAME = 48
+
+
+def _check_value(value: Any) -> Any:
+    if isinstance(value, str) or callable(value):
+        return value
+    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300 and math.isfinite(value):
+        return float(value)
+    raise ValueError('needs a finite number, or text such as "12 deg" or "2*length"')
+
+
+def _check_vector(vector: Any) -> Any:
+    if isinstance(vector, str) or callable(vector):
+        return vector
+    if isinstance(vector, dict) or not hasattr(vector, "__len__") or len(vector) not in (2, 3):
+        raise ValueError("needs [x, y], [x, y, z] or a name")
+    return tuple(_check_value(value) for value in vector)
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or len(name) > MAX_NAME:
+        raise ValueError(
+            f"a name starts with a letter and has at most {MAX_NAME} of A-Z, a-z, 0-9 and _ "
+            "(a sensor or an input can read any log column through its key 'column')"
+        )
+    return name
+
+
+Value = Annotated[float | str | Callable[..., Any], PlainValidator(_check_value)]
+"""A number in SI units, arithmetic as text, or in Python a function from the scene to a CasADi expression."""
+Vector = Annotated[tuple[Value, ...] | str | Callable[..., Any], PlainValidator(_check_vector)]
+"""Two or three values, the name of a point, or an expression. An axis may also be "x", "-y" and so on."""
+Name = Annotated[str, AfterValidator(_check_name)]
+Curve = tuple[tuple[Value, Value], ...]
+
+
+def shorthand(key: str) -> BeforeValidator:
+    """Let a bare value stand for a table that holds only `key`."""
+    return BeforeValidator(lambda given: given if isinstance(given, dict | Part) else {key: given})
+
+
+def _fold_case(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {str(key).lower(): value.lower() if str(key).lower() == "type" and isinstance(value, str) else value
+                for key, value in given.items()}  # fmt: skip
+    return given
+
+
+FOLD_CASE = BeforeValidator(_fold_case)
+LOWER = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        folded = _fold_case(given)
+        if len(folded) < len(given):
+            raise ValueError("a key is given twice, in different letter case")
+        for key in folded:
+            if key not in cls.model_fields:
+                raise ValueError(str(unknown("key", key, cls.model_fields)))
+        return folded
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some keys changed."""
+        return self.model_copy(update=changes)

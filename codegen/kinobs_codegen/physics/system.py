@@ -1,0 +1,137 @@
+"""A model with every name resolved: its mechanism, variables and sensor channels."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import casadi as ca
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.model import joints
+from kinobs_codegen.model.model import Model
+from kinobs_codegen.physics import states
+from kinobs_codegen.physics.assembly import assemble
+from kinobs_codegen.physics.channels import Channel, all_channels, select
+from kinobs_codegen.physics.mechanism import Coordinate, Mechanism
+from kinobs_codegen.physics.motion import Loads, Motion
+from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.physics.scope import Scope
+from kinobs_codegen.physics.states import State, Variable
+from kinobs_codegen.vectors import stack
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Its expressions use `time` and the symbols of `parameters`, `inputs` and `states`.
+
+    An estimated parameter is a state, so masses and geometry may depend on states whose rate is zero.
+    """
+
+    model: Model
+    scope: Scope
+    mechanism: Mechanism
+    step: float
+    time: ca.SX
+    parameters: dict[str, Variable]
+    """The tunable ones."""
+    inputs: dict[str, Variable]
+    states: dict[str, State]
+    channels: list[Channel]
+    added_loads: tuple[Callable[[Scene, Loads], None], ...]
+
+    @property
+    def variables(self) -> dict[str, Variable | State]:
+        return {**self.parameters, **self.inputs, **self.states}
+
+    def scene(self, motion: Motion) -> Scene:
+        return Scene(self, motion)
+
+
+def symbols_of(variables: dict[str, Variable] | dict[str, State]) -> ca.SX:
+    return stack(variable.symbol for variable in variables.values())
+
+
+def values_of(variables: dict[str, Variable] | dict[str, State]) -> list[float]:
+    return [variable.value for variable in variables.values()]
+
+
+def resolve(model: Model) -> System:
+    scope, time = _parameter_scope(model), ca.SX.sym("t")
+    step = scope.positive(model.observer.step, "s", place="observer.step")
+    mechanism = assemble(scope, partial(_prescribe, scope, time))
+    every_channel = all_channels(scope, mechanism, step)
+    channels = select(every_channel, model.observer.sensors)
+    found = list(
+        chain(
+            states.declared(scope),
+            states.chamber_pressures(scope),
+            states.sampled_motions(scope, mechanism),
+            states.unknown_forces(scope, mechanism),
+            states.biases(scope, channels),
+            states.estimated_parameters(scope),
+        )
+    )
+    _require_distinct(_value_names(model, mechanism, found))
+    _require_distinct(
+        [*((name, f"inputs.{name}") for name in model.inputs), *((c.name, c.place) for c in every_channel)]
+    )
+    parameters = {
+        name: Variable(scope.symbols[name], scope.nominal[name], scope.unit_of(parameter.value), f"parameters.{name}")
+        for name, parameter in model.parameters.items()
+        if parameter.tunable and not parameter.estimate
+    }
+    inputs = dict(_inputs(scope))
+    return System(model, scope, mechanism, step, time, parameters, inputs, dict(found), channels, (_unknown_forces,))
+
+
+def _parameter_scope(model: Model) -> Scope:
+    folded = Scope(model, {}, {})
+    values = {name: float(folded.lookup(name)) for name in model.parameters}
+    variable = [name for name, parameter in model.parameters.items() if parameter.tunable or parameter.estimate]
+    scope = Scope(model, {name: ca.SX.sym(name) for name in variable}, {name: values[name] for name in variable})
+    for name in model.parameters:
+        scope.lookup(name)
+    for name in model.points:
+        scope.lookup_point(name)
+    return scope
+
+
+def _inputs(scope: Scope) -> Iterator[tuple[str, Variable]]:
+    for name, source in scope.model.inputs.items():
+        default = scope.number(source.default, source.unit, place=f"inputs.{name}.default")
+        yield name, Variable(ca.SX.sym(name), default, source.unit, f"inputs.{name}", source.column or name)
+
+
+def _prescribe(scope: Scope, time: ca.SX, coordinate: Coordinate, motion: joints.Motion) -> tuple[ca.SX, ca.SX, ca.SX]:
+    name = coordinate.name
+    if isinstance(motion, joints.Sampled):
+        return ca.SX.sym(name), ca.SX.sym(f"{name}_rate"), ca.SX.sym(f"{name}_accel")
+    if isinstance(motion, str) and motion.strip() in scope.model.inputs:
+        raise KinobsError(f'samples have no derivatives; write {{ signal = "{motion}", noise = ..., jerk = ... }}')
+    value = Scope(scope.model, {"t": time, **scope.symbols}, scope.nominal).scalar(motion, coordinate.unit)
+    rate = ca.densify(ca.jacobian(value, time))
+    return value, rate, ca.densify(ca.jacobian(rate, time))
+
+
+def _unknown_forces(scene: Scene, loads: Loads) -> None:
+    loads.efforts += [(name, scene.lookup(f"{name}_force")) for name in scene.model.observer.unknown_forces]
+
+
+def _value_names(model: Model, mechanism: Mechanism, found: list[tuple[str, State]]) -> Iterator[tuple[str, str]]:
+    for section in ("parameters", "inputs", "variables"):
+        yield from ((name, f"{section}.{name}") for name in getattr(model, section))
+    for joint_name, joint in mechanism.joints.items():
+        for coordinate in joint.coordinates:
+            yield from ((coordinate.name + end, f"joints.{joint_name}") for end in ("", "_rate", "_accel"))
+    yield from ((name, state.place) for name, state in found if not state.place.startswith(("joints.", "parameters.")))
+    # `knee = "knee"` asks for a value that has a name already
+    yield from ((name, f"outputs.{name}") for name, output in model.outputs.items() if output.value != name)
+
+
+def _require_distinct(names: Iterable[tuple[str, str]]) -> None:
+    places: dict[str, str] = {}
+    for name, place in names:
+        if name in places:
+            raise KinobsError(f"the name '{name}' is taken by {places[name]}", place)
+        places[name] = place

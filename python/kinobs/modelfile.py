@@ -1,0 +1,28 @@
+"""Reads model files."""
+
+import tomllib
+from pathlib import Path
+
+from kinobs.catalog import model_path
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.model.model import Model
+
+MAX_BYTES = 4_000_000
+ModelSource = Model | str | Path
+
+
+def load(model: ModelSource) -> Model:
+    """The model in a file or a bundled example. A `Model` passes through."""
+    if isinstance(model, Model):
+        return model
+    path = model_path(model)
+    if path.stat().st_size > MAX_BYTES:
+        raise KinobsError(f"a model file may have {MAX_BYTES:,} bytes", file=str(model))
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise KinobsError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8", file=str(model)) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise KinobsError(f"is not valid TOML: {error}", file=str(model)) from None
+    named = any(key.lower() == "name" for key in table)
+    return Model.from_table(table if named else {"name": path.stem, **table}, str(model))
