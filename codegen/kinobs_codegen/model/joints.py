@@ -82,6 +82,7 @@ class Universal(Compound):
 class Planar(Compound):
     type: Literal["planar"] = "planar"
     axis: Vector = "z"
+    heading_speeds: bool = False
 
 
 class Spherical(Compound):
@@ -94,6 +95,7 @@ class Spherical(Compound):
 class Free(Compound):
     type: Literal["free"] = "free"
     angles: Angles | None = None
+    heading_speeds: bool = False
 
 
 class Distance(Part):

@@ -1,0 +1,1 @@
+"""From bodies and joints to equations of motion in independent coordinates."""

@@ -1,0 +1,121 @@
+"""The equations that cut joints, links, gears and rolling contacts add to the tree's pose."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from kinobs_codegen.mechanics.pose import Pose
+from kinobs_codegen.mechanics.tree import Cut, Node, between
+from kinobs_codegen.physics.mechanism import Coupling, Link, Mechanism, Roller
+from kinobs_codegen.vectors import entries, numbers, triad
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    joint: str
+    residual: ca.SX
+    is_length: bool
+
+
+def position_equations(mechanism: Mechanism, pose: Pose) -> list[Equation]:
+    found = [equation for cut in pose.tree.cuts for equation in _weld(cut, pose)]
+    found += [Equation(name, _stretch(link, pose), True) for name, link in mechanism.links.items()]
+    for name, coupling in mechanism.couplings.items():
+        is_length = mechanism.coordinates[coupling.driven].kind == "translation"
+        found.append(Equation(name, _backlash(coupling, mechanism, pose), is_length))
+    return found + [Equation(name, _height(roller, pose), True) for name, roller in mechanism.rollers.items()]
+
+
+def slip_equations(mechanism: Mechanism, pose: Pose, rates: dict[str, ca.SX]) -> list[Equation]:
+    """The velocity over the plane of each wheel's contact, for these rates of the pose's variables."""
+    found = []
+    for name, roller in mechanism.rollers.items():
+        centre, rotation = _wheel_on_plane(roller, pose)
+        contact = rim(rotation @ pose.local(pose.tree.carriers[roller.body], roller.axis), ca.DM([0, 0, 1]), roller)
+        turning = ca.reshape(pose.derivative(ca.vec(rotation), rates), 3, 3)
+        slip = pose.derivative(centre, rates) + turning @ (rotation.T @ contact)
+        found += [Equation(name, part, True) for part in entries(slip[:2])]
+    return found
+
+
+def rim(axis: ca.SX, normal: ca.SX, roller: Roller) -> ca.SX:
+    """From a wheel's centre to its contact."""
+    lean = ca.dot(axis, normal)
+    return (axis * lean - normal) * (roller.radius / ca.sqrt(1 - lean**2))
+
+
+class _Span:
+    """Two nodes, seen from just far enough up the tree."""
+
+    def __init__(self, pose: Pose, first: Node, second: Node) -> None:
+        self._pose, self.nodes = pose, (first, second)
+        self._ancestor, path = between(first, second)
+        above = self._ancestor.turning
+        continued = any(pose.axes.turns[node].previous is above for node in path if node in pose.axes.turns)
+        self._root = pose.axes.turns[above].base if continued else above
+
+    def gap(self, start: ca.SX, end: ca.SX) -> ca.SX:
+        ends = [
+            self._pose.reach(*pair, self._ancestor, self._root) for pair in zip(self.nodes, (start, end), strict=True)
+        ]
+        return ends[1] - ends[0]
+
+    def rotation(self, which: int) -> ca.SX:
+        return self._pose.rotation(self.nodes[which], self._root)
+
+
+def _weld(cut: Cut, pose: Pose) -> list[Equation]:
+    body = pose.tree.carriers[cut.joint.child]
+    span = _Span(pose, cut.end, body)
+    found = [Equation(cut.name, part, True) for part in entries(span.gap(cut.joint.at, cut.joint.at))]
+    if cut.is_ball:
+        return found
+    twist = _planar_twist(cut.end.turning, body.turning, pose)
+    if twist is not None:
+        return [*found, Equation(cut.name, twist, False)]
+    own, target = span.rotation(0), span.rotation(1) @ pose.local(body, pose.axes.of[cut.end])
+    # The first two leave out a last hinge's angle, which then has the third to itself.
+    return found + [Equation(cut.name, ca.dot(target[:, i], own[:, j]), False) for i, j in ((0, 2), (1, 2), (0, 1))]
+
+
+def _planar_twist(first: Node, second: Node, pose: Pose) -> ca.SX | None:
+    """The angle between two frames, where both turn about one axis from one base."""
+    turns = pose.axes.turns
+
+    def angle(node: Node) -> ca.SX:
+        return pose.value[node.coordinates[0].name] - turns[node].drawn
+
+    for one, other in ((first, second), (second, first)):
+        if one in turns and turns[one].base is other:
+            return angle(one)
+    if first in turns and second in turns and turns[first].base is turns[second].base:
+        if abs(turns[first].plane - turns[second].plane).max() < 1e-12:
+            return angle(first) - angle(second)
+    return None
+
+
+def _stretch(link: Link, pose: Pose) -> ca.SX:
+    gap = _Span(pose, *(pose.tree.carriers[body] for body in link.bodies)).gap(*link.points)
+    length = ca.norm_2(link.points[1] - link.points[0])
+    return (ca.sumsqr(gap) - length**2) / (2 * length)
+
+
+def _backlash(coupling: Coupling, mechanism: Mechanism, pose: Pose) -> ca.SX:
+    names = coupling.driver, coupling.driven
+    driver, driven = (pose.coordinate(name, pose.value) - mechanism.coordinates[name].drawn for name in names)
+    return driven - coupling.ratio * driver
+
+
+def _wheel_on_plane(roller: Roller, pose: Pose) -> tuple[ca.SX, ca.SX]:
+    """The wheel's centre from its contact as drawn, and its rotation, in axes whose z is the plane's normal."""
+    base = pose.tree.carriers[roller.on]
+    span = _Span(pose, base, pose.tree.carriers[roller.body])
+    to_plane = (span.rotation(0) @ pose.local(base, triad(roller.normal))).T
+    contact = roller.centre + rim(ca.SX(ca.DM(roller.axis)), ca.DM(numbers(roller.normal)), roller)
+    return to_plane @ span.gap(contact, roller.centre), to_plane @ span.rotation(1)
+
+
+def _height(roller: Roller, pose: Pose) -> ca.SX:
+    centre, rotation = _wheel_on_plane(roller, pose)
+    lean = (rotation @ pose.local(pose.tree.carriers[roller.body], roller.axis))[2]
+    return centre[2] - roller.radius * ca.sqrt(1 - lean**2)
