@@ -12,9 +12,7 @@ from kinobs_codegen.options import Options
 def command(
     options: Options,
     inputs: list[object],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the model, the C, the log and the estimates here.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the C, the log and the estimates here.")] = None,
     seed: Seed = 0,
     report: Report = None,
     as_json: AsJson = False,

@@ -52,8 +52,8 @@ def _print_table(console: "Console", table: Table) -> None:
     import rich.table
 
     grid = rich.table.Table(box=None, pad_edge=False, header_style="dim")
-    for index, heading in enumerate(table.headings):
-        grid.add_column(_printable(heading), justify="right" if table.is_numeric(index) else "left", overflow="fold")
+    for heading, alignment in zip(table.headings, table.alignments(), strict=True):
+        grid.add_column(_printable(heading), justify=alignment, overflow="fold")
     for row in table.text_rows():
         grid.add_row(*map(_printable, row))
     console.print(f"\n{_printable(table.title)}", style="bold")

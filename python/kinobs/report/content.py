@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Cell = str | int | float | None
+Tone = Literal["good", "warning", "bad"]
 
 
 @dataclass(frozen=True)
@@ -13,8 +14,9 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
-    def is_numeric(self, column: int) -> bool:
-        return any(isinstance(row[column], int | float) for row in self.rows)
+    def alignments(self) -> list[Literal["left", "right"]]:
+        numeric = {index for row in self.rows for index, cell in enumerate(row) if isinstance(cell, int | float)}
+        return ["right" if index in numeric else "left" for index in range(len(self.headings))]
 
     def text_rows(self) -> list[list[str]]:
         return [[_text(cell) for cell in row] for row in self.rows]
@@ -35,6 +37,6 @@ def _text(cell: Cell) -> str:
 @dataclass(frozen=True)
 class Results:
     verdict: str
-    tone: Literal["good", "warning", "bad"] = "good"
+    tone: Tone = "good"
     notes: Sequence[str] = ()
     tables: Sequence[Table] = ()

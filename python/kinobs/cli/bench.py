@@ -1,0 +1,52 @@
+from typing import Annotated
+
+import typer
+
+from kinobs.cli.output import print_json, print_results, showing_progress
+from kinobs.cli.shared import AsJson, ModelArgument, Port, Seed, TargetName, with_options
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.options import Options
+
+
+@with_options
+def command(
+    model: ModelArgument,
+    options: Options,
+    target: TargetName = None,
+    port: Port = None,
+    budget: Annotated[
+        list[str] | None, typer.Option(metavar="FIGURE=LIMIT", help="Such as instructions_max=600,flash_bytes=20000.")
+    ] = None,
+    breakdown: Annotated[bool, typer.Option(help="Also time the phases and estimate the cycles.")] = True,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the time and memory that one step takes on a target.
+
+    Exits with 1 if a figure is over its budget.
+    """
+    with showing_progress() as progress:
+        from kinobs.bench import bench
+        from kinobs.cost import check_budget
+        from kinobs.report.cost import cost_results
+
+        limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
+        check_budget(limits)
+        cost = bench(
+            model, options, target=target or "host", port=port, seed=seed, breakdown=breakdown, progress=progress
+        )
+    over_budget = cost.over_budget(limits)
+    if as_json:
+        print_json({**cost.to_dict(), "over_budget": over_budget})
+    else:
+        print_results(cost_results(cost, limits))
+    if over_budget:
+        raise typer.Exit(1)
+
+
+def _limit(text: str) -> tuple[str, float]:
+    name, _, limit = text.partition("=")
+    try:
+        return name.strip(), float(limit)
+    except ValueError:
+        raise KinobsError(f"expected FIGURE=NUMBER, not '{text}'", "--budget") from None

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinobs.cli.output import print_json, say, showing_progress
+from kinobs.cli.shared import AsJson, ModelArgument, with_options
+from kinobs_codegen.options import Options
+
+
+@with_options
+def command(
+    model: ModelArgument,
+    target: Annotated[str, typer.Option(metavar="NAME", help="The board's target, or the path of its folder.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.elf", help="The image to write.")],
+    options: Options,
+    inputs: list[object],
+    as_json: AsJson = False,
+) -> None:
+    """Write the image that a board needs for --port."""
+    with showing_progress("Building"):
+        from kinobs.generation import generate
+        from kinobs.targets import write_firmware
+
+        bundle = generate(model, options)
+        write_firmware(target, bundle, out, keep=inputs)
+    if as_json:
+        print_json({"file": str(out), "model_hash": bundle.interface.model_hash})
+    else:
+        say(f"Wrote {out}. Flash it, then give the same model and options with --target {target} --port DEVICE.")

@@ -1,0 +1,112 @@
+"""How a text table is laid out, judged from its first lines: separator, header, units and decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kinobs.logs import names
+from kinobs.logs.cells import DATE, NO_SAMPLE, NUMBER, TIME_OF_DAY
+from kinobs.logs.source import Column
+from kinobs_codegen.errors import KinobsError
+
+# A separator may stand inside the cells of those before it: "0,5;1,5" and "0.5, 1.5".
+_SEPARATORS = "\t;|, "
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    """A space stands for any run of spaces."""
+    decimal: str
+    columns: list[Column]
+    lines_before_data: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    cells: list[str]
+    values: set[int]
+    """The cells with a number or a time."""
+    words: set[int]
+
+    @property
+    def is_labels(self) -> bool:
+        return len(self.words) > len(self.values)
+
+
+def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
+    """The `wanted` column names help to tell the header from a title above it and units below."""
+    separator = _separator(lines)
+    rows = [row for line, text in enumerate(lines, 1) if (row := _row(line, text, separator)).values or row.words]
+    data = _data_rows(rows)
+    header, *below = _header_and_below([row for row in rows if row.line < data[0].line], wanted, data[0])
+    if len(below) > 1:
+        cause = "only one row, of units, may stand between the column names and the data"
+        raise KinobsError(cause, f"line {below[1].line}")
+    columns = _columns(header, below[0].cells if below else [], data[0])
+    return Layout(separator, _decimal(data), columns, (below or [header])[0].line)
+
+
+def _row(line: int, text: str, separator: str) -> _Row:
+    text = text.lstrip("#%").strip(" \n")
+    # Only so much of a line counts, as the csv module refuses a longer cell.
+    cells = next(csv.reader([text[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
+    cells = [cell.strip() for cell in cells]
+    filled = {index for index, cell in enumerate(cells) if not re.match(NO_SAMPLE, cell)}
+    values = {index for index in filled if _is_value(cells[index])}
+    return _Row(line, cells, values, filled - values)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or DATE.match(cell) or TIME_OF_DAY.fullmatch(cell))
+
+
+def _separator(lines: Sequence[str]) -> str:
+    latest = [text for text in lines if re.search(r"\d", text)][-20:]
+    rows = {separator: [_row(0, text, separator) for text in latest] for separator in _SEPARATORS}
+    counts = {key: sum(len(row.cells) > 1 and bool(row.values) for row in rows[key]) for key in rows}
+    return next((key for key, count in counts.items() if 2 * count > max(counts.values())), ",")
+
+
+def _data_rows(rows: list[_Row]) -> list[_Row]:
+    """Those of the usual width, with no words where most rows have numbers."""
+    rows = [row for row in rows if row.values and len(row.cells) > 1]
+    if rows:
+        [(width, _)] = Counter(len(row.cells) for row in reversed(rows)).most_common(1)
+        rows = [row for row in rows if len(row.cells) == width]
+        votes = Counter(index for row in rows for index in row.values)
+        numeric = {index for index, count in votes.items() if 2 * count > len(rows)}
+        return [row for row in rows if not row.words & numeric] or rows
+    raise KinobsError("has no rows of numbers; a log is a line of column names, then a line for each time")
+
+
+def _header_and_below(above: list[_Row], wanted: Sequence[str], first: _Row) -> list[_Row]:
+    while above and not above[-1].is_labels:
+        above.pop()  # faulty data, which the reader will name
+    labels: list[_Row] = []
+    while above and above[-1].is_labels:
+        labels.insert(0, above.pop())
+    if not labels:
+        raise KinobsError("there is no line of column names above the data", f"line {first.line}")
+    merits = [
+        (sum(bool(names.matches(name, row.cells)) for name in wanted), len(set(row.cells) - {""})) for row in labels
+    ]
+    return labels[merits.index(max(merits)) :]
+
+
+def _columns(header: _Row, units: list[str], first: _Row) -> list[Column]:
+    """Either the header or the data may end in spare separators."""
+    width = len(first.cells)
+    if any(header.cells[width:]) or any(first.cells[len(header.cells) :]):
+        cause = f"has {width} cells, where line {header.line} names {len(header.cells)} columns"
+        raise KinobsError(cause, f"line {first.line}")
+    padding = [""] * width
+    return list(map(Column, (header.cells + padding)[:width], units + padding))
+
+
+def _decimal(data: list[_Row]) -> str:
+    numbers = "".join(row.cells[index] for row in data for index in row.values if NUMBER.fullmatch(row.cells[index]))
+    return "," if numbers.count(",") > numbers.count(".") else "."

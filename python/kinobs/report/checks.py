@@ -1,0 +1,44 @@
+"""The results of `verify`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from kinobs.files import FilePath, replacing
+from kinobs.report.content import Cell, Results, Table
+from kinobs_codegen.interface import Interface
+from kinobs_codegen.options import Options
+
+if TYPE_CHECKING:
+    from kinobs.verification import Check, Verification
+
+
+def verification_results(verification: "Verification") -> Results:
+    checks = verification.checks
+    rows: list[list[Cell]] = [[check.part, check.name, check.error, check.limit, _outcome(check)] for check in checks]
+    table = Table("Checks against the reference", ["Part", "Check", "Error", "Limit", "Result"], rows)
+    count = sum(check.limit is not None for check in checks)
+    if verification.passed:
+        return Results(f"The generated C passed all {count} checks against the reference.", "good", tables=[table])
+    failed = sum(not check.passed for check in checks)
+    return Results(f"The generated C failed {failed} of {count} checks against the reference.", "bad", tables=[table])
+
+
+def _outcome(check: "Check") -> str:
+    if not check.passed:
+        return "FAILED"
+    return "reported only" if check.limit is None else "passed"
+
+
+def write_verification_page(
+    path: FilePath,
+    verification: "Verification",
+    interface: Interface,
+    options: Options,
+    seed: int,
+    keep: Iterable[object] = (),
+) -> None:
+    from kinobs.report.page import observer_facts, page  # plotly and jinja2 are slow to import
+
+    facts = {**observer_facts(interface, options), "Seed": str(seed)}
+    with replacing(path, keep) as file:
+        file.write(page(f"Verification of {interface.name}", verification_results(verification), [], facts))

@@ -1,0 +1,53 @@
+"""The least and the greatest of each series in every slice of time: a plot of any length that keeps its spikes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinobs.samples import Estimates, Floats
+from kinobs.summary import errors
+from kinobs_codegen.interface import Interface, Status
+
+Key = tuple[str, str]
+"""An estimate's name and which of its series, or "" and a flag's name."""
+
+_MOST_SLICES = 4096
+_SLICES_IN_A_PAGE = 50_000
+
+
+class Envelope:
+    """Whenever there are too many slices, neighbours merge."""
+
+    def __init__(self, interface: Interface) -> None:
+        self.interface, self.start_s = interface, 0.0
+        self.steps, self.steps_per_slice = 0, 1
+        self.lows: dict[Key, Floats] = {}
+        self.highs: dict[Key, Floats] = {}
+        self._limit = min(_MOST_SLICES, max(2, _SLICES_IN_A_PAGE // max(1, len(interface.estimates))))
+
+    def add(self, estimates: Estimates, truth: Mapping[str, Floats]) -> None:
+        if not self.steps:
+            self.start_s = float(estimates.time[0])
+        old_steps = np.arange(0, self.steps, self.steps_per_slice)
+        new_steps = self.steps + np.arange(len(estimates.time))
+        self.steps += len(new_steps)
+        while self.steps > self._limit * self.steps_per_slice:
+            self.steps_per_slice *= 2
+        slices = np.r_[old_steps, new_steps] // self.steps_per_slice
+        starts = np.flatnonzero(np.diff(slices, prepend=-1))
+        for key, series in _series(estimates, truth).items():
+            for extremes, extreme in (self.lows, np.fmin), (self.highs, np.fmax):
+                extremes[key] = extreme.reduceat(np.r_[extremes.get(key, []), series], starts)
+
+
+def _series(estimates: Estimates, truth: Mapping[str, Floats]) -> dict[Key, NDArray]:
+    series: dict[Key, NDArray] = {("", str(flag.name)): estimates.status & int(flag) != 0 for flag in Status}
+    for index, signal in enumerate(estimates.interface.estimates):
+        value, spread = estimates.values[:, index], 3 * estimates.stds[:, index]
+        parts: dict[str, NDArray] = {"value": value, "lower": value - spread, "upper": value + spread}
+        if signal.name in truth:
+            parts |= {"truth": truth[signal.name], "error": errors(estimates, index, truth[signal.name])}
+            parts["spread"] = spread
+        series |= {(signal.name, part): values for part, values in parts.items()}
+    return series

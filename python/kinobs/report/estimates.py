@@ -1,0 +1,106 @@
+"""The page of a run: each estimate with its 3σ band, its error where the truth is known, and the status."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kinobs.report.content import Results
+from kinobs.report.envelope import Envelope, Key
+from kinobs.report.page import BLUE, GREY, ORANGE, PALE_BLUE, RED, Plot, Section, figure, observer_facts, page
+from kinobs.samples import Floats
+from kinobs_codegen.interface import Signal, Status
+from kinobs_codegen.options import Options
+
+_CALENDAR_TIMES = (1e9, 5e9)  # 2001 to 2128, in seconds since 1970
+
+
+def estimates_page(results: Results, envelope: Envelope, options: Options, facts: Mapping[str, str]) -> bytes:
+    interface, drawing = envelope.interface, _Drawing(envelope)
+    caption = "Drag to zoom every plot; double-click to go back."
+    if envelope.steps_per_slice > 1:
+        caption += f" Lines pass through the least and the greatest of every {envelope.steps_per_slice:,} steps."
+    scored = [signal for signal in interface.estimates if (signal.name, "truth") in envelope.lows]
+    plots = [plot for signal in scored for plot in (drawing.estimate(signal), drawing.error(signal))]
+    plots += [drawing.estimate(signal) for signal in interface.estimates if signal not in scored]
+    sections = [Section("Estimates", plots, caption), Section("Status over time", [drawing.status()])]
+    return page(f"Estimates of {interface.name}", results, sections, {**facts, **observer_facts(interface, options)})
+
+
+class _Drawing:
+    def __init__(self, envelope: Envelope) -> None:
+        self._envelope, self._lows, self._highs = envelope, envelope.lows, envelope.highs
+        self._start, self._time_title = envelope.start_s, "time, s"
+        if _CALENDAR_TIMES[0] < self._start < _CALENDAR_TIMES[1]:
+            date = datetime.fromtimestamp(self._start, UTC).replace(tzinfo=None)
+            self._start, self._time_title = 0.0, f"time since {date.isoformat(' ', 'milliseconds')}, s"
+        self._slice_s = envelope.steps_per_slice * envelope.interface.step
+
+    def estimate(self, signal: Signal) -> Plot:
+        name = signal.name
+        traces = self._band(self._lows[name, "lower"], self._highs[name, "upper"])
+        traces.append(self._line((name, "value"), "estimate", BLUE))
+        if (name, "truth") in self._lows:
+            traces.append(self._line((name, "truth"), "truth", ORANGE, width=1))
+        return Plot(name, self._figure(traces, _with_unit(name, signal.unit)), follows_time=True)
+
+    def error(self, signal: Signal) -> Plot:
+        spread = self._highs[signal.name, "spread"]
+        traces = [*self._band(-spread, spread), self._line((signal.name, "error"), "estimate − truth", BLUE, width=1)]
+        return Plot(
+            f"Error of {signal.name}", self._figure(traces, _with_unit("error", signal.unit)), follows_time=True
+        )
+
+    def status(self) -> Plot:
+        raised = [flag for flag in Status if self._highs["", str(flag.name)].any()]
+        bars = [self._flag_bars(flag) for flag in raised]
+        drawn = self._figure(bars, "", height=84 + 28 * max(1, len(bars)))
+        drawn.update_layout(showlegend=False, barmode="overlay", yaxis={"autorange": "reversed", "fixedrange": True})
+        if not bars:
+            drawn.update_yaxes(visible=False).add_annotation(text="No flag in any step", y=0.5, yref="paper")
+            drawn.update_annotations(x=0.5, xref="paper", showarrow=False)
+        return Plot("", drawn, wide=True, follows_time=True)
+
+    def _flag_bars(self, flag: Status) -> go.Bar:
+        edges = np.flatnonzero(np.diff(self._highs["", str(flag.name)], prepend=0, append=0)) * self._slice_s
+        colour = {Status.CONVERGING: GREY, Status.DIVERGED: RED}.get(flag, ORANGE)
+        return go.Bar(
+            base=(self._start + edges[::2]).tolist(),
+            x=edges[1::2] - edges[::2],
+            y=[flag.name] * (len(edges) // 2),
+            orientation="h",
+            width=0.6,
+            marker={"color": colour, "line": {"color": colour, "width": 1.5}},  # the outline shows a single step
+            hovertemplate="%{y} from %{base} s<extra></extra>",
+        )
+
+    def _figure(self, traces: list[Any], y_title: str, **layout: int) -> go.Figure:
+        end = self._start + self._envelope.steps * self._envelope.interface.step
+        drawn = figure(traces, self._time_title, y_title, **layout)
+        return drawn.update_xaxes(range=[self._start, end], exponentformat="none")
+
+    def _band(self, lower: Floats, upper: Floats) -> list[go.Scatter]:
+        edge = {"line": {"width": 0}, "legendgroup": "band", "name": "±3σ", "hoverinfo": "skip"}
+        return [
+            self._trace(lower, self._slice_s, showlegend=False, **edge),
+            self._trace(upper, self._slice_s, fill="tonexty", fillcolor=PALE_BLUE, **edge),
+        ]
+
+    def _line(self, key: Key, name: str, colour: str, width: float = 1.6) -> go.Scatter:
+        style = {"name": name, "line": {"color": colour, "width": width}, "connectgaps": True}
+        lows, highs = self._lows[key], self._highs[key]
+        if self._envelope.steps_per_slice == 1:
+            return self._trace(lows, self._slice_s, **style)
+        # Visit each slice's extremes in the direction of travel, so that a smooth curve stays smooth.
+        falling = np.gradient(lows + highs) < 0
+        points = np.where(falling, [highs, lows], [lows, highs]).T.ravel()
+        return self._trace(points, self._slice_s / 2, **style)
+
+    def _trace(self, values: Floats, spacing: float, **style: Any) -> go.Scatter:
+        return go.Scatter(x0=self._start, dx=spacing, y=values.astype(np.float32), mode="lines", **style)
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{name}, {unit}" if unit else name
