@@ -158,12 +158,17 @@ KO_FUNCTION float ko_log(float x)
     return result;
 }
 
-/* The sign of x^y for a negative x: NaN unless y is whole. */
-KO_INLINE float ko_sign_of_power(float y)
+/* The sign of x^y for an x with its sign bit set: NaN for a fractional power of a finite number below zero. */
+KO_INLINE float ko_sign_of_power(float x, float y)
 {
-    const float half = 0.5f * y;
-    const float sign = (ko_floor(half) == half) ? 1.0f : -1.0f;
-    return (ko_floor(y) == y) ? sign : ko_from_bits(KO_BITS_OF_NAN);
+    float sign;
+    if (ko_floor(y) == y) {
+        const float half = 0.5f * y;
+        sign = (ko_floor(half) == half) ? 1.0f : -1.0f;
+    } else {
+        sign = ((x < 0.0f) && ko_is_finite(x)) ? ko_from_bits(KO_BITS_OF_NAN) : 1.0f;
+    }
+    return sign;
 }
 
 /* Relative error: 2.5e-7 (1 + |y log x|). */
@@ -174,7 +179,7 @@ KO_FUNCTION float ko_pow(float x, float y)
     if (KO_UNLIKELY(ko_is_nan(exponent)) && !ko_is_nan(x) && !ko_is_nan(y)) {
         result = 1.0f; /* zero times infinity: 0^0, inf^0 and 1^inf */
     }
-    return KO_UNLIKELY(x < 0.0f) ? (result * ko_sign_of_power(y)) : result;
+    return KO_UNLIKELY((ko_to_bits(x) & KO_SIGN_BIT) != 0u) ? (result * ko_sign_of_power(x, y)) : result;
 }
 
 #endif

@@ -18,6 +18,8 @@ COMMANDS = (
     "simulate",
     "run",
     "verify",
+    "bench",
+    "firmware",
 )
 
 

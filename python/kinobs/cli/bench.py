@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Port, Seed, TargetName, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Seed, with_options
+from kinobs.cli.target_options import Port, TargetName
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -12,7 +13,7 @@ from kinobs_codegen.options import Options
 def command(
     model: ModelArgument,
     options: Options,
-    target: TargetName = None,
+    target: TargetName = "host",
     port: Port = None,
     budget: Annotated[
         list[str] | None, typer.Option(metavar="FIGURE=LIMIT", help="Such as instructions_max=600,flash_bytes=20000.")
@@ -32,9 +33,7 @@ def command(
 
         limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
         check_budget(limits)
-        cost = bench(
-            model, options, target=target or "host", port=port, seed=seed, breakdown=breakdown, progress=progress
-        )
+        cost = bench(model, options, target=target, port=port, seed=seed, breakdown=breakdown, progress=progress)
     over_budget = cost.over_budget(limits)
     if as_json:
         print_json({**cost.to_dict(), "over_budget": over_budget})

@@ -5,13 +5,14 @@ import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, with_options
+from kinobs.cli.target_options import TargetName
 from kinobs_codegen.options import Options
 
 
 @with_options
 def command(
     model: ModelArgument,
-    target: Annotated[str, typer.Option(metavar="NAME", help="The board's target, or the path of its folder.")],
+    target: TargetName,
     out: Annotated[Path, typer.Option(metavar="FILE.elf", help="The image to write.")],
     options: Options,
     inputs: list[object],

@@ -1,0 +1,12 @@
+# Sets `result` to a key of the target.json in KINOBS_TARGET_FOLDER: a value, a list, or nothing if the key is absent.
+function(kinobs_target_key result key)
+  file(READ "${KINOBS_TARGET_FOLDER}/target.json" json)
+  string(JSON value ERROR_VARIABLE absent GET "${json}" ${key})
+  if(absent)
+    set(value "")
+  elseif(value MATCHES "^\\[")
+    string(REGEX MATCHALL "\"[^\"]*\"" value "${value}")
+    string(REPLACE "\"" "" value "${value}")
+  endif()
+  set(${result} "${value}" PARENT_SCOPE)
+endfunction()

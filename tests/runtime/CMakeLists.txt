@@ -1,0 +1,21 @@
+# Each test_*.c is a program that returns its number of failures.
+# One that leaves KO_DOUBLE undefined is built in both precisions.
+function(add_runtime_test name source)
+  add_executable(${name} ${source})
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+  target_compile_options(${name} PRIVATE ${KINOBS_WARNINGS})
+  target_link_libraries(${name} PRIVATE kinobs_runtime $<$<BOOL:${UNIX}>:m>)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  file(STRINGS ${source} own_precision REGEX "^#define KO_DOUBLE")
+  if(own_precision)
+    add_runtime_test(${name} ${source})
+  else()
+    add_runtime_test(${name}_single ${source} KO_DOUBLE=0)
+    add_runtime_test(${name}_double ${source} KO_DOUBLE=1)
+  endif()
+endforeach()

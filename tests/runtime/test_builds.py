@@ -1,0 +1,88 @@
+"""The runtime under each compiler and its flags. The C tests beside this file check what it computes."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from kinobs_codegen.shipped import RUNTIME
+from support import ROOT
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
+CORTEX_M4 = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
+UNUSED = "int nothing(void) { return 0; }"
+
+
+def run(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def succeed(*command):
+    finished = run(*command)
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    def write(code, double=0):
+        path = tmp_path / "unit.c"
+        path.write_text(f'#define KO_DOUBLE {double}\n#include "ko_math.h"\n{code}\n')
+        return f"-I{RUNTIME}", path
+
+    return write
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_c_tests_pass_under_ctest_without_warnings(compiler, tmp_path):
+    succeed(compiler, "--version")
+    succeed("cmake", "-S", ROOT, "-B", tmp_path, f"-DCMAKE_C_COMPILER={compiler}", "-DCMAKE_C_FLAGS=-Werror")
+    succeed("cmake", "--build", tmp_path)
+    succeed("ctest", "--test-dir", tmp_path, "--output-on-failure", "--no-tests=error")
+
+
+def test_edge_values_have_no_undefined_behaviour(tmp_path):
+    sanitizers = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+    test, program = Path(__file__).with_name("test_math_edges.c"), tmp_path / "edges"
+    succeed("gcc", *sanitizers, "-DKO_DOUBLE=0", f"-I{RUNTIME}", test, "-lm", "-o", program)
+    succeed(program)
+
+
+@pytest.mark.parametrize("double", [0, 1])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_unused_functions_give_no_warning(compiler, double, source):
+    succeed(compiler, *STRICT, "-S", "-o", "-", *source(UNUSED, double))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_sine_table_costs_flash_only_when_used(level, source):
+    used = "void turn(float x, float *s, float *c) { ko_sincos(x, s, c); }"
+    assert "table" in succeed(*CORTEX_M4, level, "-S", "-o", "-", *source(used))
+    assert "table" not in succeed(*CORTEX_M4, level, "-S", "-o", "-", *source(UNUSED))
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        [*CORTEX_M4, "-ffp-contract=fast"],
+        ["clang", "--target=thumbv7em-none-eabihf", "-mcpu=cortex-m7", "-ffreestanding"],
+    ],
+    ids=["gcc", "clang"],
+)
+def test_the_compiler_does_not_fuse(compiler, source):
+    code = "float affine(float a, float b, float c) { return a * b + c; }"
+    include, path = source(code)
+    assert "vfma" not in succeed(*compiler, "-O2", "-S", "-o", "-", include, path)
+    path.write_text(code)
+    assert "vfma" in succeed(*compiler, "-O2", "-S", "-o", "-", path)
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_unsafe_maths_is_refused(compiler, flag, source):
+    finished = run(compiler, flag, "-fsyntax-only", *source(UNUSED))
+    assert finished.returncode != 0
+    assert "Compile the observer without" in finished.stderr
