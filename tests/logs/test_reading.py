@@ -52,6 +52,7 @@ SPELLINGS = {
     "excel separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": "Run 12, left rig\n\n" + CLEAN,
     "padded details": "Operator,Ann,\nRate,2,\nDate,2024-03-25,\n,,\n" + CLEAN,
+    "details that look like data": "Export,,\n2024-03-25,,\n2,3,1\n" + CLEAN,
     "title not in utf-8": "Prüfstand\n".encode("cp1252") + CLEAN.encode(),
     "group names": "Clock,Arm,Hand\n" + CLEAN,
     "units row": "t_s,angle,gyro_x\n[s],rad,(rad/s)\n" + ROWS,
@@ -76,6 +77,7 @@ def test_spellings_give_the_same_samples(read, content):
     ("header", "column", "unit", "factor"),
     [
         ("t,x\ns,deg", "x", "rad", math.pi / 180),
+        ("s,deg\nt,x", "x", "rad", math.pi / 180),
         ("t,x [°/s]", "x", "rad/s", math.pi / 180),
         ("t,X (RPM)", "x", "rad/s", math.pi / 30),
         ("t,x [g]", "x", "m/s^2", 9.80665),
@@ -97,7 +99,7 @@ def test_units_are_converted(read, header, column, unit, factor):
     [
         ("time [ms]", ["2000", "2500"], 2),
         ("t_us", ["2000000", "2500000"], 2),
-        ("time", ["01:02:03.25", "01:02:03.75"], 3723.25),
+        ("time [hh:mm:ss]", ["01:02:03.25", "01:02:03.75"], 3723.25),
         ("time", ["2001-09-09 01:46:40", "2001-09-09 01:46:40.5"], 1e9),
         ("time", ["2001-09-09T03:46:40+02:00", "2001-09-09T01:46:40.5Z"], 1e9),
         ("time", ["13.02.2009 23:31:30,0", "13.02.2009 23:31:30,5"], 1234567890),

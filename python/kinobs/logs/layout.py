@@ -13,6 +13,7 @@ from kinobs_codegen.errors import KinobsError
 
 # A separator may stand inside the cells of those before it: "0,5;1,5" and "0.5, 1.5".
 _SEPARATORS = "\t;|, "
+_TIME_UNIT = re.compile(r"[\[(]?(s|sec|seconds|ms|us|µs|ns)[\])]?")
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,17 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
     """The `wanted` column names help to tell the header from a title above it and units below."""
     separator = _separator(lines)
     rows = [row for line, text in enumerate(lines, 1) if (row := _row(line, text, separator)).values or row.words]
-    data = _data_rows(rows)
-    header, *below = _header_and_below([row for row in rows if row.line < data[0].line], wanted, data[0])
-    if len(below) > 1:
-        cause = "only one row, of units, may stand between the column names and the data"
-        raise KinobsError(cause, f"line {below[1].line}")
-    columns = _columns(header, below[0].cells if below else [], data[0])
-    return Layout(separator, _decimal(data), columns, (below or [header])[0].line)
+    # Export details may look like data, so that is sought below the wanted names.
+    named_line = max(rows, key=lambda row: _hits(row, wanted)).line if rows else 0
+    data = _data_rows([row for row in rows if row.line >= named_line])
+    labels = _labels_above(data[0], rows)
+    header = max(labels, key=lambda row: (_hits(row, wanted), len(set(row.cells) - {""})))
+    columns = _columns(header, _units(labels, header), data[0])
+    return Layout(separator, _decimal(data), columns, labels[-1].line)
+
+
+def _hits(row: _Row, wanted: Sequence[str]) -> int:
+    return sum(bool(names.matches(name, row.cells)) for name in wanted) if row.is_labels else 0
 
 
 def _row(line: int, text: str, separator: str) -> _Row:
@@ -83,7 +88,8 @@ def _data_rows(rows: list[_Row]) -> list[_Row]:
     raise KinobsError("has no rows of numbers; a log is a line of column names, then a line for each time")
 
 
-def _header_and_below(above: list[_Row], wanted: Sequence[str], first: _Row) -> list[_Row]:
+def _labels_above(first: _Row, rows: list[_Row]) -> list[_Row]:
+    above = rows[: rows.index(first)]
     while above and not above[-1].is_labels:
         above.pop()  # faulty data, which the reader will name
     labels: list[_Row] = []
@@ -91,10 +97,18 @@ def _header_and_below(above: list[_Row], wanted: Sequence[str], first: _Row) -> 
         labels.insert(0, above.pop())
     if not labels:
         raise KinobsError("there is no line of column names above the data", f"line {first.line}")
-    merits = [
-        (sum(bool(names.matches(name, row.cells)) for name in wanted), len(set(row.cells) - {""})) for row in labels
-    ]
-    return labels[merits.index(max(merits)) :]
+    return labels
+
+
+def _units(labels: list[_Row], header: _Row) -> list[str]:
+    """The row below the names, or the row above if it starts with a unit of time."""
+    above, below = labels[: labels.index(header)], labels[labels.index(header) + 1 :]
+    if len(below) > 1:
+        cause = "only one row, of units, may stand between the column names and the data"
+        raise KinobsError(cause, f"line {below[1].line}")
+    if below:
+        return below[0].cells
+    return above[-1].cells if above and _TIME_UNIT.fullmatch(above[-1].cells[0]) else []
 
 
 def _columns(header: _Row, units: list[str], first: _Row) -> list[Column]:

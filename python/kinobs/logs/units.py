@@ -21,6 +21,7 @@ _SPELLINGS = {
     r"(?i)\bsec(onds?)?\b": "s",
     r"^(dps|degps)$": "deg/s",
     r"^kmh$": "km/h",
+    r"(?i)^(utc|.*h:mm.*)$": "s",  # wall-clock times are read as seconds
 }
 
 

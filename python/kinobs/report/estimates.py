@@ -23,6 +23,8 @@ def estimates_page(results: Results, envelope: Envelope, options: Options, facts
     if envelope.steps_per_slice > 1:
         caption += f" Lines pass through the least and the greatest of every {envelope.steps_per_slice:,} steps."
     scored = [signal for signal in interface.estimates if (signal.name, "truth") in envelope.lows]
+    if scored:
+        caption += " Errors are scaled to the steps in which the filter has settled."
     plots = [plot for signal in scored for plot in (drawing.estimate(signal), drawing.error(signal))]
     plots += [drawing.estimate(signal) for signal in interface.estimates if signal not in scored]
     sections = [Section("Estimates", plots, caption), Section("Status over time", [drawing.status()])]
@@ -43,15 +45,19 @@ class _Drawing:
         traces = self._band(self._lows[name, "lower"], self._highs[name, "upper"])
         traces.append(self._line((name, "value"), "estimate", BLUE))
         if (name, "truth") in self._lows:
-            traces.append(self._line((name, "truth"), "truth", ORANGE, width=1))
+            traces.append(self._line((name, "truth"), "truth", ORANGE, width=2, dash="dot"))
         return Plot(name, self._figure(traces, _with_unit(name, signal.unit)), follows_time=True)
 
     def error(self, signal: Signal) -> Plot:
         spread = self._highs[signal.name, "spread"]
         traces = [*self._band(-spread, spread), self._line((signal.name, "error"), "estimate − truth", BLUE, width=1)]
-        return Plot(
-            f"Error of {signal.name}", self._figure(traces, _with_unit("error", signal.unit)), follows_time=True
-        )
+        drawn = self._figure(traces, _with_unit("error", signal.unit))
+        # The first guess may be a hundred times worse than the rest, and would flatten it.
+        settled = self._highs["", "CONVERGING"] == 0
+        sizes = np.abs([spread, self._lows[signal.name, "error"], self._highs[signal.name, "error"]])[:, settled]
+        if reach := 1.1 * sizes[np.isfinite(sizes)].max(initial=0):
+            drawn.update_yaxes(range=[-reach, reach])
+        return Plot(f"Error of {signal.name}", drawn, follows_time=True)
 
     def status(self) -> Plot:
         raised = [flag for flag in Status if self._highs["", str(flag.name)].any()]
@@ -88,8 +94,8 @@ class _Drawing:
             self._trace(upper, self._slice_s, fill="tonexty", fillcolor=PALE_BLUE, **edge),
         ]
 
-    def _line(self, key: Key, name: str, colour: str, width: float = 1.6) -> go.Scatter:
-        style = {"name": name, "line": {"color": colour, "width": width}, "connectgaps": True}
+    def _line(self, key: Key, name: str, colour: str, width: float = 1.6, dash: str = "solid") -> go.Scatter:
+        style = {"name": name, "line": {"color": colour, "width": width, "dash": dash}, "connectgaps": True}
         lows, highs = self._lows[key], self._highs[key]
         if self._envelope.steps_per_slice == 1:
             return self._trace(lows, self._slice_s, **style)

@@ -17,10 +17,17 @@ from kinobs_codegen.options import Options
 
 BLUE, PALE_BLUE, ORANGE, RED, GREY = "#1f62b5", "rgba(31, 98, 181, 0.18)", "#d9730d", "#c0362c", "#8a94a0"
 
-_AXIS = {"gridcolor": "#e9ecf0", "zerolinecolor": "#cfd5dc", "automargin": True, "exponentformat": "power"}
+_AXIS = {
+    "gridcolor": "#e9ecf0",
+    "zerolinecolor": "#cfd5dc",
+    "automargin": True,
+    "exponentformat": "power",
+    "ticklabelstandoff": 4,
+    "title": {"font": {"size": 12}, "standoff": 8},
+}
 _LAYOUT = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#39424e"},
-    "margin": {"l": 68, "r": 12, "t": 28, "b": 44},
+    "margin": {"l": 68, "r": 34, "t": 28, "b": 44},
     "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
     "modebar": {"orientation": "v"},
     "xaxis": _AXIS,
