@@ -8,17 +8,24 @@
 #include <math.h>
 #endif
 
-/* KO_WHOLE: every real at least this large is a whole number. KO_LIBM: the name of a function of <math.h>. */
 #if KO_DOUBLE
-#define KO_WHOLE 4503599627370496.0
-#define KO_LIBM(name) name
-#elif defined(__GNUC__)
-#define KO_WHOLE 8388608.0f
-#define KO_LIBM(name) __builtin_##name##f
+#define KO_LIBM_SQRT sqrt
+#define KO_LIBM_FABS fabs
+#define KO_LIBM_COPYSIGN copysign
+#elif defined(__GNUC__) /* built in, even in a freestanding build */
+#define KO_LIBM_FMA __builtin_fmaf
+#define KO_LIBM_SQRT __builtin_sqrtf
+#define KO_LIBM_FABS __builtin_fabsf
+#define KO_LIBM_COPYSIGN __builtin_copysignf
 #else
-#define KO_WHOLE 8388608.0f
-#define KO_LIBM(name) name##f
+#define KO_LIBM_FMA fmaf
+#define KO_LIBM_SQRT sqrtf
+#define KO_LIBM_FABS fabsf
+#define KO_LIBM_COPYSIGN copysignf
 #endif
+
+/* Every real at least this large is a whole number. */
+#define KO_WHOLE (KO_REAL(1.0) / KO_EPSILON)
 
 /* Adding this pushes a real's fraction out of the significand, and leaves the nearest integer in its low bits. */
 #define KO_ROUNDER (KO_REAL(1.5) * KO_WHOLE)
@@ -48,7 +55,7 @@ KO_INLINE ko_real ko_fma(ko_real a, ko_real b, ko_real c)
 #if KO_DOUBLE
     return (a * b) + c;
 #else
-    return KO_LIBM(fma)(a, b, c);
+    return KO_LIBM_FMA(a, b, c);
 #endif
 }
 
@@ -56,8 +63,9 @@ KO_INLINE ko_real ko_fma(ko_real a, ko_real b, ko_real c)
 KO_INLINE ko_real ko_sqrt(ko_real x)
 {
     ko_real root;
+    (void)x; /* static analysers do not see into assembly */
 #if KO_DOUBLE || !defined(__GNUC__)
-    root = KO_LIBM(sqrt)(x);
+    root = KO_LIBM_SQRT(x);
 #elif defined(__aarch64__)
     __asm__("fsqrt %s0, %s1" : "=w"(root) : "w"(x));
 #elif defined(__ARM_FP)
@@ -69,19 +77,19 @@ KO_INLINE ko_real ko_sqrt(ko_real x)
 #elif defined(__SSE_MATH__)
     __asm__("sqrtss %0, %0" : "=x"(root) : "0"(x));
 #else
-    root = KO_LIBM(sqrt)(x);
+    root = KO_LIBM_SQRT(x);
 #endif
     return root;
 }
 
 KO_INLINE ko_real ko_abs(ko_real x)
 {
-    return KO_LIBM(fabs)(x);
+    return KO_LIBM_FABS(x);
 }
 
 KO_INLINE ko_real ko_copysign(ko_real magnitude, ko_real sign)
 {
-    return KO_LIBM(copysign)(magnitude, sign);
+    return KO_LIBM_COPYSIGN(magnitude, sign);
 }
 
 /* Both return a if either is NaN: put the signal first and the limit second, and a NaN stays visible. */

@@ -63,9 +63,13 @@ KO_INLINE float ko_atan_within_one(float x)
 /* Relative error: 2.5e-7. */
 KO_FUNCTION float ko_atan(float x)
 {
-    const bool steep = ko_abs(x) > 1.0f;
-    const float angle = ko_atan_within_one(steep ? (1.0f / x) : x);
-    return steep ? (ko_copysign(0.5f * KO_PI, x) - angle) : angle;
+    float angle;
+    if (ko_abs(x) > 1.0f) {
+        angle = ko_copysign(0.5f * KO_PI, x) - ko_atan_within_one(1.0f / x);
+    } else {
+        angle = ko_atan_within_one(x);
+    }
+    return angle;
 }
 
 /* Relative error: 3e-7. Zeros and infinities give what C's atan2 gives. */
@@ -77,7 +81,8 @@ KO_FUNCTION float ko_atan2(float y, float x)
     if (rise < run) {
         angle = ko_atan_within_one(rise / run);
     } else if (KO_UNLIKELY(rise == run)) {
-        angle = (run > 0.0f) ? (0.25f * KO_PI) : 0.0f;
+        const float diagonal = 0.25f * KO_PI;
+        angle = (run > 0.0f) ? diagonal : 0.0f;
     } else {
         angle = (0.5f * KO_PI) - ko_atan_within_one(run / rise);
     }

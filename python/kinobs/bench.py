@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kinobs.cost import Cost
-from kinobs.files import FilePath
 from kinobs.progress import Progress, silent
 from kinobs.samples import Floats, Samples
 from kinobs.targets.connection import PHASES, Connection, Measurement
@@ -21,7 +20,7 @@ from kinobs_codegen.interface import Bundle, Status
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
-    from kinobs_codegen.model.model import Model
+    from kinobs.modelfile import ModelSource
 
 _HOST_REPEATS = 5
 _DISTURBED_STEPS = 500
@@ -29,7 +28,7 @@ _TRACED_INSTRUCTIONS = 60_000
 
 
 def bench(
-    model: "FilePath | Model",
+    model: "ModelSource",
     options: Options = DEFAULTS,
     *,
     target: str = "host",
