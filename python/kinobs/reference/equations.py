@@ -1,5 +1,6 @@
 """The unreduced equations of motion, from which every formulation starts."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import casadi as ca
@@ -64,6 +65,11 @@ class Equations:
         velocity, frames = self.natural.velocity, self.natural.frames
         moment = sum(body.mass * frames[name].origin.value for name, body in self.system.mechanism.bodies.items())
         return ca.dot(velocity, self.mass @ velocity) / 2 - ca.dot(self._gravity, moment)
+
+    def scales(self, names: Iterable[str]) -> Floats:
+        """For each coordinate, the move that weighs as much as a radian."""
+        slides = {name for name, c in self.system.mechanism.coordinates.items() if c.kind == "translation"}
+        return np.array([self.size if name in slides else 1.0 for name in names])
 
     def without_acceleration(self, expression: ca.SX) -> ca.SX:
         return ca.substitute(expression, self.natural.acceleration, zeros(self.natural.acceleration.numel()))

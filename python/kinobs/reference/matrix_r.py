@@ -53,6 +53,10 @@ class MatrixR:
         return slopes @ by_position, slopes @ self._r
 
     @cached_property
+    def reduced_mass(self) -> ca.SX:
+        return self._r.T @ (self.equations.mass @ self._r)
+
+    @cached_property
     def _pose_solver(self) -> LeastSquares:
         return LeastSquares(self.natural.slopes(self.gaps))
 
@@ -76,7 +80,7 @@ class MatrixR:
         equations, r = self.equations, self._r
         s = self._velocity_solver.solve(-stack([equations.drift, zeros(self.speeds.numel())]))
         forces = -ca.substitute(equations.imbalance, self.natural.acceleration, s)
-        return ca.densify(r @ eliminate(r.T @ (equations.mass @ r), r.T @ forces) + s)
+        return ca.densify(r @ eliminate(self.reduced_mass, r.T @ forces) + s)
 
     @cached_property
     def _multipliers(self) -> ca.SX:

@@ -54,7 +54,7 @@ class Reduced:
     def coordinates(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> dict[str, tuple[float, float, float]]:
         """Every joint coordinate's value, rate and acceleration."""
         rows = self._coordinates(x, u, p, t).reshape(-1, 3).tolist()
-        return dict(zip(self.system.mechanism.coordinates, map(tuple, rows), strict=True))
+        return {name: tuple(row) for name, row in zip(self.system.mechanism.coordinates, rows, strict=True)}
 
     def rate_jacobian(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
         return self._rate.jacobian(x, u, p, t)
@@ -68,6 +68,16 @@ class Reduced:
     def quantity(self, expression: ca.SX) -> "Quantity":
         """Any column of expressions from `equations` or their scene, as a function of (x, u, p, t)."""
         return Quantity(self, self.form.solved(expression))
+
+    def require_mass(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> None:
+        """Refuse a motion that moves no mass."""
+        if scales := list(self.equations.scales(self.freedoms.moving)):
+            mass = self.quantity(ca.vec(self.form.reduced_mass))(x, u, p, t).reshape(len(scales), -1)
+            sizes, motions = np.linalg.eigh(mass * np.outer(scales, scales))
+            if not sizes[0] > 1e-13 * sizes[-1]:
+                name = self.freedoms.moving[np.abs(motions[:, 0]).argmax()]
+                place = f"joints.{self.system.mechanism.coordinates[name].joint}"
+                raise KinobsError(f"'{name}' can move without moving any mass; give a body some mass or inertia", place)
 
     def place(
         self, pose: Floats, velocity: Floats, states: ArrayLike, p: ArrayLike, origins: Floats | None = None
@@ -93,10 +103,8 @@ class Reduced:
     def _bridge(self, function: Evaluate, arguments: Floats) -> Floats | None:
         """Where branches cross, the equations lose their digits but the motion is smooth: interpolate across."""
         direction, total = np.zeros_like(arguments), np.zeros(1)
-        for index, name in enumerate(self.freedoms.positions):
-            coordinate = self.system.mechanism.coordinates.get(name)
-            scale = self.equations.size if coordinate and coordinate.kind == "translation" else 1.0
-            direction[index] = scale / np.sqrt(1 + index)
+        scales = self.equations.scales(self.freedoms.positions)
+        direction[: len(scales)] = scales / np.sqrt(1 + np.arange(len(scales)))
         for offset, weight in NEIGHBOURS.items():
             pose = self._continuation.assemble(nearby := arguments + offset * direction)
             if pose is None or self._continuation.is_singular:
