@@ -73,7 +73,8 @@ class Atlas:
         reduced = self.chart.reduced
         names = list(reduced.system.mechanism.coordinates)
         leverage = self.chart.leverage(x, u, p, t).reshape(-1, len(names))
-        freedoms = Freedoms(*(_pivots(rows, names) for rows in np.split(leverage, [len(reduced.freedoms.positions)])))
+        by_position, by_speed = np.split(leverage, [len(reduced.freedoms.positions)])
+        freedoms = Freedoms(_pivots(by_position, names), _pivots(by_speed, names))
         if (key := (freedoms.positions, freedoms.speeds)) not in self._charts:
             self._charts[key] = Chart(Reduced(reduced.system, freedoms, reduced.equations), self._recorded)
         return self._charts[key]

@@ -51,7 +51,7 @@ class Reduced:
     def outputs(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
         return self._outputs(x, u, p, t)
 
-    def coordinates(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> dict[str, tuple[float, float, float]]:
+    def coordinates(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> dict[str, tuple[float, ...]]:
         """Every joint coordinate's value, rate and acceleration."""
         rows = self._coordinates(x, u, p, t).reshape(-1, 3).tolist()
         return {name: tuple(row) for name, row in zip(self.system.mechanism.coordinates, rows, strict=True)}
