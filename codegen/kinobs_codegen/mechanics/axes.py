@@ -5,7 +5,7 @@ joint's own angle, is the node's variable: a planar mechanism then never multipl
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from kinobs_codegen.physics.system import System
 from kinobs_codegen.vectors import Floats, triad
 
 PARALLEL = 1e-12
+SOLVED = "<solved>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,9 @@ class Turn:
 class Axes:
     """`of[node]` has the node's local axes as columns, in the world's axes as drawn."""
 
-    def __init__(self, system: System, tree: Tree, given: Collection[str] | None = None) -> None:
-        """`given` names the coordinates that no loop determines. One of them never adds to a solved angle."""
-        self._system, self._tree, self._given = system, tree, given
+    def __init__(self, system: System, tree: Tree, sources: Mapping[str, str] | None = None) -> None:
+        """`sources` says what determines each coordinate that is not free. Angles of different sources do not add."""
+        self._system, self._tree, self._sources = system, tree, sources or {}
         self._clusters = _clusters(system, tree)
         self.of: dict[Node, Floats] = {tree.ground: np.eye(3)}
         self.turns: dict[Node, Turn] = {}
@@ -68,8 +69,8 @@ class Axes:
         in_loops = [self._clusters.subset_size(each) > 1 for each in (node, above)]
         if any(in_loops) and not self._clusters.connected(node, above):
             return False
-        given = self._given
-        return given is None or node.coordinates[0].name not in given or above.coordinates[0].name in given
+        own, before = (self._sources.get(each.coordinates[0].name) for each in (node, above))
+        return own == before or (before is None and own == SOLVED)
 
     def _main_arm(self, node: Node, axis: Floats) -> Floats:
         """The arm that is best laid along a local axis: to the next joint, or else to a centre of mass."""

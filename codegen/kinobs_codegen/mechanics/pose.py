@@ -26,6 +26,12 @@ class Pose:
     def symbols_of(self, name: str) -> list[ca.SX]:
         return [self.value[name], *([self.cos[name], self.sin[name]] if name in self.cos else [])]
 
+    def values_of(self, name: str, value: Expression, direction: ca.SX | None = None) -> ca.SX:
+        """What `symbols_of` stand for. An angle's cosine and sine may be known already."""
+        if name not in self.cos:
+            return ca.SX(value)
+        return stack([value, stack([ca.cos(value), ca.sin(value)]) if direction is None else direction])
+
     def at(self, values: Mapping[str, Expression]) -> ca.SX:
         """`symbols`, for these values of the variables."""
         trig = [function(values[name]) for function in (ca.cos, ca.sin) for name in self.cos]

@@ -54,6 +54,11 @@ class Cut:
     end: Node
     is_ball: bool
 
+    @property
+    def end_name(self) -> str:
+        """Under this name, which no body can have, `end` is a carrier like any other."""
+        return f"<{self.name}>"
+
 
 @dataclass(eq=False)
 class Tree:
@@ -131,4 +136,5 @@ def _cut_the_rest(tree: Tree, mechanism: Mechanism) -> None:
             moves = _moves(joint)
             is_ball = bool(moves) and len(moves[-1]) == 3
             end = tree.grow(tree.carriers[joint.parent], joint, moves[:-1] if is_ball else moves, 1)
-            tree.cuts.append(Cut(name, joint, end, is_ball))
+            tree.cuts.append(cut := Cut(name, joint, end, is_ball))
+            tree.carriers[cut.end_name] = end

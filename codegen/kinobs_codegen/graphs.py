@@ -1,0 +1,67 @@
+"""Reading and building CasADi's expression graphs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import casadi as ca
+
+from kinobs_codegen.vectors import stack
+
+
+class Instruction(NamedTuple):
+    """Values are numbered in the order in which they are made. A call makes one for each of its outputs."""
+
+    op: int
+    arguments: tuple[int, ...]
+    detail: Any = None
+    """A constant's value; (argument, entry) for an input or an output; the function of a call."""
+
+
+def instructions(function: ca.Function) -> Iterator[Instruction]:
+    held: dict[int, int] = {}
+    count, nodes = 0, None
+    for index in range(function.n_instructions()):
+        op, reads, writes = (
+            function.instruction_id(index),
+            function.instruction_input(index),
+            function.instruction_output(index),
+        )
+        if op == ca.OP_OUTPUT:
+            yield Instruction(op, (held[reads[0]],), tuple(writes))
+            continue
+        if op == ca.OP_INPUT:
+            yield Instruction(op, (), tuple(reads))
+        elif op == ca.OP_CONST:
+            yield Instruction(op, (), function.instruction_constant(index))
+        elif op == ca.OP_CALL:
+            nodes = function.instructions_sx() if nodes is None else nodes
+            yield Instruction(op, tuple(held[slot] for slot in reads), nodes[index].which_function())
+        else:
+            yield Instruction(op, tuple(held[slot] for slot in reads))
+        for slot in writes:
+            held[slot], count = count, count + 1
+
+
+def function_of(expression: ca.SX) -> tuple[ca.Function, ca.SX]:
+    """The expression as a function of whatever symbols it has, and those symbols."""
+    symbols = stack(ca.symvar(expression))
+    return ca.Function("expression", [symbols], [ca.densify(expression)], {"cse": True}), symbols
+
+
+def size(expression: ca.SX) -> int:
+    return function_of(expression)[0].n_instructions()
+
+
+def uses(expression: ca.SX, symbols: Sequence[ca.SX]) -> list[bool]:
+    """Which symbols appear. Unlike a Jacobian's pattern, this sees through comparisons and calls."""
+    present = {symbol.element_hash() for symbol in ca.symvar(expression)}
+    return [symbol.element_hash() in present for symbol in symbols]
+
+
+def reusable(name: str, arguments: Sequence[ca.SX], result: ca.SX, limit: int) -> Callable[..., ca.SX]:
+    """`result` as a function of `arguments`. Up to `limit` operations each use is a copy; beyond, a call in the C."""
+    own = {symbol.element_hash() for symbol in stack(arguments).nonzeros()}
+    context = stack(symbol for symbol in ca.symvar(result) if symbol.element_hash() not in own)
+    options = {"cse": True, "never_inline": size(result) > limit}
+    function = ca.Function(name, [*arguments, context], [ca.densify(result)], options)
+    return lambda *values: function(*map(ca.SX, values), context)

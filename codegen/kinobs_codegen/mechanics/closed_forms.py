@@ -1,0 +1,83 @@
+"""Exact solutions for the small blocks that most linkages split into."""
+
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics.blocks import solve
+from kinobs_codegen.mechanics.pose import Pose
+from kinobs_codegen.mechanics.probe import Probe
+from kinobs_codegen.vectors import entries, stack, zeros
+
+NEAR_SINGULAR = 0.03
+"""A block is nearly singular when links are this many radians from in line, or its determinant falls to this share."""
+
+
+class Solution(NamedTuple):
+    values: dict[str, ca.SX]
+    """By variable: its value, or for an angle found by its direction, the cosine and the sine."""
+    margin: ca.SX | None = None
+    """Below zero where the two branches are about to meet, or the pose is out of reach."""
+
+
+def closed_form(residuals: ca.SX, names: list[str], pose: Pose, probe: Probe) -> Solution | None:
+    trig = [symbol for name in names for symbol in pose.symbols_of(name)[1:]]
+    values = stack(pose.value[name] for name in names)
+    if not any(uses(residuals, trig)):
+        if any(uses(ca.jacobian(residuals, values), values.nonzeros())):
+            return None
+        found = solve(ca.jacobian(residuals, values), -_at_zero(residuals, values))
+        return Solution(dict(zip(names, entries(found), strict=True)))
+    if any(uses(residuals, [pose.value[name] for name in names if name in pose.cos])) or residuals.numel() != len(
+        names
+    ):
+        return None
+    if len(names) == 1:
+        return _angle(residuals, names[0], pose, probe)
+    if len(names) == 2:
+        return _dyad(residuals, *names, pose, probe) or _dyad(residuals, *reversed(names), pose, probe)
+    return None
+
+
+def _at_zero(expression: ca.SX, unknowns: ca.SX) -> ca.SX:
+    return ca.densify(ca.substitute(expression, unknowns, zeros(unknowns.numel())))
+
+
+def _angle(residual: ca.SX, name: str, pose: Pose, probe: Probe) -> Solution | None:
+    """Solves a cos + b sin = c, on the branch that is drawn, if the residual has that form on the unit circle."""
+    direction = stack([pose.cos[name], pose.sin[name]])
+    slopes = ca.gradient(residual, direction)
+    normal = _at_zero(slopes, direction)
+    offset = -_at_zero(residual + ca.gradient(slopes[0], direction)[0] / 2, direction)
+    if not probe.vanishes(residual - ca.dot(normal, direction) + offset, ca.vertcat(normal, offset)):
+        return None
+    across, size = stack([-normal[1], normal[0]]), ca.sumsqr(normal)
+    side = float(np.sign(probe.drawn(ca.dot(across, direction)).item()))
+    # Out of reach, the magnitude keeps the pose finite; the step reports it as near a singular pose.
+    room = size - offset**2
+    found = (offset * normal + side * ca.sqrt(ca.fabs(room)) * across) * (1 / size)
+    return Solution({name: found}, room - NEAR_SINGULAR**2 * size)
+
+
+def _dyad(residuals: ca.SX, first: str, second: str, pose: Pose, probe: Probe) -> Solution | None:
+    """Two links, or a link and a slider: eliminate the second, which leaves one equation in the first's angle."""
+    if first not in pose.cos:
+        return None
+    unknowns = stack(pose.symbols_of(second)[1:] or pose.symbols_of(second))
+    slopes = ca.densify(ca.jacobian(residuals, unknowns))
+    if any(uses(slopes, [*unknowns.nonzeros(), *pose.symbols_of(first)])):
+        return None
+    rest = _at_zero(residuals, unknowns)
+    if second in pose.cos:
+        if np.linalg.cond(probe.drawn(slopes)) > 1e6:
+            return None
+        other = solve(slopes, -rest)
+        remaining = ca.sumsqr(other) - 1
+    else:
+        other = -ca.dot(slopes, rest) / ca.sumsqr(slopes)
+        remaining = slopes[0] * rest[1] - slopes[1] * rest[0]
+    if found := _angle(remaining, first, pose, probe):
+        found.values[second] = ca.substitute(other, stack(pose.symbols_of(first)[1:]), found.values[first])
+    return found

@@ -1,0 +1,108 @@
+"""The equations of motion, the sensors and the outputs, in the symbols of `Kinematics`."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mechanics.frames import Frames
+from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
+from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.mechanics.reactions import Reactions
+from kinobs_codegen.physics.motion import Motion, Travel
+from kinobs_codegen.vectors import Floats, stack, zeros
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """Each is a column. All but the first may use the accelerations."""
+
+    position_rates: ca.SX
+    imbalance: ca.SX
+    """Rᵀ(M q'' - Q): linear in the accelerations, and zero at the true ones."""
+    state_rates: ca.SX
+    measurements: ca.SX
+    outputs: ca.SX
+    """The value and rate of each chosen coordinate that gave way, then the model's outputs."""
+    ranges: ca.SX
+    """Below zero where a joint is outside its range."""
+
+    def columns(self) -> list[ca.SX]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def joined(self) -> ca.SX:
+        return stack(self.columns())
+
+    def like(self, joined: ca.SX) -> Self:
+        edges = np.cumsum([0, *(column.numel() for column in self.columns())]).tolist()
+        return type(self)(*(stack([part]) for part in ca.vertsplit(joined, edges)))
+
+    def substitute(self, symbols: ca.SX, values: ca.SX) -> Self:
+        return self.like(ca.substitute(self.joined(), symbols, values))
+
+
+def derive(kinematics: Kinematics) -> Equations:
+    system, frames = kinematics.system, Frames(kinematics.pose)
+    coordinates = frames.coordinates()
+    bare = system.scene(Motion(frames.bodies, coordinates))
+    gravity, loads = bare.gravity(), bare.loads()
+    scene = system.scene(Motion(frames.bodies, coordinates, Reactions(kinematics, frames, coordinates, gravity, loads)))
+    lacking = lacking_efforts(system.mechanism, frames, coordinates, gravity, loads)
+    rates, second_rates = (
+        stack(found[name] for name in frames.rates) for found in (kinematics.rates, kinematics.second_rates)
+    )
+    stood_in = [part for name in kinematics.parametrisation.stand_ins for part in coordinates[name][:2]]
+    equations = Equations(
+        stack(kinematics.drivers[name].rate for name in kinematics.positions),
+        stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ lacking]),
+        scene.state_rates(),
+        scene.measurements(),
+        stack([*stood_in, scene.outputs()]),
+        _ranges(kinematics, coordinates),
+    )
+    scene.check_names()
+    symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
+    return equations.substitute(symbols, stack([rates, second_rates]))
+
+
+def _ranges(kinematics: Kinematics, coordinates: dict[str, Travel]) -> ca.SX:
+    ranges = {name: c.range for name, c in kinematics.system.mechanism.coordinates.items() if c.range}
+    return stack(
+        (high - low) / 2 - ca.fabs(coordinates[name].value - (low + high) / 2) for name, (low, high) in ranges.items()
+    )
+
+
+class MassMatrix:
+    """RᵀMR, factored as sparse LDLᵀ."""
+
+    def __init__(self, imbalance: ca.SX, accelerations: ca.SX) -> None:
+        self.matrix = ca.triu2symm(ca.triu(ca.sparsify(ca.jacobian(imbalance, accelerations, {"symmetric": False}))))
+        self._forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
+
+    def solve(self, right: ca.SX) -> ca.SX:
+        if right.is_empty():
+            return right
+        diagonal, upper, order = ca.ldl(self.matrix, True)
+        return ca.densify(ca.ldl_solve(ca.densify(right), diagonal, upper, order))
+
+    def accelerations(self) -> ca.SX:
+        return self.solve(self._forces)
+
+
+def drawn_inertias(kinematics: Kinematics, equations: Equations) -> Floats:
+    """The mass or inertia that each freedom shows with the others left free. Refuses a freedom that has none."""
+    names = kinematics.freedoms.moving
+    matrix = kinematics.probe.drawn(MassMatrix(equations.imbalance, kinematics.accelerations).matrix)
+    scales = np.array([kinematics.parametrisation.loops.scales.get(name, 1.0) for name in names])
+    values, vectors = np.linalg.eigh(matrix * np.outer(scales, scales))
+    if len(names) and values[0] <= 1e-12 * values[-1]:
+        involved = [name for name, share in zip(names, vectors[:, 0], strict=True) if abs(share) > 0.1]
+        coordinate = kinematics.system.mechanism.coordinates.get(involved[-1])
+        raise KinobsError(
+            f"moving {' with '.join(repr(name) for name in involved)} moves no mass or inertia, so the acceleration is "
+            "undefined; give a body that it moves a mass or an inertia",
+            f"joints.{coordinate.joint}" if coordinate else "joints",
+        )
+    return 1 / np.diag(np.linalg.inv(matrix))

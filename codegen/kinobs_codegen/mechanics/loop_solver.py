@@ -1,0 +1,99 @@
+"""Finds the variables that loops determine, block by block, each in the cheapest form that suits it."""
+
+import math
+from collections.abc import Mapping
+from functools import reduce
+from typing import NamedTuple
+
+import casadi as ca
+
+from kinobs_codegen.graphs import reusable, uses
+from kinobs_codegen.mechanics.blocks import solve, solve_blocks, split, volume
+from kinobs_codegen.mechanics.closed_forms import NEAR_SINGULAR, closed_form
+from kinobs_codegen.mechanics.memory import Memory
+from kinobs_codegen.mechanics.pose import Pose
+from kinobs_codegen.mechanics.probe import Probe
+from kinobs_codegen.vectors import Expression, stack, zeros
+
+NEWTON_STEPS = {"single": 3, "double": 6}
+LONGEST_STEP = 0.5
+CLOSED = 1e-4
+"""A loop whose residual passes this share of the mechanism's size has not been closed."""
+
+
+class Closure(NamedTuple):
+    definitions: list[tuple[ca.SX, ca.SX]]
+    """Pose symbols and their values, each in terms of the other variables and those before it."""
+    margins: list[ca.SX]
+    """One is below zero where a block is nearly singular, on another branch than drawn, or not closed."""
+
+
+class LoopSolver:
+    def __init__(self, residuals: list[ca.SX], names: list[str], pose: Pose, probe: Probe) -> None:
+        self.names, self._pose, self._probe = names, pose, probe
+        unknown = [symbol for name in names for symbol in pose.symbols_of(name)]
+        self.residuals = stack(residual for residual in residuals if any(uses(residual, unknown)))
+        rates = stack(ca.SX.sym(f"rate_{name}") for name in names)
+        self._slopes = ca.jacobian(self._change(dict(zip(names, rates.nonzeros(), strict=True))), rates)
+        self._blocks = split(self._slopes, probe.drawn(self._slopes))
+
+    def rates(self, others: Mapping[str, Expression], drift: Expression = 0) -> dict[str, ca.SX]:
+        """Rates that keep the loops closed, when the other variables have these and the residuals also `drift`."""
+        found = solve_blocks(self._blocks, self._slopes, -(self._change(others) + drift))
+        return dict(zip(self.names, found.nonzeros(), strict=True))
+
+    def curvature(self, rates: Mapping[str, ca.SX]) -> ca.SX:
+        """The residuals' second derivative while no variable accelerates."""
+        pose = self._pose
+        held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
+        second = pose.derivative(pose.derivative(self.residuals, held), held)
+        return ca.substitute(second, stack(held.values()), stack(rates[name] for name in held))
+
+    def positions(self, memory: Memory, scales: Mapping[str, float], size: float, precision: str) -> Closure:
+        closure = Closure([], [])
+        for block in self._blocks:
+            names, residuals = [self.names[column] for column in block.columns], self.residuals[block.rows]
+            slopes = self._slopes[block.rows, block.columns]
+            found = closed_form(residuals, names, self._pose, self._probe)
+            if found:
+                values = [self._from_direction(name, found.values[name], memory) for name in names]
+            else:
+                values = self._newton(residuals, slopes, names, memory, scales, NEWTON_STEPS[precision])
+                closure.margins.append((CLOSED * size) ** 2 - ca.sumsqr(residuals))
+            if found and found.margin is not None:
+                closure.margins.append(found.margin)
+            else:
+                closure.margins.append(volume(slopes) / self._probe.drawn(volume(slopes)).item() - NEAR_SINGULAR)
+            symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
+            closure.definitions.append((symbols, stack(values)))
+        return closure
+
+    def _change(self, rates: Mapping[str, Expression]) -> ca.SX:
+        return self._pose.derivative(self.residuals, {name: rates.get(name, 0) for name in self._pose.names})
+
+    def _from_direction(self, name: str, found: ca.SX, memory: Memory) -> ca.SX:
+        if found.is_scalar():
+            return self._pose.values_of(name, found)
+        last = memory.slot(f"last_{name}", self._probe.variables[name])
+        angle = last.symbol + ca.remainder(ca.atan2(found[1], found[0]) - last.symbol, math.tau)
+        return self._pose.values_of(name, memory.follow_angle(last, angle), found)
+
+    def _newton(
+        self, residuals: ca.SX, slopes: ca.SX, names: list[str], memory: Memory, scales: Mapping[str, float], steps: int
+    ) -> list[ca.SX]:
+        """A fixed number of steps from where the loop was last closed."""
+        slots = [memory.slot(f"last_{name}", self._probe.variables[name]) for name in names]
+        moved = stack(ca.SX.sym(f"moved_{name}") for name in names)
+        values = []
+        for name, slot, move in zip(names, slots, moved.nonzeros(), strict=True):
+            slot.following = slot.symbol + move
+            whole = memory.follow_angle(slot, slot.following) if name in self._pose.cos else slot.following
+            values.append(self._pose.values_of(name, whole))
+        symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
+        step = solve(slopes, residuals)
+        step /= ca.sqrt(ca.fmax(1, ca.sumsqr(step / (LONGEST_STEP * ca.DM([scales[name] for name in names])))))
+        improve = reusable(f"close_{names[0]}", [moved], moved - ca.substitute(step, symbols, stack(values)), limit=60)
+        solution = reduce(lambda guess, _: improve(guess), range(steps), zeros(len(names)))
+        for slot in memory.slots:
+            slot.following = ca.substitute(slot.following, moved, solution)
+        return ca.substitute(values, [moved], [solution])

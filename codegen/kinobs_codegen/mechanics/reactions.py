@@ -1,0 +1,109 @@
+"""What joints, links and rolling contacts exert, once the motion is known. Built only for a model that asks."""
+
+from functools import cached_property
+
+import casadi as ca
+
+from kinobs_codegen.mechanics.blocks import solve
+from kinobs_codegen.mechanics.closures import rim
+from kinobs_codegen.mechanics.frames import Frames
+from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
+from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.mechanics.loops import rank
+from kinobs_codegen.physics.motion import Loads, Travel, Wrench
+from kinobs_codegen.vectors import stack, unit, zeros
+
+
+class Reactions:
+    def __init__(
+        self, kinematics: Kinematics, frames: Frames, coordinates: dict[str, Travel], gravity: ca.SX, loads: Loads
+    ):
+        self._kinematics, self._frames, self._coordinates = kinematics, frames, coordinates
+        self._mechanism, self._gravity, self._loads = kinematics.system.mechanism, gravity, loads
+        self._unknowns: list[ca.SX] = []
+        self._held: dict[str, Wrench] = {}
+        self._holding = Loads()
+
+    def __call__(self, joint: str) -> Wrench:
+        unknowns, values = self._multipliers
+        wrench = self._held[joint] if joint in self._held else self._in_tree(joint)
+        return Wrench(*ca.substitute(list(wrench), [unknowns], [values]))
+
+    @cached_property
+    def _multipliers(self) -> tuple[ca.SX, ca.SX]:
+        """The loads that constraints add so that no variable lacks effort; the least such, if they are redundant."""
+        self._add_unknown_loads()
+        unknowns, frames = stack(self._unknowns), self._frames
+        if unknowns.is_empty():
+            return unknowns, unknowns
+        loads = Loads(self._loads.wrenches + self._holding.wrenches, self._loads.efforts + self._holding.efforts)
+        lacking = lacking_efforts(self._mechanism, frames, self._coordinates, self._gravity, loads)
+        slopes = ca.sparsify(ca.jacobian(lacking, unknowns))
+        rows, columns = (sorted(set(indices)) for indices in slopes.sparsity().get_triplet())
+        right = -ca.substitute(lacking, unknowns, zeros(unknowns.numel()))[rows]
+        values = zeros(unknowns.numel())
+        values[columns] = self._balance(slopes[rows, columns], right, rows)
+        return unknowns, values
+
+    def _balance(self, slopes: ca.SX, right: ca.SX, rows: list[int]) -> ca.SX:
+        kinematics = self._kinematics
+        if rank(kinematics.probe.drawn(slopes)) == slopes.size2():
+            return solve(slopes, right)
+        # Constraints do no work, so the allowed motions are the directions that their loads cannot reach.
+        # Added as columns, they complete the rank and take no share of the solution.
+        rates = stack(kinematics.rates[name] for name in self._frames.rates)
+        motions = ca.jacobian(rates, kinematics.speeds)[rows, :]
+        return solve(ca.horzcat(slopes, motions), right)[: slopes.size2()]
+
+    def _new(self, count: int) -> ca.SX:
+        self._unknowns.append(ca.SX.sym(f"multiplier{len(self._unknowns)}", count))
+        return self._unknowns[-1]
+
+    def _hold(self, joint: str, first: str, second: str, wrench: Wrench) -> None:
+        self._held[joint] = wrench
+        self._holding.wrenches += [(second, wrench), (first, Wrench(-wrench.force, -wrench.torque, wrench.position))]
+
+    def _add_unknown_loads(self) -> None:
+        mechanism, bodies = self._mechanism, self._frames.bodies
+        for cut in self._frames.pose.tree.cuts:
+            wrench = Wrench(
+                self._new(3),
+                zeros() if cut.is_ball else self._new(3),
+                bodies[cut.joint.child].point(cut.joint.at).value,
+            )
+            self._hold(cut.name, cut.end_name, cut.joint.child, wrench)
+        for name, link in mechanism.links.items():
+            start, end = (bodies[body].point(point).value for body, point in zip(link.bodies, link.points, strict=True))
+            self._hold(name, *link.bodies, Wrench(self._new(1) * unit(end - start), zeros(), end))
+        for name, roller in mechanism.rollers.items():
+            wheel, normal = bodies[roller.body], bodies[roller.on].direction(roller.normal)
+            contact = wheel.point(roller.centre).value + rim(wheel.direction(roller.axis), normal, roller)
+            self._hold(name, roller.on, roller.body, Wrench(self._new(3), zeros(), contact))
+        for coupling in mechanism.couplings.values():
+            effort = self._new(1)
+            self._holding.efforts += [(coupling.driven, effort), (coupling.driver, -coupling.ratio * effort)]
+        self._holding.efforts += [(name, self._new(1)) for name, c in mechanism.coordinates.items() if c.prescribed]
+
+    def _in_tree(self, joint: str) -> Wrench:
+        """Whatever the bodies beyond the joint need and get from nowhere else."""
+        tree, chain = self._frames.pose.tree, self._mechanism.joints[joint]
+        beyond = {body for body, (name, _) in tree.inboard.items() if name == joint}
+        sign = 1 if chain.child in beyond else -1
+        for body, (_, inner) in tree.inboard.items():
+            if inner in beyond:
+                beyond.add(body)
+        beyond |= {cut.end_name for cut in tree.cuts if cut.joint.parent in beyond}
+        applied = [wrench for body, wrench in self._loads.wrenches + self._holding.wrenches if body in beyond]
+        needs = [self._need(body) for body in self._mechanism.bodies if body in beyond]
+        point = self._frames.bodies[chain.child].point(chain.at).value
+        force = sum(wrench.force for wrench in needs) - sum(wrench.force for wrench in applied)
+        torque = sum(wrench.moment_about(point) for wrench in needs) - sum(
+            wrench.moment_about(point) for wrench in applied
+        )
+        return Wrench(sign * force, sign * torque, point)
+
+    def _need(self, name: str) -> Wrench:
+        body, frame = self._mechanism.bodies[name], self._frames.bodies[name]
+        centre, spin = frame.point(body.centre), frame.local(frame.angular_velocity)
+        torque = body.inertia @ frame.local(frame.angular_acceleration) + ca.cross(spin, body.inertia @ spin)
+        return Wrench(body.mass * (centre.acceleration - self._gravity), frame.direction(torque), centre.value)

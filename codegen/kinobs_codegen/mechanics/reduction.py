@@ -1,0 +1,183 @@
+"""Reduces a system to x' = f(x) and y = h(x), with their derivatives: all that a filter needs of it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics import maps
+from kinobs_codegen.mechanics.collection import Collector
+from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
+from kinobs_codegen.mechanics.implicit import Implicit
+from kinobs_codegen.mechanics.kinematics import Kinematics, Track
+from kinobs_codegen.mechanics.loops import Loops
+from kinobs_codegen.mechanics.memory import Memory, Slot
+from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
+from kinobs_codegen.mechanics.symmetry import ignorable
+from kinobs_codegen.physics.system import System, symbols_of
+from kinobs_codegen.vectors import Floats, stack
+
+MAX_COLLECTED = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """A function of the state, and its derivative along `Reduced.direction`."""
+
+    value: ca.SX
+    change: ca.SX
+
+
+@dataclass(frozen=True, eq=False)
+class Reduced:
+    """Expressions use `state`, the symbols of `memory`, and the system's time, inputs and parameters."""
+
+    system: System
+    parametrisation: Parametrisation
+    positions: list[str]
+    """The freedoms' positions, less those that nothing depends on."""
+    state: ca.SX
+    """The positions, each within half a period of zero if it has one; the speeds; the system's states."""
+    direction: ca.SX
+    turns: dict[int, tuple[Slot, float]]
+    """For each position that has a period, by its index: the count of whole periods, and the period."""
+    memory: list[Slot]
+    rate: Smooth
+    measurements: Smooth
+    outputs: Smooth
+    range_margins: ca.SX
+    loop_margins: ca.SX
+    inertias: Floats
+    tables: list[maps.Table]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.positions, *self.parametrisation.freedoms.speeds, *self.system.states]
+
+
+def reduce_system(system: System, precision: str) -> Reduced:
+    loops = Loops(system)
+    with suppress(maps.UnfittableError):
+        kinematics = Kinematics(parametrise(loops))
+        equations = derive(kinematics)
+        if len(kinematics.tracks) == 1 and not kinematics.solver.names:
+            with suppress(maps.UnfittableError):
+                return _Reduction(kinematics, equations, precision).reduced(collect=True)
+        return _Reduction(kinematics, equations, precision).reduced(collect=False)
+    kinematics = Kinematics(parametrise(loops, tabulate=False))
+    return _Reduction(kinematics, derive(kinematics), precision).reduced(collect=False)
+
+
+class _Reduction:
+    def __init__(self, kinematics: Kinematics, equations: Equations, precision: str) -> None:
+        self._kinematics, self._precision, system = kinematics, precision, kinematics.system
+        self._inertias = drawn_inertias(kinematics, equations)
+        self._ignored = ignorable(kinematics, equations)
+        self._positions = {name: ca.SX.sym(name) for name in kinematics.positions if name not in self._ignored}
+        rates = zip(kinematics.positions, equations.position_rates.nonzeros(), strict=True)
+        self._equations = replace(
+            equations, position_rates=stack(rate for name, rate in rates if name in self._positions)
+        )
+        state = stack([*self._positions.values(), kinematics.speeds, symbols_of(system.states)])
+        self._implicit = Implicit(state, ca.SX.sym("direction", state.numel()))
+        self._memory, self._turns = Memory(), dict[int, tuple[Slot, float]]()
+        self._maps: list[maps.Map] = []
+        self._define_positions()
+
+    def reduced(self, collect: bool) -> Reduced:
+        kinematics, implicit = self._kinematics, self._implicit
+        if collect:
+            self._collect(kinematics.tracks[0])
+        else:
+            for track in kinematics.tracks:
+                self._fit_waves(track)
+        loop_margins = self._define_pose()
+        equations = self._equations
+        mass = MassMatrix(equations.imbalance, kinematics.accelerations)
+        implicit.define(kinematics.accelerations, mass.accelerations())
+        implicit.vary(kinematics.accelerations, -mass.solve(implicit.change(equations.imbalance)))
+        rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])
+        for slot in self._memory.slots:
+            slot.following = implicit.close(slot.following)
+        return Reduced(
+            kinematics.system,
+            kinematics.parametrisation,
+            list(self._positions),
+            implicit.state,
+            implicit.direction,
+            self._turns,
+            self._memory.slots,
+            *(
+                Smooth(implicit.close(column), implicit.close(implicit.change(column)))
+                for column in (rate, equations.measurements, equations.outputs)
+            ),
+            implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
+            implicit.close(loop_margins),
+            self._inertias,
+            [fitted.table for fitted in self._maps],
+        )
+
+    def _define_positions(self) -> None:
+        kinematics, implicit = self._kinematics, self._implicit
+        for index, (name, within) in enumerate(self._positions.items()):
+            whole = within
+            if period := kinematics.period(name):
+                self._turns[index] = self._memory.slot(f"turns_{name}", 0.0), period
+                whole = within + period * self._turns[index][0].symbol
+            implicit.define(kinematics.positions[name], whole)
+            implicit.vary(kinematics.positions[name], implicit.direction[index])
+        for name in self._ignored:
+            implicit.define(kinematics.positions[name], ca.SX(kinematics.system.mechanism.coordinates[name].drawn))
+
+    def _define_pose(self) -> ca.SX:
+        kinematics, implicit, pose = self._kinematics, self._implicit, self._kinematics.pose
+        for name, value in kinematics.values().items():
+            implicit.define(stack(pose.symbols_of(name)), pose.values_of(name, value))
+        loops = kinematics.parametrisation.loops
+        closure = kinematics.solver.positions(self._memory, loops.scales, loops.size, self._precision)
+        for symbols, values in closure.definitions:
+            implicit.define(symbols, values)
+        moves = {name: implicit.change(travel.value) for name, travel in kinematics.drivers.items()}
+        changes = kinematics.rates_for(moves, drift=implicit.change(kinematics.solver.residuals))
+        implicit.vary(pose.symbols, pose.change(changes))
+        return stack(closure.margins)
+
+    def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions) -> None:
+        if symbols.numel():
+            along = self._kinematics.drivers[track.curve.parameter].value
+            within = self._positions.get(track.curve.parameter, along)
+            self._maps.append(fitted := maps.fit(functions, track.curve, within, self._precision))
+            self._implicit.define(symbols, fitted.values)
+            self._implicit.vary(symbols, fitted.slopes * self._implicit.change(along))
+
+    def _fit_waves(self, track: Track) -> None:
+        """Fit the joints' own motion, for a loop that is part of something larger."""
+        pose, needed = self._kinematics.pose, self._equations.joined()
+        live = {name: wave for name, wave in track.waves.items() if wave.value.is_symbolic()}
+        rows = []
+        for index, (name, wave) in enumerate(live.items()):
+            posed = any(uses(needed, pose.symbols_of(name)))
+            rate, bend = uses(needed, wave[1:])
+            rows += [1 + 3 * index + order for order, is_used in enumerate((posed, posed or rate, bend)) if is_used]
+        self._add_map(track, stack(track.symbols[row] for row in rows), lambda along: track.sample(along)[rows])
+
+    def _collect(self, track: Track) -> None:
+        """Fit the coefficients of the equations themselves, for a loop that is all the mechanism."""
+        kinematics, pose = self._kinematics, self._kinematics.pose
+        if list(self._positions) != [track.curve.parameter]:
+            raise maps.UnfittableError
+        solved = MassMatrix(self._equations.imbalance, kinematics.accelerations).accelerations()
+        explicit = replace(self._equations.substitute(kinematics.accelerations, solved), imbalance=solved)
+        whole = kinematics.values()
+        for name, wave in track.waves.items():
+            within = pose.values_of(name, track.slopes[name] * track.parameter + wave.value)
+            explicit = explicit.substitute(stack(pose.symbols_of(name)), stack([whole[name], *within.nonzeros()[1:]]))
+        grid = np.linspace(track.curve.poses[0], track.curve.poses[-1], 193)[1:-1]
+        collected, symbols, functions = Collector(track.symbols, track.sample, grid).collect(explicit.joined())
+        if symbols.numel() > MAX_COLLECTED:
+            raise maps.UnfittableError
+        self._add_map(track, symbols, functions)
+        explicit = explicit.like(collected)
+        self._equations = replace(explicit, imbalance=kinematics.accelerations - explicit.imbalance)
