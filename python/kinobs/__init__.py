@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from kinobs.generation import generate as generate
     from kinobs.logs.writing import write_log as write_log
     from kinobs.modelfile import load as load
+    from kinobs.modes import linearise as linearise
+    from kinobs.modes import sweep_modes as sweep_modes
     from kinobs.observer import Observer as Observer
     from kinobs.observer import build as build
     from kinobs.running import run as run
@@ -41,11 +43,13 @@ _MODULES = {
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",
     "generate": "kinobs.generation",
+    "linearise": "kinobs.modes",
     "load": "kinobs.modelfile",
     "read_settings": "kinobs.settings",
     "run": "kinobs.running",
     "run_to_file": "kinobs.running",
     "simulate": "kinobs.simulation",
+    "sweep_modes": "kinobs.modes",
     "verify": "kinobs.verification",
     "write_bundle": "kinobs.files",
     "write_log": "kinobs.logs.writing",

@@ -20,6 +20,7 @@ COMMANDS = (
     "verify",
     "bench",
     "firmware",
+    "modes",
 )
 
 

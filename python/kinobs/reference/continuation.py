@@ -12,6 +12,8 @@ MAX_TURN = 0.6
 """Radians by which anything may turn in one stride."""
 MAX_BEND = 0.35
 """How much the path's tangent may change over a stride. More suggests a jump to another branch."""
+SAFE_STRIDE = 0.1
+"""Away from singular poses, a stride this short cannot reach another branch."""
 MAX_ITERATIONS = 8
 MAX_STRIDES = 50_000
 MIN_STRIDE = 1e-10
@@ -76,25 +78,28 @@ class Continuation:
     def _stride(self, targets: Floats) -> Floats | None:
         """Newton's first step follows the tangent; the others must shrink fast, and end on the same branch."""
         pose, step, sizes = self._newton(self._pose, targets)
-        length, turn, gap, regularity = sizes.tolist()
-        if not turn <= MAX_TURN:
+        tangent, length, turn = step.copy(), sizes[0], sizes[1]
+        found = self._converge(pose, targets, sizes) if turn <= MAX_TURN else None
+        if found is None:
             return None
-        tangent, iterations = step.copy(), 1
-        while not length < CONVERGED:
-            limit, iterations = length / 2, iterations + 1
-            pose, _, sizes = self._newton(pose, targets)
-            length, _, gap, regularity = sizes.tolist()
-            if not length <= max(limit, CONVERGED) or iterations > MAX_ITERATIONS:
-                return None
-        if gap > CLOSED:
-            return None
-        pose = pose.copy()
-        self.is_singular = self._has_loops and regularity < SINGULAR * self._usual_regularity
-        if regularity > SINGULAR**2 * self._usual_regularity:  # closer than that, a pose has no tangent to go by
-            if self._has_loops and iterations > 2 and self._bends(pose, tangent):
+        pose, regularity = found[0], found[1] / self._usual_regularity
+        self.is_singular = self._has_loops and regularity < SINGULAR
+        if regularity > SINGULAR**2:  # closer than that, a pose has no tangent to go by
+            is_safe = not self._has_loops or length < CONVERGED or length < SAFE_STRIDE * min(regularity, 1)
+            if not is_safe and self._bends(pose, tangent):
                 return None
             self._pose, self._targets = pose, targets
         return pose
+
+    def _converge(self, pose: Floats, targets: Floats, sizes: Floats) -> tuple[Floats, float] | None:
+        """The assembled pose and its regularity, from the result of Newton's first step."""
+        for _ in range(MAX_ITERATIONS):
+            if (length := sizes[0]) < CONVERGED:
+                return (pose.copy(), sizes[3]) if sizes[2] < CLOSED else None
+            pose, _, sizes = self._newton(pose, targets)
+            if not sizes[0] <= max(length / 2, CONVERGED):
+                break
+        return None
 
     def _bends(self, pose: Floats, tangent: Floats) -> bool:
         back = self._newton(pose, self._targets)[1]
@@ -102,6 +107,7 @@ class Continuation:
 
 
 def _newton_step(form: MatrixR, gaps: ca.SX, targets: ca.SX) -> Kernel:
+    """Gives the next pose, the step, and four sizes: its length, its largest turn, the gap and the regularity."""
     natural = form.natural
     solver = LeastSquares(natural.slopes(gaps))
     step = solver.roughly(-gaps)

@@ -35,6 +35,9 @@ class Reduced:
         self.equations = equations or equations_of(system)
         self.form = MatrixR(self.equations, freedoms)
         self.names = (*freedoms.positions, *freedoms.speeds, *system.states)
+        sizes = [max(state.std, abs(state.value)) for state in system.states.values()]
+        self.scales = np.concatenate([self.equations.scales([*freedoms.positions, *freedoms.moving]), sizes])
+        """A typical size for each entry of x."""
         self._continuation = Continuation(self.form)
         natural, states = self.equations.natural, values_of(system.states)
         self._origins = np.tile(NO_TURN, len(natural.quaternions))
@@ -103,7 +106,7 @@ class Reduced:
     def _bridge(self, function: Evaluate, arguments: Floats) -> Floats | None:
         """Where branches cross, the equations lose their digits but the motion is smooth: interpolate across."""
         direction, total = np.zeros_like(arguments), np.zeros(1)
-        scales = self.equations.scales(self.freedoms.positions)
+        scales = self.scales[: len(self.freedoms.positions)]
         direction[: len(scales)] = scales / np.sqrt(1 + np.arange(len(scales)))
         for offset, weight in NEIGHBOURS.items():
             pose = self._continuation.assemble(nearby := arguments + offset * direction)

@@ -11,7 +11,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.vectors import Floats
 
 # The local error that each method may estimate. The lower the order of its estimate, the more that overstates.
-TOLERANCES = {DOP853: 1e-11, RK45: 1e-9, Radau: 1e-8}
+TOLERANCES = {DOP853: 1e-10, RK45: 1e-9, Radau: 1e-7}
 HELD_TOLERANCE = 1e-9
 STIFF, MILD = 6.0, 0.1
 """The fastest eigenvalue times the sampling step: where explicit methods crawl, and where one step is enough."""
@@ -75,9 +75,7 @@ class Stepper:
 
     def _choose_method(self, x: Floats, t: float) -> None:
         reduced = self._atlas.chart.reduced
-        mechanical = reduced.equations.scales([*reduced.freedoms.positions, *reduced.freedoms.moving])
-        states = [max(state.std, abs(state.value)) for state in self._system.states.values()]
-        self._scales = np.concatenate([mechanical, states])
+        self._scales = reduced.scales
         if not np.isfinite(reduced.rate(x, self._u, self._p, t)).all():
             raise KinobsError(f"a force or a state's rate is not a finite number at t = {t:.6g} s")
         self._jacobian = self._differences(t, x)
