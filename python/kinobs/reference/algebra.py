@@ -66,7 +66,7 @@ class Kernel:
 
     def __init__(self, inputs: Sequence[ca.SX], outputs: Sequence[ca.SX]) -> None:
         columns = [stack([ca.vec(output.T)]) for output in outputs]
-        self._function = ca.Function("kernel", list(inputs), columns, {"cse": True})
+        self._function = ca.Function("kernel", list(inputs), columns)
         self._buffer, self._evaluate = self._function.buffer()
         self._inputs = [np.zeros(symbols.numel()) for symbols in inputs]
         self._outputs = [np.zeros(output.numel()) for output in outputs]

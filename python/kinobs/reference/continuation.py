@@ -1,5 +1,7 @@
 """Assembles poses by walking from the last one, so that the mechanism stays on its branch."""
 
+import math
+
 import casadi as ca
 import numpy as np
 
@@ -10,6 +12,10 @@ from kinobs_codegen.vectors import Floats, stack
 
 MAX_TURN = 0.6
 """Radians by which anything may turn in one stride."""
+CAUTION = 0.25
+"""Times the root of the regularity, how far a loop may turn in one stride: less than the way to a singular pose."""
+LEAP = 2e-3
+"""The stride that crosses a singular pose. A loop that misses one by less than this is taken to pass through it."""
 MAX_BEND = 0.35
 """How much the path's tangent may change over a stride. More suggests a jump to another branch."""
 SAFE_STRIDE = 0.1
@@ -20,8 +26,10 @@ MIN_STRIDE = 1e-10
 CONVERGED = 2e-8
 """A Newton step this small leaves an error of its square."""
 CLOSED = 1e-6
-SINGULAR = 1e-5
-"""The fraction of the drawn pose's regularity under which a pose counts as singular: a few milliradians from it."""
+ROUNDING = 1e-13
+"""Near a singular pose a gap this small still makes large steps, which are only noise."""
+NO_TANGENT = 1e-8
+"""The regularity under which a pose is too near to singular to go on from."""
 
 
 class Continuation:
@@ -39,23 +47,24 @@ class Continuation:
         self._asked, self._met = Kernel([form.arguments], [asked]), Kernel([natural.pose, form.arguments], [met])
         self._has_loops = len(system.mechanism.joints) + len(system.mechanism.links) > len(system.mechanism.bodies)
         self._usual_regularity = 0.0
-        self.is_singular = False
-        """Of the pose that `assemble` gave last."""
+        self.regularity = 1.0
+        """Of the last pose, relative to the first. It falls with the square of the distance to a singular pose."""
 
     def start(self, pose: Floats, arguments: Floats) -> None:
         """Go on from an assembled pose. The arguments give its geometry."""
         self._pose, self._targets = pose, self._met(pose, arguments)[0].copy()
         self._usual_regularity = self._usual_regularity or self._newton(pose, self._targets)[2][3]
+        self._pose_regularity = 1.0
         self._last: tuple[bytes, Floats | None] = b"", None
 
     def assemble(self, arguments: Floats) -> Floats | None:
         """None where the mechanism cannot get there."""
         targets = self._asked(arguments)[0]
         if (key := targets.tobytes()) != self._last[0]:
-            before = self._pose, self._targets
+            before = self._pose, self._targets, self._pose_regularity
             self._last = key, self._walk(targets.copy())
             if self._last[1] is None:
-                self._pose, self._targets = before
+                self._pose, self._targets, self._pose_regularity = before
         return self._last[1]
 
     def _walk(self, targets: Floats) -> Floats | None:
@@ -79,25 +88,29 @@ class Continuation:
         """Newton's first step follows the tangent; the others must shrink fast, and end on the same branch."""
         pose, step, sizes = self._newton(self._pose, targets)
         tangent, length, turn = step.copy(), sizes[0], sizes[1]
-        found = self._converge(pose, targets, sizes) if turn <= MAX_TURN else None
+        found = self._converge(pose, targets, sizes) if turn <= self._max_turn(self._pose_regularity) else None
         if found is None:
             return None
-        pose, regularity = found[0], found[1] / self._usual_regularity
-        self.is_singular = self._has_loops and regularity < SINGULAR
-        if regularity > SINGULAR**2:  # closer than that, a pose has no tangent to go by
-            is_safe = not self._has_loops or length < CONVERGED or length < SAFE_STRIDE * min(regularity, 1)
+        pose, self.regularity = found[0], found[1] / self._usual_regularity if self._has_loops else 1.0
+        if turn > self._max_turn(self.regularity):
+            return None
+        if self.regularity > NO_TANGENT:
+            is_safe = not self._has_loops or length < CONVERGED or length < SAFE_STRIDE * min(self.regularity, 1)
             if not is_safe and self._bends(pose, tangent):
                 return None
-            self._pose, self._targets = pose, targets
+            self._pose, self._targets, self._pose_regularity = pose, targets, self.regularity
         return pose
+
+    def _max_turn(self, regularity: float) -> float:
+        return min(max(CAUTION * math.sqrt(max(regularity, 0)), LEAP), MAX_TURN) if self._has_loops else MAX_TURN
 
     def _converge(self, pose: Floats, targets: Floats, sizes: Floats) -> tuple[Floats, float] | None:
         """The assembled pose and its regularity, from the result of Newton's first step."""
         for _ in range(MAX_ITERATIONS):
-            if (length := sizes[0]) < CONVERGED:
+            if (length := sizes[0]) < CONVERGED or (sizes[2] < ROUNDING and math.isfinite(length)):
                 return (pose.copy(), sizes[3]) if sizes[2] < CLOSED else None
             pose, _, sizes = self._newton(pose, targets)
-            if not sizes[0] <= max(length / 2, CONVERGED):
+            if not sizes[0] <= max(length / 2, CONVERGED) and sizes[2] > ROUNDING:
                 break
         return None
 

@@ -20,6 +20,9 @@ from kinobs_codegen.vectors import Floats, stack
 Evaluate = Callable[[Floats, Floats], Floats]
 """From an assembled pose and the arguments."""
 
+SINGULAR, NEARLY_SINGULAR = 1e-6, 1e-3
+NOISE = 1e-12
+"""Divided by the square of the regularity, a bound on the relative error that rounding causes."""
 # The polynomial through six poses around a singular one: their offsets, and their weights at its centre.
 NEIGHBOURS = {0.02: 0.75, 0.04: -0.3, 0.06: 0.05, -0.02: 0.75, -0.04: -0.3, -0.06: 0.05}
 
@@ -99,18 +102,22 @@ class Reduced:
         if pose is None:
             where = ", ".join(f"{name} = {arguments[i]:.6g}" for i, name in enumerate(self.freedoms.positions))
             raise KinobsError(f"the mechanism cannot be assembled at {where or f't = {t:.6g} s'}")
-        if self._continuation.is_singular and (bridged := self._bridge(function, arguments)) is not None:
-            return bridged
-        return function(pose, arguments)
+        direct, regularity = function(pose, arguments), self._continuation.regularity
+        if regularity < NEARLY_SINGULAR and (bridged := self._bridge(function, arguments, regularity)) is not None:
+            # A loop that only comes close to singular really does move abruptly there.
+            noise = NOISE * (1 + np.abs(bridged).max(initial=0))
+            if regularity < SINGULAR or np.abs(direct - bridged).max(initial=0) * regularity**2 < noise:
+                return bridged
+        return direct
 
-    def _bridge(self, function: Evaluate, arguments: Floats) -> Floats | None:
+    def _bridge(self, function: Evaluate, arguments: Floats, regularity: float) -> Floats | None:
         """Where branches cross, the equations lose their digits but the motion is smooth: interpolate across."""
         direction, total = np.zeros_like(arguments), np.zeros(1)
         scales = self.scales[: len(self.freedoms.positions)]
         direction[: len(scales)] = scales / np.sqrt(1 + np.arange(len(scales)))
         for offset, weight in NEIGHBOURS.items():
             pose = self._continuation.assemble(nearby := arguments + offset * direction)
-            if pose is None or self._continuation.is_singular:
+            if pose is None or self._continuation.regularity <= regularity:
                 return None
             total = total + weight * function(pose, nearby)
         return total

@@ -11,7 +11,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.vectors import Floats
 
 # The local error that each method may estimate. The lower the order of its estimate, the more that overstates.
-TOLERANCES = {DOP853: 1e-10, RK45: 1e-9, Radau: 1e-7}
+TOLERANCES = {DOP853: 1e-11, RK45: 1e-9, Radau: 1e-7}
 HELD_TOLERANCE = 1e-9
 STIFF, MILD = 6.0, 0.1
 """The fastest eigenvalue times the sampling step: where explicit methods crawl, and where one step is enough."""

@@ -1,0 +1,39 @@
+"""Small models written inside a test, and the reference's view of them."""
+
+import tomllib
+
+import numpy as np
+
+from kinobs.plant import plant_of
+from kinobs.reference.reduced import Reduced
+from kinobs_codegen.mechanics.choice import choose_freedoms
+from kinobs_codegen.model.model import Model, Output
+from kinobs_codegen.physics.system import resolve, values_of
+
+
+def sketch(text):
+    """The model in TOML text. It steps at 10 ms, with gravity of 10 m/s² along -y, unless the text says otherwise."""
+    table = tomllib.loads(text)
+    return Model.from_table({"gravity": [0, -10], **table, "observer": {"step": 0.01, **table.get("observer", {})}})
+
+
+def reduced_of(model):
+    system = resolve(model)
+    return Reduced(system, choose_freedoms(system))
+
+
+def at_start(model, *expressions, **start):
+    """The values at t = 0 of expressions in the model's language, and of its sensors by name."""
+    outputs = {f"probe{i}": Output(value=text) for i, text in enumerate(expressions) if text not in model.sensors}
+    plant = plant_of(model.but(outputs=outputs, start=model.start | start))
+    arguments = plant.start, values_of(plant.system.inputs), [], 0.0
+    found = dict(zip((output.value for output in outputs.values()), plant.reduced.outputs(*arguments), strict=True))
+    found |= zip((channel.name for channel in plant.system.channels), plant.reduced.measure(*arguments), strict=True)
+    return [found[text] for text in expressions]
+
+
+def assert_within(found, expected, limit):
+    """`pytest -rP` shows the measured figure."""
+    error = np.abs(np.subtract(found, expected)).max()
+    print(f"largest error {error:.1e}, limit {limit:g}")
+    assert error <= limit
