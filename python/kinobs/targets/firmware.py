@@ -88,7 +88,9 @@ class Build:
 
 def _compiler(target: Target) -> list[str]:
     if target.is_host:
-        return ["cc", "-march=native", "-std=c99", *target.flags]
+        from kinobs.compiler import find_host_compiler  # which imports this package's tools
+
+        return [*find_host_compiler(), "-std=c99", *target.flags]
     return [find_tool(f"{target.toolchain}gcc"), "-std=c99", *_BARE_METAL, *target.flags]
 
 
