@@ -7,6 +7,10 @@ import casadi as ca
 
 from kinobs_codegen.vectors import stack
 
+_NUMBER = ca.SX.sym("number")
+NEAREST = ca.Function("nearest", [_NUMBER], [_NUMBER - ca.remainder(_NUMBER, 1)], {"never_inline": True})
+"""Rounds to a whole number. CasADi has no such operation, so the C printer knows this call."""
+
 
 class Instruction(NamedTuple):
     """Values are numbered in the order in which they are made. A call makes one for each of its outputs."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kinobs.modes import linearise as linearise
     from kinobs.modes import sweep_modes as sweep_modes
     from kinobs.observer import Observer as Observer
-    from kinobs.observer import build as build
+    from kinobs.building import build as build
     from kinobs.running import run as run
     from kinobs.running import run_to_file as run_to_file
     from kinobs.samples import Estimates as Estimates
@@ -38,7 +38,7 @@ _MODULES = {
     "Options": "kinobs_codegen.options",
     "Samples": "kinobs.samples",
     "Status": "kinobs_codegen.interface",
-    "build": "kinobs.observer",
+    "build": "kinobs.building",
     "demo": "kinobs.demonstration",
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",

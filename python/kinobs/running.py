@@ -12,7 +12,8 @@ from kinobs.files import FilePath, replacing
 from kinobs.logs.reading import Log
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
-from kinobs.observer import Observer, build
+from kinobs.building import build
+from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.report.envelope import Envelope
 from kinobs.samples import Estimates, Floats

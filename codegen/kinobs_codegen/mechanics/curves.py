@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.physics.freedoms import Phase
 from kinobs_codegen.vectors import Floats
@@ -41,6 +42,22 @@ class Curve:
     def values(self, parameter: Any, order: int = 0) -> Floats:
         linear = (parameter, np.ones_like(parameter), np.zeros_like(parameter))[order]
         return np.multiply.outer(linear, self.slopes) + self.waves(parameter, order)
+
+    def locate(self, name: str, value: float) -> float:
+        """The parameter, nearest to the drawn pose, at which a joint coordinate has this value."""
+        from scipy.optimize import brentq
+
+        def excess(parameter: Any) -> Any:
+            return self.values(np.asarray(parameter))[..., self.group.names.index(name)] - value
+
+        grid = self.drawn + np.linspace(-0.5, 0.5, 2001) * self.period if self.period else self.poses
+        excesses = excess(grid)
+        crossings = np.flatnonzero(excesses[:-1] * excesses[1:] <= 0)
+        if not len(crossings):
+            reach = f"{excesses.min() + value:.4g} to {excesses.max() + value:.4g}"
+            raise KinobsError(f"the loop cannot close with '{name}' at {value:g}: it moves from {reach}", "start")
+        nearest = min(crossings, key=lambda index: abs(grid[index] - self.drawn))
+        return float(brentq(excess, grid[nearest], grid[nearest + 1], xtol=1e-14))
 
 
 def follow(group: Group, chosen: str, may_replace: bool) -> Curve | None:

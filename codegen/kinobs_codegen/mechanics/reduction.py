@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import casadi as ca
 import numpy as np
 
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
-from kinobs_codegen.mechanics.implicit import Implicit
+from kinobs_codegen.mechanics.implicit import Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics, Track
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
@@ -19,15 +21,8 @@ from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.vectors import Floats, stack
 
+MAX_STATES = 64
 MAX_COLLECTED = 24
-
-
-@dataclass(frozen=True, eq=False)
-class Smooth:
-    """A function of the state, and its derivative along `Reduced.direction`."""
-
-    value: ca.SX
-    change: ca.SX
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +35,6 @@ class Reduced:
     """The freedoms' positions, less those that nothing depends on."""
     state: ca.SX
     """The positions, each within half a period of zero if it has one; the speeds; the system's states."""
-    direction: ca.SX
     turns: dict[int, tuple[Slot, float]]
     """For each position that has a period, by its index: the count of whole periods, and the period."""
     memory: list[Slot]
@@ -56,9 +50,15 @@ class Reduced:
     def names(self) -> list[str]:
         return [*self.positions, *self.parametrisation.freedoms.speeds, *self.system.states]
 
+    @property
+    def periods(self) -> list[float]:
+        return [self.turns[index][1] if index in self.turns else 0.0 for index in range(self.state.numel())]
+
 
 def reduce_system(system: System, precision: str) -> Reduced:
     loops = Loops(system)
+    if (count := len((chosen := choose(loops)).positions) + len(chosen.moving) + len(system.states)) > MAX_STATES:
+        raise KinobsError(f"the observer would have {count} states, but the limit is {MAX_STATES}", "joints")
     with suppress(maps.UnfittableError):
         kinematics = Kinematics(parametrise(loops))
         equations = derive(kinematics)
@@ -106,13 +106,9 @@ class _Reduction:
             kinematics.parametrisation,
             list(self._positions),
             implicit.state,
-            implicit.direction,
             self._turns,
             self._memory.slots,
-            *(
-                Smooth(implicit.close(column), implicit.close(implicit.change(column)))
-                for column in (rate, equations.measurements, equations.outputs)
-            ),
+            *(Smooth(column, implicit) for column in (rate, equations.measurements, equations.outputs)),
             implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
             implicit.close(loop_margins),
             self._inertias,
@@ -124,7 +120,7 @@ class _Reduction:
         for index, (name, within) in enumerate(self._positions.items()):
             whole = within
             if period := kinematics.period(name):
-                self._turns[index] = self._memory.slot(f"turns_{name}", 0.0), period
+                self._turns[index] = self._memory.slot(f"turns_{name}", 0.0, is_count=True), period
                 whole = within + period * self._turns[index][0].symbol
             implicit.define(kinematics.positions[name], whole)
             implicit.vary(kinematics.positions[name], implicit.direction[index])
@@ -150,7 +146,8 @@ class _Reduction:
             within = self._positions.get(track.curve.parameter, along)
             self._maps.append(fitted := maps.fit(functions, track.curve, within, self._precision))
             self._implicit.define(symbols, fitted.values)
-            self._implicit.vary(symbols, fitted.slopes * self._implicit.change(along))
+            self._implicit.define(slopes := ca.SX.sym("slope", symbols.numel()), fitted.slopes)
+            self._implicit.vary(symbols, slopes * self._implicit.change(along))
 
     def _fit_waves(self, track: Track) -> None:
         """Fit the joints' own motion, for a loop that is part of something larger."""

@@ -24,7 +24,7 @@ def command(
 
         verification = verify(model, options, seed=seed, progress=progress)
         if report:
-            from kinobs.observer import build
+            from kinobs.building import build
 
             write_verification_page(report, verification, build(model, options).interface, options, seed, keep=inputs)
     if as_json:

@@ -1,0 +1,1 @@
+"""From expression graphs to a bundle of C."""

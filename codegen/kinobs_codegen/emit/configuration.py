@@ -1,0 +1,57 @@
+"""The constants through which the runtime learns a model's sizes and features."""
+
+import math
+
+from kinobs_codegen.emit.printer import Printer
+from kinobs_codegen.emit.statements import literal
+from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters.design import Design
+
+SMALL_WORK = 1300
+"""The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
+SETTLE_TIME, LOST_TIME, STUCK_TIME = 0.5, 0.1, 0.2
+
+
+def configuration(design: Design, printer: Printer) -> dict[str, object]:
+    system, transition, points = design.system, design.transition, design.points
+    states, sensors, outputs = transition.size, len(system.channels), len(design.outputs)
+    is_small = states**2 * (2 * states + 2 * sensors + outputs / 2) <= SMALL_WORK and sensors + outputs <= 32
+    inlined = {function.name for function in printer.functions if function.inline}
+
+    def steps(seconds: float, least: int) -> str:
+        return f"{max(math.ceil(seconds / system.step), least)}U"
+
+    def real(number: float) -> str:
+        return f"({literal(number, design.precision)})"
+
+    found: dict[str, object] = {
+        "DOUBLE": design.precision == "double",
+        "STEP": real(system.step),
+        "STATES": states,
+        "POSITIONS": transition.positions,
+        "SENSORS": sensors,
+        "INPUTS": len(system.inputs),
+        "OUTPUTS": outputs,
+        "MEMORY": len(transition.slots),
+        "DELAY": f"{max(channel.delay for channel in system.channels)}U",
+        "SETTLE_STEPS": steps(SETTLE_TIME, 20),
+        "LOST_STEPS": steps(LOST_TIME, 10),
+        "STUCK_STEPS": steps(STUCK_TIME, 8),
+        "SMALL": is_small,
+        "SIGMA": points is not None,
+        "ADAPTIVE": system.model.observer.adaptive,
+        "ATTITUDES": bool(housekeeping.attitudes(transition)),
+        "LOOP_MEMORY": design.has_loop_memory,
+        "SEEDS": any(design.seeds),
+        "USES_TIME": any("c->time" in line for function in printer.functions for line in function.lines),
+    }
+    if points:
+        found |= {
+            "SIMPLEX": bool(points.simplex_scales),
+            "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,
+            "POINT_WEIGHT": real(points.weight),
+            "SPREAD": real(points.spread),
+            "BEND_SCALE": real(points.bend_scale),
+            "BEND_SHIFT": real(points.bend_shift),
+        }
+    return {name: int(value) if isinstance(value, bool) else value for name, value in found.items()}

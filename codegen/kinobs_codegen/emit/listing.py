@@ -1,0 +1,84 @@
+"""A kernel as an ordered list of instructions, and what that costs."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import casadi as ca
+
+from kinobs_codegen.emit.graph import ONE, Graph
+from kinobs_codegen.emit.lowering import Operand, Program
+from kinobs_codegen.emit.translation import translate
+from kinobs_codegen.filters.kernel import Argument, Kernel
+from kinobs_codegen.vectors import stack
+
+_COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10}
+_WORTH_A_SECOND_TRY = 20_000
+
+
+class Source(NamedTuple):
+    """Where an input is read. Stage None is the context, which every stage can read."""
+
+    stage: int | None
+    text: str
+    is_whole: bool
+
+
+class Store(NamedTuple):
+    stage: int
+    text: str
+    operand: Operand
+
+
+class Listing:
+    def __init__(self, kernel: Kernel, context: Argument, whole: Collection[int], defer_factors: bool) -> None:
+        """`whole` has the hashes of the symbols that are whole numbers."""
+        self.kernel, stages = kernel, list(enumerate(kernel.stages))
+        owners = [(None, context), *((index, argument) for index, stage in stages for argument in stage.inputs)]
+        self.sources = [
+            Source(index, text, symbol.element_hash() in whole)
+            for index, argument in owners
+            for symbol, text in zip(argument.value.nonzeros(), argument.texts(), strict=True)
+        ]
+        graph = Graph(defer_factors)
+        inputs = [graph.node("input", detail=index) for index in range(len(self.sources))]
+        graph.whole = {value.node for value, source in zip(inputs, self.sources, strict=True) if source.is_whole}
+        results = [(index, argument) for index, stage in stages for argument in stage.outputs]
+        columns = ([stack(argument.value for _, argument in pairs)] for pairs in (owners, results))
+        outputs = translate(ca.Function("kernel", *columns, {"cse": True}), graph, inputs)
+        self.program = Program(*graph.flattened(outputs), lambda index: self.sources[index].stage or 0)
+        targets = [(index, text) for index, argument in results for text in argument.texts()]
+        self.stores = [Store(*target, operand) for target, operand in zip(targets, self.program.outputs, strict=True)]
+        self.order = self._schedule()
+
+    def cost(self) -> float:
+        """About as many instructions as a step spends here. A constant costs a load."""
+        total = 0.0
+        for index in self.order:
+            op, operands, _ = self.program.instructions[index]
+            constants = [abs(factor) for factor, node in operands if node == ONE and factor]
+            if any(not 1e-31 < size < 1e25 for size in constants):
+                total += 1e6  # too near the ends of single precision's range
+            total += (_COSTS.get(op, 1) + len(constants)) * self.kernel.stages[self.program.stages[index]].calls
+        return total
+
+    def _schedule(self) -> list[int]:
+        """Depth first from the outputs, so that a value is made just before its first use and few are alive."""
+        order, seen = [], {ONE}
+        waiting = [(store.operand.node, False) for store in reversed(self.stores)]
+        while waiting:
+            index, is_ready = waiting.pop()
+            if is_ready:
+                order.append(index)
+            elif index not in seen:
+                seen.add(index)
+                waiting.append((index, True))
+                waiting += [(node, False) for _, node in self.program.instructions[index].operands]
+        return order
+
+
+def cheapest(kernels: Sequence[Kernel], context: Argument, whole: Collection[int]) -> Listing:
+    """Of kernels that do the same, each in either normal form."""
+    listings = [Listing(kernel, context, whole, defer_factors=True) for kernel in kernels]
+    if len(listings[0].order) < _WORTH_A_SECOND_TRY:
+        listings += [Listing(kernel, context, whole, defer_factors=False) for kernel in kernels]
+    return min(listings, key=Listing.cost)

@@ -1,0 +1,200 @@
+"""Prints kernels as straight-line C functions."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import casadi as ca
+
+from kinobs_codegen.emit.graph import ONE
+from kinobs_codegen.emit.listing import Listing, cheapest
+from kinobs_codegen.emit.lowering import Operand
+from kinobs_codegen.emit.statements import formula, operand_text
+from kinobs_codegen.emit.translation import Callee
+from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.vectors import stack
+
+INLINE_LIMIT = 5000
+"""A stage is inlined if its copies in one step have no more operations than this."""
+PART_LIMIT = 1500
+"""A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
+
+Segment = tuple[int, int]
+"""A stage, and a part of it."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """What the template needs to print one."""
+
+    name: str
+    comment: str
+    inline: bool
+    parameters: list[tuple[str, str]]
+    """Each one's declaration and name."""
+    lines: list[str]
+
+    @property
+    def unused(self) -> list[str]:
+        words = set(re.findall(r"\b[a-z_]+\b", " ".join(self.lines)))
+        return [name for _, name in self.parameters if name not in words]
+
+
+@dataclass(eq=False)
+class Printer:
+    precision: str
+    context: Argument
+    whole: Collection[int]
+    tables: Mapping[str, int]
+    """Their row counts."""
+    functions: list[Function] = field(default_factory=list)
+    """Each after those that it calls."""
+    caches: dict[str, int] = field(default_factory=dict)
+    """For each kernel in stages or parts, how many values pass between them."""
+    used_tables: set[str] = field(default_factory=set)
+    _callees: dict[Callee, str] = field(default_factory=dict)
+
+    def add(self, alternatives: Sequence[Kernel]) -> None:
+        _KernelPrinter(self, cheapest(alternatives, self.context, self.whole), has_context=True).print()
+
+    def callee_name(self, callee: Callee, whole: list[bool]) -> str:
+        if callee not in self._callees:
+            function, name = callee.function, f"shared{len(self._callees)}"
+            self._callees[callee] = f"ko_model_{name}"
+            arguments = [ca.SX.sym("argument", function.sparsity_in(index)) for index in range(function.n_in())]
+            symbols, results = stack(arguments), stack(function.call(arguments, True))
+            stage = Stage(
+                name,
+                "A part that is used several times.",
+                [Argument("in", symbols)],
+                [Argument("out", results)],
+                inline=False,
+            )
+            hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=True) if flag}
+            listing = cheapest([Kernel(name, [stage])], Argument("", stack([])), hashes)
+            _KernelPrinter(self, listing, has_context=False).print()
+        return self._callees[callee]
+
+
+class _KernelPrinter:
+    """Values that one segment makes and another needs go through the kernel's cache."""
+
+    def __init__(self, printer: Printer, listing: Listing, has_context: bool) -> None:
+        self._printer, self._listing, self._has_context = printer, listing, has_context
+        self._instructions, self._kernel = listing.program.instructions, listing.kernel
+        self._home = self._segments()
+        self._lines: dict[Segment, list[str]] = defaultdict(list)
+        self._declared: dict[Segment, set[int]] = defaultdict(set)
+        self._slots: dict[int, int] = {}
+        self._stores = defaultdict(list)
+        for store in listing.stores:
+            home = self._home.get(store.operand.node, (store.stage, 0))
+            self._stores[store.operand.node].append((home if home[0] == store.stage else (store.stage, 0), store))
+        self._plan_cache()
+
+    def print(self) -> None:
+        for index in self._listing.order:
+            if self._instructions[index].op != "input" or index in self._slots:
+                self._define(index, self._home[index])
+            self._store(index)
+        self._store(ONE)
+        if self._slots or len(self._kernel.stages) > 1:
+            self._printer.caches[self._kernel.name] = max(len(self._slots), 1)
+        for index, stage in enumerate(self._kernel.stages):
+            self._print_stage(index, stage)
+
+    def _segments(self) -> dict[int, Segment]:
+        home: dict[int, Segment] = {}
+        stages = self._listing.program.stages
+        sizes, counts = Counter(stages[index] for index in self._listing.order), Counter[int]()
+        for index in self._listing.order:
+            op, operands, _ = self._instructions[index]
+            stage = stages[index]
+            part = counts[stage] // PART_LIMIT if sizes[stage] > 2 * PART_LIMIT else 0
+            home[index] = home[operands[0].node] if op == "result" else (stage, part)
+            counts[stage] += 1
+        return home
+
+    def _plan_cache(self) -> None:
+        reads = [
+            (node, self._home[index]) for index in self._listing.order for _, node in self._instructions[index].operands
+        ]
+        reads += [(node, segment) for node, stores in self._stores.items() for segment, _ in stores]
+        for node, segment in reads:
+            if node != ONE and self._home[node] != segment and not self._readable(node, segment):
+                self._slots.setdefault(node, len(self._slots))
+
+    def _readable(self, node: int, segment: Segment) -> bool:
+        op, _, detail = self._instructions[node]
+        return op == "input" and self._listing.sources[detail].stage in (None, segment[0])
+
+    def _text(self, operand: Operand, segment: Segment) -> str:
+        if operand.node != ONE and operand.node not in self._declared[segment]:
+            if self._readable(operand.node, segment):
+                self._declare(
+                    operand.node, segment, self._listing.sources[self._instructions[operand.node].detail].text
+                )
+            else:
+                self._declare(operand.node, segment, f"cache->value[{self._slots[operand.node]}]")
+        return operand_text(operand, self._printer.precision)
+
+    def _declare(self, index: int, segment: Segment, text: str) -> None:
+        self._declared[segment].add(index)
+        self._lines[segment].append(f"const ko_real v{index} = {text};")
+
+    def _define(self, index: int, segment: Segment) -> None:
+        op, operands, detail = self._instructions[index]
+        if op == "result":
+            self._declare(index, segment, f"r{operands[0].node}[{detail}]")
+        elif op == "sincos":
+            angle = self._text(operands[0], segment)
+            self._lines[segment] += [f"ko_real r{index}[2];", f"ko_sincos({angle}, &r{index}[0], &r{index}[1]);"]
+        elif op == "call":
+            self._call(index, segment)
+        elif op != "input":
+            self._declare(
+                index, segment, formula(op, [self._text(each, segment) for each in operands], self._printer.precision)
+            )
+        if index in self._slots:
+            value = self._text(Operand(1.0, index), segment)
+            self._lines[segment].append(f"cache->value[{self._slots[index]}] = {value};")
+
+    def _call(self, index: int, segment: Segment) -> None:
+        _, operands, callee = self._instructions[index]
+        texts, lines = [self._text(operand, segment) for operand in operands], self._lines[segment]
+        if callee.name in self._printer.tables:
+            self._printer.used_tables.add(callee.name)
+            row = f"ko_nearest_bits({texts[0]}) & {self._printer.tables[callee.name] - 1}U"
+            lines.append(f"const ko_real *const r{index} = ko_{callee.name}[{row}];")
+            return
+        sources = (self._instructions[node] for _, node in operands)
+        whole = [op == "input" and self._listing.sources[detail].is_whole for op, _, detail in sources]
+        name = self._printer.callee_name(callee, whole)
+        lines += [f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};"]
+        lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, r{index});"]
+
+    def _store(self, index: int) -> None:
+        for segment, store in self._stores[index]:
+            value = self._text(store.operand, segment)
+            self._lines[segment].append(f"{store.text} = {value};")
+
+    def _print_stage(self, index: int, stage: Stage) -> None:
+        parameters = [("const ko_context *c", "c")] * self._has_context + stage.parameters()
+        cache = [(f"ko_{self._kernel.name}_cache *restrict cache", "cache")] * (
+            self._kernel.name in self._printer.caches
+        )
+        parts = [self._lines[segment] for segment in sorted(self._lines) if segment[0] == index] or [[]]
+        ops = Counter(self._instructions[each].op for each, home in self._home.items() if home[0] == index)
+        counts = {op: count for op, count in sorted(ops.items()) if op not in ("input", "result")}
+        comment = (
+            f"{stage.purpose}\n * Operations: {', '.join(f'{count} {op}' for op, count in counts.items()) or 'none'}"
+        )
+        name, lines, is_staged = f"ko_model_{stage.name}", parts[0], len(self._kernel.stages) > 1
+        if len(parts) > 1:
+            lines = [] if is_staged or not cache else [f"ko_{self._kernel.name}_cache cache[1];"]
+            for number, part in enumerate(parts):
+                self._printer.functions.append(Function(f"{name}_{number}", "", False, parameters + cache, part))
+                lines.append(f"{name}_{number}({', '.join(argument for _, argument in parameters + cache)});")
+        inline = stage.inline and sum(counts.values()) * stage.calls <= INLINE_LIMIT
+        self._printer.functions.append(Function(name, comment, inline, parameters + cache * is_staged, lines))

@@ -1,0 +1,1 @@
+"""Integrators, and the equations that each filter takes from a model."""

@@ -1,0 +1,161 @@
+"""From a model and options to everything that an observer is made of, short of C."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import KinobsError, unknown
+from kinobs_codegen.filters import housekeeping, stability
+from kinobs_codegen.filters.equations import FilterEquations, linearised, periodic_readings, sampled
+from kinobs_codegen.filters.kernel import Kernel
+from kinobs_codegen.filters.points import PointSet, point_set
+from kinobs_codegen.filters.settings import Settings, settle
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
+from kinobs_codegen.model import units
+from kinobs_codegen.model.forces import Spring, Stop
+from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.sensors import Drift
+from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.options import Options
+from kinobs_codegen.physics.system import System, resolve
+
+MAX_SENSORS = 64
+UNKNOWN_ACCELERATION = 1.0
+UNKNOWN_JERK = 3.0
+"""What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    reduced: Reduced
+    settings: Settings
+    precision: str
+
+    @property
+    def system(self) -> System:
+        return self.reduced.system
+
+    @cached_property
+    def transition(self) -> Transition:
+        return Transition(self.reduced)
+
+    @cached_property
+    def points(self) -> PointSet | None:
+        return point_set(self.system.model.observer.filter, self.transition.size, self.transition.positions)
+
+    @cached_property
+    def noise_scales(self) -> ca.SX:
+        size = self.transition.size
+        return ca.SX.sym("noise_scale", size) if self.system.model.observer.adaptive else ca.SX.ones(size)
+
+    @cached_property
+    def equations(self) -> FilterEquations:
+        if self.points:
+            return sampled(self.transition, self.points.count, self.points.poses)
+        return linearised(self.transition, continuous=self.system.model.observer.filter == "cekf")
+
+    @cached_property
+    def seeds(self) -> list[housekeeping.Seed | None]:
+        readings = periodic_readings(self.transition)
+        return housekeeping.seeds(self.transition, readings, self.settings.given)
+
+    @property
+    def has_loop_memory(self) -> bool:
+        return any(not slot.is_count for slot in self.transition.slots)
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """The unit of each estimate that is not a state, by name."""
+        found = {}
+        for name in self.reduced.parametrisation.stand_ins:
+            unit = self.system.mechanism.coordinates[name].unit
+            found |= {name: unit, f"{name}_rate": units.per_second(unit)}
+        return found | {name: output.unit for name, output in self.system.model.outputs.items()}
+
+    @property
+    def max_stds(self) -> dict[str, float]:
+        known = {element.name: element.unit for element in self.settings.elements} | self.outputs
+        limits = self.system.model.observer.max_std
+        for name in limits.keys() - known:
+            raise unknown("estimate", name, known, "observer.max_std")
+        scope = self.system.scope
+        return {
+            name: scope.positive(limit, known[name], place=f"observer.max_std.{name}") for name, limit in limits.items()
+        }
+
+    def kernels(self) -> list[list[Kernel]]:
+        """Each as a list of alternatives."""
+        transition, settings = self.transition, self.settings
+        small = [
+            housekeeping.sensor_noise(transition, settings),
+            housekeeping.process_noise(transition, settings, self.noise_scales),
+            housekeeping.start(transition, settings),
+            housekeeping.wrap(transition),
+            housekeeping.unwrap(transition),
+            *([housekeeping.close_loops(transition)] if self.has_loop_memory else []),
+            *(housekeeping.restate_attitudes(transition) if housekeeping.attitudes(transition) else []),
+        ]
+        return [*self.equations.kernels, *([kernel] for kernel in small)]
+
+
+def design(model: Model, options: Options) -> Design:
+    model = with_options(model, options)
+    if options.unknown_forces:
+        model = _with_unknown_forces(model, options.precision)
+    system = resolve(model)
+    _require_size(system)
+    reduced = reduce_system(system, options.precision)
+    if reduced.state.is_empty():
+        raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")
+    result = Design(reduced, settle(reduced, options.values), options.precision)
+    _require_sound_start(result)
+    return result
+
+
+def _require_size(system: System) -> None:
+    if not system.channels:
+        raise KinobsError("an observer needs at least one sensor", "sensors")
+    if len(system.channels) > MAX_SENSORS:
+        raise KinobsError(f"{len(system.channels)} sensor channels are too many; the limit is {MAX_SENSORS}", "sensors")
+
+
+def _with_unknown_forces(model: Model, precision: str) -> Model:
+    reduced = reduce_system(resolve(model), precision)
+    parametrisation, forces = reduced.parametrisation, {}
+    for name, inertia in zip(parametrisation.freedoms.moving, reduced.inertias, strict=True):
+        joint = name if name in parametrisation.loops.scales else name.removesuffix("_phase")
+        force = float(inertia * parametrisation.loops.scales[joint])
+        forces[joint] = Drift(std=UNKNOWN_ACCELERATION * force, noise=UNKNOWN_JERK * force)
+    return model.but(observer=model.observer.but(unknown_forces=forces | model.observer.unknown_forces))
+
+
+def _require_sound_start(result: Design) -> None:
+    drawn, initial = (
+        np.array([element.drawn for element in result.settings.elements]),
+        np.array(result.settings.initial()),
+    )
+    jacobian, closes = stability.linearise(result.reduced, drawn, initial)
+    if not closes:
+        moved = [
+            f"{e.name} = {x:.4g}"
+            for e, x in zip(result.settings.elements[: result.transition.positions], initial, strict=False)
+            if x != e.drawn
+        ]
+        where = f"at the start, {', '.join(moved)}" if moved else "as it is drawn"
+        raise KinobsError(
+            f"a loop cannot close, or is nearly singular, {where}", "observer.initial" if moved else "joints"
+        )
+    stability.require_stable(jacobian, result.reduced)
+    model = result.system.model
+    stops = {name: element for name, element in model.forces.items() if isinstance(element, Stop)}
+    if stops:
+        springs = {
+            name: Spring(**stop.model_dump(include={"bodies", "points", "joint", "stiffness"}, warnings=False))
+            for name, stop in stops.items()
+        }
+        pressed = reduce_system(resolve(model.but(forces=model.forces | springs)), result.precision)
+        if pressed.names == result.reduced.names:
+            stability.require_stable(stability.linearise(pressed, drawn, drawn)[0], pressed, "against its stops, ")

@@ -1,0 +1,168 @@
+"""The small kernels that every filter has: noise, the start, and keeping the state in range."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
+from kinobs_codegen.filters.settings import Settings
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics.memory import whole_turns
+from kinobs_codegen.vectors import stack, zeros
+
+LEAST_VARIANCE = 1e-30
+"""Keeps a fading state with no noise from reaching a variance of zero."""
+ATTITUDE_LIMIT = 20.0
+"""The squared size at which an attitude, a little past half a turn, is restated the other way round."""
+
+
+@dataclass(frozen=True)
+class Seed:
+    """A sensor that reads gain × one state + offset. Its first sample can set that state."""
+
+    state: int
+    gain: float
+    offset: float
+
+
+def _kernel(name: str, purpose: str, inputs: list[Argument], outputs: list[Argument], inline: bool = True) -> Kernel:
+    return Kernel(name, [Stage(name, purpose, inputs, outputs, inline=inline)])
+
+
+def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
+    noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
+    return _kernel("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
+
+
+def process_noise(transition: Transition, settings: Settings, scales: ca.SX) -> Kernel:
+    """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
+    reduced, h = transition.reduced, transition.step
+    freedoms, added = reduced.parametrisation.freedoms, {}
+    for index, element in enumerate(settings.elements[transition.positions :], transition.positions):
+        density = settings.symbol(element.noise_name) ** 2 * scales[index]
+        added[index, index] = density * h + (LEAST_VARIANCE if element.name in reduced.system.states else 0)
+        position = element.name.removesuffix("_rate")
+        if element.name in freedoms.speeds and position in reduced.positions:
+            row = reduced.positions.index(position)
+            added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
+    before, places = ca.SX.sym("p", len(added)), list(added)
+    arguments = ([matrix_argument("p", places, value)] for value in (before, before + stack(added.values())))
+    return _kernel("add_noise", "Adds Q to the upper triangle of P.", *arguments)
+
+
+def start(transition: Transition, settings: Settings) -> Kernel:
+    """A lost filter widens its uncertainty by `doubts`. A variance that reaches its cap is held there."""
+    stds, doubts, caps = [], [], []
+    for index, element in enumerate(settings.elements):
+        std = settings.symbol(f"{element.name}_initial_std")
+        stds.append(std)
+        if index in transition.reduced.turns:
+            period = transition.reduced.turns[index][1]
+            doubts.append(ca.fmax(std, 0.3))
+            caps.append(ca.fmax(2 * std, period / 4))
+        else:
+            spread = std + (settings.symbol(element.noise_name) if element.noise_name else 0)
+            is_speed = element.name in transition.reduced.parametrisation.freedoms.speeds
+            doubts.append(3 * spread if is_speed else std)
+            caps.append((100 if is_speed else 1000) * spread)
+    outputs = [
+        Argument(name, stack(values) ** 2) for name, values in (("variances", stds), ("doubts", doubts), ("caps", caps))
+    ]
+    initial = Argument("initial", stack(settings.symbol(f"{element.name}_initial") for element in settings.elements))
+    purpose = "The initial state, and variances: at the start, to add when lost, and at most."
+    return _kernel("spreads", purpose, [], [initial, *outputs], inline=False)
+
+
+def wrap(transition: Transition) -> Kernel:
+    x, memory = ca.SX.sym("x", transition.size), ca.SX.sym("memory", len(transition.slots))
+    changed: dict[str, dict[int, ca.SX]] = {"x": {}, "memory": {}}
+    for index, (slot, period) in transition.reduced.turns.items():
+        place = transition.slots.index(slot)
+        changed["x"][index] = ca.remainder(x[index], period)
+        changed["memory"][place] = memory[place] + whole_turns(x[index], period)
+    outputs = [
+        Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new]) for name, new in changed.items()
+    ]
+    return _kernel(
+        "wrap",
+        "Moves whole turns from the state to their counts.",
+        [Argument("x", x), Argument("memory", memory)],
+        outputs,
+    )
+
+
+def unwrap(transition: Transition) -> Kernel:
+    x = ca.SX.sym("x", transition.size)
+    whole = x.nonzeros()
+    for index, (slot, period) in transition.reduced.turns.items():
+        whole[index] += period * slot.symbol
+    return _kernel("unwrap", "The state with its whole turns.", [Argument("x", x)], [Argument("whole", stack(whole))])
+
+
+def close_loops(transition: Transition) -> Kernel:
+    following = stack(slot.following for slot in transition.slots)
+    arguments = [Argument("x", transition.reduced.state)], [Argument("memory", following)]
+    return _kernel("close_loops", "The memory in a pose near the last one.", *arguments, inline=False)
+
+
+def attitudes(transition: Transition) -> list[tuple[list[int], list[int]]]:
+    """Where the three positions and three speeds of each wholly free attitude lie in the state."""
+    names, found = transition.reduced.names, []
+    for joint in transition.reduced.system.mechanism.joints.values():
+        own = [coordinate.name for coordinate in joint.coordinates if coordinate.kind == "attitude"]
+        if own and all(name in names and f"{name}_rate" in names for name in own):
+            found.append(([names.index(name) for name in own], [names.index(f"{name}_rate") for name in own]))
+    return found
+
+
+def restate_attitudes(transition: Transition) -> list[Kernel]:
+    """An attitude p and -16 p / |p|² are the same rotation, so the state can always stay far from a full turn."""
+    x = ca.SX.sym("x", transition.size)
+    restated, margin = ca.SX(x), ca.SX(1)
+    for positions, speeds in attitudes(transition):
+        attitude, room = x[positions], ATTITUDE_LIMIT - ca.sumsqr(x[positions])
+        shadow = -16 * attitude / ca.sumsqr(attitude)
+        restated[positions + speeds] = ca.if_else(
+            room < 0, stack([shadow, ca.jtimes(shadow, attitude, x[speeds])]), x[positions + speeds]
+        )
+        margin = ca.fmin(margin, room)
+    places = [(row, column) for column in range(transition.size) for row in range(transition.size)]
+    outputs = [
+        Argument("restated", restated),
+        matrix_argument("jacobian", places, stack([ca.vec(ca.jacobian(restated, x))])),
+    ]
+    return [
+        _kernel(
+            "attitude_margin",
+            "Below zero when an attitude must be restated.",
+            [Argument("x", x)],
+            [Argument("margin", margin)],
+        ),
+        _kernel(
+            "restate",
+            "The same motion, with each attitude the short way round.",
+            [Argument("x", x)],
+            outputs,
+            inline=False,
+        ),
+    ]
+
+
+def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed | None]:
+    """For each sensor, the state that it sets: one that it reads directly, and whose start is not `given`."""
+    reduced, found = transition.reduced, list[Seed | None]()
+    taken = {index for index, name in enumerate(reduced.names) if name in given}
+    counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
+    for reading in ca.substitute(readings, counts, zeros(counts.numel())).nonzeros():
+        read = [index for index, flag in enumerate(uses(reading, reduced.state.nonzeros())) if flag]
+        seed = None
+        if len(read) == 1 == len(ca.symvar(reading)) and read[0] not in taken:
+            gain = ca.densify(ca.jacobian(reading, reduced.state[read[0]]))
+            if gain.is_constant() and not gain.is_zero():
+                seed = Seed(
+                    read[0], float(gain), float(ca.evalf(ca.substitute(reading, reduced.state[read[0]], ca.SX(0))))
+                )
+                taken.add(read[0])
+        found.append(seed)
+    return found

@@ -1,0 +1,104 @@
+"""One step of each integrator, as the change of the state: a small change keeps digits that the state itself cannot."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import casadi as ca
+
+from kinobs_codegen.vectors import stack, zeros
+
+TRAPEZOIDAL_ITERATIONS = 2
+ROSENBROCK_GAMMA = 1 - 1 / math.sqrt(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    rate: Callable[[ca.SX, float], ca.SX]
+    """At the state plus a change, and a fraction of the way through the step."""
+    step: float
+    size: int
+    positions: int
+    jacobian: ca.SX
+    """Of the rate. The implicit methods keep their order with any approximation of it."""
+
+    def start(self) -> ca.SX:
+        return self.rate(zeros(self.size), 0.0)
+
+
+def euler(problem: Problem) -> ca.SX:
+    return problem.step * problem.start()
+
+
+def heun(problem: Problem) -> ca.SX:
+    first = problem.start()
+    return problem.step / 2 * (first + problem.rate(problem.step * first, 1.0))
+
+
+def leapfrog(problem: Problem) -> ca.SX:
+    """The midpoint rule, with both evaluations in the pose halfway through the step, which is then found only once."""
+    half, split = problem.step / 2, problem.positions
+    drift = (half * problem.start()).nonzeros()[:split]
+    kick = half * problem.rate(stack([*drift, zeros(problem.size - split)]), 0.5)
+    return problem.step * problem.rate(stack([*drift, *kick.nonzeros()[split:]]), 0.5)
+
+
+def rk4(problem: Problem) -> ca.SX:
+    rates = [problem.start()]
+    for fraction in (0.5, 0.5, 1.0):
+        rates.append(problem.rate(fraction * problem.step * rates[-1], fraction))
+    return problem.step / 6 * (rates[0] + 2 * (rates[1] + rates[2]) + rates[3])
+
+
+def trapezoidal(problem: Problem) -> ca.SX:
+    """A fixed number of Newton iterations with one matrix."""
+    solve, first = _shifted_solver(problem.jacobian, problem.step / 2), problem.start()
+    change = solve(problem.step * first)
+    for _ in range(TRAPEZOIDAL_ITERATIONS):
+        change += solve(problem.step / 2 * (first + problem.rate(change, 1.0)) - change)
+    return change
+
+
+def rosenbrock(problem: Problem) -> ca.SX:
+    """Wolfbrandt's linearly implicit method: second order, and it damps any mode however stiff."""
+    solve = _shifted_solver(problem.jacobian, ROSENBROCK_GAMMA * problem.step)
+    first = solve(problem.start())
+    return problem.step * (solve(problem.rate(problem.step / 2 * first, 0.5) - first) + first)
+
+
+INTEGRATORS = {function.__name__: function for function in (euler, heun, leapfrog, rk4, trapezoidal, rosenbrock)}
+IMPLICIT = ("trapezoidal", "rosenbrock")
+
+
+def linear_step(integrator: str, jacobian: ca.SX, vector: ca.SX, step: float, positions: int) -> ca.SX:
+    """F × vector: where the integrator takes `vector` in the linearised model."""
+    problem = Problem(
+        lambda change, _: stack([jacobian @ (vector + change)]), step, vector.numel(), positions, jacobian
+    )
+    if integrator == "trapezoidal":  # its first iteration is exact
+        return vector + _shifted_solver(jacobian, step / 2)(step * problem.start())
+    return vector + INTEGRATORS[integrator](problem)
+
+
+def _shifted_solver(jacobian: ca.SX, shift: float) -> Callable[[ca.SX], ca.SX]:
+    """Solves (I - shift × jacobian) x = b by sparse LU. With positions first, the pivots are 1 or more for springs."""
+    size = jacobian.size1()
+    rows = [row.nonzeros() for row in ca.vertsplit(ca.densify(ca.SX.eye(size) - shift * jacobian))]
+    for k in range(size):
+        rows[k][k] = 1 / rows[k][k]
+        for row in rows[k + 1 :]:
+            if not row[k].is_zero():
+                row[k] *= rows[k][k]
+                row[k + 1 :] = [
+                    entry - row[k] * above for entry, above in zip(row[k + 1 :], rows[k][k + 1 :], strict=True)
+                ]
+
+    def solve(right: ca.SX) -> ca.SX:
+        x = stack([right]).nonzeros()
+        for i in range(size):
+            x[i] -= sum(rows[i][k] * x[k] for k in range(i))
+        for i in reversed(range(size)):
+            x[i] = (x[i] - sum(rows[i][k] * x[k] for k in range(i + 1, size))) * rows[i][i]
+        return stack(x)
+
+    return solve

@@ -1,0 +1,59 @@
+"""A piece of the model's mathematics, as the runtime calls it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import casadi as ca
+
+
+@dataclass(frozen=True, eq=False)
+class Argument:
+    """An array: `value` has symbols if the kernel reads it, expressions if it writes it."""
+
+    name: str
+    value: ca.SX
+    entries: Sequence[str] | None = None
+    """Each value's place in C, if not the next element."""
+    is_matrix: bool = False
+
+    def texts(self) -> Sequence[str]:
+        return (
+            [f"{self.name}[{index}]" for index in range(self.value.numel())] if self.entries is None else self.entries
+        )
+
+
+def matrix_argument(name: str, places: Sequence[tuple[int, int]], value: ca.SX) -> Argument:
+    """Some entries of a matrix that has a column for each state."""
+    return Argument(name, value, [f"{name}[{row}][{column}]" for row, column in places], is_matrix=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One C function. An argument among both its inputs and its outputs is changed in place, entry by entry."""
+
+    name: str
+    purpose: str
+    inputs: Sequence[Argument]
+    outputs: Sequence[Argument]
+    calls: int = 1
+    """In one step."""
+    inline: bool = True
+
+    def parameters(self) -> list[tuple[str, str]]:
+        written = {argument.name for argument in self.outputs}
+        arguments = {argument.name: argument for argument in (*self.inputs, *self.outputs)}
+        return [
+            (f"{'const ' * (name not in written)}ko_real {name}[restrict]{'[KO_STATES]' * argument.is_matrix}", name)
+            for name, argument in arguments.items()
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Stages that are called in order. Each value is computed in the first stage that has all that it needs.
+
+    A later stage can then be called many times, and never repeats the work of those before it.
+    """
+
+    name: str
+    stages: Sequence[Stage]

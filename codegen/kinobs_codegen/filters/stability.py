@@ -1,0 +1,55 @@
+"""Refuses a step at which the integrator would blow up, and finds what would work."""
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.filters.integrators import INTEGRATORS, linear_step
+from kinobs_codegen.mechanics.reduction import Reduced
+from kinobs_codegen.physics.system import symbols_of, values_of
+from kinobs_codegen.vectors import Floats, numbers, stack
+
+GROWTH = 1.02
+"""How much faster than the model itself the integrator may let a mode grow in one step."""
+
+
+def require_stable(jacobian: Floats, reduced: Reduced, when: str = "") -> None:
+    integrator, step = reduced.system.model.observer.integrator, reduced.system.step
+    if not np.all(np.isfinite(jacobian)) or _is_stable(jacobian, integrator, step, reduced):
+        return
+    values, vectors = np.linalg.eig(jacobian)
+    fastest = int(np.argmax(np.abs(values)))
+    share = np.abs(vectors[:, fastest] * np.linalg.pinv(vectors)[fastest])
+    steps = (factor * 10.0**power for power in range(1, -10, -1) for factor in (5, 2, 1))
+    shorter = next((each for each in steps if each < step and _is_stable(jacobian, integrator, each, reduced)), None)
+    others = [name for name in INTEGRATORS if _is_stable(jacobian, name, step, reduced)]
+    remedies = [f"a step of {shorter:g} s"] * bool(shorter) + [f"the integrator {' or '.join(others)}"] * bool(others)
+    raise KinobsError(
+        f"{integrator} is unstable at a step of {step:g} s: {when}'{reduced.names[np.argmax(share)]}' has a mode of "
+        f"{abs(values[fastest]):.3g} rad/s; use {', or '.join(remedies)}",
+        "observer.step",
+    )
+
+
+def _is_stable(jacobian: Floats, integrator: str, step: float, reduced: Reduced) -> bool:
+    size, vector = len(jacobian), ca.SX.sym("vector", len(jacobian))
+    stepped = linear_step(integrator, ca.sparsify(ca.SX(ca.DM(jacobian))), vector, step, len(reduced.positions))
+    matrix = numbers(ca.densify(ca.jacobian(stepped, vector))).reshape(size, size)
+    true_growth = np.exp(min(max(step * np.linalg.eigvals(jacobian).real.max(), 0), 50))
+    return bool(np.all(np.isfinite(matrix)) and np.abs(np.linalg.eigvals(matrix)).max() <= GROWTH * true_growth)
+
+
+def linearise(reduced: Reduced, drawn: Floats, state: Floats) -> tuple[Floats, bool]:
+    """A at a state that is reached from the drawn pose, and whether the loops still close there."""
+    system = reduced.system
+    memory = stack(slot.symbol for slot in reduced.memory)
+    context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
+    values = [*values_of(system.parameters), *values_of(system.inputs), 0.0]
+    following = stack([*(slot.following for slot in reduced.memory), reduced.loop_margins])
+    close = ca.Function("close", [reduced.state, memory, context], [following])
+    found = np.array([slot.drawn for slot in reduced.memory])
+    for fraction in np.linspace(0, 1, 33):
+        found = close(drawn + fraction * (state - drawn), found[: memory.numel()], values).full().ravel()
+    change = ca.Function("change", [reduced.state, memory, context, reduced.rate.direction], [reduced.rate.change])
+    jacobian = change.map(len(state))(state, found[: memory.numel()], values, np.eye(len(state))).full()
+    return jacobian, bool(np.all(found[memory.numel() :] >= 0))

@@ -1,0 +1,46 @@
+"""From a model to a running observer, by way of the cache."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kinobs.cache import entry
+from kinobs.catalog import model_path
+from kinobs.files import replacing
+from kinobs.observer import Observer
+from kinobs_codegen.interface import Bundle, Interface
+from kinobs_codegen.options import DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from kinobs.modelfile import ModelSource
+
+
+def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
+    """A new observer. Once a model file has been built with these options, that needs neither CasADi nor a compiler."""
+    index = None
+    if isinstance(model, str | os.PathLike):
+        path = model_path(model)
+        index = entry([path.stem, path.read_bytes(), repr(options)], ".json")
+        if index.exists():
+            record = json.loads(index.read_bytes())
+            if (library := index.with_name(record["library"])).exists():
+                return Observer(Interface.from_json(record["interface"]), library)
+    from kinobs.generation import generate
+
+    observer = load_bundle(generate(model, options))
+    if index:
+        with replacing(index) as file:
+            file.write(
+                json.dumps({"library": observer.library.name, "interface": observer.interface.to_json()}).encode()
+            )
+    return observer
+
+
+def load_bundle(bundle: Bundle) -> Observer:
+    library: Path = entry(bundle.files.values(), ".dll" if os.name == "nt" else ".so")
+    if not library.exists():
+        from kinobs.compiler import compile_library
+
+        compile_library(bundle, library)
+    return Observer(bundle.interface, library)

@@ -1,0 +1,34 @@
+"""Compiled observers on disk, found again by what they were made from."""
+
+import hashlib
+import os
+import platform
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+import kinobs_codegen
+from kinobs_codegen.shipped import RUNTIME, TARGETS
+
+BINDING = TARGETS / "host" / "binding.c"
+
+
+def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
+    """Where the thing made from `parts` by this kinobs, on this machine, is kept."""
+    folder = Path(os.environ.get("KINOBS_CACHE") or user_cache_path("kinobs", appauthor=False))
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    digest = hashlib.sha256(_generator_digest())
+    for part in (platform.node(), platform.machine(), os.environ.get("CC", ""), *parts):
+        digest.update(
+            hashlib.sha256(part.encode(errors="backslashreplace") if isinstance(part, str) else part).digest()
+        )
+    return folder / f"{digest.hexdigest()[:32]}{suffix}"
+
+
+@cache
+def _generator_digest() -> bytes:
+    package = Path(kinobs_codegen.__file__).parent
+    files = [*package.rglob("*.py"), *package.rglob("*.jinja"), *RUNTIME.glob("*.h"), BINDING]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).digest()

@@ -1,0 +1,91 @@
+/* What a model's kernels may read, and how the runtime's loops are compiled. The bundle has defined the sizes, and
+ * ko_parameters, ko_core, ko_belief, ko_health and ko_sample. */
+#ifndef KO_CONTEXT_H
+#define KO_CONTEXT_H
+
+#include <stddef.h>
+
+#include "ko_math.h"
+
+/* C has no empty arrays. */
+#define KO_ROOM(count) (((count) > 0) ? (count) : 1)
+
+/* A small filter is unrolled whole, so that its matrices live in registers and its patterns cost nothing.
+ * A large one unrolls only the innermost loops. */
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+#if defined(__GNUC__) && (defined(__clang__) ? (__clang_major__ >= 13) : (__GNUC__ >= 8))
+#define KO_UNROLL_WHOLE _Pragma("GCC unroll 64")
+#define KO_UNROLL_SOME _Pragma("GCC unroll 4")
+#else
+#define KO_UNROLL_WHOLE
+#define KO_UNROLL_SOME
+#endif
+
+#if KO_SMALL
+#define KO_OUTER KO_UNROLL_WHOLE
+#define KO_INNER KO_UNROLL_WHOLE
+#else
+#define KO_OUTER
+#define KO_INNER KO_UNROLL_SOME
+#endif
+
+/* Hooks for measuring and tracing. */
+#ifndef KO_PHASE
+#define KO_PHASE(phase)
+#endif
+#ifndef KO_TRACE_POSTERIOR
+#define KO_TRACE_POSTERIOR(core, belief)
+#endif
+
+typedef struct {
+    const ko_parameters *parameters;
+    const ko_core *core;
+    ko_real time;
+} ko_context;
+
+typedef struct {
+    ko_real period;      /* readings that differ by whole periods mean the same; 0 for none */
+    uint32_t patience;   /* steps without a sample before it is missed; 0 to learn that from the samples */
+    uint32_t delay;      /* steps by which its samples arrive late */
+    bool detect_stuck;
+    int32_t seeded;      /* the state that its first sample sets, or -1 */
+    ko_real seed_gain;   /* reading = gain * state + offset */
+    ko_real seed_offset;
+} ko_sensor;
+
+/* What the model's kernels give for one step. */
+typedef struct {
+    ko_real memory[KO_ROOM(KO_MEMORY)];
+    ko_real margins[2]; /* below zero: out of range; nearly singular */
+    ko_real outputs[KO_ROOM(KO_OUTPUTS)];
+    ko_real gradients[KO_ROOM(KO_OUTPUTS)][KO_STATES];
+} ko_products;
+
+/* The states with their whole turns, then the outputs. */
+typedef struct {
+    ko_real value[KO_STATES + KO_OUTPUTS];
+    ko_real std[KO_STATES + KO_OUTPUTS];
+} ko_estimates;
+
+KO_INLINE ko_context ko_context_of(const ko_parameters *parameters, const ko_core *core)
+{
+    ko_context context;
+    context.parameters = parameters;
+    context.core = core;
+    context.time = (ko_real)core->steps * KO_STEP;
+    return context;
+}
+
+/* The shortest way to a periodic reading. */
+KO_INLINE ko_real ko_within(ko_real difference, ko_real period)
+{
+    ko_real shortest = difference;
+    if (period > KO_REAL(0.0)) {
+        shortest = ko_fma(-period, ko_nearest(difference * (KO_REAL(1.0) / period)), difference);
+    }
+    return shortest;
+}
+
+#endif

@@ -1,0 +1,109 @@
+/* Algebra on a belief. Only the upper triangle of P is kept, so it is symmetric by construction. */
+#ifndef KO_COVARIANCE_H
+#define KO_COVARIANCE_H
+
+#include "ko_context.h"
+
+KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
+{
+    return (i <= j) ? belief->p[i][j] : belief->p[j][i];
+}
+
+KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
+{
+    KO_INNER for (int32_t i = 0; i < count; i++) {
+        to[i] = from[i];
+    }
+}
+
+KO_INLINE void ko_copy_belief(ko_belief *to, const ko_belief *from)
+{
+    ko_copy(to->x, from->x, KO_STATES);
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_copy(&to->p[i][i], &from->p[i][i], KO_STATES - i);
+    }
+}
+
+KO_INLINE ko_real ko_dot(const ko_real a[], const ko_real b[], int32_t count)
+{
+    ko_real sum = a[0] * b[0];
+    KO_INNER for (int32_t i = 1; i < count; i++) {
+        sum = ko_fma(a[i], b[i], sum);
+    }
+    return sum;
+}
+
+/* start + row . vector, for a row of a Jacobian that is known only where `pattern` is set. */
+KO_INLINE ko_real ko_sparse_dot(const ko_real row[], const bool pattern[], const ko_real vector[], ko_real start)
+{
+    ko_real sum = start;
+    KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
+        if (pattern[k]) {
+            sum = ko_fma(row[k], vector[k], sum);
+        }
+    }
+    return sum;
+}
+
+/* product = P row' */
+KO_INLINE void ko_times_row(const ko_belief *belief, const ko_real row[], const bool pattern[], ko_real product[])
+{
+    bool is_first = true;
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        product[i] = KO_REAL(0.0);
+    }
+    KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
+        if (pattern[k]) {
+            KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+                const ko_real entry = ko_covariance(belief, i, k);
+                product[i] = is_first ? (entry * row[k]) : ko_fma(entry, row[k], product[i]);
+            }
+            is_first = false;
+        }
+    }
+}
+
+/* P = (I - K h) P (I - K h)' + K r K', in Joseph's form but with n^2 work. The plain update P - K (P h')' cancels
+ * nearly all its digits when a sensor is far better than the belief; `excess` measures what that left wrong. */
+KO_INLINE void ko_shrink(ko_belief *belief, const ko_real row[], const bool pattern[], const ko_real product[],
+                         const ko_real gain[], ko_real noise)
+{
+    ko_real excess[KO_STATES];
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        excess[i] = -(gain[i] * noise);
+    }
+    KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
+        if (pattern[k]) {
+            KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+                excess[i] = ko_fma(ko_fma(-gain[i], product[k], ko_covariance(belief, i, k)), row[k], excess[i]);
+            }
+        }
+    }
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        KO_INNER for (int32_t j = i; j < KO_STATES; j++) {
+            belief->p[i][j] = ko_fma(-excess[i], gain[j], ko_fma(-gain[i], product[j], belief->p[i][j]));
+        }
+    }
+}
+
+/* The lower factor of P = L L'. Rounding may leave a pivot at or just below zero; it then stands for that rounding. */
+KO_INLINE void ko_cholesky(const ko_belief *belief, ko_real factor[KO_STATES][KO_STATES])
+{
+    KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
+        ko_real inverse = KO_REAL(0.0);
+        KO_OUTER for (int32_t i = j; i < KO_STATES; i++) {
+            ko_real rest = belief->p[j][i];
+            KO_INNER for (int32_t k = 0; k < j; k++) {
+                rest = ko_fma(-factor[i][k], factor[j][k], rest);
+            }
+            if (i > j) {
+                factor[i][j] = rest * inverse;
+            } else {
+                factor[j][j] = ko_sqrt((j == 0) ? rest : ko_fma(belief->p[j][j], KO_EPSILON, ko_abs(rest)));
+                inverse = KO_REAL(1.0) / factor[j][j];
+            }
+        }
+    }
+}
+
+#endif

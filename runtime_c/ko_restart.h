@@ -1,0 +1,194 @@
+/* Starting, and starting again. None of this runs in an ordinary step. */
+#ifndef KO_RESTART_H
+#define KO_RESTART_H
+
+#include "ko_covariance.h"
+
+#define KO_WALK_STEPS 32
+
+typedef struct {
+    ko_real initial[KO_STATES];
+    ko_real variances[KO_STATES];
+    ko_real doubts[KO_STATES];
+    ko_real caps[KO_STATES];
+} ko_spreads;
+
+KO_FUNCTION void ko_get_spreads(const ko_parameters *parameters, const ko_core *core, ko_spreads *spreads)
+{
+    const ko_context context = ko_context_of(parameters, core);
+    ko_model_spreads(&context, spreads->initial, spreads->variances, spreads->doubts, spreads->caps);
+}
+
+/* Sets the state. Loops are walked there from the drawn pose, so that they close on the branch that was drawn. */
+KO_NOINLINE void ko_place(const ko_parameters *parameters, ko_core *core, const ko_real state[])
+{
+    const ko_context context = ko_context_of(parameters, core);
+    for (int32_t i = 0; i < KO_MEMORY; i++) {
+        core->memory[i] = ko_drawn_memory[i];
+    }
+#if KO_LOOP_MEMORY
+    for (int32_t k = 1; k <= KO_WALK_STEPS; k++) {
+        ko_real x[KO_STATES];
+        ko_real memory[KO_MEMORY];
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            const ko_real way = ko_within(state[i] - ko_drawn_state[i], ko_periods[i]);
+            x[i] = ko_fma((ko_real)k / (ko_real)KO_WALK_STEPS, way, ko_drawn_state[i]);
+        }
+        ko_model_close_loops(&context, x, memory);
+        ko_copy(core->memory, memory, KO_MEMORY);
+    }
+#endif
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        core->belief.x[i] = state[i];
+    }
+    ko_model_wrap(&context, core->belief.x, core->memory);
+}
+
+/* The sensors get a new hearing, and the status says CONVERGING until the filter has settled. */
+KO_FUNCTION void ko_unsettle(ko_core *core)
+{
+    core->unsettled = KO_SETTLE_STEPS;
+    core->has_heard = false;
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        core->health[j].level = KO_REAL(1.0);
+        core->health[j].strikes = 0U;
+        core->health[j].is_calm = false;
+    }
+}
+
+KO_FUNCTION void ko_set_variances(ko_belief *belief, const ko_real variances[])
+{
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        for (int32_t j = 0; j < KO_STATES; j++) {
+            belief->p[i][j] = (i == j) ? variances[i] : KO_REAL(0.0);
+        }
+    }
+}
+
+/* From `state`; or, if that is null, from the parameters' initial state and the first samples. */
+KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const ko_real state[])
+{
+    const ko_health unheard = {0};
+    ko_spreads spreads;
+    ko_get_spreads(parameters, core, &spreads);
+    ko_set_variances(&core->belief, spreads.variances);
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        core->inverse_cap[i] = KO_REAL(1.0) / spreads.caps[i];
+#if KO_ADAPTIVE
+        core->noise_scale[i] = KO_REAL(1.0);
+#endif
+    }
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        core->health[j] = unheard;
+        core->health[j].last = KO_LARGEST;
+        core->health[j].patience = (ko_sensors[j].patience > 0U) ? ko_sensors[j].patience : KO_SETTLE_STEPS;
+        core->health[j].awaits_seed = (state == NULL) && (ko_sensors[j].seeded >= 0);
+    }
+    core->is_seeding = state == NULL;
+    core->has_failed = false;
+    core->moves = 0U;
+    ko_unsettle(core);
+    ko_place(parameters, core, (state == NULL) ? spreads.initial : state);
+}
+
+KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
+{
+    core->steps = 0U;
+    for (int32_t i = 0; i < KO_INPUTS; i++) {
+        core->input[i] = ko_default_inputs[i];
+    }
+    ko_reset(parameters, core, NULL);
+}
+
+/* A sensor that reads a state directly sets it with its first sample. Returns whether any has yet to. */
+KO_NOINLINE bool ko_seed(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value)
+{
+    ko_health *const health = &core->health[sensor];
+    if (health->awaits_seed && ko_is_finite(value)) {
+        const ko_context context = ko_context_of(parameters, core);
+        ko_real state[KO_STATES];
+        ko_model_unwrap(&context, core->belief.x, state);
+        state[ko_sensors[sensor].seeded] = (value - ko_sensors[sensor].seed_offset) / ko_sensors[sensor].seed_gain;
+        ko_place(parameters, core, state);
+        health->awaits_seed = false;
+    }
+    return health->awaits_seed;
+}
+
+/* The estimate no longer fits the sensors: keep it, but trust it little. */
+KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
+{
+    ko_spreads spreads;
+    ko_get_spreads(parameters, core, &spreads);
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        core->belief.p[i][i] += spreads.doubts[i];
+    }
+    ko_unsettle(core);
+}
+
+/* A step gave something that is not finite. Go on from the state before it or, if that fails too, from the start. */
+KO_NOINLINE void ko_recover(const ko_parameters *parameters, ko_core *core)
+{
+    if (core->has_failed) {
+        ko_reset(parameters, core, NULL);
+    } else {
+        ko_spreads spreads;
+        ko_get_spreads(parameters, core, &spreads);
+        ko_set_variances(&core->belief, spreads.doubts);
+        ko_unsettle(core);
+        core->has_failed = true;
+    }
+}
+
+/* Brings each variance that has passed its cap back to nine tenths of it, as a sensor that agreed with the estimate
+ * would. Clipping the variance alone would raise its correlations and could leave P indefinite. */
+KO_NOINLINE uint32_t ko_cap(ko_core *core)
+{
+    ko_belief *const belief = &core->belief;
+    uint32_t status = 0U;
+    for (int32_t k = 0; k < KO_STATES; k++) {
+        const ko_real fill = belief->p[k][k] * core->inverse_cap[k];
+        if (fill > KO_REAL(0.8)) {
+            status = KO_UNBOUNDED;
+        }
+        if (fill > KO_REAL(1.0)) {
+            const ko_real kept = KO_REAL(0.9) / fill;
+            const ko_real taken = (KO_REAL(1.0) - kept) / belief->p[k][k];
+            ko_real column[KO_STATES];
+            for (int32_t i = 0; i < KO_STATES; i++) {
+                column[i] = ko_covariance(belief, i, k);
+            }
+            for (int32_t i = 0; i < KO_STATES; i++) {
+                for (int32_t j = i; j < KO_STATES; j++) {
+                    const bool is_own = (i == k) || (j == k);
+                    belief->p[i][j] = is_own ? (belief->p[i][j] * kept) : ko_fma(-taken * column[i], column[j], belief->p[i][j]);
+                }
+            }
+        }
+    }
+    return status;
+}
+
+#if KO_ATTITUDES
+KO_NOINLINE void ko_restate(const ko_parameters *parameters, ko_core *core)
+{
+    const ko_context context = ko_context_of(parameters, core);
+    const ko_belief before = core->belief;
+    ko_real jacobian[KO_STATES][KO_STATES];
+    ko_model_restate(&context, before.x, core->belief.x, jacobian);
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real product[KO_STATES];
+        for (int32_t j = 0; j < KO_STATES; j++) {
+            product[j] = KO_REAL(0.0);
+            for (int32_t k = 0; k < KO_STATES; k++) {
+                product[j] = ko_fma(jacobian[i][k], ko_covariance(&before, k, j), product[j]);
+            }
+        }
+        for (int32_t j = i; j < KO_STATES; j++) {
+            core->belief.p[i][j] = ko_dot(product, jacobian[j], KO_STATES);
+        }
+    }
+}
+#endif
+
+#endif

@@ -1,0 +1,158 @@
+/* One step of an observer: correct the stored prediction with this step's samples, report, and predict the next.
+ * The work is done on a copy, which is stored only if it is finite. */
+#ifndef KO_STEP_H
+#define KO_STEP_H
+
+#if KO_SIGMA
+#include "ko_sigma.h"
+#else
+#include "ko_ekf.h"
+#endif
+#if KO_ADAPTIVE
+#include "ko_adapt.h"
+#endif
+#include "ko_restart.h"
+
+KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
+{
+    uint32_t status = 0U;
+    KO_OUTER for (int32_t i = 0; i < KO_INPUTS; i++) {
+        if (KO_UNLIKELY(!ko_is_finite(sample->input[i]))) {
+            status = KO_INVALID_SAMPLE;
+        } else {
+            core->input[i] = sample->input[i];
+        }
+    }
+    if (KO_SEEDS && KO_UNLIKELY(core->is_seeding)) {
+        bool awaits = false;
+        KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {
+            const bool still_awaits = sample->fresh[j] ? ko_seed(parameters, core, j, sample->value[j]) : core->health[j].awaits_seed;
+            awaits = awaits || still_awaits;
+        }
+        core->is_seeding = awaits;
+    }
+    return status;
+}
+
+KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *belief, ko_estimates *estimates)
+{
+    ko_model_unwrap(context, belief->x, estimates->value);
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        estimates->std[i] = ko_sqrt(belief->p[i][i]);
+    }
+}
+
+KO_INLINE void ko_report_outputs(const ko_belief *belief, const ko_products *products, ko_estimates *estimates)
+{
+    KO_OUTER for (int32_t k = 0; k < KO_OUTPUTS; k++) {
+        ko_real product[KO_STATES];
+        ko_times_row(belief, products->gradients[k], ko_output_pattern[k], product);
+        estimates->value[KO_STATES + k] = products->outputs[k];
+        estimates->std[KO_STATES + k] = ko_sqrt(ko_abs(ko_sparse_dot(products->gradients[k], ko_output_pattern[k], product, KO_REAL(0.0))));
+    }
+}
+
+/* The sum of the variances' shares of their caps; or NaN, if the prediction or a reported deviation is not finite. */
+KO_INLINE ko_real ko_fill(const ko_core *core, const ko_belief *next, const ko_estimates *estimates)
+{
+    ko_real sum = next->x[0] + estimates->std[0];
+    KO_OUTER for (int32_t i = 1; i < KO_STATES; i++) {
+        sum += next->x[i] + estimates->std[i];
+    }
+    ko_real fill = sum * KO_REAL(0.0);
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        fill = ko_fma(next->p[i][i], core->inverse_cap[i], fill);
+    }
+    return fill;
+}
+
+KO_INLINE uint32_t ko_store(const ko_context *context, ko_core *core, ko_belief *next, ko_products *products)
+{
+    uint32_t status = 0U;
+    if (KO_UNLIKELY(products->margins[0] < KO_REAL(0.0))) {
+        status |= KO_OUT_OF_RANGE;
+    }
+    if (KO_UNLIKELY(products->margins[1] < KO_REAL(0.0))) { /* such a pose is no start for closing the loops again */
+        status |= KO_NEAR_SINGULAR;
+        ko_copy(products->memory, core->memory, KO_MEMORY);
+    }
+    ko_model_wrap(context, next->x, products->memory);
+    ko_copy_belief(&core->belief, next);
+    ko_copy(core->memory, products->memory, KO_MEMORY);
+#if KO_ATTITUDES
+    ko_real margin[1];
+    ko_model_attitude_margin(context, next->x, margin);
+    if (KO_UNLIKELY(margin[0] < KO_REAL(0.0))) {
+        ko_restate(context->parameters, core);
+    }
+#endif
+    return status;
+}
+
+KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uint32_t status)
+{
+    if ((status & KO_DIVERGED) != 0U) {
+        ko_doubt(parameters, core);
+    }
+    if (core->has_heard) {
+        core->unsettled--;
+    }
+    core->has_failed = false;
+    return status | KO_CONVERGING;
+}
+
+KO_INLINE void ko_report_failure(const ko_context *context, const ko_core *core, ko_estimates *estimates)
+{
+    ko_report_states(context, &core->belief, estimates);
+    KO_OUTER for (int32_t k = KO_STATES; k < (KO_STATES + KO_OUTPUTS); k++) {
+        estimates->value[k] = KO_REAL(0.0);
+        estimates->std[k] = KO_LARGEST;
+    }
+}
+
+KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample, ko_estimates *estimates)
+{
+    const ko_context context = ko_context_of(parameters, core);
+    ko_step_cache cache;
+    ko_belief belief;
+    ko_belief next;
+    ko_products products;
+    uint32_t status = ko_take_sample(parameters, core, sample);
+
+    KO_PHASE(2);
+    ko_copy_belief(&belief, &core->belief);
+    status |= ko_update(&context, core, &cache, &belief, sample);
+    KO_TRACE_POSTERIOR(core, &belief);
+#if KO_ADAPTIVE
+    ko_adapt(core, &belief);
+#endif
+
+    KO_PHASE(1);
+    ko_predict(&context, &cache, &belief, &next, &products);
+    ko_model_add_noise(&context, next.p);
+
+    KO_PHASE(3);
+    ko_report_states(&context, &belief, estimates);
+    ko_report_outputs(&belief, &products, estimates);
+    const ko_real fill = ko_fill(core, &next, estimates);
+    const bool is_roomy = fill < KO_REAL(0.8);
+    if (KO_UNLIKELY(!is_roomy) && !ko_is_finite(fill)) {
+        ko_recover(parameters, core);
+        ko_report_failure(&context, core, estimates);
+        status |= KO_DIVERGED | KO_CONVERGING;
+    } else {
+        status |= ko_store(&context, core, &next, &products);
+        if (KO_UNLIKELY(!is_roomy)) {
+            status |= ko_cap(core);
+        }
+        if (KO_UNLIKELY(core->unsettled > 0U)) {
+            status = ko_settle(parameters, core, status);
+        }
+    }
+    if (KO_USES_TIME) {
+        core->steps++;
+    }
+    return status;
+}
+
+#endif

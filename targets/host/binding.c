@@ -1,0 +1,114 @@
+/* A bundle as a shared library with fixed names, for Python to load. Compile it with -DKO_MODEL=prefix. */
+#include <stddef.h>
+#include <string.h>
+
+#define KB_JOIN_NOW(a, b) a##b
+#define KB_JOIN(a, b) KB_JOIN_NOW(a, b)
+#define KB_NAME(suffix) KB_JOIN(KO_MODEL, suffix)
+#define KB_TEXT_NOW(words) #words
+#define KB_TEXT(words) KB_TEXT_NOW(words)
+
+#if defined(_WIN32)
+#define KB_EXPORT __declspec(dllexport)
+#else
+#define KB_EXPORT __attribute__((visibility("default")))
+#endif
+
+#include KB_TEXT(KO_MODEL.h)
+
+typedef struct {
+    KB_NAME(_observer) observer;
+    KB_NAME(_belief) *posterior; /* where the next step records its own, if anywhere */
+} kb_handle;
+
+static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)
+{
+    return (kb_handle *)(void *)((char *)core - offsetof(kb_handle, observer.core));
+}
+
+#define KO_TRACE_POSTERIOR(core, belief)                           \
+    if (KO_UNLIKELY(kb_handle_of(core)->posterior != NULL)) {      \
+        ko_copy_belief(kb_handle_of(core)->posterior, (belief));   \
+    }
+
+#include KB_TEXT(KO_MODEL.c)
+
+KB_EXPORT size_t kb_size(void)
+{
+    return sizeof(kb_handle);
+}
+
+KB_EXPORT void kb_init(kb_handle *handle, const ko_parameters *parameters)
+{
+    KB_NAME(_init)(&handle->observer, parameters);
+}
+
+KB_EXPORT void kb_reset(kb_handle *handle, const KB_NAME(_state) *state)
+{
+    KB_NAME(_reset)(&handle->observer, state);
+}
+
+KB_EXPORT uint32_t kb_step(kb_handle *handle, const KB_NAME(_inputs) *inputs, KB_NAME(_outputs) *outputs)
+{
+    return KB_NAME(_step)(&handle->observer, inputs, outputs);
+}
+
+/* `innovations` has a pair for each sensor in each step: the innovation and its variance, whether or not they are new.
+ * `beliefs` has a pair for each step: the posterior, and the prediction made from it. Either may be null. */
+KB_EXPORT void kb_replay(kb_handle *handle, size_t steps, const KB_NAME(_inputs) inputs[], KB_NAME(_outputs) outputs[],
+                         uint32_t status[], ko_real innovations[][KO_SENSORS][2], ko_belief beliefs[][2])
+{
+    const ko_core *const core = &handle->observer.core;
+    for (size_t k = 0U; k < steps; k++) {
+        handle->posterior = (beliefs != NULL) ? &beliefs[k][0] : NULL;
+        status[k] = KB_NAME(_step)(&handle->observer, &inputs[k], &outputs[k]);
+        if (beliefs != NULL) {
+            beliefs[k][1] = core->belief;
+        }
+        for (int32_t j = 0; (innovations != NULL) && (j < KO_SENSORS); j++) {
+            innovations[k][j][0] = core->health[j].innovation;
+            innovations[k][j][1] = core->health[j].variance;
+        }
+    }
+    handle->posterior = NULL;
+}
+
+typedef struct {
+    ko_real change[KO_STATES];
+    ko_real expected[KO_SENSORS];
+    ko_real outputs[KO_ROOM(KO_OUTPUTS)];
+    ko_real transition[KO_STATES][KO_STATES]; /* F', and H below: only the extended filters have them */
+    ko_real jacobian[KO_SENSORS][KO_STATES];
+    ko_real gradients[KO_ROOM(KO_OUTPUTS)][KO_STATES];
+    ko_real margins[2];
+} kb_probing;
+
+/* The model's own kernels at any state. The observer is reset to it. */
+KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real inputs[], uint32_t steps, kb_probing *found)
+{
+    ko_core *const core = &handle->observer.core;
+    ko_real memory[KO_ROOM(KO_MEMORY)];
+    ko_step_cache cache;
+    core->steps = steps;
+    ko_copy(core->input, inputs, KO_INPUTS);
+    ko_reset(&handle->observer.parameters, core, state);
+    const ko_context context = ko_context_of(&handle->observer.parameters, core);
+    const ko_real *const x = core->belief.x;
+    (void)memset(found, 0, sizeof *found);
+#if KO_SIGMA
+    ko_sense_cache sense_cache;
+    ko_model_sense_pose(&context, x, &sense_cache);
+    ko_model_sense(&context, x, found->expected, &sense_cache);
+    ko_model_report(&context, x, found->outputs, found->gradients, &cache);
+    ko_model_pose(&context, x, &cache);
+    ko_model_advance(&context, x, found->change, memory, found->margins, &cache);
+#else
+    ko_model_sense(&context, x, found->expected, found->jacobian, &cache);
+    ko_model_advance(&context, x, found->change, memory, found->margins, found->outputs, found->gradients, &cache);
+    for (int32_t j = 0; j < KO_STATES; j++) {
+        ko_real unit[KO_STATES] = {KO_REAL(0.0)};
+        unit[j] = KO_REAL(1.0);
+        ko_model_propagate(&context, unit, found->transition[j], &cache);
+    }
+#endif
+}
