@@ -1,0 +1,62 @@
+"""Generated observers on the targets, and the commands that take them there."""
+
+import json
+
+import pytest
+from targets.probe import MICROCONTROLLERS, needs
+
+import kinobs
+from kinobs.cli import main
+from kinobs.simulation import seeded_samples
+from kinobs.targets import replay_on
+
+
+def run_command(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
+
+
+def bits(estimates):
+    return [array.tobytes() for array in (estimates.status, estimates.values, estimates.stds, estimates.valid)]
+
+
+@pytest.fixture(scope="module")
+def five_bar():
+    bundle, samples = kinobs.generate("five_bar"), seeded_samples("five_bar", kinobs.Options())[:200]
+    return bundle, samples, replay_on("host", bundle, samples)
+
+
+@pytest.mark.parametrize(
+    ("target", "level"),
+    [*((target, "-O2") for target in MICROCONTROLLERS), ("cortex-m4f", "-O0"), ("rv32imafc", "-Os")],
+)
+def test_a_target_gives_the_bits_of_the_host(five_bar, target, level):
+    bundle, samples, on_host = five_bar
+    assert bits(replay_on(needs(target), bundle, samples, optimisation=level)) == bits(on_host)
+
+
+def test_bench_prints_its_figures_and_fails_over_budget(capsys):
+    budget = "instructions_max=10,flash_bytes=1e6"
+    assert run_command("bench", "four_bar", "--target", needs("cortex-m4f"), "--budget", budget, "--json") == 1
+    cost = json.loads(capsys.readouterr().out)
+    assert cost["over_budget"] == ["instructions_max"]
+    assert cost["step_s"] == 0.005
+    assert cost["instructions_mean"] <= cost["instructions_max"] < cost["cycles_estimate"]
+    assert cost["stack_measured_bytes"] <= cost["stack_bytes"]
+
+
+def test_bench_on_the_host_gives_a_time(capsys):
+    assert run_command("bench", "four_bar", "--no-breakdown") == 0
+    assert "microseconds per step of 5 ms" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("budget", "message"), [("flash", "FIGURE=NUMBER"), ("flash_byte=1", "did you mean")])
+def test_a_bad_budget_is_refused(budget, message, capsys):
+    assert run_command("bench", "four_bar", "--budget", budget) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_firmware_writes_an_image(tmp_path):
+    assert run_command("firmware", "four_bar", "--target", needs("stm32f405"), "--out", tmp_path / "m.elf") == 0
+    assert (tmp_path / "m.elf").read_bytes().startswith(b"\x7fELF")
