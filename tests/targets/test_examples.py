@@ -3,12 +3,12 @@
 import json
 
 import pytest
-from targets.probe import MICROCONTROLLERS, needs
 
 import kinobs
 from kinobs.cli import main
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
+from targets.probe import MICROCONTROLLERS, needs
 
 
 def run_command(*arguments):
