@@ -56,7 +56,7 @@ class Sketch:
             first = self.direction()
             joint["axes"] = [first, np.cross(first, self.direction()).tolist()]
         if kind in ("revolute", "prismatic"):  # springs keep the motion near the drawn pose
-            joint["stiffness"] = self.random.uniform(40, 80) * (1 if kind == "revolute" else 4)
+            joint["stiffness"] = self.random.uniform(6, 12) * (1 if kind == "revolute" else 8)
         self.joints[f"j{len(self.joints)}"] = joint | keys
 
     def link(self, bodies, points):
