@@ -1,7 +1,5 @@
 """The constants through which the runtime learns a model's sizes and features."""
 
-import math
-
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import housekeeping
@@ -9,7 +7,6 @@ from kinobs_codegen.filters.design import Design
 
 SMALL_WORK = 1300
 """The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
-SETTLE_TIME, LOST_TIME, STUCK_TIME = 0.5, 0.1, 0.2
 
 
 def configuration(design: Design, printer: Printer) -> dict[str, object]:
@@ -17,9 +14,6 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
     states, sensors, outputs = transition.size, len(system.channels), len(design.outputs)
     is_small = states**2 * (2 * states + 2 * sensors + outputs / 2) <= SMALL_WORK and sensors + outputs <= 32
     inlined = {function.name for function in printer.functions if function.inline}
-
-    def steps(seconds: float, least: int) -> str:
-        return f"{max(math.ceil(seconds / system.step), least)}U"
 
     def real(number: float) -> str:
         return f"({literal(number, design.precision)})"
@@ -34,9 +28,9 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "OUTPUTS": outputs,
         "MEMORY": len(transition.slots),
         "DELAY": f"{max(channel.delay for channel in system.channels)}U",
-        "SETTLE_STEPS": steps(SETTLE_TIME, 20),
-        "LOST_STEPS": steps(LOST_TIME, 10),
-        "STUCK_STEPS": steps(STUCK_TIME, 8),
+        "SETTLE_STEPS": f"{design.steps_in(housekeeping.SETTLE)}U",
+        "LOST_STEPS": f"{design.steps_in(housekeeping.LOST)}U",
+        "STUCK_STEPS": f"{design.steps_in(housekeeping.STUCK)}U",
         "SMALL": is_small,
         "SIGMA": points is not None,
         "ADAPTIVE": system.model.observer.adaptive,

@@ -1,5 +1,6 @@
 """From a model and options to everything that an observer is made of, short of C."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -85,6 +86,9 @@ class Design:
         return {
             name: scope.positive(limit, known[name], place=f"observer.max_std.{name}") for name, limit in limits.items()
         }
+
+    def steps_in(self, span: tuple[float, int]) -> int:
+        return max(math.ceil(span[0] / self.system.step - 1e-9), span[1])
 
     def kernels(self) -> list[list[Kernel]]:
         """Each as a list of alternatives."""

@@ -11,6 +11,8 @@ from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.memory import whole_turns
 from kinobs_codegen.vectors import stack, zeros
 
+SETTLE, LOST, STUCK = (0.5, 20), (0.1, 10), (0.2, 8)
+"""How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, but at least so many steps."""
 LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 ATTITUDE_LIMIT = 20.0
@@ -51,8 +53,8 @@ def process_noise(transition: Transition, settings: Settings, scales: ca.SX) -> 
     return _kernel("add_noise", "Adds Q to the upper triangle of P.", *arguments)
 
 
-def start(transition: Transition, settings: Settings) -> Kernel:
-    """A lost filter widens its uncertainty by `doubts`. A variance that reaches its cap is held there."""
+def spreads(transition: Transition, settings: Settings) -> tuple[ca.SX, ca.SX, ca.SX]:
+    """Standard deviations: at the start, to add when the filter is lost, and at most."""
     stds, doubts, caps = [], [], []
     for index, element in enumerate(settings.elements):
         std = settings.symbol(f"{element.name}_initial_std")
@@ -66,9 +68,12 @@ def start(transition: Transition, settings: Settings) -> Kernel:
             is_speed = element.name in transition.reduced.parametrisation.freedoms.speeds
             doubts.append(3 * spread if is_speed else std)
             caps.append((100 if is_speed else 1000) * spread)
-    outputs = [
-        Argument(name, stack(values) ** 2) for name, values in (("variances", stds), ("doubts", doubts), ("caps", caps))
-    ]
+    return stack(stds), stack(doubts), stack(caps)
+
+
+def start(transition: Transition, settings: Settings) -> Kernel:
+    columns = zip(("variances", "doubts", "caps"), spreads(transition, settings), strict=True)
+    outputs = [Argument(name, column**2) for name, column in columns]
     initial = Argument("initial", stack(settings.symbol(f"{element.name}_initial") for element in settings.elements))
     purpose = "The initial state, and variances: at the start, to add when lost, and at most."
     return _kernel("spreads", purpose, [], [initial, *outputs], inline=False)

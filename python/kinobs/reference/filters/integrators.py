@@ -1,0 +1,55 @@
+"""One step of each integrator. They take one state, or one in each row."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kinobs_codegen.vectors import Floats
+
+Rate = Callable[[Floats, float], Floats]
+"""At a state, and a time since the start of the step."""
+
+_TABLEAUS = {
+    "euler": ([[]], [1.0]),
+    "heun": ([[], [1.0]], [1 / 2, 1 / 2]),
+    "rk4": ([[], [1 / 2], [0, 1 / 2], [0, 0, 1]], [1 / 6, 1 / 3, 1 / 3, 1 / 6]),
+}
+NEEDS_JACOBIAN = ("trapezoidal", "rosenbrock")
+
+
+def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floats | None) -> Floats:
+    """`a` is the Jacobian that the implicit methods use."""
+    if method in _TABLEAUS:
+        rows, weights = _TABLEAUS[method]
+        slopes: list[Floats] = []
+        for row in rows:
+            slopes.append(f(x + h * sum(c * k for c, k in zip(row, slopes, strict=True)), h * sum(row)))
+        return x + h * sum(w * k for w, k in zip(weights, slopes, strict=True))
+    if method == "leapfrog":
+        middle = drift(f, x, h, positions)
+        kick = f(middle, h / 2)
+        kick[..., :positions] = 0
+        return x + h * f(middle + h / 2 * kick, h / 2)
+    assert a is not None
+    w = np.eye(len(a)) - h * a * (1 / 2 if method == "trapezoidal" else 1 - np.sqrt(1 / 2))
+
+    def solve(right: Floats) -> Floats:
+        return np.linalg.solve(w, right.T).T
+
+    start = f(x, 0.0)
+    if method == "rosenbrock":
+        first = solve(start)
+        return x + h * (first + solve(f(x + h / 2 * first, h / 2) - first))
+    end = x + solve(h * start)
+    for _ in range(2):
+        end = end - solve(end - x - h / 2 * (start + f(end, h)))
+    return end
+
+
+def drift(f: Rate, x: Floats, h: float, positions: int) -> Floats:
+    """The positions half a step on."""
+    return x + h / 2 * f(x, 0.0) * (np.arange(x.shape[-1]) < positions)
+
+
+def transition_matrix(method: str, a: Floats, h: float, positions: int) -> Floats:
+    return integrate(method, lambda d, _: d @ a.T, np.eye(len(a)), h, positions, a).T

@@ -1,0 +1,96 @@
+"""Prediction and update for each filter, on any model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from kinobs.reference.filters.integrators import NEEDS_JACOBIAN, drift, integrate, transition_matrix
+from kinobs.reference.filters.transforms import transform
+from kinobs_codegen.vectors import Floats
+
+
+class Dynamics(Protocol):
+    """`rate` and `measure` take one state, or one in each row."""
+
+    positions: int
+    periods: Floats
+    """Of the sensors; zero for none."""
+
+    def rate(self, x: Floats, u: Floats, t: float) -> Floats: ...
+    def measure(self, x: Floats, u: Floats, t: float) -> Floats: ...
+    def rate_jacobian(self, x: Floats, u: Floats, t: float) -> Floats: ...
+    def measure_jacobian(self, x: Floats, u: Floats, t: float) -> Floats: ...
+
+
+def shortest(difference: Floats, periods: Floats) -> Floats:
+    return difference - periods * np.round(difference / np.where(periods > 0, periods, np.inf))
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The sensors' mean and covariance without their noise, and their covariance with the state."""
+
+    mean: Floats
+    covariance: Floats
+    cross: Floats
+    jacobian: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Kalman:
+    dynamics: Dynamics
+    filter: str
+    integrator: str
+    step: float
+
+    @property
+    def is_extended(self) -> bool:
+        return self.filter in ("ekf", "cekf")
+
+    def forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> Forecast:
+        if self.is_extended:
+            h = self.dynamics.measure_jacobian(x, u, t)
+            return Forecast(self.dynamics.measure(x, u, t), h @ p @ h.T, p @ h.T, h)
+
+        def measure(points: Floats) -> Floats:
+            values = self.dynamics.measure(points, u, t)
+            return values[0] + shortest(values - values[0], self.dynamics.periods)
+
+        return Forecast(*transform(self.filter, measure, x, p))
+
+    @staticmethod
+    def update(
+        x: Floats, p: Floats, forecast: Forecast, innovation: Floats, r: Floats, used: list[int]
+    ) -> tuple[Floats, Floats]:
+        """With all the `used` sensors at once. `r` is each sensor's variance."""
+        s = (forecast.covariance + np.diag(r))[np.ix_(used, used)]
+        gain = np.linalg.solve(s, forecast.cross[:, used].T).T
+        if forecast.jacobian is None:
+            p = p - gain @ s @ gain.T
+        else:
+            keep = np.eye(len(x)) - gain @ forecast.jacobian[used]
+            p = keep @ p @ keep.T + (gain * r[used]) @ gain.T
+        return x + gain @ innovation[used], (p + p.T) / 2
+
+    def predict(self, prior: Floats, x: Floats, p: Floats, u: Floats, t: float) -> tuple[Floats, Floats]:
+        """Without the process noise. The continuous filter sets out from `prior`, and reaches x by a forcing term."""
+        if not self.is_extended:
+            a = self.dynamics.rate_jacobian(x, u, t) if self.integrator in NEEDS_JACOBIAN else None
+            return transform(self.filter, lambda points: self.advance(points, u, t, a), x, p)[:2]
+        start = prior if self.filter == "cekf" else x
+        a = self.linearise(start, u, t)
+        f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)
+        return self.advance(start, u, t, a, (x - start) / self.step), f @ p @ f.T
+
+    def linearise(self, x: Floats, u: Floats, t: float) -> Floats:
+        if self.integrator == "leapfrog" and self.filter == "ekf":
+            middle = drift(lambda x, _: self.dynamics.rate(x, u, t), x, self.step, self.dynamics.positions)
+            return self.dynamics.rate_jacobian(middle, u, t + self.step / 2)
+        return self.dynamics.rate_jacobian(x, u, t)
+
+    def advance(self, x: Floats, u: Floats, t: float, a: Floats | None, forcing: Floats | float = 0.0) -> Floats:
+        def rate(x: Floats, since: float) -> Floats:
+            return self.dynamics.rate(x, u, t + since) + forcing
+
+        return integrate(self.integrator, rate, x, self.step, self.dynamics.positions, a)

@@ -1,0 +1,38 @@
+"""The mean and covariance of a function of a Gaussian, by sigma points."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kinobs_codegen.vectors import Floats
+
+
+def transform(method: str, function: Callable[[Floats], Floats], x: Floats, p: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, the covariance, and the covariance of x with the result. `function` takes a point in each row."""
+    n, factor = len(x), np.linalg.cholesky(p)
+    units, weights = simplex(n) if method == "ssukf" else symmetric(n, np.sqrt(3 if method == "cdkf" else n + 1))
+    offsets = units @ factor.T
+    values = function(x + offsets)
+    mean = values[0] + weights @ (values - values[0])
+    deviations = values - mean
+    cross = (offsets.T * weights) @ deviations
+    if method != "cdkf":
+        return mean, (deviations.T * weights) @ deviations, cross
+    plus, minus = deviations[1 : n + 1], deviations[n + 1 :]
+    first, second = plus - minus, plus + minus - 2 * deviations[0]
+    return mean, first.T @ first / 12 + second.T @ second / 18, cross
+
+
+def symmetric(n: int, spread: float) -> tuple[Floats, Floats]:
+    weights = np.full(2 * n + 1, 1 / (2 * spread**2))
+    weights[0] = 1 - n / spread**2
+    return spread * np.vstack([np.zeros(n), np.eye(n), -np.eye(n)]), weights
+
+
+def simplex(n: int) -> tuple[Floats, Floats]:
+    """Julier's spherical simplex, with equal weights."""
+    weights, units = np.full(n + 2, 1 / (n + 2)), np.zeros((n + 2, n))
+    for d in range(1, n + 1):
+        units[1 : d + 1, d - 1], units[d + 1, d - 1] = -1, d
+        units[:, d - 1] /= np.sqrt(d * (d + 1) * weights[1])
+    return units, weights
