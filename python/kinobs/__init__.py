@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kinobs_codegen import __version__ as __version__
 
 if TYPE_CHECKING:
+    from kinobs.building import build as build
     from kinobs.catalog import example_names as example_names
     from kinobs.catalog import example_path as example_path
     from kinobs.demonstration import demo as demo
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from kinobs.modes import linearise as linearise
     from kinobs.modes import sweep_modes as sweep_modes
     from kinobs.observer import Observer as Observer
-    from kinobs.building import build as build
     from kinobs.running import run as run
     from kinobs.running import run_to_file as run_to_file
     from kinobs.samples import Estimates as Estimates

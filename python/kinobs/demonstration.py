@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kinobs.building import build
 from kinobs.catalog import example_path
 from kinobs.files import FilePath, replacing, write_bundle
 from kinobs.generation import generate
 from kinobs.logs.writing import write_log
-from kinobs.building import build
 from kinobs.progress import Progress, silent
 from kinobs.report.checks import verification_results
 from kinobs.report.content import Results

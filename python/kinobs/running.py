@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kinobs.building import build
 from kinobs.files import FilePath, replacing
 from kinobs.logs.reading import Log
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
-from kinobs.building import build
 from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.report.envelope import Envelope
