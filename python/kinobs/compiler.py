@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from kinobs.cache import BINDING
-from kinobs.targets.tools import run_tool
+from kinobs.tools import run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 

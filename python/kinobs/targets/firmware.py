@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from kinobs.compiler import find_host_compiler
 from kinobs.files import FilePath, replacing, write_bundle
 from kinobs.targets.target import COMMON, Target, find_target
-from kinobs.targets.tools import find_tool, run_tool
+from kinobs.tools import find_tool, run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 
@@ -88,8 +89,6 @@ class Build:
 
 def _compiler(target: Target) -> list[str]:
     if target.is_host:
-        from kinobs.compiler import find_host_compiler  # which imports this package's tools
-
         return [*find_host_compiler(), "-std=c99", *target.flags]
     return [find_tool(f"{target.toolchain}gcc"), "-std=c99", *_BARE_METAL, *target.flags]
 

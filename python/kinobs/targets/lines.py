@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 
 from kinobs.targets.target import Target
-from kinobs.targets.tools import find_tool
+from kinobs.tools import find_tool
 from kinobs_codegen.errors import KinobsError
 
 QUIET_SECONDS = 0.1

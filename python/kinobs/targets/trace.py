@@ -9,7 +9,7 @@ from kinobs.targets.firmware import Build
 from kinobs.targets.image import Image
 from kinobs.targets.lines import emulator, process_line
 from kinobs.targets.stack import reachable
-from kinobs.targets.tools import run_tool
+from kinobs.tools import run_tool
 
 _PROGRAM_COUNTER = re.compile(r"Trace [^[]*\[[0-9a-f]+/([0-9a-f]+)")
 

@@ -1,4 +1,4 @@
-"""Finding and running cross-compilers and emulators."""
+"""Finding and running compilers and emulators."""
 
 import shutil
 import subprocess
