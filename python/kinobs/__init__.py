@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kinobs.files import write_bundle as write_bundle
     from kinobs.generation import generate as generate
     from kinobs.logs.writing import write_log as write_log
+    from kinobs.modelfile import assemble as assemble
     from kinobs.modelfile import load as load
     from kinobs.modes import linearise as linearise
     from kinobs.modes import sweep_modes as sweep_modes
@@ -38,6 +39,7 @@ _MODULES = {
     "Options": "kinobs_codegen.options",
     "Samples": "kinobs.samples",
     "Status": "kinobs_codegen.interface",
+    "assemble": "kinobs.modelfile",
     "build": "kinobs.building",
     "demo": "kinobs.demonstration",
     "example_names": "kinobs.catalog",

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kinobs.cache import entry
+from kinobs.cache import entry, fingerprints
 from kinobs.catalog import model_path
 from kinobs.files import replacing
 from kinobs.observer import Observer
@@ -21,19 +21,22 @@ def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
     index = None
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
-        index = entry([path.stem, path.read_bytes(), repr(options)], ".json")
+        index = entry([str(path.resolve()), path.read_bytes(), repr(options)], ".json")
         if index.exists():
             record = json.loads(index.read_bytes())
-            if (library := index.with_name(record["library"])).exists():
+            library = index.with_name(record["library"])
+            if library.exists() and fingerprints(record["data_files"]) == record["data_files"]:
                 return Observer(Interface.from_json(record["interface"]), library)
     from kinobs.generation import generate
+    from kinobs.modelfile import load
 
-    observer = load_bundle(generate(model, options))
+    loaded = load(model)
+    data_files = fingerprints(loaded.data_files)
+    observer = load_bundle(generate(loaded, options))
     if index:
+        record = {"library": observer.library.name, "interface": observer.interface.to_json(), "data_files": data_files}
         with replacing(index) as file:
-            file.write(
-                json.dumps({"library": observer.library.name, "interface": observer.interface.to_json()}).encode()
-            )
+            file.write(json.dumps(record).encode())
     return observer
 
 

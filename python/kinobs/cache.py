@@ -13,6 +13,8 @@ import kinobs_codegen
 from kinobs_codegen.shipped import RUNTIME, TARGETS
 
 BINDING = TARGETS / "host" / "binding.c"
+LIBRARY = ("assemblies", "vehicles")
+"""The folders whose code turns assemblies into parts."""
 
 
 def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
@@ -27,8 +29,14 @@ def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
     return folder / f"{digest.hexdigest()[:32]}{suffix}"
 
 
+def fingerprints(paths: Iterable[str | Path]) -> dict[str, str]:
+    """A digest of each of the files that still exist."""
+    return {str(path): hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if Path(path).is_file()}
+
+
 @cache
 def _generator_digest() -> bytes:
     package = Path(kinobs_codegen.__file__).parent
     files = [*package.rglob("*.py"), *package.rglob("*.jinja"), *RUNTIME.glob("*.h"), BINDING]
+    files += [path for folder in LIBRARY for path in (Path(__file__).parent / folder).rglob("*.py")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).digest()

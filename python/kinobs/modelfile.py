@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from kinobs.catalog import model_path
 from kinobs_codegen.errors import KinobsError
@@ -25,4 +26,13 @@ def load(model: ModelSource) -> Model:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise KinobsError(f"is not valid TOML: {error}", file=str(model)) from None
     named = any(key.lower() == "name" for key in table)
-    return Model.from_table(table if named else {"name": path.stem, **table}, str(model))
+    return assemble(table if named else {"name": path.stem, **table}, str(model), path.parent)
+
+
+def assemble(table: dict[str, Any], file: str = "", folder: Path = Path()) -> Model:
+    """The model that a file's tables describe, given in Python. Files that it refers to are sought in `folder`."""
+    if not any(key.lower() == "assemblies" for key in table):
+        return Model.from_table(table, file)
+    from kinobs.assemblies.expansion import expand
+
+    return expand(table, file, folder)

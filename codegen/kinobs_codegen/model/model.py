@@ -1,5 +1,6 @@
 """The model as a whole."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError
@@ -96,19 +97,25 @@ class Model(Part):
     simulation: Simulation = Field(default_factory=Simulation)
 
     _file: str = PrivateAttr("")
+    _data_files: tuple[Path, ...] = PrivateAttr(())
 
     @property
     def file(self) -> str:
         """Where the model came from, for messages."""
         return self._file
 
+    @property
+    def data_files(self) -> tuple[Path, ...]:
+        """The further files that went into it."""
+        return self._data_files
+
     @classmethod
-    def from_table(cls, table: dict[str, Any], file: str = "") -> Self:
+    def from_table(cls, table: dict[str, Any], file: str = "", data_files: tuple[Path, ...] = ()) -> Self:
         try:
             model = cls.model_validate(table)
         except ValidationError as error:
-            raise _explain(error.errors()[0], file) from None
-        model._file = file
+            raise explain(error, file) from None
+        model._file, model._data_files = file, data_files
         return model
 
 
@@ -122,9 +129,11 @@ _CAUSES = {
 }
 
 
-def _explain(problem: Any, file: str) -> KinobsError:
+def explain(error: ValidationError, file: str = "", within: str = "") -> KinobsError:
+    """The first problem, in a user's words. `within` is the place of the table that was validated."""
+    problem: Any = error.errors()[0]
     path = [str(key) for key in problem["loc"] if not str(key).startswith(("<", "["))]
-    if len(path) > 2 and path[0] in ("joints", "forces", "sensors"):
+    if not within and len(path) > 2 and path[0] in ("joints", "forces", "sensors"):
         del path[2]  # pydantic names the type that it tried
     cause = _CAUSES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
     if problem["type"] == "missing" and path[-1].isdigit():
@@ -134,4 +143,4 @@ def _explain(problem: Any, file: str) -> KinobsError:
         cause = unknown("type", problem["ctx"]["tag"], tags).cause
     elif path == ["format"]:
         cause = "this version of kinobs reads format 1; the file may need a newer kinobs"
-    return KinobsError(cause, ".".join(path), file)
+    return KinobsError(cause, ".".join([within, *path]).strip("."), file)

@@ -1,0 +1,66 @@
+"""What an assembly is, and what it may ask about the model that it is placed in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kinobs_codegen.errors import KinobsError, unknown
+from kinobs_codegen.model.base import Part
+from kinobs_codegen.physics.scope import Scope
+
+T = TypeVar("T")
+Parts = dict[str, Any]
+"""Sections of a model, as in a file: `{"bodies": {"wheel": {...}}, "observer": {...}}`. `Part`s may replace tables.
+
+Named parts are added to the model's, and `assemblies` among them are expanded in turn. `gravity`, `start`, `observer`
+and `simulation` are defaults, which the model's own entries replace.
+"""
+
+
+class Assembly(Part):
+    """A subclass declares its keys as fields, and has a line in `registry.TYPES` if model files may use it."""
+
+    def parts(self, site: "Site") -> Parts:
+        """Errors raised here get the assembly's place in front of their own, which is one of its keys."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    """The assembly's own."""
+    scope: Scope
+    """Evaluates values that use the parameters, points and tables which the model itself declares."""
+    assemblies: Mapping[str, Assembly]
+    folder: Path
+    files: list[Path]
+
+    def file(self, path: str, place: str = "") -> Path:
+        """A file that the model refers to, relative to the model's own. A change in it renews cached builds."""
+        found = (self.folder / path).resolve()
+        if not found.is_file():
+            raise KinobsError(f"no such file: {found}", place)
+        self.files.append(found)
+        return found
+
+    def other(self, name: str, kind: type[T], place: str = "") -> T:
+        """Another assembly of the model, such as the road that a tyre runs on."""
+        known = {key: assembly for key, assembly in self.assemblies.items() if isinstance(assembly, kind)}
+        if name not in known:
+            raise unknown(f"{kind.__name__.lower()} assembly", name, known, place)
+        return known[name]
+
+
+def merged(*groups: Parts) -> Parts:
+    """The sections of several groups of parts, joined. Tables merge, `coordinates` chain, and else the last wins."""
+    total: Parts = {}
+    for group in groups:
+        for key, value in group.items():
+            if isinstance(value, dict) and isinstance(total.get(key), dict):
+                total[key] = merged(total[key], value)
+            elif key == "coordinates" and key in total:
+                total[key] = (*total[key], *value)
+            else:
+                total[key] = value
+    return total

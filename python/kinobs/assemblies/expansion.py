@@ -1,0 +1,89 @@
+"""Replaces a model's assemblies by the parts that they stand for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from kinobs.assemblies.base import Assembly, Parts, Site, merged
+from kinobs.assemblies.registry import TYPES
+from kinobs_codegen.errors import KinobsError, located, unknown
+from kinobs_codegen.model.base import Name
+from kinobs_codegen.model.model import Model, explain
+from kinobs_codegen.physics.scope import Scope
+
+_DEFAULTS = ("gravity", "start", "observer", "simulation")
+_BARE = {"gravity": (0.0, 0.0, 0.0), "bodies": {}, "joints": {}, "observer": {"step": 1.0}}
+
+
+def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
+    own = {key.lower(): value for key, value in table.items()}
+    with located(file=file):
+        assemblies = _validated(own.pop("assemblies"))
+        constants = {key: own[key] for key in ("parameters", "points", "tables") if key in own}
+        scope = Scope(Model.from_table(_BARE | constants, file), {}, {})
+        files: list[Path] = []
+        added: Parts = {}
+        waiting = [(name, name) for name in assemblies]
+        for name, origin in waiting:  # the list grows by the assemblies that others are made of
+            with _inside(f"assemblies.{origin}"):
+                parts = dict(assemblies[name].parts(Site(name, scope, assemblies, folder, files)))
+                _require_new(parts, merged(own, added, {"assemblies": assemblies}))
+                inner = _validated(parts.pop("assemblies", {}))
+            assemblies |= inner
+            waiting += [(key, origin) for key in inner]
+            added = merged(added, parts)
+    return Model.from_table(_with_defaults(own, added), file, tuple(files))
+
+
+def _validated(given: Any) -> dict[str, Assembly]:
+    try:
+        named = TypeAdapter(dict[Name, Any]).validate_python(given)
+    except ValidationError as error:
+        raise explain(error, within="assemblies") from None
+    return {name: _assembly(table, f"assemblies.{name}") for name, table in named.items()}
+
+
+def _assembly(table: Any, place: str) -> Assembly:
+    if isinstance(table, Assembly):
+        return table
+    if not isinstance(table, dict):
+        raise KinobsError("needs a table", place)
+    kind = next((str(value).lower() for key, value in table.items() if key.lower() == "type"), None)
+    if kind is None:
+        raise KinobsError("the key 'type' is missing", place)
+    if kind not in TYPES:
+        raise unknown("type", kind, TYPES, place)
+    module, name = TYPES[kind].split(":")
+    try:
+        return getattr(import_module(module), name).model_validate(table)
+    except ValidationError as error:
+        raise explain(error, within=place) from None
+
+
+@contextmanager
+def _inside(place: str) -> Iterator[None]:
+    try:
+        yield
+    except KinobsError as error:
+        if not error.place.startswith(("assemblies.", "parameters.", "points.", "tables.")):
+            error.place = f"{place}.{error.place}".rstrip(".")
+        raise
+
+
+def _require_new(parts: Parts, present: Parts) -> None:
+    for section, named in parts.items():
+        if section not in _DEFAULTS and isinstance(present.get(section), dict):
+            for name in sorted(named.keys() & present[section].keys()):
+                raise KinobsError(f"makes {section}.{name}, but that name is taken")
+
+
+def _with_defaults(own: Parts, added: Parts) -> Parts:
+    """A list of coordinates in the model replaces the assemblies' list, as any other setting does."""
+    table = merged(added, own)
+    if isinstance(own.get("observer"), dict) and "coordinates" in own["observer"]:
+        table["observer"] = table["observer"] | {"coordinates": own["observer"]["coordinates"]}
+    return table
