@@ -44,7 +44,8 @@ class Listing:
         graph.whole = {value.node for value, source in zip(inputs, self.sources, strict=True) if source.is_whole}
         results = [(index, argument) for index, stage in stages for argument in stage.outputs]
         columns = ([stack(argument.value for _, argument in pairs)] for pairs in (owners, results))
-        outputs = translate(ca.Function("kernel", *columns, {"cse": True}), graph, inputs)
+        body = ca.Function("kernel", *columns, {"cse": True}) if kernel.function is None else kernel.function
+        outputs = translate(body, graph, inputs)
         self.program = Program(*graph.flattened(outputs), lambda index: self.sources[index].stage or 0)
         targets = [(index, text) for index, argument in results for text in argument.texts()]
         self.stores = [Store(*target, operand) for target, operand in zip(targets, self.program.outputs, strict=True)]

@@ -63,7 +63,7 @@ class Printer:
             function, name = callee.function, f"shared{len(self._callees)}"
             self._callees[callee] = f"ko_model_{name}"
             arguments = [ca.SX.sym("argument", function.sparsity_in(index)) for index in range(function.n_in())]
-            symbols, results = stack(arguments), stack(function.call(arguments, True))
+            symbols, results = stack(arguments), stack(function.call(arguments))
             stage = Stage(
                 name,
                 "A part that is used several times.",
@@ -72,7 +72,7 @@ class Printer:
                 inline=False,
             )
             hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=True) if flag}
-            listing = cheapest([Kernel(name, [stage])], Argument("", stack([])), hashes)
+            listing = cheapest([Kernel(name, [stage], function)], Argument("", stack([])), hashes)
             _KernelPrinter(self, listing, has_context=False).print()
         return self._callees[callee]
 

@@ -57,3 +57,5 @@ class Kernel:
 
     name: str
     stages: Sequence[Stage]
+    function: ca.Function | None = None
+    """Its body, if that is a function which CasADi will not inline."""
