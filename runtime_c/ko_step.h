@@ -42,15 +42,18 @@ KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *beli
     }
 }
 
+#if KO_OUTPUTS > 0
 KO_INLINE void ko_report_outputs(const ko_belief *belief, const ko_products *products, ko_estimates *estimates)
 {
     KO_OUTER for (int32_t k = 0; k < KO_OUTPUTS; k++) {
         ko_real product[KO_STATES];
         ko_times_row(belief, products->gradients[k], ko_output_pattern[k], product);
         estimates->value[KO_STATES + k] = products->outputs[k];
-        estimates->std[KO_STATES + k] = ko_sqrt(ko_abs(ko_sparse_dot(products->gradients[k], ko_output_pattern[k], product, KO_REAL(0.0))));
+        const ko_real variance = ko_sparse_dot(products->gradients[k], ko_output_pattern[k], product, KO_REAL(0.0));
+        estimates->std[KO_STATES + k] = ko_sqrt(ko_abs(variance));
     }
 }
+#endif
 
 /* The sum of the variances' shares of their caps; or NaN, if the prediction or a reported deviation is not finite. */
 KO_INLINE ko_real ko_fill(const ko_core *core, const ko_belief *next, const ko_estimates *estimates)
@@ -89,13 +92,18 @@ KO_INLINE uint32_t ko_store(const ko_context *context, ko_core *core, ko_belief 
     return status;
 }
 
+/* The filter has settled once no sensor has been unsettled, and no variance has halved again, for a whole window.
+ * Each step looks at one state. */
 KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uint32_t status)
 {
+    const uint32_t i = core->unsettled % (uint32_t)KO_STATES;
     if ((status & KO_DIVERGED) != 0U) {
         ko_doubt(parameters, core);
-    }
-    if (core->has_heard) {
-        core->unsettled--;
+    } else if (core->belief.p[i][i] < core->milestone[i]) {
+        core->milestone[i] = KO_REAL(0.5) * core->belief.p[i][i];
+        core->unsettled = KO_SETTLE_STEPS;
+    } else {
+        core->unsettled -= core->has_heard ? 1U : 0U;
     }
     core->has_failed = false;
     return status | KO_CONVERGING;
@@ -133,7 +141,9 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     KO_PHASE(3);
     ko_report_states(&context, &belief, estimates);
+#if KO_OUTPUTS > 0
     ko_report_outputs(&belief, &products, estimates);
+#endif
     const ko_real fill = ko_fill(core, &next, estimates);
     const bool is_roomy = fill < KO_REAL(0.8);
     if (KO_UNLIKELY(!is_roomy) && !ko_is_finite(fill)) {

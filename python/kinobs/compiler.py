@@ -14,7 +14,7 @@ from kinobs_codegen.interface import Bundle
 
 
 def find_host_compiler() -> list[str]:
-    """The command in $CC, or else the first of the usual compilers, with the flag that gives it this processor's FMA."""
+    """The command in $CC, or else the first of the usual compilers, with the flag for this processor's FMA."""
     given = shlex.split(os.environ.get("CC", ""), posix=os.name != "nt")
     native = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
     for name in given[:1] or ("cc", "gcc", "clang"):

@@ -1,29 +1,14 @@
 """The runtime under each compiler and its flags. The C tests beside this file check what it computes."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from kinobs_codegen.shipped import RUNTIME
 from support import ROOT
+from toolchain import CORTEX_M4, SANITIZERS, STRICT, run, succeed
 
-STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
-CORTEX_M4 = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"]
 UNUSED = "int nothing(void) { return 0; }"
-
-
-def run(*command):
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-def succeed(*command):
-    finished = run(*command)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    return finished.stdout
 
 
 @pytest.fixture
@@ -45,9 +30,8 @@ def test_the_c_tests_pass_under_ctest_without_warnings(compiler, tmp_path):
 
 
 def test_edge_values_have_no_undefined_behaviour(tmp_path):
-    sanitizers = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
     test, program = Path(__file__).with_name("test_math_edges.c"), tmp_path / "edges"
-    succeed("gcc", *sanitizers, "-DKO_DOUBLE=0", f"-I{RUNTIME}", test, "-lm", "-o", program)
+    succeed("gcc", *SANITIZERS, "-DKO_DOUBLE=0", f"-I{RUNTIME}", test, "-lm", "-o", program)
     succeed(program)
 
 

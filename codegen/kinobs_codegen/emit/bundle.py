@@ -55,6 +55,8 @@ def bundle(design: Design) -> Bundle:
     interface = replace(interface, model_hash=digest)
     files |= {f"{interface.prefix}.h": render("observer.h"), "main.c": render("main.c")}
     files |= {"CMakeLists.txt": render("CMakeLists.txt"), "manifest.json": interface.to_json()}
+    signals = interface.inputs + interface.sensors + interface.estimates + interface.parameters
+    names.require_no_macros((signal.field for signal in signals), files[f"{interface.prefix}.h"])
     return Bundle(interface, files)
 
 

@@ -16,11 +16,23 @@ _RESERVED = frozenset(
     requires restrict return short signed sizeof static static_assert static_cast struct switch template this
     thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile
     wchar_t while xor xor_eq assert complex errno imaginary noreturn offsetof stderr stdin stdout math_errhandling
-    linux unix i386 near far small interface I NAN INFINITY NULL EOF BUFSIZ EDOM ERANGE
-    """.split()
+    linux unix i386 near far small interface I NAN INFINITY NULL EOF BUFSIZ EDOM ERANGE EILSEQ EIO L_tmpnam P_tmpdir
+    PI TRUE FALSE DEBUG NDEBUG ERROR IN OUT ON OFF HIGH LOW INPUT OUTPUT DOMAIN OVERFLOW UNDERFLOW HUGE MAXFLOAT WIN32
+    BIG_ENDIAN LITTLE_ENDIAN BYTE_ORDER sun mips sparc vector pascal cdecl
+    """.split()  # noqa: SIM905
 )
 _MACRO_FAMILIES = re.compile(
     r"(KO|FLT|DBL|LDBL|DECIMAL|FP|HUGE|MATH|M|SEEK|EXIT|FILENAME|FOPEN)_[A-Z0-9_]+|[A-Z0-9_]+_(MAX|MIN)"
+)
+# The runtime's files and symbols start with ko_. A model's header must not hide a standard one, its library must not
+# be a word of CMake's or a device of Windows, and its macro NAME_OK must not be E_OK, R_OK or HAL_OK.
+_TAKEN_PREFIXES = re.compile(
+    r"""ko(_.*)?|\d.*|.?|main|hal|os|gcc
+    |alloca|assert|complex|ctype|endian|errno|features|fenv|float|inttypes|limits|locale|math|setjmp|signal|std\w+
+    |strings?|time|unistd|wchar|fmi2\w*
+    |all|clean|debug|general|help|install|interface|optimized|package|private|public|test
+    |aux|con|nul|prn|(com|lpt)\d""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -32,11 +44,7 @@ def prefix(model_name: str) -> str:
     """A C identifier from any name, such as that of the file `Four-bar (2).toml`."""
     plain = unicodedata.normalize("NFKD", model_name).encode("ascii", "ignore").decode()
     words = "_".join(re.findall(r"[A-Za-z0-9]+", plain))[:40]
-    # The runtime's files and symbols start with ko_, and m.h must not hide a standard header or main.c.
-    taken = re.fullmatch(
-        r"(?i)ko(_.*)?|\d.*|m?|main|math|float|limits|string|features|time|alloca|endian|std\w+|", words
-    )
-    return f"model_{words}".rstrip("_") if taken else words
+    return f"model_{words}".rstrip("_") if _TAKEN_PREFIXES.fullmatch(words) else words
 
 
 def comment_text(text: str) -> str:
@@ -52,3 +60,8 @@ def require_distinct(fields: Iterable[str], what: str) -> None:
         if name in seen:
             raise KinobsError(f"two of the observer's {what} would both be called '{name}'; rename one")
         seen.add(name)
+
+
+def require_no_macros(fields: Iterable[str], header: str) -> None:
+    for name in sorted(set(fields).intersection(re.findall(r"^#define (\w+)", header, re.MULTILINE))):
+        raise KinobsError(f"'{name}' is also a macro of the generated header; rename it, or the model")
