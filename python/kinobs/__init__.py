@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from kinobs.catalog import example_path as example_path
     from kinobs.demonstration import demo as demo
     from kinobs.files import write_bundle as write_bundle
+    from kinobs.fitting.identification import identify as identify
+    from kinobs.fitting.tuning import tune as tune
     from kinobs.generation import generate as generate
     from kinobs.logs.writing import write_log as write_log
     from kinobs.modelfile import assemble as assemble
@@ -45,6 +47,7 @@ _MODULES = {
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",
     "generate": "kinobs.generation",
+    "identify": "kinobs.fitting.identification",
     "linearise": "kinobs.modes",
     "load": "kinobs.modelfile",
     "read_settings": "kinobs.settings",
@@ -52,6 +55,7 @@ _MODULES = {
     "run_to_file": "kinobs.running",
     "simulate": "kinobs.simulation",
     "sweep_modes": "kinobs.modes",
+    "tune": "kinobs.fitting.tuning",
     "verify": "kinobs.verification",
     "write_bundle": "kinobs.files",
     "write_log": "kinobs.logs.writing",

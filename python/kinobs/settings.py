@@ -1,6 +1,8 @@
 """Settings files: new values for a model's parameters and noise settings, kept apart from the model."""
 
+import json
 import tomllib
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -33,3 +35,16 @@ def _flattened(table: dict[str, object], prefix: str = "") -> dict[str, float | 
         else:
             raise KinobsError('expected a number, or text such as "12 deg"', f"values.{prefix}{key}")
     return values
+
+
+def settings_text(values: Mapping[str, float | str], heading: Iterable[str], remarks: Mapping[str, str]) -> str:
+    """A file that `read_settings` reads back. The heading's lines and the values' remarks become comments."""
+    lines = [*map(_comment, heading), "", "[values]"]
+    for name, value in values.items():
+        text = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(float(value))
+        lines.append(f"{name} = {text}  {_comment(remarks[name]) if remarks.get(name) else ''}".rstrip())
+    return "\n".join(lines) + "\n"
+
+
+def _comment(text: str) -> str:
+    return "# " + "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -19,6 +19,8 @@ COMMANDS = (
     "run",
     "verify",
     "bench",
+    "tune",
+    "identify",
     "firmware",
     "modes",
 )

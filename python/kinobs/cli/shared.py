@@ -49,15 +49,15 @@ def _options(
     return Options(
         **{name: choice.lower() for name, choice in choices.items() if choice is not None},
         step=None if step is None else _value(step),
-        sensors=_names(sensors) if sensors else None,
+        sensors=split_names(sensors) if sensors else None,
         values=(read_settings(settings) if settings else {}) | dict(map(_assignment, assignments or ())),
-        estimate=_names(estimate or []),
+        estimate=split_names(estimate or []),
         unknown_forces=unknown_forces,
         adaptive=adaptive,
     )
 
 
-def _names(lists: list[str]) -> tuple[str, ...]:
+def split_names(lists: list[str]) -> tuple[str, ...]:
     return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
 
 

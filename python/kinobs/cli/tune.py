@@ -1,0 +1,35 @@
+from typing import Annotated
+
+import typer
+
+from kinobs.cli.fitting import LogArguments, SettingsOut, Skip, fit_and_write
+from kinobs.cli.shared import AsJson, ModelArgument, Report, split_names, with_options
+from kinobs_codegen.options import Options
+
+
+@with_options
+def command(
+    model: ModelArgument,
+    logs: LogArguments,
+    out: SettingsOut,
+    options: Options,
+    inputs: list[object],
+    fit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The settings to tune, such as '*_process_noise'. All by default."),
+    ] = None,
+    skip: Skip = None,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find noise settings from logs, with no truth needed."""
+    from kinobs.fitting.tuning import tune
+
+    names = split_names(fit or [])
+    fit_and_write(
+        lambda progress: tune(model, logs, options, fit=names, skip=skip, progress=progress),
+        out,
+        report,
+        [*inputs, *logs],
+        as_json,
+    )

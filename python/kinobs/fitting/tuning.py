@@ -1,0 +1,37 @@
+"""Noise settings from logs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from kinobs.building import build
+from kinobs.fitting.fit import Fit, fit_to_logs, smoothly
+from kinobs.fitting.unknowns import noise_unknowns
+from kinobs.progress import Progress, silent
+from kinobs.recordings import Logs
+from kinobs_codegen.options import DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from kinobs.modelfile import ModelSource
+
+
+def tune(
+    model: "ModelSource",
+    logs: Logs,
+    options: Options = DEFAULTS,
+    *,
+    fit: Sequence[str] | None = None,
+    skip: float | None = None,
+    progress: Progress | None = None,
+) -> Fit:
+    """The noise settings under which the logs are most likely.
+
+    `fit` names the settings to change, and may use *. The first `skip` seconds of each log are run but not scored.
+    """
+    tell = progress or silent
+
+    def fitting(options: Options) -> Fit:
+        tell("Building the observer", 0.0)
+        observer = build(model, options)
+        return fit_to_logs(observer, options, logs, [], noise_unknowns(observer.interface, fit), skip, tell)
+
+    return smoothly(fitting, options)
