@@ -38,11 +38,12 @@ KO_INLINE float ko_atanh_tail(float u)
 }
 
 #define KO_SINE_STEPS 512u
+#define KO_SINE_ENTRIES 640
 
 /* A turn and a quarter of the sine, so that each cosine lies a fixed distance after its sine. */
 KO_INLINE const float *ko_sine_table(void)
 {
-    static const float table[640] = {
+    KO_TABLE static const float table[KO_SINE_ENTRIES] = {
         0.0f, 0.012271538f, 0.024541229f, 0.036807224f, 0.049067676f, 0.061320737f, 0.07356457f, 0.08579731f,
         0.09801714f, 0.110222206f, 0.12241068f, 0.1345807f, 0.14673047f, 0.15885815f, 0.17096189f, 0.18303989f,
         0.19509032f, 0.20711137f, 0.21910124f, 0.2310581f, 0.24298018f, 0.25486565f, 0.26671275f, 0.2785197f,

@@ -26,6 +26,8 @@
 #pragma STDC FP_CONTRACT OFF
 #elif defined(__GNUC__)
 #pragma GCC optimize("fp-contract=off")
+/* The generator has ordered the operations so that few values are alive at once. These passes would undo that. */
+#pragma GCC optimize("no-schedule-insns", "no-tree-ter", "no-tree-sink", "no-tree-pre", "no-gcse", "no-code-hoisting")
 #elif defined(_MSC_VER)
 #pragma fp_contract(off)
 #else
@@ -42,6 +44,11 @@
 #define KO_NOINLINE static
 #define KO_FUNCTION static inline
 #define KO_UNLIKELY(condition) (condition)
+#endif
+
+/* An attribute that places the constant tables. */
+#ifndef KO_TABLE
+#define KO_TABLE
 #endif
 
 #if KO_DOUBLE

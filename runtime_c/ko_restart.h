@@ -49,6 +49,9 @@ KO_FUNCTION void ko_unsettle(ko_core *core)
 {
     core->unsettled = KO_SETTLE_STEPS;
     core->has_heard = false;
+    for (int32_t i = 0; i < KO_STATES; i++) { /* biases and parameters may go on improving for hours */
+        core->milestone[i] = (i < KO_POSITIONS) ? (KO_REAL(0.5) * core->belief.p[i][i]) : KO_REAL(0.0);
+    }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j].level = KO_REAL(1.0);
         core->health[j].strikes = 0U;

@@ -14,6 +14,7 @@ from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model import units
 from kinobs_codegen.model.forces import Spring, Stop
@@ -87,8 +88,8 @@ class Design:
             name: scope.positive(limit, known[name], place=f"observer.max_std.{name}") for name, limit in limits.items()
         }
 
-    def steps_in(self, span: tuple[float, int]) -> int:
-        return max(math.ceil(span[0] / self.system.step - 1e-9), span[1])
+    def steps_in(self, span: tuple[float, int, int]) -> int:
+        return min(max(math.ceil(span[0] / self.system.step - 1e-9), span[1]), span[2])
 
     def kernels(self) -> list[list[Kernel]]:
         """Each as a list of alternatives."""
@@ -111,6 +112,8 @@ def design(model: Model, options: Options) -> Design:
         model = _with_unknown_forces(model, options.precision)
     system = resolve(model)
     _require_size(system)
+    if model.observer.formulation == "penalty":
+        system = penalised(system)
     reduced = reduce_system(system, options.precision)
     if reduced.state.is_empty():
         raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")

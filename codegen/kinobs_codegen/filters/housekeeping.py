@@ -11,8 +11,8 @@ from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.memory import whole_turns
 from kinobs_codegen.vectors import stack, zeros
 
-SETTLE, LOST, STUCK = (0.5, 20), (0.1, 10), (0.2, 8)
-"""How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, but at least so many steps."""
+SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
+"""How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""
 LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 ATTITUDE_LIMIT = 20.0

@@ -18,6 +18,9 @@ from kinobs_codegen.vectors import Floats
 
 STATES = 40
 INTEGRATED_STATES = 8
+NOISES = 100
+"""A reading or an output counts as at least this many of its standard deviations."""
+Pairs = list[tuple[Floats, Floats]]
 Reporter = Callable[[Floats, Floats, float], tuple[Floats, Floats]]
 
 
@@ -29,6 +32,8 @@ class Visited:
     inputs: Floats
     ranges: Floats
     """Of each state: from its least value to its greatest, but no less than its initial deviation."""
+    sensor_noises: Floats
+    output_stds: Floats
 
     def spread(self, count: int) -> list[int]:
         return np.linspace(0, len(self.states) - 1, count).astype(int).tolist()
@@ -37,7 +42,7 @@ class Visited:
 def dynamics_checks(
     observer: Observer, kalman: Kalman, report: Reporter, visited: Visited, limits: Limits, seed: int
 ) -> list[Check]:
-    pairs = defaultdict(list)
+    pairs: dict[str, Pairs] = defaultdict(list)
     for k, x, u in _random_states(observer, visited, seed):
         found = observer.probe(x, u, k)
         if np.all(found["margins"] >= 0):
@@ -46,24 +51,30 @@ def dynamics_checks(
                     pairs[name].append(pair)
     if (count := len(pairs["rates"])) < STATES / 4:
         return [Check("dynamics", "share of random states in which the loops do not close", 1 - count / STATES, 0.75)]
-    rounding = 4 * np.finfo(real_type(observer.interface)).eps
-    names = {"rates": "accelerations and other rates", "readings": "sensor readings", "outputs": "outputs"}
-    slopes = {"F": "transition Jacobian F", "H": "sensor Jacobian H", "G": "output Jacobian"}
-    checks = [
-        Check("dynamics", f"{text}, of their peak", _value_error(pairs[name]), limits.value)
-        for name, text in names.items()
-        if pairs[name]
-    ]
-    return checks + [
-        Check(
-            "dynamics",
-            f"{text}, of each row's peak",
-            _slope_error(pairs[name], visited.ranges, rounding * (name == "F")),
-            limits.slope,
-        )
-        for name, text in slopes.items()
-        if pairs[name]
-    ]
+    return list(_checks(pairs, visited, limits, rounding=4 * float(np.finfo(real_type(observer.interface)).eps)))
+
+
+def _checks(pairs: dict[str, Pairs], visited: Visited, limits: Limits, rounding: float) -> Iterator[Check]:
+    """A quantity can stay near zero, as an accelerometer does in free fall. Its size is then what matters of it."""
+    ranges, readings, outputs = visited.ranges, NOISES * visited.sensor_noises, NOISES * visited.output_stds
+    values = {"rates": ("accelerations and other rates", ranges), "readings": ("sensor readings", readings)}
+    for key, (name, least) in (values | {"outputs": ("outputs", outputs)}).items():
+        if pairs[key]:
+            own, reference = np.array(pairs[key]).swapaxes(0, 1)
+            yield Check("dynamics", f"{name}, of their peak", _share(own - reference, reference, least), limits.value)
+    slopes = {"F": ("transition Jacobian F", ranges / 1000), "H": ("sensor Jacobian H", readings)}
+    for key, (name, least) in (slopes | {"G": ("output Jacobian", outputs)}).items():
+        if pairs[key]:
+            own, reference = np.array(pairs[key]).swapaxes(0, 1)
+            # F is compared less its unit diagonal, next to which rounding does not shrink.
+            errors = np.maximum(np.abs(own - reference) - rounding * (key == "F") * np.eye(*own.shape[1:]), 0)
+            error = _share((errors * ranges).max(axis=2), np.abs(reference * ranges).max(axis=2), least)
+            yield Check("dynamics", f"{name}, of each row's peak", error, limits.slope)
+
+
+def _share(errors: Floats, reference: Floats, least: Floats) -> float:
+    sizes = np.maximum(np.abs(reference).max(axis=0), np.maximum(least, 1e-6))
+    return float((np.abs(errors).max(axis=0) / sizes).max())
 
 
 def integrator_check(kalman: Kalman, visited: Visited) -> Check:
@@ -110,20 +121,3 @@ def _compare(
             "H": (found["jacobian"], dynamics.measure_jacobian(x, u, t)),
         }
     return pairs
-
-
-def _relative(errors: Floats, peaks: Floats) -> float:
-    """A quantity that is zero throughout has only the reference's rounding to be compared with."""
-    return float(np.max(errors / np.maximum(peaks, 1e-3)))
-
-
-def _value_error(pairs: list[tuple[Floats, Floats]]) -> float:
-    own, reference = np.array(pairs).swapaxes(0, 1)
-    return _relative(np.abs(own - reference).max(axis=0), np.abs(reference).max(axis=0))
-
-
-def _slope_error(pairs: list[tuple[Floats, Floats]], ranges: Floats, rounding: float) -> float:
-    """Each column counts by its state's range. F's diagonal is near 1, and cannot be held closer than `rounding`."""
-    own, reference = np.array(pairs).swapaxes(0, 1)
-    errors = np.maximum(np.abs(own - reference) - rounding * np.eye(*own.shape[1:]), 0) * ranges
-    return _relative(errors.max(axis=(0, 2)), np.abs(reference * ranges).max(axis=(0, 2)))

@@ -1,13 +1,14 @@
 """The compiled filter against its reference twin, step by step."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import casadi as ca
 import numpy as np
 
-from kinobs.observer import Observer
-from kinobs.reference.filters.kalman import Kalman
-from kinobs.reference.filters.twin import Setup, Twin
+from kinobs.observer import Observer, Trace
+from kinobs.reference.filters.kalman import Kalman, shortest
+from kinobs.reference.filters.twin import Outcome, Setup, Twin
 from kinobs.samples import Samples
 from kinobs.structs import real_type
 from kinobs.verification.checks import Check, Limits
@@ -29,28 +30,45 @@ def filter_checks(
     steps = int(np.clip(EFFORT / states / (1 + max(setup.delays)), LEAST_STEPS + max(setup.delays), MOST_STEPS))
     samples = _with_faults(samples[:steps], setup, real_type(observer.interface))
     observer.reset()
-    own, outcomes = observer.replay(samples), Twin(kalman, setup).run(samples)
+    trace, twin = observer.trace(samples, beliefs=True), Twin(kalman, setup)
+    outcomes, own = twin.run(samples), trace.estimates
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
-    errors, flags = np.abs(own.values[:, :states] - x), Status.REJECTED_SAMPLE | Status.DIVERGED
-    checks = [
-        Check(
-            "filter",
-            f"estimates over {len(samples)} steps, of each state's range",
-            float((errors / ranges).max()),
-            limits.value,
-        ),
-        Check("filter", "estimates, of their standard deviation", float((errors / stds).max()), limits.in_deviations),
-        Check(
-            "filter",
-            "standard deviations, relative",
-            float(np.abs(own.stds[:, :states] / stds - 1).max()),
-            10 * limits.slope,
-        ),
+    errors, spread = np.abs(own.values[:, :states] - x), np.abs(own.stds[:, :states] / stds - 1)
+    whole_run, is_late = f"estimates over {len(samples)} steps", max(setup.delays) > 0
+    # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
+    is_stepwise = observer.interface.precision == "single" and not is_late
+    found = [
+        (f"{whole_run}, of each state's range", (errors / ranges).max(), None if is_stepwise else limits.value),
+        (f"{whole_run}, of their standard deviation", (errors / stds).max(), limits.in_deviations),
+        ("standard deviations, relative", spread.max(), 10 * limits.slope),
     ]
-    if not max(setup.delays):  # a late sample's flags show in another step than the twin's
-        differing = np.count_nonzero(own.status & flags != [each.status for each in outcomes])
-        checks.append(Check("filter", "steps with another verdict on a sample", float(differing), 0))
-    return checks
+    if is_stepwise:
+        stepwise = max((error / ranges).max() for error in _step_errors(twin, outcomes, trace, samples))
+        found.insert(0, ("each step from the bundle's own belief, of each state's range", stepwise, limits.value))
+    if not is_late:  # a late sample's flags show in another step than the twin's
+        differing = own.status & (Status.REJECTED_SAMPLE | Status.DIVERGED) != [each.status for each in outcomes]
+        found.append(("steps with another verdict on a sample", np.count_nonzero(differing), 0))
+    return [Check("filter", name, float(error), limit) for name, error, limit in found]
+
+
+def _step_errors(twin: Twin, outcomes: list[Outcome], trace: Trace, samples: Samples) -> Iterator[Floats]:
+    """The twin takes each step from the state and covariance that the C had stored."""
+    posteriors, stored, periods = trace.posteriors, trace.predictions, twin.setup.periods
+    assert posteriors and stored
+    for k, outcome in enumerate(outcomes):
+        before = outcome.before
+        if k and not before.unseeded:
+            before = replace(
+                before, x=before.x + shortest(stored.x[k - 1] - before.x, periods), p=_definite(stored.p[k - 1])
+            )
+        again, after = twin.step(before, samples.inputs[k], samples.sensors[k], samples.fresh[k], k * twin.kalman.step)
+        yield np.abs(shortest(np.array([posteriors.x[k] - again.x, stored.x[k] - after.x]), periods))
+
+
+def _definite(p: Floats) -> Floats:
+    """Rounded to single precision, a very thin covariance may have no Cholesky factor."""
+    scales = np.sqrt(np.diag(p))
+    return p + np.diag(scales**2) * 2 * max(-np.linalg.eigvalsh(p / np.outer(scales, scales))[0], 0)
 
 
 def setup_of(design: Design, values: dict[str, float]) -> Setup:
@@ -69,6 +87,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         initial=np.array([values[f"{name}_initial"] for name in names]),
         initial_variances=np.array([values[f"{name}_initial_std"] for name in names]) ** 2,
         densities=np.array([values.get(element.noise_name, 0.0) for element in elements]) ** 2,
+        periods=np.array(design.reduced.periods),
         integrals={names.index(name): names.index(name.removesuffix("_rate")) for name in speeds},
         r=np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2,
         gate=values["gate"],

@@ -62,7 +62,9 @@ def _against_reference(
     kalman = Kalman(dynamics, interface.filter, interface.integrator, interface.step)
     states = estimates.values[:, : len(reduced.names)].astype(float)
     stds = [observer.parameters[f"{name}_initial_std"] for name in reduced.names]
-    visited = Visited(states, samples.inputs, np.maximum(np.ptp(states, axis=0), stds))
+    noises = np.array([observer.parameters[f"{sensor.name}_noise"] for sensor in interface.sensors])
+    output_stds = np.median(estimates.stds[:, len(stds) :], axis=0)
+    visited = Visited(states, samples.inputs, np.maximum(np.ptp(states, axis=0), stds), noises, output_stds)
     progress("Checking the filter", 0.0)
     filtering = filter_checks(design, observer, kalman, samples, visited.ranges, limits)
     progress("Checking the dynamics", 0.6)

@@ -16,6 +16,8 @@ class Setup:
     initial_variances: Floats
     densities: Floats
     """Of the white noise on each element of the state."""
+    periods: Floats
+    """Of the state's elements; zero for none."""
     integrals: dict[int, int]
     """For each speed that is a position's rate, that position."""
     r: Floats
@@ -44,6 +46,7 @@ class Belief:
 
 @dataclass(frozen=True)
 class Outcome:
+    before: Belief
     x: Floats
     p: Floats
     status: int
@@ -52,10 +55,10 @@ class Outcome:
 
 class Twin:
     def __init__(self, kalman: Kalman, setup: Setup) -> None:
-        self._kalman, self._setup = kalman, setup
+        self.kalman, self.setup = kalman, setup
 
     def start(self) -> Belief:
-        setup, sensors = self._setup, len(self._setup.r)
+        setup, sensors = self.setup, len(self.setup.r)
         x, p = setup.initial, np.diag(setup.initial_variances)
         return Belief(x, p, np.ones(sensors), np.zeros(sensors), np.ones(len(x)), frozenset(setup.seeds))
 
@@ -65,21 +68,21 @@ class Twin:
         beliefs, outcomes = {0: self.start()}, []
         for now in range(len(samples)):
             taken = {
-                j: now - delay for j, delay in enumerate(self._setup.delays) if samples.fresh[now, j] and delay <= now
+                j: now - delay for j, delay in enumerate(self.setup.delays) if samples.fresh[now, j] and delay <= now
             }
             for j, then in taken.items():
                 values[then, j], fresh[then, j] = samples.sensors[now, j], True
             for k in range(min(taken.values(), default=now), now + 1):
                 outcome, beliefs[k + 1] = self.step(
-                    beliefs[k], samples.inputs[k], values[k], fresh[k], k * self._kalman.step
+                    beliefs[k], samples.inputs[k], values[k], fresh[k], k * self.kalman.step
                 )
             outcomes.append(outcome)
         return outcomes
 
     def step(self, belief: Belief, u: Floats, y: Floats, fresh: np.ndarray, t: float) -> tuple[Outcome, Belief]:
-        kalman, setup = self._kalman, self._setup
+        kalman, setup = self.kalman, self.setup
         available = np.flatnonzero(fresh & np.isfinite(y)).tolist()
-        belief = self._seed(belief, u, y, available, t)
+        before, belief = belief, self._seed(belief, u, y, available, t)
         forecast = kalman.forecast(belief.x, belief.p, u, t)
         innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
         used, belief = self._gate(belief, forecast, innovation, available)
@@ -92,21 +95,21 @@ class Twin:
         if after.strikes.max() >= setup.lost_steps:
             after = replace(after, p=after.p + np.diag(setup.doubts), levels=np.ones(len(y)), strikes=np.zeros(len(y)))
             status |= Status.DIVERGED
-        return Outcome(x, p, status), after
+        return Outcome(before, x, p, status), after
 
     def _process_noise(self, scales: Floats) -> Floats:
-        h, densities = self._kalman.step, self._setup.densities * scales
+        h, densities = self.kalman.step, self.setup.densities * scales
         q = np.diag(densities * h)
-        for speed, position in self._setup.integrals.items():
+        for speed, position in self.setup.integrals.items():
             q[np.ix_([position, speed], [position, speed])] = densities[speed] * np.array(
                 [[h**3 / 3, h**2 / 2], [h**2 / 2, h]]
             )
         return q
 
     def _seed(self, belief: Belief, u: Floats, y: Floats, available: list[int], t: float) -> Belief:
-        x, dynamics = belief.x.copy(), self._kalman.dynamics
+        x, dynamics = belief.x.copy(), self.kalman.dynamics
         for j in belief.unseeded.intersection(available):
-            i = self._setup.seeds[j]
+            i = self.setup.seeds[j]
             x[i] += (y[j] - dynamics.measure(x, u, t)[j]) / dynamics.measure_jacobian(x, u, t)[j, i]
         return replace(belief, x=x, unseeded=belief.unseeded.difference(available))
 
@@ -114,7 +117,7 @@ class Twin:
         self, belief: Belief, forecast: Forecast, innovation: Floats, available: list[int]
     ) -> tuple[list[int], Belief]:
         """Each sample is judged given those accepted before it."""
-        s, gate = forecast.covariance + np.diag(self._setup.r), self._setup.gate**2
+        s, gate = forecast.covariance + np.diag(self.setup.r), self.setup.gate**2
         levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), []
         for j in available:
             weights = np.linalg.solve(s[np.ix_(used, used)], s[used, j])
@@ -132,7 +135,7 @@ class Twin:
         return np.where(is_telling, np.clip(belief.scales * (1 + 0.02 * (ratio - 1)), 0.01, 1e4), belief.scales)
 
     def _cap(self, p: Floats) -> Floats:
-        for k, cap in enumerate(self._setup.caps):
+        for k, cap in enumerate(self.setup.caps):
             if p[k, k] > cap:
                 noise = 1 / (1 / (0.9 * cap) - 1 / p[k, k])
                 p = p - np.outer(p[k], p[k]) / (p[k, k] + noise)
@@ -140,7 +143,7 @@ class Twin:
 
     def _restate(self, x: Floats, p: Floats) -> tuple[Floats, Floats]:
         """The other attitude of the same rotation, with the Jacobian by complex steps."""
-        for positions, speeds in self._setup.attitudes:
+        for positions, speeds in self.setup.attitudes:
             if x[positions] @ x[positions] > 20:
                 stepped = np.array([_shadow(x + 1e-30j * unit, positions, speeds) for unit in np.eye(len(x))]).T
                 x, p = stepped[:, 0].real, stepped.imag @ p @ stepped.imag.T * 1e60

@@ -1,0 +1,120 @@
+"""The penalty formulation: every coordinate of the tree is free, and heavy, stiff springs hold the loops closed."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mechanics.choice import choose
+from kinobs_codegen.mechanics.loops import Group, Loops
+from kinobs_codegen.physics.mechanism import Chain, Coupling, Link, RigidBody
+from kinobs_codegen.physics.motion import Loads, Travel, Wrench
+from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.physics.system import System
+from kinobs_codegen.vectors import stack, zeros
+
+WEIGHT = 100.0
+"""The penalty's mass, over the mechanism's. More would cost single precision its digits."""
+FREQUENCY = 0.3
+"""At which a violation dies away, critically damped, in radians per step: slow enough for any integrator."""
+
+
+@dataclass(frozen=True)
+class _Penalty:
+    mass: float
+    size: float
+    frequency: float
+
+    def resist(self, error: Travel, is_length: bool = True) -> ca.SX:
+        pull = error.acceleration + 2 * self.frequency * error.rate + self.frequency**2 * error.value
+        return -self.mass * (1 if is_length else self.size**2) * pull
+
+
+def penalised(system: System) -> System:
+    """Each cut joint now ends on a massless body of its own, which the penalty holds to the real one."""
+    loops, mechanism = Loops(system), system.mechanism
+    mass = sum(system.scope.nominal_of(body.mass)[0] for body in mechanism.bodies.values())
+    penalty = _Penalty(WEIGHT * mass, loops.size, FREQUENCY / system.step)
+    bodies, joints, laws = dict(mechanism.bodies), dict(mechanism.joints), []
+    for cut in loops.tree.cuts:
+        end = f"{cut.name} end"
+        bodies[end] = RigidBody(ca.SX(0), cut.joint.at, zeros(3, 3))
+        coordinates = cut.joint.coordinates[:-3] if cut.is_ball else cut.joint.coordinates
+        joints[cut.name] = replace(cut.joint, child=end, coordinates=coordinates)
+        laws.append(partial(_weld, penalty, cut.joint, end, cut.is_ball))
+    laws += [partial(_link, penalty, link) for link in mechanism.links.values()]
+    laws += [partial(_gear, penalty, coupling) for coupling in mechanism.couplings.values()]
+    observer = system.model.observer
+    return replace(
+        system,
+        model=system.model.but(observer=observer.but(initial=_closed_start(loops) | observer.initial)),
+        mechanism=replace(mechanism, bodies=bodies, joints=joints, links={}, couplings={}),
+        added_loads=(*system.added_loads, *laws),
+    )
+
+
+def _difference(first: Travel, second: Travel) -> Travel:
+    return Travel(*(b - a for a, b in zip(first, second, strict=True)))
+
+
+def _weld(penalty: _Penalty, joint: Chain, end: str, is_ball: bool, scene: Scene, loads: Loads) -> None:
+    frames = scene.motion.frames[end], scene.motion.frames[joint.child]
+    points = [frame.point(joint.at) for frame in frames]
+    force, torque = penalty.resist(_difference(*points)), zeros()
+    if not is_ball:
+        twist = sum(ca.cross(*(frame.direction(axis) for frame in frames)) for axis in np.eye(3)) / 2
+        spins = [Travel(0, frame.angular_velocity, frame.angular_acceleration) for frame in frames]
+        torque = penalty.resist(_difference(*spins)._replace(value=twist), is_length=False)
+    loads.wrenches += [
+        (end, Wrench(-force, -torque, points[0].value)),
+        (joint.child, Wrench(force, torque, points[1].value)),
+    ]
+
+
+def _link(penalty: _Penalty, link: Link, scene: Scene, loads: Loads) -> None:
+    points = [scene.motion.frames[body].point(point) for body, point in zip(link.bodies, link.points, strict=True)]
+    gap, length = _difference(*points), ca.norm_2(link.points[1] - link.points[0])
+    parts = (ca.sumsqr(gap.value) - length**2) / 2, ca.dot(gap.value, gap.rate)
+    stretch = stack([*parts, ca.sumsqr(gap.rate) + ca.dot(gap.value, gap.acceleration)]) / length
+    force = penalty.resist(Travel(*stretch.nonzeros())) * gap.value / length
+    for body, point, sign in zip(link.bodies, points, (-1, 1), strict=True):
+        loads.wrenches.append((body, Wrench(sign * force, zeros(), point.value)))
+
+
+def _gear(penalty: _Penalty, coupling: Coupling, scene: Scene, loads: Loads) -> None:
+    driver, driven = (scene.system.mechanism.coordinates[name] for name in (coupling.driver, coupling.driven))
+    geared = Travel(*(coupling.ratio * part for part in scene.coordinate(driver.name)))
+    error = _difference(geared, scene.coordinate(driven.name))
+    error = error._replace(value=error.value + coupling.ratio * driver.drawn - driven.drawn)
+    effort = penalty.resist(error, driven.kind == "translation")
+    loads.efforts += [(driven.name, effort), (driver.name, -coupling.ratio * effort)]
+
+
+def _closed_start(loops: Loops) -> dict[str, float]:
+    """The value and rate of every coordinate in a loop, at the observer's first guess."""
+    system, independent, found = loops.system, choose(loops).positions, {}
+    given = {
+        name: system.scope.number(value) for name, value in (system.model.start | system.model.observer.initial).items()
+    }
+    for group in loops.groups:
+        held = [index for index, c in enumerate(group.coordinates) if c.prescribed or c.name in independent]
+        drivers, scales = [group.coordinates[index] for index in held], group.scales[held]
+        moves = _walk(group, held, np.array([given.get(c.name, c.drawn) - c.drawn for c in drivers]) / scales)
+        rows, speeds = np.eye(len(moves))[held], np.array([given.get(f"{c.name}_rate", 0.0) for c in drivers]) / scales
+        rates = np.linalg.lstsq(np.vstack([group.jacobian(moves), rows]), [*np.zeros(len(group.joints)), *speeds])[0]
+        for coordinate, value, rate in zip(group.coordinates, group.values(moves), rates * group.scales, strict=True):
+            if not coordinate.prescribed:
+                found |= {coordinate.name: float(value), f"{coordinate.name}_rate": float(rate)}
+    return found
+
+
+def _walk(group: Group, held: list[int], target: np.ndarray) -> np.ndarray:
+    moves = np.zeros(len(group.names))
+    for fraction in np.linspace(0, 1, 33):
+        moves[held] = fraction * target
+        if (closed := group.close(moves, np.eye(len(moves))[held])) is None:
+            raise KinobsError("its loop cannot close at the start", group.place)
+        moves = closed
+    return moves
