@@ -46,10 +46,10 @@ def sine_table() -> str:
     values = np.sin(2 * np.pi * np.arange(SINE_STEPS * 5 // 4) / SINE_STEPS).round(14) + 0.0
     rows = "".join("        " + ", ".join(map(literal, row)) + ",\n" for row in values.reshape(-1, 8))
     return (
-        f"#define KO_SINE_STEPS {SINE_STEPS}u\n\n"
+        f"#define KO_SINE_STEPS {SINE_STEPS}u\n#define KO_SINE_ENTRIES {len(values)}\n\n"
         "/* A turn and a quarter of the sine, so that each cosine lies a fixed distance after its sine. */\n"
         "KO_INLINE const float *ko_sine_table(void)\n{\n"
-        f"    static const float table[{len(values)}] = {{\n{rows}    }};\n    return table;\n}}\n"
+        f"    KO_TABLE static const float table[KO_SINE_ENTRIES] = {{\n{rows}    }};\n    return table;\n}}\n"
     )
 
 

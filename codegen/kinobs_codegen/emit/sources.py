@@ -1,0 +1,111 @@
+"""What the C of an observer and of a plant are both made from."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import casadi as ca
+
+from kinobs_codegen import __version__
+from kinobs_codegen.emit import names
+from kinobs_codegen.emit.printer import Printer
+from kinobs_codegen.emit.rendering import render
+from kinobs_codegen.emit.statements import literal
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.kernel import Argument, Kernel
+from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
+from kinobs_codegen.shipped import RUNTIME
+from kinobs_codegen.vectors import stack
+
+
+def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printer:
+    system, slots = design.system, design.transition.slots
+    readable: list[tuple[ca.SX, str]] = [(system.time, "c->time")]
+    readable += [
+        (v.symbol, f"c->parameters->{names.field_name(name)}") for name, v in design.settings.variables.items()
+    ]
+    arrays = {"input": [v.symbol for v in system.inputs.values()], "memory": [slot.symbol for slot in slots]}
+    arrays["noise_scale"] = [scale for scale in design.noise_scales.nonzeros() if scale.is_symbolic()]
+    readable += [(symbol, f"c->core->{name}[{i}]") for name, array in arrays.items() for i, symbol in enumerate(array)]
+    context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
+    whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}
+    printer = Printer(
+        design.precision, context, whole, {table.name: len(table.rows) for table in design.reduced.tables}
+    )
+    for alternatives in kernels:
+        printer.add(alternatives)
+    return printer
+
+
+def interface_of(design: Design) -> Interface:
+    """Still without its hash."""
+    system, observer = design.system, design.system.model.observer
+
+    def signal(name: str, unit: str, column: str = "", value: float = 0.0) -> Signal:
+        return Signal(name, names.field_name(name), unit, column, value)
+
+    states = tuple(signal(element.name, element.unit) for element in design.settings.elements)
+    return Interface(
+        name=system.model.name,
+        prefix=names.prefix(system.model.name),
+        version=__version__,
+        model_hash="",
+        filter=observer.filter,
+        integrator=observer.integrator,
+        formulation=observer.formulation,
+        precision="single" if design.precision == "single" else "double",
+        step=system.step,
+        time_column=observer.time_column,
+        inputs=tuple(signal(name, v.unit, v.column, v.value) for name, v in system.inputs.items()),
+        sensors=tuple(signal(channel.name, channel.unit, channel.column) for channel in system.channels),
+        estimates=states + tuple(signal(name, unit) for name, unit in design.outputs.items()),
+        parameters=tuple(signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
+        states=states,
+        map_error=max((table.error for table in design.reduced.tables), default=None),
+    )
+
+
+def assemble(kind: str, design: Design, interface: Interface, printer: Printer, **view: Any) -> Bundle:
+    """`kind` is "observer" or "plant", and names the templates of the header, the source and the example."""
+    view |= {
+        "kind": kind,
+        "design": design,
+        "printer": printer,
+        "tables": [table for table in design.reduced.tables if table.name in printer.used_tables],
+        "statuses": STATUS_MEANINGS,
+        **spelling(interface),
+    }
+    m = interface.prefix
+
+    def text(template: str) -> str:
+        return render(template, m, interface=interface, **view)
+
+    files = {f"{m}.c": text(f"{kind}.c"), f"{m}_model.h": text("model.h")}
+    files |= _runtime(files.values())
+    digest = hashlib.sha256("".join([*files.values(), text(f"{kind}.h")]).encode()).hexdigest()
+    interface = replace(interface, model_hash=digest)
+    files |= {f"{m}.h": text(f"{kind}.h"), "main.c": text(f"{kind}_main.c")}
+    files |= {"CMakeLists.txt": text("CMakeLists.txt"), "manifest.json": interface.to_json()}
+    signals = interface.inputs + interface.sensors + interface.estimates + interface.parameters
+    names.require_no_macros((signal.field for signal in signals), files[f"{m}.h"])
+    return Bundle(interface, files)
+
+
+def spelling(interface: Interface) -> dict[str, str | Callable[[float], str]]:
+    """How a template writes the real type and a number of it."""
+    real = "float" if interface.precision == "single" else "double"
+    return {"real": real, "literal": partial(literal, precision=interface.precision)}
+
+
+def _runtime(sources: Iterable[str]) -> dict[str, str]:
+    """The runtime's headers that these sources include, and those that they include in turn."""
+    found: dict[str, str] = {}
+    waiting = list(sources)
+    while waiting:
+        for name in re.findall(r'^#include "(ko_\w+\.h)"', waiting.pop(), re.MULTILINE):
+            if name not in found:
+                waiting.append(found.setdefault(name, (RUNTIME / name).read_text(encoding="utf-8")))
+    return dict(sorted(found.items()))
