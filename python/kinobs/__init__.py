@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from kinobs.building import build as build
     from kinobs.catalog import example_names as example_names
     from kinobs.catalog import example_path as example_path
+    from kinobs.checking import check as check
     from kinobs.demonstration import demo as demo
     from kinobs.files import write_bundle as write_bundle
     from kinobs.fitting.identification import identify as identify
     from kinobs.fitting.tuning import tune as tune
     from kinobs.generation import generate as generate
+    from kinobs.logs.fileset import LogFiles as LogFiles
     from kinobs.logs.writing import write_log as write_log
     from kinobs.modelfile import assemble as assemble
     from kinobs.modelfile import load as load
@@ -37,12 +39,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "Estimates": "kinobs.samples",
     "KinobsError": "kinobs_codegen.errors",
+    "LogFiles": "kinobs.logs.fileset",
     "Observer": "kinobs.observer",
     "Options": "kinobs_codegen.options",
     "Samples": "kinobs.samples",
     "Status": "kinobs_codegen.interface",
     "assemble": "kinobs.modelfile",
     "build": "kinobs.building",
+    "check": "kinobs.checking",
     "demo": "kinobs.demonstration",
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",

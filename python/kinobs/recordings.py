@@ -1,13 +1,12 @@
 """Whole logs in memory, for work that goes over them many times."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.logs.reading import Log
+from kinobs.logs.fileset import Log, log_name
 from kinobs.logs.steps import open_steps
 from kinobs.samples import Floats, Samples
 from kinobs_codegen.errors import KinobsError
@@ -32,15 +31,10 @@ def log_list(logs: Logs) -> list[Log]:
     return found
 
 
-def log_name(log: Log) -> str:
-    return os.fspath(log) if isinstance(log, str | os.PathLike) else "a log given from Python"
-
-
 def read_recording(log: Log, interface: Interface, *, with_truth: bool = False) -> Recording:
     with open_steps(log, interface, with_truth) as steps:
         chunks = list(steps)
-    fields = ("time", "inputs", "sensors", "fresh")
-    samples = Samples(*(np.concatenate([getattr(chunk.samples, field) for chunk in chunks]) for field in fields))
+    samples = Samples.joined([chunk.samples for chunk in chunks])
     truth = {name: np.concatenate([chunk.truth[name] for chunk in chunks]) for name in steps.truth_names}
     return Recording(log_name(log), samples, truth, [f"{log_name(log)}: {note}" for note in steps.notes()])
 

@@ -1,22 +1,21 @@
 """The compiled observer on a log."""
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from kinobs.building import build
 from kinobs.files import FilePath, replacing
-from kinobs.logs.reading import Log
+from kinobs.logs.fileset import Log, files_read, log_name
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
 from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
+from kinobs.recordings import gather
 from kinobs.report.envelope import Envelope
 from kinobs.samples import Estimates, Floats
+from kinobs.smoothing.smoother import Smoother, build_smoother
 from kinobs.summary import Summary
 from kinobs_codegen.options import DEFAULTS, Options
 
@@ -24,15 +23,24 @@ if TYPE_CHECKING:
     from kinobs.modelfile import ModelSource
 
 
-def run(model: "ModelSource", log: Log, options: Options = DEFAULTS, *, progress: Progress | None = None) -> Estimates:
-    """The estimates for every step, in memory. `log` is a path, a DataFrame or a mapping of arrays."""
-    observer = _built(model, options, progress or silent)
+def run(
+    model: "ModelSource",
+    log: Log,
+    options: Options = DEFAULTS,
+    *,
+    smooth: bool = False,
+    progress: Progress | None = None,
+) -> Estimates:
+    """The estimates for every step, in memory. `log` is a path, `LogFiles`, a DataFrame or a mapping of arrays.
+
+    With `smooth`, each estimate also draws on the samples after it.
+    """
+    observer = _built(model, options, smooth, progress or silent)
     with open_steps(log, observer.interface) as steps:
         parts = [estimates for estimates, _ in _replay(observer, steps, progress or silent)]
     for note in steps.notes():
         warnings.warn(note, stacklevel=2)
-    fields = ("time", "status", "values", "stds", "valid")
-    return Estimates(observer.interface, *(np.concatenate([getattr(part, name) for part in parts]) for name in fields))
+    return Estimates.joined(parts)
 
 
 def run_to_file(
@@ -41,23 +49,24 @@ def run_to_file(
     out: FilePath,
     options: Options = DEFAULTS,
     *,
+    smooth: bool = False,
     report: FilePath | None = None,
     keep: Iterable[object] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """Write the estimates as they come, so that a log of any length fits in memory.
+    """Write the estimates as they come, so that a log of any length fits in memory, unless it is to be smoothed.
 
     Neither `out` nor `report` may be the model, the log, or a file in `keep`.
     """
-    keep = [model, log, *keep]
+    keep = [model, *files_read(log), *keep]
     with replacing(report, [out, *keep]) if report else nullcontext() as page:
-        observer = _built(model, options, progress or silent)
+        observer = _built(model, options, smooth, progress or silent)
         envelope = Envelope(observer.interface) if page else None
         summary = replay_to_file(observer, log, out, envelope, keep, progress or silent)
         if page and envelope:
             from kinobs.report.estimates import estimates_page  # plotly and jinja2 are slow to import
 
-            origin = {"Log": os.fspath(log) if isinstance(log, str | os.PathLike) else "given from Python"}
+            origin = {"Log": log_name(log)} | ({"Estimates": "smoothed"} if smooth else {})
             page.write(estimates_page(summary.results(), envelope, options, origin))
     return summary
 
@@ -67,7 +76,9 @@ def replay_to_file(
 ) -> Summary:
     """`run_to_file` for an observer at hand. The `envelope` gathers what a report plots."""
     summary = Summary(observer.interface)
-    with open_steps(log, observer.interface, with_truth=True) as steps, table_writer(out, keep=keep) as write:
+    units = {each.name + end: each.unit for each in observer.interface.estimates for end in ("", "_std")}
+    writer = table_writer(out, keep=keep, units=units)
+    with open_steps(log, observer.interface, with_truth=True) as steps, writer as write:
         for estimates, truth in _replay(observer, steps, progress):
             write(estimates.columns())
             summary.add(estimates, truth)
@@ -77,12 +88,16 @@ def replay_to_file(
     return summary
 
 
-def _built(model: "ModelSource", options: Options, progress: Progress) -> Observer:
+def _built(model: "ModelSource", options: Options, smooth: bool, progress: Progress) -> Observer:
     progress("Building the observer", 0.0)
-    return build(model, options)
+    return (build_smoother if smooth else build)(model, options)
 
 
 def _replay(observer: Observer, steps: Steps, progress: Progress) -> Iterator[tuple[Estimates, dict[str, Floats]]]:
+    if isinstance(observer, Smoother):
+        whole = gather(steps)
+        yield observer.smooth(whole.samples, progress), whole.truth
+        return
     for chunk in steps:
         yield observer.replay(chunk.samples), chunk.truth
         progress("Running", chunk.fraction)

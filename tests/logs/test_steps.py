@@ -50,13 +50,13 @@ def test_any_split_into_blocks_gives_what_whole_milliseconds_give(rows, start, b
     for step in range(0, milliseconds[-1] + 6, 10):
         held = held if np.isnan(nearest(u, step)) else nearest(u, step)
         expected.append([(start + step) / 1000, held, nearest(y, step)])
-    with patch.object(memory, "_BLOCK_ROWS", block_rows), patch.object(steps, "CHUNK_STEPS", chunk_steps):
+    with patch.object(memory, "BLOCK_ROWS", block_rows), patch.object(steps, "CHUNK_STEPS", chunk_steps):
         assert_array_equal(aligned((start + milliseconds) / 1000, u, y)[0], expected)
 
 
 @pytest.mark.parametrize("block_rows", [1, 2, 100])
 def test_repeated_times_are_noted_unless_they_fill_different_columns(monkeypatch, block_rows):
-    monkeypatch.setattr(memory, "_BLOCK_ROWS", block_rows)
+    monkeypatch.setattr(memory, "BLOCK_ROWS", block_rows)
     table, notes = aligned(time=[0, 0, 0.01, 0.01], u=[1, nan, 2, 3], y=[nan, 4, 5, 6])
     assert_array_equal(table, [[0, 1, 4], [0.01, 3, 6]])
     assert len(notes) == 1 and "in 1 of 4 rows, first in row 3" in notes[0]

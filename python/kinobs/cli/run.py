@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from kinobs.cli.log_options import OneLog
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
 from kinobs_codegen.options import Options
@@ -11,10 +12,11 @@ from kinobs_codegen.options import Options
 @with_options
 def command(
     model: ModelArgument,
-    log: Annotated[Path, typer.Argument(metavar="LOG", help="A CSV or TSV file.")],
-    out: Annotated[Path, typer.Option(metavar="ESTIMATES.csv", help="The estimates to write, one row per step.")],
+    log: OneLog,
+    out: Annotated[Path, typer.Option(metavar="ESTIMATES.csv", help="A row per step: .csv, .tsv, .parquet or .mf4.")],
     options: Options,
     inputs: list[object],
+    smooth: Annotated[bool, typer.Option("--smooth", help="Let each estimate use the later samples too.")] = False,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
@@ -22,7 +24,7 @@ def command(
     with showing_progress() as progress:
         from kinobs.running import run_to_file
 
-        summary = run_to_file(model, log, out, options, report=report, keep=inputs, progress=progress)
+        summary = run_to_file(model, log, out, options, smooth=smooth, report=report, keep=inputs, progress=progress)
     if as_json:
         print_json(summary.to_dict())
     else:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from kinobs.cli.log_options import gather_logs, log_options
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import DEFAULTS, Filter, Formulation, Integrator, Options, Precision
 
@@ -79,19 +80,22 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Put the shared options in place of a command's `options` parameter.
 
     A command that writes files also takes `inputs`: the files that it must not write over.
+    One that takes `log` or `logs` gets `--dbc` and `--shift`, and is given `LogFiles`.
     """
     own, shared = inspect.signature(command).parameters, inspect.signature(_options).parameters
+    for_logs = dict(inspect.signature(log_options).parameters) if own.keys() & {"log", "logs"} else {}
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
+        read = gather_logs(given) if for_logs else []
         if "inputs" in own:
-            given["inputs"] = [given.get("model"), given["settings"]]
+            given["inputs"] = [given.get("model"), given["settings"], *read]
         options = _options(**{name: given.pop(name) for name in shared})
         command(**given, options=options)
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in {**own, **shared}.items()
+        for name, parameter in {**own, **for_logs, **shared}.items()
         if name not in ("options", "inputs")
     ]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -1,4 +1,5 @@
 """Logs in, tables out.
 
-A format is a `source.Source`. `reading` finds a model's channels in it, in SI units, and `steps` aligns them to steps.
+`opening` turns files into `source.Source`s. `reading` finds a model's channels in them, `merging` puts their rows in order
+of time, and `steps` aligns those to steps.
 """

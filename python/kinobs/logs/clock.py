@@ -1,10 +1,15 @@
 """A log's times on the grid of a model's steps."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.logs.source import Block, Source, row_error
+from kinobs.logs.source import Block
 from kinobs.samples import Floats
+
+if TYPE_CHECKING:
+    from kinobs.logs.merging import Timeline
 
 MAX_GAP_STEPS = 1_000_000
 MAX_STEPS_PER_ROW = 100
@@ -16,11 +21,16 @@ def decimals(time: float) -> int:
     return 9 if abs(time) < 1e6 else 6
 
 
+def goes_back(before: float, place: str, after: float) -> str:
+    change = f"from {before:.15g} s in {place} to {after:.15g} s"
+    return f"the time goes back, {change}; sort the rows by time, or split the log there"
+
+
 class Clock:
     """Counts in whole ticks from the log's first time, so that ties do not depend on rounding."""
 
-    def __init__(self, source: Source, start: float, step: float) -> None:
-        self._source, self._start, self._step = source, start, step
+    def __init__(self, timeline: "Timeline", start: float, step: float) -> None:
+        self._timeline, self._start, self._step = timeline, start, step
         self._ticks_per_second = 10.0 ** decimals(start)
         self._ticks_per_step = round(step * self._ticks_per_second, 6)
         self._last_time, self._last_row, self._row_count = start, -1, 0
@@ -43,14 +53,15 @@ class Clock:
         faults = (gaps < 0) | (gaps > MAX_GAP_STEPS) | (steps > MAX_GAP_STEPS + MAX_STEPS_PER_ROW * row_counts)
         if faults.any():
             at = faults.argmax()
-            change = f"from {time[at]:.15g} s in {self._source.row_word} {rows[at]} to {time[at + 1]:.15g} s"
-            raise row_error(self._source, rows[at + 1], self._fault(change, gaps[at], steps[at], row_counts[at]))
+            place = self._timeline.place(rows[at])
+            if gaps[at] < 0:
+                raise self._timeline.error(rows[at + 1], goes_back(time[at], place, time[at + 1]))
+            change = f"from {time[at]:.15g} s in {place} to {time[at + 1]:.15g} s"
+            raise self._timeline.error(rows[at + 1], self._fault(change, gaps[at], steps[at], row_counts[at]))
         self._last_time, self._last_row, self._row_count = time[-1], rows[-1], row_counts[-1]
 
     def _fault(self, change: str, gap: float, steps: float, row_count: int) -> str:
         advice = "If the time is not in seconds, state its unit, as in 'time [ms]'"
-        if gap < 0:
-            return f"the time goes back, {change}; sort the rows by time, or split the log there"
         if gap > MAX_GAP_STEPS:
             limit = f"a gap may span at most {MAX_GAP_STEPS:,} steps of {self._step:g} s"
             return f"the time jumps {change}, but {limit}. {advice}; otherwise correct it, or split the log there"

@@ -8,16 +8,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kinobs.logs import cells
-from kinobs.logs.source import Block, Column, Source, row_error
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
 from kinobs.samples import Floats
 from kinobs_codegen.errors import KinobsError
-
-_BLOCK_ROWS = 1 << 16
 
 
 class MemoryLog(Source):
     file = ""
     row_word = "row"
+    first_row = 0
 
     def __init__(self, table: Any) -> None:
         if not hasattr(table, "items"):
@@ -30,10 +29,10 @@ class MemoryLog(Source):
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         count = np.size(self._arrays[columns[0]])
         arrays = [self._floats(index, count, index == columns[0]) for index in columns]
-        for start in range(0, count, _BLOCK_ROWS):
-            stop = min(start + _BLOCK_ROWS, count)
+        for start in range(0, count, BLOCK_ROWS):
+            stop = min(start + BLOCK_ROWS, count)
             values = np.array([array[start:stop] for array in arrays], np.float64)
-            yield Block(np.arange(start, stop), values, ~np.isnan(values), stop / count)
+            yield Block(np.arange(start, stop) + self.first_row, values, ~np.isnan(values), stop / count)
 
     def _floats(self, index: int, count: int, is_time: bool) -> NDArray[Any]:
         label, array = self.columns[index].label, np.asarray(self._arrays[index])
@@ -43,13 +42,13 @@ class MemoryLog(Source):
             return self._arrays[index].astype(float).filled(np.nan)
         if array.dtype.kind in "mM":
             return (array - np.zeros((), array.dtype)) / np.timedelta64(1, "s")
-        return array if array.dtype.kind in "biuf" else self._parsed(label, array, is_time)
+        return array if array.dtype.kind in "biuf" else self._parsed(index, array, is_time)
 
-    def _parsed(self, label: str, array: NDArray[Any], is_time: bool) -> Floats:
+    def _parsed(self, index: int, array: NDArray[Any], is_time: bool) -> Floats:
         """Strings and objects, such as times with a zone, are read as a file's cells would be."""
         text = pa.array(["" if (cell := str(entry)) in ("<NA>", "NaT") else cell for entry in array], pa.string())
         try:
             values, present = cells.parse(text, ".", is_time)
         except cells.BadCell as bad:
-            raise row_error(self, bad.index, f"in column '{label}', {bad}") from None
+            raise BadColumn(self, index, bad.index, str(bad)) from None
         return np.where(present, values, np.nan)

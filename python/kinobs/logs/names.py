@@ -3,10 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from kinobs_codegen.errors import KinobsError, unknown
-
 _LABEL_AND_UNIT = re.compile(r"(.*\S)\s*(?:\[(.*)\]|\((.*)\))")
-_TIME = re.compile(r"(t|time|timestamp|datetime)(s|sec|seconds|ms|us|ns)?")
+_TIME = re.compile(r"(t|tout|time|timestamps?|datetime)(s|sec|seconds|ms|us|ns)?")
 
 
 def split_unit(label: str) -> tuple[str, str]:
@@ -27,18 +25,11 @@ def matches(name: str, labels: Sequence[str]) -> list[int]:
     return []
 
 
-def find(name: str, labels: Sequence[str]) -> int:
-    found = matches(name, labels)
-    if not found:
-        hint = unknown("column", name, filter(None, labels)).cause.removeprefix(f"unknown column '{name}'")
-        raise KinobsError(f"there is no column '{name}', which the model reads{hint}")
-    if len(found) > 1:
-        numbers = " and ".join(str(index + 1) for index in found)
-        raise KinobsError(f"columns {numbers} are each named '{name}'; rename all but one")
-    return found[0]
+def is_time(label: str) -> bool:
+    return _TIME.fullmatch(_plain(split_unit(label)[0])) is not None
 
 
 def find_time(labels: Sequence[str]) -> int:
     """The first column, unless only another is named as time: row numbers must not be read as seconds."""
-    named = [index for index, label in enumerate(labels) if _TIME.fullmatch(_plain(split_unit(label)[0]))]
+    named = [index for index, label in enumerate(labels) if is_time(label)]
     return named[0] if named and not re.search(r"(?i)time|^t_", labels[0]) else 0

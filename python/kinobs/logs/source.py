@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from kinobs.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
+BLOCK_ROWS = 1 << 16
+
 
 @dataclass(frozen=True)
 class Column:
     label: str
     unit: str = ""
     """As the file states it apart from the label; empty if it does not."""
+    group: str = ""
+    """The CAN message, channel group or struct that it belongs to."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +33,29 @@ class Block:
     fraction: float
     """How much of the log has been read."""
 
-    def take(self, rows: NDArray[np.intp]) -> "Block":
+    def take(self, rows: NDArray[np.intp] | slice) -> "Block":
         return Block(self.rows[rows], self.values[:, rows], self.present[:, rows], self.fraction)
 
 
+def joined(one: Block, other: Block) -> Block:
+    values, present = np.hstack([one.values, other.values]), np.hstack([one.present, other.present])
+    return Block(np.r_[one.rows, other.rows], values, present, other.fraction)
+
+
 class Source(Protocol):
+    """A table with one time."""
+
     file: str
     """Empty for a log in memory."""
     row_word: str
     columns: Sequence[Column]
+    knows_time: bool = False
+    """The format makes the first column the time, whatever a model says."""
+    needs_named_time: bool = False
+    shift: float = 0.0
+    """Seconds to add to its times."""
+    hint: str = ""
+    """Why a column may be missing."""
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         """The first column asked for is the time. Dates and times of day come as seconds."""
@@ -45,3 +63,11 @@ class Source(Protocol):
 
 def row_error(source: Source, row: int, cause: str) -> KinobsError:
     return KinobsError(cause, f"{source.row_word} {row}", source.file)
+
+
+class BadColumn(KinobsError):
+    """A cell that is not a number."""
+
+    def __init__(self, source: Source, index: int, row: int, cause: str) -> None:
+        super().__init__(f"in column '{source.columns[index].label}', {cause}", f"{source.row_word} {row}", source.file)
+        self.index = index

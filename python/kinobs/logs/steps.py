@@ -1,6 +1,6 @@
 """A log's rows as an observer's steps: each sample goes to the nearest step, and of several the nearest wins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -8,10 +8,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.logs import names
 from kinobs.logs.clock import Clock
-from kinobs.logs.reading import Log, open_log, read_channels
-from kinobs.logs.source import Block, Source
+from kinobs.logs.fileset import Log
+from kinobs.logs.opening import open_log
+from kinobs.logs.reading import Request, find_column, read_channels
+from kinobs.logs.source import Block, Source, joined
 from kinobs.samples import Floats, Samples
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
@@ -29,24 +30,24 @@ class Chunk:
 
 @contextmanager
 def open_steps(log: Log, interface: Interface, with_truth: bool = False) -> Iterator["Steps"]:
-    wanted = [signal.column or signal.name for signal in (*interface.inputs, *interface.sensors)]
-    with open_log(log, wanted) as source:
-        yield Steps(source, interface, with_truth)
+    with open_log(log, [name for name, _ in _requests(interface)]) as sources:
+        yield Steps(sources, interface, with_truth)
+
+
+def _requests(interface: Interface) -> list[Request]:
+    return [(signal.column or signal.name, signal.unit) for signal in (*interface.inputs, *interface.sensors)]
 
 
 class Steps:
     """Iterate once, for chunks of consecutive steps. Memory does not grow with the log."""
 
-    def __init__(self, source: Source, interface: Interface, with_truth: bool) -> None:
-        self._source, self._interface = source, interface
-        labels = [column.label for column in source.columns]
-        known = [signal for signal in interface.estimates if with_truth and names.matches(f"ref_{signal.name}", labels)]
+    def __init__(self, sources: Sequence[Source], interface: Interface, with_truth: bool) -> None:
+        self._interface = interface
+        known = [signal for signal in interface.estimates if with_truth and find_column(sources, f"ref_{signal.name}")]
         self.truth_names = [signal.name for signal in known]
-        self._channels = [
-            (signal.column or signal.name, signal.unit) for signal in (*interface.inputs, *interface.sensors)
-        ]
-        self._channels += [(f"ref_{signal.name}", signal.unit) for signal in known]
-        self._blocks = read_channels(source, interface.time_column, self._channels)
+        self._channels = _requests(interface) + [(f"ref_{signal.name}", signal.unit) for signal in known]
+        self._timeline = read_channels(sources, interface.time_column, self._channels)
+        self._blocks = iter(self._timeline)
         self._held = np.full(len(interface.inputs), np.nan)
         self._sampled = np.zeros(len(self._channels), bool)
         self._next_step = self._row_count = self._repeats = self._first_repeat = 0
@@ -54,14 +55,14 @@ class Steps:
     def __iter__(self) -> Iterator[Chunk]:
         first = next(self._blocks, None)
         if first is None:
-            raise KinobsError("the log has no rows", file=self._source.file)
-        self._clock = Clock(self._source, first.values[0, 0], self._interface.step)
+            raise KinobsError("the log has no rows", file=self._timeline.file)
+        self._clock = Clock(self._timeline, first.values[0, 0], self._interface.step)
         # A block's last step may go on in the next block, so its rows wait for that.
         waiting = first.take(np.arange(0))
         for block in chain([first], self._blocks):
             self._clock.check(block)
             self._row_count += len(block.rows)
-            block = _joined(waiting, block)
+            block = joined(waiting, block)
             self._count_repeats(block, len(waiting.rows))
             steps, winners = self._contest(block)
             yield from self._chunks(block, steps, winners, stop=steps[-1])
@@ -108,17 +109,14 @@ class Steps:
         empty = [name for (name, _), sampled in zip(self._channels, self._sampled, strict=True) if not sampled]
         notes = [f"Column '{name}' has no samples." for name in empty]
         if self._repeats:
-            where = f"in {self._repeats:,} of {self._row_count:,} rows, first in {self._source.row_word}"
-            notes.append(f"The time repeats {where} {self._first_repeat}. Of samples at one time, the last counts.")
+            where = (
+                f"in {self._repeats:,} of {self._row_count:,} rows, first in {self._timeline.place(self._first_repeat)}"
+            )
+            notes.append(f"The time repeats {where}. Of samples at one time, the last counts.")
         if self._next_step > 20 * self._row_count:
             steps = f"{self._next_step:,} steps of {self._interface.step:g} s"
             notes.append(f"The log has only {self._row_count:,} rows for {steps}. Is its time in seconds?")
         return notes
-
-
-def _joined(one: Block, other: Block) -> Block:
-    values, present = np.hstack([one.values, other.values]), np.hstack([one.present, other.present])
-    return Block(np.r_[one.rows, other.rows], values, present, other.fraction)
 
 
 def _winners(rows: NDArray[np.intp], steps: NDArray[np.int64], distances: Floats) -> NDArray[np.intp]:

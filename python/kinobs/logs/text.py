@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs import cells
 from kinobs.logs.layout import find_layout
-from kinobs.logs.source import Block, Source, row_error
+from kinobs.logs.source import BadColumn, Block, Source, row_error
 from kinobs_codegen.errors import KinobsError, located
 
 BLOCK_CHARACTERS = 1 << 22
@@ -65,7 +65,7 @@ class TextLog(Source):
         try:
             return cells.parse(table[str(index)].combine_chunks(), self._layout.decimal, is_time)
         except cells.BadCell as bad:
-            raise row_error(self, rows[bad.index], f"in column '{self.columns[index].label}', {bad}") from None
+            raise BadColumn(self, index, rows[bad.index], str(bad)) from None
 
 
 def _read_cells(

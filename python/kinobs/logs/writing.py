@@ -1,60 +1,119 @@
-"""Tables as CSV or TSV. Each number gets the fewest digits that read back to the same bits of its type."""
+"""Tables as CSV, TSV, Parquet or MDF, by the file's name."""
 
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import count
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kinobs.files import FilePath, replacing
 from kinobs.logs.arrow import from_numpy
 from kinobs.logs.clock import decimals
+from kinobs.logs.formats.libraries import optional
+from kinobs.logs.opening import MDF_SUFFIXES, PARQUET_SUFFIXES
+from kinobs_codegen.errors import KinobsError
 
 Columns = Mapping[str, ArrayLike]
 """The time first."""
+_Arrays = dict[str, tuple[NDArray[Any], NDArray[np.bool_] | None]]
+"""Each column's values, and which of them are present, unless all are."""
+_Append = Callable[[_Arrays], None]
+_READ_ONLY = (".mat", ".blf", ".asc")
 
 
 def write_log(path: FilePath, log: Columns) -> None:
-    """Write a log such as `simulate` returns, with an empty cell for each NaN."""
+    """Write a log such as `simulate` returns, with no sample for each NaN."""
     with table_writer(path, nan_as_empty=True) as write:
         write(log)
 
 
 @contextmanager
 def table_writer(
-    path: FilePath, *, keep: Iterable[object] = (), nan_as_empty: bool = False
+    path: FilePath, *, keep: Iterable[object] = (), nan_as_empty: bool = False, units: Mapping[str, str] | None = None
 ) -> Iterator[Callable[[Columns], None]]:
-    """A function that appends rows. The file appears when the block ends well; see `files.replacing`."""
-    separator = "\t" if Path(path).suffix.lower() == ".tsv" else ","
-    has_header = False
+    """A function that appends rows. The file appears when the block ends well; see `files.replacing`.
 
-    def write(columns: Columns) -> None:
-        nonlocal has_header
-        if not has_header:
-            file.write(_header(columns, separator))
-            has_header = True
-        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, batch_size=8192)
-        pyarrow.csv.write_csv(_table(columns, nan_as_empty), file, options)
-
-    with replacing(path, keep) as file:
-        yield write
-
-
-def _header(columns: Columns, separator: str) -> bytes:
-    """Arrow would quote every name."""
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="\n").writerow(columns)
-    return line.getvalue().encode()
+    Parquet and MDF also record the `units` of the columns.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix in _READ_ONLY:
+        raise KinobsError("kinobs writes .csv, .tsv, .parquet and .mf4 files", file=str(path))
+    with replacing(path, keep) as file, ExitStack() as stack:
+        if suffix in MDF_SUFFIXES:
+            append = stack.enter_context(_mdf(file, units or {}, optional("asammdf", "mdf", path)))
+        elif suffix in PARQUET_SUFFIXES:
+            append = stack.enter_context(_parquet(file, units or {}))
+        else:
+            append = _text(file, "\t" if suffix == ".tsv" else ",")
+        yield lambda columns: append(_arrays(columns, nan_as_empty))
 
 
-def _table(columns: Columns, nan_as_empty: bool) -> pa.Table:
+def _arrays(columns: Columns, nan_as_empty: bool) -> _Arrays:
     time, *others = (np.asarray(columns[name]) for name in columns)
-    arrays = [np.round(time, decimals(time[0] if len(time) else 0)), *others]
-    return pa.Table.from_arrays(
-        [from_numpy(array, ~np.isnan(array) if nan_as_empty else None) for array in arrays], names=list(columns)
-    )
+    arrays = zip(columns, [np.round(time, decimals(time[0] if len(time) else 0)), *others], strict=True)
+    return {name: (array, ~np.isnan(array) if nan_as_empty else None) for name, array in arrays}
+
+
+def _table(arrays: _Arrays, units: Mapping[str, str]) -> pa.Table:
+    columns = {name: from_numpy(*pair) for name, pair in arrays.items()}
+    notes = {name: {"unit": unit} for name, unit in units.items() if unit}
+    schema = pa.schema([pa.field(name, column.type, metadata=notes.get(name)) for name, column in columns.items()])
+    return pa.Table.from_arrays(list(columns.values()), schema=schema)
+
+
+def _text(file: BinaryIO, separator: str) -> _Append:
+    """Each number gets the fewest digits that read back to the same bits of its type."""
+    options, calls = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, batch_size=8192), count()
+
+    def append(arrays: _Arrays) -> None:
+        if next(calls) == 0:
+            line = io.StringIO()  # Arrow would quote every name
+            csv.writer(line, delimiter=separator, lineterminator="\n").writerow(arrays)
+            file.write(line.getvalue().encode())
+        pyarrow.csv.write_csv(_table(arrays, {}), file, options)
+
+    return append
+
+
+@contextmanager
+def _parquet(file: BinaryIO, units: Mapping[str, str]) -> Iterator[_Append]:
+    from pyarrow.parquet import ParquetWriter
+
+    writers: list[ParquetWriter] = []
+
+    def append(arrays: _Arrays) -> None:
+        table = _table(arrays, units)
+        if not writers:
+            writers.append(stack.enter_context(ParquetWriter(file, table.schema, use_dictionary=False)))
+        writers[0].write_table(table)
+
+    with ExitStack() as stack:
+        yield append
+
+
+@contextmanager
+def _mdf(file: BinaryIO, units: Mapping[str, str], asammdf: Any) -> Iterator[_Append]:
+    """asammdf gathers the records in a temporary file of its own."""
+
+    def append(arrays: _Arrays) -> None:
+        (time, _), *_ = arrays.values()
+        others = {name: (values, None if has is None else ~has) for name, (values, has) in list(arrays.items())[1:]}
+        if mdf.groups:
+            mdf.extend(0, [(time, None), *others.values()])
+            return
+        signals = [
+            asammdf.Signal(values, time, units.get(name, ""), name, invalidation_bits=invalid)
+            for name, (values, invalid) in others.items()
+        ]
+        mdf.append(signals, common_timebase=True)
+
+    with closing(asammdf.MDF(version="4.10")) as mdf:
+        yield append
+        mdf.save(file)

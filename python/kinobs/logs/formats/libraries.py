@@ -1,0 +1,35 @@
+"""The libraries that read other people's formats, and their failures in a user's words."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from kinobs_codegen.errors import KinobsError
+
+
+def optional(module: str, extra: str, file: object) -> Any:
+    try:
+        library = import_module(module)
+    except ImportError:
+        cause = f'this format needs the package {module}; install it with: pip install "kinobs[{extra}]"'
+        raise KinobsError(cause, file=str(file)) from None
+    logging.getLogger(module).setLevel(logging.CRITICAL)  # what they log is raised too, and named below
+    return library
+
+
+@contextmanager
+def decoding(file: object, kind: str) -> Iterator[None]:
+    """On damaged bytes these libraries raise whatever their parsers run into."""
+    try:
+        yield
+    except (KinobsError, MemoryError):
+        raise
+    except Exception as error:
+        raise damaged(file, kind, error) from error
+
+
+def damaged(file: object, kind: str, error: Exception, place: str = "") -> KinobsError:
+    detail = " ".join(str(error).split())[:160] or type(error).__name__
+    return KinobsError(f"cannot be read as {kind}; it may be cut off or damaged ({detail})", place, str(file))

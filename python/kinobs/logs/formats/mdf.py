@@ -1,0 +1,113 @@
+"""ASAM MDF files, through asammdf. Each channel group is a table, and all CAN frames together are another."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinobs.logs.fileset import LogFiles
+from kinobs.logs.formats.frames import Frame, FrameLog
+from kinobs.logs.formats.libraries import decoding, optional
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
+from kinobs.samples import Floats
+from kinobs_codegen.errors import KinobsError
+
+_FRAME = "CAN_DataFrame"
+_BUS_EVENTS = 2
+"""The flag of a channel group that records a bus."""
+_TIME_MASTER = 1
+_IDENTIFIER_BITS = (1 << 29) - 1
+
+
+@contextmanager
+def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
+    asammdf = optional("asammdf", "mdf", path)
+    path.open("rb").close()  # so that a missing file is named as any other is
+    with decoding(path, "MDF"):
+        mdf = asammdf.MDF(path, process_bus_logging=False)
+    with closing(mdf):
+        filled = [index for index, group in enumerate(mdf.groups) if _count(mdf, index) and group.channels]
+        buses = [index for index in filled if any(channel.name == _FRAME for channel in mdf.groups[index].channels)]
+        found: list[Source] = [GroupLog(str(path), mdf, index) for index in filled if _has_signals(mdf, index)]
+        if buses:
+            found.append(FrameLog(str(path), lambda: _frames(path, mdf, buses), files))
+        if not found:
+            raise KinobsError("has no channels over time and no CAN frames; it may be cut off", file=str(path))
+        yield found
+
+
+def _count(mdf: Any, group: int) -> int:
+    return mdf.groups[group].channel_group.cycles_nr
+
+
+def _has_signals(mdf: Any, index: int) -> bool:
+    group = mdf.groups[index]
+    if index not in mdf.masters_db or getattr(group.channel_group, "flags", 0) & _BUS_EVENTS:
+        return False
+    return getattr(group.channels[mdf.masters_db[index]], "sync_type", _TIME_MASTER) == _TIME_MASTER
+
+
+def _stretches(mdf: Any, group: int) -> Iterator[dict[str, int]]:
+    count = _count(mdf, group)
+    for start in range(0, count, BLOCK_ROWS):
+        yield {"record_offset": start, "record_count": min(BLOCK_ROWS, count - start)}
+
+
+def _require_whole(file: object, signal: Any, stretch: dict[str, int]) -> None:
+    if len(signal.samples) != stretch["record_count"]:
+        place = f"record {stretch['record_offset'] + len(signal.samples) + 1}"
+        raise KinobsError("the records end before the file says that they do; it was cut off", place, str(file))
+
+
+class GroupLog(Source):
+    row_word = "record"
+    knows_time = True
+
+    def __init__(self, file: str, mdf: Any, index: int) -> None:
+        self.file, self._mdf, self._group, group = file, mdf, index, mdf.groups[index]
+        name = getattr(group.channel_group, "acq_name", "") or f"group{index + 1}"
+        self._channels = [each for each in range(len(group.channels)) if each != mdf.masters_db[index]]
+        self.columns = [Column("time", "s", name)]
+        for each in self._channels:
+            self.columns.append(Column(group.channels[each].name, mdf.get_channel_unit(None, index, each), name))
+
+    def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
+        wanted = [(None, self._group, self._channels[index - 1]) for index in columns[1:]]
+        for stretch in _stretches(self._mdf, self._group):
+            with decoding(self.file, "MDF"):
+                signals = self._mdf.select(wanted, **stretch, copy_master=False, ignore_value2text_conversions=True)
+            _require_whole(self.file, signals[0], stretch)
+            rows = stretch["record_offset"] + 1 + np.arange(stretch["record_count"])
+            lines = [self._floats(signal, index, rows[0]) for signal, index in zip(signals, columns[1:], strict=True)]
+            values = np.array([signals[0].timestamps, *lines], np.float64)
+            yield Block(rows, values, ~np.isnan(values), rows[-1] / _count(self._mdf, self._group))
+
+    def _floats(self, signal: Any, index: int, row: int) -> Floats:
+        if signal.samples.ndim != 1 or signal.samples.dtype.kind not in "biuf":
+            raise BadColumn(self, index, row, "the samples are text or arrays, not numbers")
+        invalid = False if signal.invalidation_bits is None else np.asarray(signal.invalidation_bits)
+        return np.where(invalid, np.nan, signal.samples)
+
+
+def _frames(path: Path, mdf: Any, groups: Sequence[int]) -> Iterator[tuple[Frame, float]]:
+    total = sum(_count(mdf, group) for group in groups)
+    merged = heapq.merge(*(_group_frames(path, mdf, group) for group in groups), key=lambda frame: frame.time)
+    return ((frame, number / total) for number, frame in enumerate(merged, 1))
+
+
+def _group_frames(path: Path, mdf: Any, group: int) -> Iterator[Frame]:
+    for stretch in _stretches(mdf, group):
+        with decoding(path, "MDF"):
+            signal = mdf.get(_FRAME, group, **stretch)
+            _require_whole(path, signal, stretch)
+            fields = {name.rpartition(".")[2]: signal.samples[name] for name in signal.samples.dtype.names}
+            buses, identifiers, lengths = (fields[name].astype(int) for name in ("BusChannel", "ID", "DataLength"))
+            extended = fields["IDE"] > 0 if "IDE" in fields else identifiers > 0x7FF
+        columns = signal.timestamps, buses, identifiers & _IDENTIFIER_BITS, extended, lengths
+        for time, bus, identifier, is_extended, length, data in zip(
+            *(column.tolist() for column in columns), fields["DataBytes"], strict=True
+        ):
+            yield Frame(time, str(bus), identifier, is_extended, data.tobytes()[:length])
