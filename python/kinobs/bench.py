@@ -41,13 +41,13 @@ def bench(
 
     `breakdown` adds the phases and the cycle estimate, which take a second build and a trace.
     """
-    from kinobs.generation import generate
+    from kinobs.generation import generate_code
     from kinobs.simulation import seeded_samples
 
     progress = progress or silent
     find_target(target)  # a misspelling should not wait for the generator
     progress("Generating", 0.0)
-    bundle = generate(model, options)
+    bundle = generate_code(model, options)
     progress("Simulating", 0.0)
     samples = seeded_samples(model, options, seed=seed)
     return bench_bundle(bundle, samples, target=target, port=port, breakdown=breakdown, progress=progress)

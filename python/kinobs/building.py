@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kinobs.cache import entry, fingerprints
+from kinobs.cache import BINDING, entry, fingerprints
 from kinobs.catalog import model_path
 from kinobs.files import replacing
 from kinobs.observer import Observer
@@ -27,12 +27,12 @@ def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
             library = index.with_name(record["library"])
             if library.exists() and fingerprints(record["data_files"]) == record["data_files"]:
                 return Observer(Interface.from_json(record["interface"]), library)
-    from kinobs.generation import generate
+    from kinobs.generation import generate_code
     from kinobs.modelfile import load
 
     loaded = load(model)
     data_files = fingerprints(loaded.data_files)
-    observer = load_bundle(generate(loaded, options))
+    observer = load_bundle(generate_code(loaded, options))
     if index:
         record = {"library": observer.library.name, "interface": observer.interface.to_json(), "data_files": data_files}
         with replacing(index) as file:
@@ -40,10 +40,10 @@ def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
     return observer
 
 
-def load_bundle(bundle: Bundle) -> Observer:
-    library: Path = entry(bundle.files.values(), ".dll" if os.name == "nt" else ".so")
+def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:
+    library: Path = entry([*bundle.files.values(), binding.read_bytes()], ".dll" if os.name == "nt" else ".so")
     if not library.exists():
         from kinobs.compiler import compile_library
 
-        compile_library(bundle, library)
+        compile_library(bundle, binding, library)
     return Observer(bundle.interface, library)

@@ -14,6 +14,7 @@ from kinobs_codegen.errors import KinobsError
 COMMANDS = (
     "demo",
     "new",
+    "check",
     "generate",
     "simulate",
     "run",
@@ -22,6 +23,7 @@ COMMANDS = (
     "tune",
     "identify",
     "firmware",
+    "a2l",
     "modes",
 )
 

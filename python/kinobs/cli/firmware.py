@@ -20,10 +20,10 @@ def command(
 ) -> None:
     """Write the image that a board needs for --port."""
     with showing_progress("Building"):
-        from kinobs.generation import generate
+        from kinobs.generation import generate_code
         from kinobs.targets import write_firmware
 
-        bundle = generate(model, options)
+        bundle = generate_code(model, options)
         write_firmware(target, bundle, out, keep=inputs)
     if as_json:
         print_json({"file": str(out), "model_hash": bundle.interface.model_hash})

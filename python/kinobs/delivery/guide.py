@@ -1,0 +1,27 @@
+"""The integration guide, written for one observer."""
+
+from kinobs.delivery import vectors
+from kinobs.delivery.a2l import parameter_meanings
+from kinobs.delivery.sizes import struct_sizes
+from kinobs_codegen.emit.bundle import learned_states
+from kinobs_codegen.emit.rendering import render
+from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.interface import STATUS_MEANINGS, Bundle
+
+
+def guide_text(design: Design, bundle: Bundle, has_self_test: bool) -> str:
+    interface, m = bundle.interface, bundle.interface.prefix
+    return render(
+        "guide.md",
+        m,
+        design=design,
+        interface=interface,
+        statuses=STATUS_MEANINGS,
+        meanings=parameter_meanings(interface),
+        learned=learned_states(design),
+        settle_steps=design.steps_in(housekeeping.SETTLE),
+        sizes=struct_sizes(bundle.files[f"{m}.h"], m),
+        has_self_test=has_self_test,
+        vectors=vectors,
+    )
