@@ -23,6 +23,7 @@ from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.system import System, resolve
+from kinobs_codegen.vectors import Floats
 
 MAX_SENSORS = 64
 UNKNOWN_ACCELERATION = 1.0
@@ -107,6 +108,13 @@ class Design:
 
 
 def design(model: Model, options: Options) -> Design:
+    result = draft(model, options)
+    require_sound(result)
+    return result
+
+
+def draft(model: Model, options: Options) -> Design:
+    """A design that may not work. `check` looks at such ones too."""
     model = with_options(model, options)
     if options.unknown_forces:
         model = _with_unknown_forces(model, options.precision)
@@ -117,14 +125,10 @@ def design(model: Model, options: Options) -> Design:
     reduced = reduce_system(system, options.precision)
     if reduced.state.is_empty():
         raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")
-    result = Design(reduced, settle(reduced, options.values), options.precision)
-    _require_sound_start(result)
-    return result
+    return Design(reduced, settle(reduced, options.values), options.precision)
 
 
 def _require_size(system: System) -> None:
-    if not system.channels:
-        raise KinobsError("an observer needs at least one sensor", "sensors")
     if len(system.channels) > MAX_SENSORS:
         raise KinobsError(f"{len(system.channels)} sensor channels are too many; the limit is {MAX_SENSORS}", "sensors")
 
@@ -139,7 +143,9 @@ def _with_unknown_forces(model: Model, precision: str) -> Model:
     return model.but(observer=model.observer.but(unknown_forces=forces | model.observer.unknown_forces))
 
 
-def _require_sound_start(result: Design) -> None:
+def require_sound(result: Design) -> None:
+    if not result.system.channels:
+        raise KinobsError("an observer needs at least one sensor", "sensors")
     drawn, initial = (
         np.array([element.drawn for element in result.settings.elements]),
         np.array(result.settings.initial()),
@@ -156,7 +162,13 @@ def _require_sound_start(result: Design) -> None:
             f"a loop cannot close, or is nearly singular, {where}", "observer.initial" if moved else "joints"
         )
     stability.require_stable(jacobian, result.reduced)
-    model = result.system.model
+    if pressed := against_stops(result):
+        stability.require_stable(*pressed, "against its stops, ")
+
+
+def against_stops(result: Design) -> tuple[Floats, Reduced] | None:
+    """A in the drawn pose with every stop in contact, and the dynamics that it comes from."""
+    model, drawn = result.system.model, np.array([element.drawn for element in result.settings.elements])
     stops = {name: element for name, element in model.forces.items() if isinstance(element, Stop)}
     if stops:
         springs = {
@@ -165,4 +177,5 @@ def _require_sound_start(result: Design) -> None:
         }
         pressed = reduce_system(resolve(model.but(forces=model.forces | springs)), result.precision)
         if pressed.names == result.reduced.names:
-            stability.require_stable(stability.linearise(pressed, drawn, drawn)[0], pressed, "against its stops, ")
+            return stability.linearise(pressed, drawn, drawn)[0], pressed
+    return None

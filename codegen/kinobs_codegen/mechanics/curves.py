@@ -62,10 +62,10 @@ class Curve:
 
 def follow(group: Group, chosen: str, may_replace: bool) -> Curve | None:
     """The curve against `chosen` or, where that reverses, something that does not. None if there is no such thing."""
-    trace = _trace(group)
-    if trace is None:
+    traced = trace(group)
+    if traced is None:
         return None
-    moves, is_closed = trace
+    moves, is_closed = traced
     values = group.values(moves)
     steps = np.linalg.norm(np.diff(moves, axis=0), axis=1)
     own = values[:, group.names.index(chosen)]
@@ -116,7 +116,7 @@ def _tabulate(group: Group, name: str, phase: Phase | None, parameter: Floats, m
     return Curve(group, name, phase, parameter, drawn, period, slopes, spline)
 
 
-def _trace(group: Group) -> tuple[Floats, bool] | None:
+def trace(group: Group) -> tuple[Floats, bool] | None:
     """Moves along the curve. A closed one ends where it began, but for whole turns; an open one at joint ranges."""
     heading = np.linalg.svd(group.jacobian())[2][-1]
     heading *= np.sign(heading[np.argmax(np.abs(heading).round(6))])

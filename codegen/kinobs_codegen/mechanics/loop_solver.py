@@ -68,6 +68,11 @@ class LoopSolver:
             closure.definitions.append((symbols, stack(values)))
         return closure
 
+    def iterated(self) -> list[str]:
+        """The variables that have no closed form, and so take Newton steps."""
+        blocks = [(self.residuals[block.rows], [self.names[i] for i in block.columns]) for block in self._blocks]
+        return [name for block in blocks if not closed_form(*block, self._pose, self._probe) for name in block[1]]
+
     def _change(self, rates: Mapping[str, Expression]) -> ca.SX:
         return self._pose.derivative(self.residuals, {name: rates.get(name, 0) for name in self._pose.names})
 

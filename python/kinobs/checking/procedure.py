@@ -1,0 +1,129 @@
+"""Gathers the findings on one model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinobs.checking import reach, structure
+from kinobs.checking.findings import Findings, Observability, Stiffness
+from kinobs.checking.observability import observability
+from kinobs.checking.paths import Columns, Lineariser, Path, rest_of
+from kinobs.checking.stiffness import stiffness_of
+from kinobs.modelfile import ModelSource, load
+from kinobs.progress import Progress, silent
+from kinobs.simulation import true_motion
+from kinobs_codegen.errors import KinobsError, located
+from kinobs_codegen.filters.design import Design, draft, require_sound
+from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.options import DEFAULTS, Options
+from kinobs_codegen.physics.system import values_of
+
+MOST_STEPS = 5000
+
+
+def check(model: ModelSource, options: Options = DEFAULTS, *, progress: Progress | None = None) -> Findings:
+    """A model that `generate` refuses for its step, its start or its lack of sensors still has findings."""
+    model, progress = load(model), progress or silent
+    with located(file=model.file):
+        progress("Reducing", 0.0)
+        return _Inspection(model, options, progress).findings()
+
+
+class _Inspection:
+    def __init__(self, model: Model, options: Options, progress: Progress) -> None:
+        self._model, self._options, self._progress = model, options, progress
+        self._design = draft(model, options)
+        self._lineariser, system = Lineariser(self._design), self._design.system
+        duration = system.scope.positive(model.simulation.duration, "s", place="simulation.duration")
+        self._steps = int(np.clip(round(duration / system.step), 1, MOST_STEPS))
+        self._warnings: list[str] = []
+        self._notes: list[str] = []
+
+    def findings(self) -> Findings:
+        design, reduced, system = self._design, self._design.reduced, self._design.system
+        values, motion = self._motion()
+        self._progress("Following the loops", 0.0)
+        sweeps = reach.sweeps_of(reduced.parametrisation)
+        self._progress("Checking the steps", 0.3)
+        stiffness, refusal = stiffness_of(design, motion), _refusal(design)
+        self._progress("Checking the sensors", 0.6)
+        in_motion, at_rest = motion and observability(design, motion, len(motion.time)), self._at_rest()
+        return Findings(
+            model=system.model.name,
+            step_s=system.step,
+            integrator=system.model.observer.integrator,
+            sensors=[channel.name for channel in system.channels],
+            states={element.name: element.unit for element in design.settings.elements},
+            freedoms=structure.freedoms(reduced),
+            loops=structure.loops_of(reduced),
+            ranges=reach.ranges(reduced.parametrisation, sweeps, values),
+            singular_poses=[pose for sweep in sweeps for pose in sweep.singular_poses()],
+            stiffness=stiffness,
+            in_motion=in_motion,
+            at_rest=at_rest,
+            refusal=refusal,
+            warnings=[*self._warnings, *_hazards(design, motion, None if refusal else stiffness)],
+            notes=self._notes,
+        )
+
+    def _motion(self) -> tuple[Columns, Path | None]:
+        duration = self._steps * self._design.system.step
+        try:
+            truth = true_motion(self._model, self._options, duration=duration, progress=self._progress)
+        except KinobsError as error:
+            if error.place:  # a mistake in the model, and not something that its motion ran into
+                raise
+            self._warnings.append(f"The simulation fails: {error.cause}.")
+            return {}, None
+        path = self._lineariser.along(truth.time, truth.values, np.array(list(truth.inputs.values())))
+        usable = self._usable_steps(path, truth.values)
+        if usable < len(truth.time):
+            self._notes.append(f"The motion is linearised only up to t = {truth.time[usable]:g} s.")
+        return truth.values, path[:usable] if usable else None
+
+    def _usable_steps(self, path: Path, values: Columns) -> int:
+        """Up to a derivative that is not finite, or an attitude that the truth restates the short way round."""
+        is_broken = ~np.isfinite(np.concatenate([path.dynamics, path.sensors], axis=1)).all(axis=(1, 2))
+        if is_broken.any():
+            when = path.time[is_broken.argmax()]
+            self._warnings.append(
+                f"A force or a sensor has no finite derivative at t = {when:g} s, as sqrt(0) has none."
+            )
+        for name, coordinate in self._design.system.mechanism.coordinates.items():
+            if coordinate.kind == "attitude" and name in self._design.reduced.positions:
+                is_broken[1:] |= np.abs(np.diff(values[name])) > np.pi
+        return int(is_broken.argmax()) if is_broken.any() else len(is_broken)
+
+    def _at_rest(self) -> Observability | None:
+        try:
+            values = rest_of(with_options(self._model, self._options))
+        except KinobsError:
+            values = None
+        if values is None:
+            self._notes.append("There is no rest near the start with the inputs at their defaults.")
+            return None
+        path = self._lineariser.along(np.zeros(1), values, np.array(values_of(self._design.system.inputs)))
+        if np.isfinite(path.dynamics).all() and np.isfinite(path.sensors).all():
+            return observability(self._design, path, self._steps)
+        self._warnings.append("A force or a sensor has no finite derivative at rest, as sqrt(0) has none.")
+        return None
+
+
+def _refusal(design: Design) -> str | None:
+    try:
+        require_sound(design)
+    except KinobsError as error:
+        return str(error)
+    return None
+
+
+def _hazards(design: Design, motion: Path | None, stiffness: Stiffness | None) -> Iterator[str]:
+    integrator, step = design.system.model.observer.integrator, design.system.step
+    if stiffness and (largest := stiffness.largest_step_s[integrator]) < step:
+        yield f"In the simulated motion {integrator} needs a step under {largest:.3g} s, but the step is {step:g} s."
+    if motion:
+        events = {"a loop is nearly singular": motion.is_singular, "a joint leaves its range": motion.is_out_of_range}
+        for event, steps in events.items():
+            if steps.any():
+                yield f"In the simulated motion {event}, first at t = {motion.time[steps.argmax()]:g} s."
