@@ -35,6 +35,12 @@
 #ifndef KO_PHASE
 #define KO_PHASE(phase)
 #endif
+#ifndef KO_TRACE_PREDICTION
+#define KO_TRACE_PREDICTION(context, cache, belief, next)
+#endif
+#ifndef KO_TRACE_SLOPES
+#define KO_TRACE_SLOPES(context, factor, rows)
+#endif
 #ifndef KO_TRACE_POSTERIOR
 #define KO_TRACE_POSTERIOR(core, belief)
 #endif

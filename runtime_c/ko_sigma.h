@@ -153,6 +153,7 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const
             rows[i][k] += factor[i][k];
         }
     }
+    KO_TRACE_SLOPES(context, factor, rows);
     ko_gather(next, rows);
 }
 

@@ -138,6 +138,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     KO_PHASE(1);
     ko_predict(&context, &cache, &belief, &next, &products);
     ko_model_add_noise(&context, next.p);
+    KO_TRACE_PREDICTION(&context, &cache, &belief, &next);
 
     KO_PHASE(3);
     ko_report_states(&context, &belief, estimates);

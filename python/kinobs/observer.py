@@ -22,6 +22,9 @@ void kb_reset(void *, const void *);
 uint32_t kb_step(void *, const void *, void *);
 void kb_replay(void *, size_t, const void *, void *, void *, void *, void *);
 void kb_probe(void *, const void *, const void *, uint32_t, void *);
+size_t kb_record_size(void);
+void kb_record_steps(void *, size_t, const void *, void *, void *);
+void kb_report(const void *, size_t, const void *, const void *, void *);
 """
 
 
@@ -65,7 +68,7 @@ def _open(library: Path) -> Any:
     return _ffi().dlopen(str(library))
 
 
-def _pointer(array: NDArray[Any] | None) -> Any:
+def pointer(array: NDArray[Any] | None) -> Any:
     return _ffi().NULL if array is None else _ffi().from_buffer(array)
 
 
@@ -76,14 +79,14 @@ class Observer:
         self.interface, self.library, self._c = interface, library, _open(library)
         self._real = structs.real_type(interface)
         self._memory = np.zeros(self._c.kb_size() // 8 + 1, np.float64)
-        self._handle = _pointer(self._memory)
+        self._handle = pointer(self._memory)
         self._parameters = self._memory.view(self._real)[: len(interface.parameters)]  # the struct's first member
         self._parameters[:] = [signal.value for signal in interface.parameters]
         inputs, outputs = np.zeros(1, structs.input_record(interface)), np.zeros(1, structs.output_record(interface))
         self._inputs, self._sensors, self._fresh = (inputs[name][0] for name in ("inputs", "sensors", "fresh"))
         self._inputs[:] = [signal.value for signal in interface.inputs]
         self._values, self._stds = outputs["estimates"][0].T
-        self._step_arguments = self._handle, _pointer(inputs), _pointer(outputs)
+        self._step_arguments = self._handle, pointer(inputs), pointer(outputs)
         self.reset()
 
     @property
@@ -98,14 +101,14 @@ class Observer:
     def reset(self, state: Mapping[str, float] | ArrayLike | None = None) -> None:
         """Start again, as if new or from `state`. States that a mapping leaves out take their initial values."""
         if state is None:
-            self._c.kb_init(self._handle, _pointer(self._parameters.copy()))
+            self._c.kb_init(self._handle, pointer(self._parameters.copy()))
             return
         values = np.array([self.parameters[f"{signal.name}_initial"] for signal in self.interface.states], self._real)
         if isinstance(state, Mapping):
             values[[_index(name, self.interface.states, "state") for name in state]] = list(state.values())
         else:
             values[:] = state
-        self._c.kb_reset(self._handle, _pointer(values))
+        self._c.kb_reset(self._handle, pointer(values))
 
     def step(self, sensors: ArrayLike, inputs: ArrayLike | None = None, fresh: ArrayLike = True) -> Step:
         """One step. The arrays follow the interface's `sensors` and `inputs`; inputs that are not given are held."""
@@ -124,7 +127,7 @@ class Observer:
         records = np.zeros((count, 2, states + 1, states), self._real) if beliefs else None
         estimates = self._replay(samples, pairs, records)
         pairs = np.where((samples.fresh & np.isfinite(samples.sensors))[..., None], pairs.astype(float), np.nan)
-        found = [None if records is None else _beliefs(records[:, which].astype(float)) for which in (0, 1)]
+        found = [None if records is None else beliefs_in(records[:, which].astype(float)) for which in (0, 1)]
         return Trace(estimates, pairs[..., 0], pairs[..., 1], *found)
 
     def probe(self, state: ArrayLike, inputs: ArrayLike, steps: int = 0) -> dict[str, Floats]:
@@ -136,7 +139,7 @@ class Observer:
         record = np.zeros(1, [(name, self._real, shape) for name, shape in shapes.items()])
         x, u = np.empty(n, self._real), np.empty(len(self.interface.inputs), self._real)
         x[:], u[:] = state, inputs
-        self._c.kb_probe(self._handle, _pointer(x), _pointer(u), steps, _pointer(record))
+        self._c.kb_probe(self._handle, pointer(x), pointer(u), steps, pointer(record))
         found = {name: record[name][0].astype(float) for name in shapes}
         return found | {
             "transition": found["transition"].T,
@@ -147,7 +150,7 @@ class Observer:
     def _replay(self, samples: Samples, innovations: NDArray[Any] | None, beliefs: NDArray[Any] | None) -> Estimates:
         inputs, status = structs.pack(self.interface, samples), np.empty(len(samples), np.uint32)
         outputs = np.empty(len(samples), structs.output_record(self.interface))
-        self._c.kb_replay(self._handle, len(samples), *map(_pointer, (inputs, outputs, status, innovations, beliefs)))
+        self._c.kb_replay(self._handle, len(samples), *map(pointer, (inputs, outputs, status, innovations, beliefs)))
         return structs.unpack(self.interface, samples.time, status, outputs)
 
 
@@ -158,6 +161,6 @@ def _index(name: str, signals: tuple[Signal, ...], kind: str) -> int:
     return names.index(name)
 
 
-def _beliefs(records: Floats) -> Beliefs:
+def beliefs_in(records: Floats) -> Beliefs:
     upper = np.triu(records[:, 1:])
     return Beliefs(records[:, 0], upper + np.triu(upper, 1).swapaxes(1, 2))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.logs.fileset import Log, log_name
-from kinobs.logs.steps import open_steps
+from kinobs.logs.steps import Chunk, Steps, open_steps
 from kinobs.samples import Floats, Samples
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
@@ -33,10 +33,14 @@ def log_list(logs: Logs) -> list[Log]:
 
 def read_recording(log: Log, interface: Interface, *, with_truth: bool = False) -> Recording:
     with open_steps(log, interface, with_truth) as steps:
-        chunks = list(steps)
-    samples = Samples.joined([chunk.samples for chunk in chunks])
+        whole = gather(steps)
+    return Recording(log_name(log), whole.samples, whole.truth, [f"{log_name(log)}: {note}" for note in steps.notes()])
+
+
+def gather(steps: Steps) -> Chunk:
+    chunks = list(steps)
     truth = {name: np.concatenate([chunk.truth[name] for chunk in chunks]) for name in steps.truth_names}
-    return Recording(log_name(log), samples, truth, [f"{log_name(log)}: {note}" for note in steps.notes()])
+    return Chunk(Samples.joined([chunk.samples for chunk in chunks]), truth, 1.0)
 
 
 def is_settled(time: Floats, skip: float | None) -> NDArray[np.bool_]:

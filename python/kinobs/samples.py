@@ -1,6 +1,8 @@
 """Arrays that go into an observer and come out of it, one row per step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,10 @@ class Samples:
     inputs: Floats
     sensors: Floats
     fresh: NDArray[np.bool_]
+
+    @staticmethod
+    def joined(parts: Sequence["Samples"]) -> "Samples":
+        return Samples(*_joined(parts, "time", "inputs", "sensors", "fresh"))
 
     def __len__(self) -> int:
         return len(self.time)
@@ -37,6 +43,10 @@ class Estimates:
     stds: NDArray[np.floating]
     valid: NDArray[np.bool_]
 
+    @staticmethod
+    def joined(parts: Sequence["Estimates"]) -> "Estimates":
+        return Estimates(parts[0].interface, *_joined(parts, "time", "status", "values", "stds", "valid"))
+
     def columns(self) -> dict[str, NDArray[np.generic]]:
         """The table that `kinobs run` writes."""
         table: dict[str, NDArray[np.generic]] = {"t_s": self.time, "status": self.status}
@@ -46,3 +56,7 @@ class Estimates:
 
     def __getitem__(self, name: str) -> NDArray[np.generic]:
         return self.columns()[name]
+
+
+def _joined(parts: Sequence[object], *fields: str) -> list[NDArray[Any]]:
+    return [np.concatenate([getattr(part, field) for part in parts]) for field in fields]

@@ -19,6 +19,7 @@
 typedef struct {
     KB_NAME(_observer) observer;
     KB_NAME(_belief) *posterior; /* where the next step records its own, if anywhere */
+    void *record; /* the same, for smoother.c */
 } kb_handle;
 
 static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)

@@ -13,7 +13,6 @@ from kinobs.progress import Progress
 if TYPE_CHECKING:
     from kinobs.fitting.fit import Fit
 
-LogArguments = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs of the same machine.")]
 SettingsOut = Annotated[Path, typer.Option(metavar="FILE", help="The file to write, for --settings.")]
 Skip = Annotated[
     float | None,

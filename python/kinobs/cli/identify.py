@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from kinobs.cli.fitting import LogArguments, SettingsOut, Skip, fit_and_write
+from kinobs.cli.fitting import SettingsOut, Skip, fit_and_write
+from kinobs.cli.log_options import ManyLogs
 from kinobs.cli.shared import AsJson, ModelArgument, Report, split_names, with_options
 from kinobs_codegen.options import Options
 
@@ -10,7 +11,7 @@ from kinobs_codegen.options import Options
 @with_options
 def command(
     model: ModelArgument,
-    logs: LogArguments,
+    logs: ManyLogs,
     out: SettingsOut,
     options: Options,
     inputs: list[object],
@@ -31,6 +32,6 @@ def command(
         lambda progress: identify(model, logs, options, fit=names, skip=skip, keep_noise=keep_noise, progress=progress),
         out,
         report,
-        [*inputs, *logs],
+        inputs,
         as_json,
     )

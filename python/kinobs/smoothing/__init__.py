@@ -1,0 +1,1 @@
+"""Rauch, Tung and Striebel's fixed-interval smoother, over the compiled filter."""
