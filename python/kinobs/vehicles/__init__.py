@@ -1,0 +1,1 @@
+"""Vehicles and their tyres, made from the public model parts."""

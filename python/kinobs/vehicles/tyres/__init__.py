@@ -1,0 +1,1 @@
+"""Tyres: contact kinematics, and apart from them the force laws."""
