@@ -48,6 +48,16 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class ChannelMap:
+    """What `prefix`_mapping.h takes: a real for each channel, then `bool NAME_fresh` for each."""
+
+    channels: tuple[Signal, ...]
+    as_logged: tuple[str, ...]
+    """The channels for which the log's own unit is set aside."""
+    digest: str
+
+
+@dataclass(frozen=True)
 class Interface:
     """The structs of `prefix`.h. Each holds reals in the order given here, then its flags:
 
@@ -75,6 +85,7 @@ class Interface:
     states: tuple[Signal, ...]
     map_error: float | None
     """The largest error of a fitted map, relative to that map's peak; None without maps."""
+    mapping: ChannelMap | None = None
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
@@ -84,6 +95,9 @@ class Interface:
         fields = json.loads(text)
         for key in ("inputs", "sensors", "estimates", "parameters", "states"):
             fields[key] = tuple(Signal(**signal) for signal in fields[key])
+        if mapping := fields.get("mapping"):
+            channels = tuple(Signal(**signal) for signal in mapping["channels"])
+            fields["mapping"] = ChannelMap(channels, tuple(mapping["as_logged"]), mapping["digest"])
         return cls(**fields)
 
 

@@ -13,6 +13,14 @@ Formulation = Literal["matrix-r", "penalty"]
 
 
 @dataclass(frozen=True)
+class MappingFile:
+    """A channel mapping in TOML, and what to call it in messages."""
+
+    text: str
+    name: str = "mapping"
+
+
+@dataclass(frozen=True)
 class Options:
     filter: Filter | None = None
     integrator: Integrator | None = None
@@ -26,6 +34,7 @@ class Options:
     """Parameters that become states."""
     unknown_forces: bool = False
     adaptive: bool = False
+    mapping: MappingFile | None = None
 
     def __post_init__(self) -> None:
         choices = {"filter": Filter, "integrator": Integrator, "precision": Precision, "formulation": Formulation}

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from kinobs_codegen import __version__ as __version__
 
 if TYPE_CHECKING:
+    from kinobs import parts as parts
     from kinobs.building import build as build
     from kinobs.catalog import example_names as example_names
     from kinobs.catalog import example_path as example_path
     from kinobs.checking import check as check
+    from kinobs.comparison.procedure import compare as compare
     from kinobs.demonstration import demo as demo
     from kinobs.files import write_bundle as write_bundle
     from kinobs.fitting.identification import identify as identify
@@ -29,17 +31,21 @@ if TYPE_CHECKING:
     from kinobs.running import run_to_file as run_to_file
     from kinobs.samples import Estimates as Estimates
     from kinobs.samples import Samples as Samples
+    from kinobs.settings import read_mapping as read_mapping
     from kinobs.settings import read_settings as read_settings
     from kinobs.simulation import simulate as simulate
+    from kinobs.survey.inspection import inspect_log as inspect_log
     from kinobs.verification import verify as verify
     from kinobs_codegen.errors import KinobsError as KinobsError
     from kinobs_codegen.interface import Status as Status
+    from kinobs_codegen.model.model import Model as Model
     from kinobs_codegen.options import Options as Options
 
 _MODULES = {
     "Estimates": "kinobs.samples",
     "KinobsError": "kinobs_codegen.errors",
     "LogFiles": "kinobs.logs.fileset",
+    "Model": "kinobs_codegen.model.model",
     "Observer": "kinobs.observer",
     "Options": "kinobs_codegen.options",
     "Samples": "kinobs.samples",
@@ -47,13 +53,16 @@ _MODULES = {
     "assemble": "kinobs.modelfile",
     "build": "kinobs.building",
     "check": "kinobs.checking",
+    "compare": "kinobs.comparison.procedure",
     "demo": "kinobs.demonstration",
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",
     "generate": "kinobs.generation",
     "identify": "kinobs.fitting.identification",
+    "inspect_log": "kinobs.survey.inspection",
     "linearise": "kinobs.modes",
     "load": "kinobs.modelfile",
+    "read_mapping": "kinobs.settings",
     "read_settings": "kinobs.settings",
     "run": "kinobs.running",
     "run_to_file": "kinobs.running",
@@ -64,10 +73,12 @@ _MODULES = {
     "write_bundle": "kinobs.files",
     "write_log": "kinobs.logs.writing",
 }
-__all__ = list(_MODULES)
+__all__ = [*_MODULES, "parts"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "parts":
+        return import_module("kinobs.parts")
     if name not in _MODULES:
         raise AttributeError(f"module 'kinobs' has no attribute '{name}'")
     return getattr(import_module(_MODULES[name]), name)

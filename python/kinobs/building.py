@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from kinobs.cache import BINDING, entry, fingerprints
 from kinobs.catalog import model_path
 from kinobs.files import replacing
+from kinobs.logs.mapping import mapping_library
 from kinobs.observer import Observer
 from kinobs_codegen.interface import Bundle, Interface
 from kinobs_codegen.options import DEFAULTS, Options
@@ -42,8 +43,14 @@ def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
 
 def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:
     library: Path = entry([*bundle.files.values(), binding.read_bytes()], ".dll" if os.name == "nt" else ".so")
+    _compile_once(bundle, binding, library)
+    if bundle.interface.mapping:
+        _compile_once(bundle, BINDING.with_name("mapping.c"), mapping_library(bundle.interface.mapping))
+    return Observer(bundle.interface, library)
+
+
+def _compile_once(bundle: Bundle, binding: Path, library: Path) -> None:
     if not library.exists():
         from kinobs.compiler import compile_library
 
         compile_library(bundle, binding, library)
-    return Observer(bundle.interface, library)

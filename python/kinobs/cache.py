@@ -13,7 +13,7 @@ import kinobs_codegen
 from kinobs_codegen.shipped import RUNTIME, TARGETS
 
 BINDING = TARGETS / "host" / "binding.c"
-LIBRARY = ("assemblies", "vehicles")
+LIBRARY = ("actuators", "assemblies", "vehicles")
 """The folders whose code turns assemblies into parts."""
 
 

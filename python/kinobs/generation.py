@@ -5,6 +5,7 @@ from kinobs_codegen.emit.bundle import bundle
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import design
 from kinobs_codegen.interface import Bundle
+from kinobs_codegen.mapping.attachment import with_mapping
 from kinobs_codegen.options import DEFAULTS, Options
 
 
@@ -21,11 +22,21 @@ def generate(model: ModelSource, options: Options = DEFAULTS, *, self_test: bool
         files = code.files | (self_test_files(designed, code) if self_test else {})
         files["GUIDE.md"] = guide_text(designed, code, self_test)
         files[f"{code.interface.prefix}.a2l"] = a2l_text(code.interface)
-    return Bundle(code.interface, files)
+        return with_mapping(Bundle(code.interface, files), designed.system, options.mapping)
 
 
 def generate_code(model: ModelSource, options: Options = DEFAULTS) -> Bundle:
     """The same observer with nothing beside it, which is quicker."""
     model = load(model)
     with located(file=model.file):
-        return bundle(design(model, options))
+        designed = design(model, options)
+        return with_mapping(bundle(designed), designed.system, options.mapping)
+
+
+def generate_plant(model: ModelSource, options: Options = DEFAULTS) -> Bundle:
+    """The motion and sensors of the model's `[simulation]`, with no filter, for hardware-in-the-loop."""
+    from kinobs_codegen.emit.plant import plant_bundle
+
+    model = load(model)
+    with located(file=model.file):
+        return plant_bundle(model, options)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from kinobs_codegen.errors import KinobsError, located, unknown
+from kinobs_codegen.options import MappingFile
 
 
 def read_settings(path: str | PathLike[str]) -> dict[str, float | str]:
@@ -22,6 +23,14 @@ def read_settings(path: str | PathLike[str]) -> dict[str, float | str]:
             if key != "values":
                 raise unknown("table", key, ["values"])
         return _flattened(document.get("values", {}))
+
+
+def read_mapping(path: str | PathLike[str]) -> MappingFile:
+    """A channel mapping, ready for `Options(mapping=...)`."""
+    try:
+        return MappingFile(Path(path).read_text(encoding="utf-8-sig"), str(path))
+    except UnicodeDecodeError as error:
+        raise KinobsError(f"not TOML in UTF-8: {error}", file=str(path)) from None
 
 
 def _flattened(table: dict[str, object], prefix: str = "") -> dict[str, float | str]:

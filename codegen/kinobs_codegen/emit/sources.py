@@ -70,13 +70,14 @@ def interface_of(design: Design) -> Interface:
 
 def assemble(kind: str, design: Design, interface: Interface, printer: Printer, **view: Any) -> Bundle:
     """`kind` is "observer" or "plant", and names the templates of the header, the source and the example."""
-    view |= {
+    view = {
         "kind": kind,
         "design": design,
         "printer": printer,
         "tables": [table for table in design.reduced.tables if table.name in printer.used_tables],
         "statuses": STATUS_MEANINGS,
         **spelling(interface),
+        **view,
     }
     m = interface.prefix
 
@@ -84,7 +85,7 @@ def assemble(kind: str, design: Design, interface: Interface, printer: Printer, 
         return render(template, m, interface=interface, **view)
 
     files = {f"{m}.c": text(f"{kind}.c"), f"{m}_model.h": text("model.h")}
-    files |= _runtime(files.values())
+    files |= runtime_files(files.values())
     digest = hashlib.sha256("".join([*files.values(), text(f"{kind}.h")]).encode()).hexdigest()
     interface = replace(interface, model_hash=digest)
     files |= {f"{m}.h": text(f"{kind}.h"), "main.c": text(f"{kind}_main.c")}
@@ -100,7 +101,7 @@ def spelling(interface: Interface) -> dict[str, str | Callable[[float], str]]:
     return {"real": real, "literal": partial(literal, precision=interface.precision)}
 
 
-def _runtime(sources: Iterable[str]) -> dict[str, str]:
+def runtime_files(sources: Iterable[str]) -> dict[str, str]:
     """The runtime's headers that these sources include, and those that they include in turn."""
     found: dict[str, str] = {}
     waiting = list(sources)

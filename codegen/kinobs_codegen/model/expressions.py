@@ -17,9 +17,9 @@ MAX_LENGTH = 4000
 MAX_DEPTH = 200
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_FACTOR = r"(?:[^\W\d]\w*|[°%])(?:(?:\^|\*\*)-?\d+(?:\.\d+)?)?"
-_UNIT = rf"(?:(?<=\s)1/)?{_FACTOR}(?:(?:[*/·]| +){_FACTOR}|/\({_FACTOR}(?:[*· ]{_FACTOR})*\))*"
-_TOKEN = re.compile(rf"(?P<number>(?>{_NUMBER}))(?: *(?P<unit>{_UNIT}))?|(?P<name>[^\W\d]\w*)|(?P<quote>['\"#])")
+_TOKEN = re.compile(
+    rf"(?P<number>(?>{_NUMBER}))(?: *(?P<unit>{units.PATTERN}))?|(?P<name>[^\W\d]\w*)|(?P<quote>['\"#])"
+)
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -29,6 +29,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Pow: operator.pow,
     ast.USub: operator.neg,
     ast.UAdd: lambda value: value,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -37,15 +39,21 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 FUNCTIONS: dict[str, Callable[..., Expression]] = {
     **{name: getattr(ca, name) for name in ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sqrt", "exp")},
-    **{name: getattr(ca, name) for name in ("log", "sinh", "cosh", "tanh", "hypot", "sign", "floor", "dot", "cross")},
+    **{name: getattr(ca, name) for name in ("log", "sinh", "cosh", "tanh", "sign", "floor", "dot", "cross")},
     "abs": ca.fabs,
     "min": lambda first, *rest: reduce(ca.fmin, rest, first),
     "max": lambda first, *rest: reduce(ca.fmax, rest, first),
     "clip": lambda value, low, high: ca.fmin(ca.fmax(value, low), high),
     "where": lambda condition, yes, no: ca.if_else(condition, yes, no),
     "wrap": lambda angle: ca.remainder(angle, 2 * ca.pi),
-    "norm": ca.norm_2,
+    "norm": lambda vector: _length(ca.sumsqr(vector)),
+    "hypot": lambda first, second: _length(first**2 + second**2),
 }
+
+
+def _length(square: Expression) -> Expression:
+    """With a slope at zero too, so that a drag of norm(v) * v can start from rest."""
+    return ca.sqrt(square if square.is_constant() else square + 1e-30)
 
 
 class Names(Protocol):
@@ -102,12 +110,28 @@ def evaluate(node: ast.expr, names: Names) -> Expression:
         case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
             return _OPERATORS[type(op)](evaluate(operand, names))
         case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
-            return _apply(_OPERATORS[type(op)], evaluate(left, names), evaluate(right, names))
+            return _combine(op, left, right, names)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             if name[1:] in FUNCTIONS:
                 return _apply(FUNCTIONS[name[1:]], *(evaluate(argument, names) for argument in arguments))
             return names.call(name[1:], arguments)
-    raise KinobsError("only numbers, names, + - * / ^, < >, [x, y, z], .x .y .z and function calls are allowed")
+    raise KinobsError(
+        "only numbers, names, + - * / ^, one of < > == !=, [x, y, z], .x .y .z and function calls are allowed; "
+        "a choice is where(a < b, yes, no)"
+    )
+
+
+def _combine(op: ast.AST, left: ast.expr, right: ast.expr, names: Names) -> Expression:
+    first = evaluate(left, names)
+    try:
+        second = evaluate(right, names)
+    except KinobsError as error:
+        if error.cause.startswith("unknown name") and not error.place and ast.unparse(left).startswith("quantity("):
+            error.cause += " (a unit has no spaces around its * and /)"
+        raise
+    if isinstance(op, ast.Add | ast.Sub) and first.shape != second.shape:
+        raise KinobsError("cannot add a number and a vector; write the number as [x, y, z]")
+    return _apply(_OPERATORS[type(op)], first, second)
 
 
 def evaluate_vector(node: ast.expr, names: Names) -> Expression:

@@ -38,8 +38,11 @@ def _options(
     settings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of [values]; --set overrides it.")
     ] = None,
+    mapping: Annotated[
+        Path | None, typer.Option("--map", metavar="FILE", help="A TOML file that maps the log's channels.")
+    ] = None,
 ) -> Options:
-    from kinobs.settings import read_settings
+    from kinobs.settings import read_mapping, read_settings
 
     choices: dict[str, Any] = {
         "filter": filter,
@@ -49,12 +52,13 @@ def _options(
     }
     return Options(
         **{name: choice.lower() for name, choice in choices.items() if choice is not None},
-        step=None if step is None else _value(step),
+        step=None if step is None else number_or_text(step),
         sensors=split_names(sensors) if sensors else None,
         values=(read_settings(settings) if settings else {}) | dict(map(_assignment, assignments or ())),
         estimate=split_names(estimate or []),
         unknown_forces=unknown_forces,
         adaptive=adaptive,
+        mapping=read_mapping(mapping) if mapping else None,
     )
 
 
@@ -62,7 +66,7 @@ def split_names(lists: list[str]) -> tuple[str, ...]:
     return tuple(name.strip() for names in lists for name in names.split(",") if name.strip())
 
 
-def _value(text: str) -> float | str:
+def number_or_text(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
@@ -73,7 +77,7 @@ def _assignment(text: str) -> tuple[str, float | str]:
     name, _, value = text.partition("=")
     if not name.strip() or not value.strip():
         raise KinobsError(f"expected NAME=VALUE, not '{text}'", "--set")
-    return name.strip(), _value(value)
+    return name.strip(), number_or_text(value)
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -89,7 +93,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**given: Any) -> None:
         read = gather_logs(given) if for_logs else []
         if "inputs" in own:
-            given["inputs"] = [given.get("model"), given["settings"], *read]
+            given["inputs"] = [given.get("model"), given["settings"], given["mapping"], *read]
         options = _options(**{name: given.pop(name) for name in shared})
         command(**given, options=options)
 

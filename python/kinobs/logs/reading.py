@@ -26,16 +26,18 @@ def read_channels(sources: Sequence[Source], time_column: str, channels: Sequenc
     for source in sources:
         own = {channel: index for channel, found in enumerate(places) for owner, index in found if owner is source}
         if own:
-            has_it = len(sources) == 1 or names.matches(time_column, [column.label for column in source.columns])
             requests = [(index, channels[channel]) for channel, index in own.items()]
-            feeds.append(Feed(source, table_blocks(source, time_column if has_it else "", requests), list(own)))
+            blocks = table_blocks(source, time_column, requests, may_fall_back=len(sources) > 1)
+            feeds.append(Feed(source, blocks, list(own)))
     return Timeline(feeds, [name for name, _ in channels])
 
 
-def table_blocks(source: Source, time_column: str, requests: Sequence[tuple[int, Request]]) -> Iterator[Block]:
+def table_blocks(
+    source: Source, time_column: str, requests: Sequence[tuple[int, Request]], *, may_fall_back: bool
+) -> Iterator[Block]:
     """Blocks of one table's time, then of the columns of the given numbers."""
     with located(file=source.file):
-        columns = [(time_index(source, time_column), (time_column, "s")), *requests]
+        columns = [(time_index(source, time_column, may_fall_back=may_fall_back), (time_column, "s")), *requests]
         if any(index == columns[0][0] for index, _ in requests):
             raise KinobsError(f"the first column should be the time, but is '{source.columns[columns[0][0]].label}'")
         scales = [1.0 if unit is None else scale(source.columns[index], name, unit) for index, (name, unit) in columns]
@@ -86,11 +88,12 @@ def _ambiguous(name: str, rivals: list[Place]) -> KinobsError:
     return KinobsError(f"columns {numbers} are each named '{name}'; rename all but one", file=file)
 
 
-def time_index(source: Source, time_column: str) -> int:
+def time_index(source: Source, time_column: str, *, may_fall_back: bool) -> int:
+    """Of several tables, not each has to call its time `time_column`."""
     labels = [column.label for column in source.columns]
     if source.knows_time:
         return 0
-    if time_column:
+    if time_column and (not may_fall_back or find_column([source], time_column)):
         return _require([source], time_column)[0][1]
     if not labels:
         raise KinobsError("the log has no columns")

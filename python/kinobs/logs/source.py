@@ -70,4 +70,4 @@ class BadColumn(KinobsError):
 
     def __init__(self, source: Source, index: int, row: int, cause: str) -> None:
         super().__init__(f"in column '{source.columns[index].label}', {cause}", f"{source.row_word} {row}", source.file)
-        self.index = index
+        self.key = source.file, source.columns[index]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs.clock import Clock
 from kinobs.logs.fileset import Log
+from kinobs.logs.mapping import Mapper
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import Request, find_column, read_channels
 from kinobs.logs.source import Block, Source, joined
@@ -35,6 +36,8 @@ def open_steps(log: Log, interface: Interface, with_truth: bool = False) -> Iter
 
 
 def _requests(interface: Interface) -> list[Request]:
+    if mapping := interface.mapping:
+        return [(each.column, None if each.name in mapping.as_logged else each.unit) for each in mapping.channels]
     return [(signal.column or signal.name, signal.unit) for signal in (*interface.inputs, *interface.sensors)]
 
 
@@ -48,6 +51,7 @@ class Steps:
         self._channels = _requests(interface) + [(f"ref_{signal.name}", signal.unit) for signal in known]
         self._timeline = read_channels(sources, interface.time_column, self._channels)
         self._blocks = iter(self._timeline)
+        self._mapper = Mapper(interface, interface.mapping) if interface.mapping else None
         self._held = np.full(len(interface.inputs), np.nan)
         self._sampled = np.zeros(len(self._channels), bool)
         self._next_step = self._row_count = self._repeats = self._first_repeat = 0
@@ -90,11 +94,15 @@ class Steps:
         self._next_step = int(stop)
 
     def _chunk(self, time: Floats, values: Floats, fresh: NDArray[np.bool_], fraction: float) -> Chunk:
-        sensors = slice(len(self._held), len(self._held) + len(self._interface.sensors))
-        inputs = _hold(self._held, values[: sensors.start], fresh[: sensors.start])
+        count = len(values) - len(self.truth_names)
+        samples = (self._mapper.samples if self._mapper else self._samples)(time, values[:count], fresh[:count])
+        return Chunk(samples, dict(zip(self.truth_names, values[count:], strict=True)), fraction)
+
+    def _samples(self, time: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Samples:
+        count = len(self._held)
+        inputs = _hold(self._held, values[:count], fresh[:count])
         self._held = inputs[:, -1].copy()
-        samples = Samples(time, inputs.T, np.where(fresh[sensors], values[sensors], 0.0).T, fresh[sensors].T)
-        return Chunk(samples, dict(zip(self.truth_names, values[sensors.stop :], strict=True)), fraction)
+        return Samples(time, inputs.T, np.where(fresh[count:], values[count:], 0.0).T, fresh[count:].T)
 
     def _count_repeats(self, block: Block, seen: int) -> None:
         """Rows that give a channel a second sample at one time. Rows that fill different columns are no repeats."""
@@ -108,6 +116,11 @@ class Steps:
         """What looked wrong in the log, once it has been read."""
         empty = [name for (name, _), sampled in zip(self._channels, self._sampled, strict=True) if not sampled]
         notes = [f"Column '{name}' has no samples." for name in empty]
+        if self._mapper and not empty:
+            signals = zip((*self._interface.inputs, *self._interface.sensors), self._mapper.sampled, strict=True)
+            notes += [
+                f"The mapping finds no sample of '{each.name}' valid." for each, sampled in signals if not sampled
+            ]
         if self._repeats:
             where = (
                 f"in {self._repeats:,} of {self._row_count:,} rows, first in {self._timeline.place(self._first_repeat)}"

@@ -1,5 +1,6 @@
 """CAN frames as a table: each signal of the DBC files is a column, and each frame a row that fills its own."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -35,11 +36,12 @@ class _Message:
     dbc: Path
     bus: str
     """Empty for any bus."""
+    name: str
     lines: list[tuple[str, int]] = field(default_factory=list)
     heard_on: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.definition.name} (0x{self.definition.frame_id:X}) of {self.dbc}"
+        return f"{self.name} (0x{self.definition.frame_id:X}) of {self.dbc}"
 
 
 class FrameLog(Source):
@@ -49,18 +51,16 @@ class FrameLog(Source):
     def __init__(self, file: str, frames: Callable[[], Iterator[tuple[Frame, float]]], files: LogFiles) -> None:
         """`frames` gives each with the fraction of the file that has been read."""
         self.file, self.frames = file, frames
-        self.messages = [_Message(each, dbc, bus) for bus, dbc in files.databases() for each in _definitions(dbc)]
+        self.messages = _messages(files)
         self._signals = [(message, signal) for message in self.messages for signal in message.definition.signals]
         self.columns = [Column("time", "s")]
-        self.columns += [
-            Column(signal.name, signal.unit or "", owner.definition.name) for owner, signal in self._signals
-        ]
+        self.columns += [Column(signal.name, signal.unit or "", owner.name) for owner, signal in self._signals]
         self.hint = "" if files.dbc else f"{file} holds raw CAN frames; name their DBC file with --dbc"
 
-    def message_of(self, bus: str, identifier: int, is_extended: bool) -> Any:
-        """The DBC's definition of such frames, if it has one."""
+    def message_of(self, bus: str, identifier: int, is_extended: bool) -> str:
+        """The DBC's name for such frames, if it has one."""
         fitting = (each for each in self.messages if _key(each) == (identifier, is_extended) and each.bus in ("", bus))
-        return next((each.definition for each in fitting), None)
+        return next((each.name for each in fitting), "")
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         wanted = self._wanted(columns)
@@ -130,6 +130,16 @@ class FrameLog(Source):
 
 def _key(message: _Message) -> tuple[int, bool]:
     return message.definition.frame_id, message.definition.is_extended_frame
+
+
+def _messages(files: LogFiles) -> list[_Message]:
+    """Messages of one name are told apart by their identifier, and then by their bus."""
+    found = [_Message(each, dbc, bus, each.name) for bus, dbc in files.databases() for each in _definitions(dbc)]
+    for suffix in (lambda each: f"0x{each.definition.frame_id:X}", lambda each: each.bus or each.dbc.stem):
+        counts = Counter(each.name for each in found)
+        for message in (each for each in found if counts[each.name] > 1):
+            message.name += f"_{suffix(message)}"
+    return found
 
 
 def _definitions(dbc: Path) -> list[Any]:

@@ -41,7 +41,7 @@ def _frames(path: Path, can: Any) -> Iterator[tuple[Frame, float]]:
 
 
 def _frame(message: Any, first_bus: int) -> Frame:
-    if len(message.data) < message.dlc or (len(message.data) > message.dlc and not message.is_fd):
+    if len(message.data) != (message.dlc if message.is_fd else min(message.dlc, 8)):
         raise ValueError("its data do not have the stated length")
     bus = message.channel + first_bus if isinstance(message.channel, int) else message.channel
     return Frame(message.timestamp, str(bus), message.arbitration_id, message.is_extended_id, bytes(message.data))

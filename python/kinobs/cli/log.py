@@ -1,0 +1,46 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kinobs.cli.log_options import OneLog
+from kinobs.cli.output import print_json, print_results, say, showing_progress
+from kinobs.cli.shared import AsJson, Report, with_options
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.options import Options
+
+
+@with_options
+def command(
+    log: OneLog,
+    options: Options,
+    inputs: list[object],
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Propose a mapping to it, or check that of --map.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the proposed mapping to a new file.")] = None,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a log's channels, rates, gaps and clipping."""
+    from kinobs.files import replacing, write_new
+    from kinobs.report.inspection import inspection_page, inspection_results
+    from kinobs.survey.inspection import inspect_log
+
+    if (out or options.mapping) and not model:
+        raise KinobsError("needs --model", "--out" if out else "--map")
+    if out and options.mapping:
+        raise KinobsError("a mapping is proposed only where there is none; leave out --map", "--out")
+    with replacing(report, [out, *inputs]) if report else nullcontext() as page, showing_progress() as progress:
+        inspection = inspect_log(log, model, options, progress=progress)
+        if page:
+            page.write(inspection_page(inspection))
+        if out and inspection.proposal:
+            write_new(out, inspection.proposal.text().encode())
+    if as_json:
+        print_json(inspection.to_dict())
+        return
+    print_results(inspection_results(inspection))
+    if out:
+        say(f"\nCheck {out}, then use it with --map {out}")
