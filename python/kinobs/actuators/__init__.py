@@ -1,0 +1,1 @@
+"""Motors, amplifiers, gearboxes, friction and pedal actuators, as assemblies of ordinary model parts."""
