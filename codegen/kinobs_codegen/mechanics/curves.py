@@ -6,7 +6,7 @@ The curve runs straight through poses where branches cross, and on past dead poi
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,10 +15,11 @@ from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.physics.freedoms import Phase
 from kinobs_codegen.vectors import Floats
 
+Ending = Literal["closed", "range", "endless"]
 STRIDE = 0.03
 BEND = 2e-6
 """How far a pose may lie from the parabola through the three before it; the stride adapts to keep to this."""
-MAX_POSES = 6000
+LEAST_POSES, MAX_POSES = 12, 6000
 MAX_TRAVEL = 8 * math.pi
 RANGE_MARGIN = 0.1
 STEADY = 0.03
@@ -38,6 +39,8 @@ class Curve:
     period: float
     slopes: Floats
     waves: Any
+    is_whole: bool
+    """False if the loop can go on and on without repeating, so that no table could hold it."""
 
     def values(self, parameter: Any, order: int = 0) -> Floats:
         linear = (parameter, np.ones_like(parameter), np.zeros_like(parameter))[order]
@@ -61,27 +64,46 @@ class Curve:
 
 
 def follow(group: Group, chosen: str, may_replace: bool) -> Curve | None:
-    """The curve against `chosen` or, where that reverses, something that does not. None if there is no such thing."""
-    traced = trace(group)
-    if traced is None:
+    """The curve against `chosen` or, where that reverses, something that does not. None if `chosen` must serve."""
+    moves, ending = trace(group)
+    if len(moves) < LEAST_POSES:
         return None
-    moves, is_closed = traced
-    values = group.values(moves)
-    steps = np.linalg.norm(np.diff(moves, axis=0), axis=1)
-    own = values[:, group.names.index(chosen)]
-    if _steadiness(own, steps) > STEADY:
-        return _tabulate(group, chosen, None, own, moves, is_closed)
+    values, steps = group.values(moves), np.linalg.norm(np.diff(moves, axis=0), axis=1)
+    steadiness = {name: _steadiness(column, steps) for name, column in zip(group.names, values.T, strict=True)}
+    name = chosen if steadiness[chosen] > STEADY or not may_replace else max(steadiness, key=steadiness.__getitem__)
+    if steadiness[name] > STEADY:
+        return _tabulate(group, name, None, values[:, group.names.index(name)], moves, ending)
     if not may_replace:
         return None
-    best = max(range(len(group.names)), key=lambda index: _steadiness(values[:, index], steps))
-    if _steadiness(values[:, best], steps) > STEADY:
-        return _tabulate(group, group.names[best], None, values[:, best], moves, is_closed)
-    if is_closed and np.abs(moves[-1] - moves[0]).max() > 1:
-        return None
-    phase = _phase(group, moves)
-    angles = np.unwrap([phase.angle(dict(zip(group.names, pose, strict=True))) for pose in values])
-    steady = _steadiness(angles, steps) > STEADY
-    return _tabulate(group, f"{chosen}_phase", phase, angles, moves, is_closed) if steady else None
+    if ending == "range" or np.abs(moves[-1] - moves[0]).max() < 1:
+        phase = _phase(group, moves)
+        angles = np.unwrap([phase.angle(dict(zip(group.names, pose, strict=True))) for pose in values])
+        if _steadiness(angles, steps) > STEADY:
+            return _tabulate(group, f"{chosen}_phase", phase, angles, moves, ending)
+    return _longest_stretch(group, chosen, moves, ending)
+
+
+def _longest_stretch(group: Group, chosen: str, moves: Floats, ending: Ending) -> Curve | None:
+    """Where nothing is steady all the way round: the joint that stays so for longest on both sides of the drawn pose."""
+    if ending == "closed":
+        moves = np.vstack([moves[1:-1] - moves[-1], moves[:-1]])
+    origin, steps = int(np.argmin(np.abs(moves).sum(axis=1))), np.linalg.norm(np.diff(moves, axis=0), axis=1)
+    rates, lengths = np.diff(moves, axis=0) / steps[:, None], np.concatenate([[0], np.cumsum(steps)])
+    stretches = {}
+    for name, rate in zip(group.names, rates.T, strict=True):
+        slow = np.flatnonzero(rate * np.sign(rate[min(origin, len(rate) - 1)]) < 2 * STEADY)
+        stretches[name] = max(slow[slow < origin], default=-1) + 1, min(slow[slow >= origin], default=len(rate))
+
+    def reach(name: str) -> float:
+        return float(np.abs(lengths[list(stretches[name])] - lengths[origin]).min()) * (1.5 if name == chosen else 1)
+
+    first, last = stretches[name := max(stretches, key=reach)]
+    kept = moves[first : last + 1]
+    return (
+        _tabulate(group, name, None, group.values(kept)[:, group.names.index(name)], kept, "range")
+        if len(kept) >= LEAST_POSES
+        else None
+    )
 
 
 def _steadiness(parameter: Floats, steps: Floats) -> float:
@@ -101,9 +123,10 @@ def _phase(group: Group, moves: Floats) -> Phase:
     return Phase({name: (float(a), float(b)) for name, a, b in zip(group.names, *weights, strict=True)}, (x, y))
 
 
-def _tabulate(group: Group, name: str, phase: Phase | None, parameter: Floats, moves: Floats, is_closed: bool) -> Curve:
+def _tabulate(group: Group, name: str, phase: Phase | None, parameter: Floats, moves: Floats, ending: Ending) -> Curve:
     from scipy.interpolate import make_interp_spline
 
+    is_closed = ending == "closed"
     drawn = float(parameter[np.argmin(np.abs(moves).sum(axis=1))])
     order = np.argsort(parameter)
     parameter, values = parameter[order], group.values(moves)[order]
@@ -113,15 +136,16 @@ def _tabulate(group: Group, name: str, phase: Phase | None, parameter: Floats, m
     if is_closed:
         slopes, waves[-1] = slopes.round(12), waves[0]
     spline = make_interp_spline(parameter, waves, k=7, bc_type="periodic" if is_closed else None)
-    return Curve(group, name, phase, parameter, drawn, period, slopes, spline)
+    return Curve(group, name, phase, parameter, drawn, period, slopes, spline, ending != "endless")
 
 
-def trace(group: Group) -> tuple[Floats, bool] | None:
+def trace(group: Group) -> tuple[Floats, Ending]:
     """Moves along the curve. A closed one ends where it began, but for whole turns; an open one at joint ranges."""
     heading = np.linalg.svd(group.jacobian())[2][-1]
     heading *= np.sign(heading[np.argmax(np.abs(heading).round(6))])
     turning = np.array([coordinate.kind == "rotation" for coordinate in group.coordinates])
     halves = []
+    ending: Ending = "range"
     for direction in (heading, -heading):
         poses = [np.zeros(len(heading))]
         for pose in _march(group, direction):
@@ -129,14 +153,14 @@ def trace(group: Group) -> tuple[Floats, bool] | None:
             stride = pose - poses[-1]
             if len(poses) > 20 and _passes(poses[-1] - whole, pose - whole, direction):
                 crowded = np.linalg.norm(poses[-1] - whole) < np.linalg.norm(stride) / 2
-                return np.array([*(poses[:-1] if crowded else poses), whole]), True
+                return np.array([*(poses[:-1] if crowded else poses), whole]), "closed"
             poses.append(pose)
             if len(poses) > 8 and _beyond_range(group, pose):
                 break
         else:
-            return None
+            ending = "endless"
         halves.append(poses)
-    return np.array(halves[1][:0:-1] + halves[0]), False
+    return np.array(halves[1][:0:-1] + halves[0]), ending
 
 
 def _passes(before: Floats, after: Floats, direction: Floats) -> bool:

@@ -33,7 +33,7 @@ def parametrise(loops: Loops, tabulate: bool = True) -> Parametrisation:
             continue
         name = drivers[0].name
         curve = follow(group, name, may_replace=name in chosen.moving)
-        is_tabulated = tabulate and not group.varies
+        is_tabulated = tabulate and not group.varies and curve is not None and curve.is_whole
         if curve and is_tabulated:
             curves.append(curve)
         if curve and curve.parameter != name and (is_tabulated or not curve.phase):
@@ -48,6 +48,6 @@ def parametrise(loops: Loops, tabulate: bool = True) -> Parametrisation:
 
 
 def _is_explicit(group: Group, driver: str) -> bool:
-    """Whether the other coordinates are plain formulas of the driver, as in a gear train or a Scotch yoke's slider."""
+    """Whether the other coordinates are plain formulas of the driver, as in a gear train."""
     others = [index for index, name in enumerate(group.names) if name != driver]
     return not any(uses(ca.densify(group.slopes[:, others]), group.moves.nonzeros()))

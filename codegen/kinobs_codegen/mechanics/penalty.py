@@ -15,28 +15,28 @@ from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.vectors import stack, zeros
 
-WEIGHT = 100.0
+WEIGHT = 1.0
 """The penalty's mass, over the mechanism's. More would cost single precision its digits."""
-FREQUENCY = 0.3
+FREQUENCY = 0.5
 """At which a violation dies away, critically damped, in radians per step: slow enough for any integrator."""
 
 
 @dataclass(frozen=True)
 class _Penalty:
     mass: float
-    size: float
+    radius: float
     frequency: float
 
     def resist(self, error: Travel, is_length: bool = True) -> ca.SX:
         pull = error.acceleration + 2 * self.frequency * error.rate + self.frequency**2 * error.value
-        return -self.mass * (1 if is_length else self.size**2) * pull
+        return -self.mass * (1 if is_length else self.radius**2) * pull
 
 
 def penalised(system: System) -> System:
     """Each cut joint now ends on a massless body of its own, which the penalty holds to the real one."""
     loops, mechanism = Loops(system), system.mechanism
     mass = sum(system.scope.nominal_of(body.mass)[0] for body in mechanism.bodies.values())
-    penalty = _Penalty(WEIGHT * mass, loops.size, FREQUENCY / system.step)
+    penalty = _Penalty(WEIGHT * mass, loops.size / 4, FREQUENCY / system.step)
     bodies, joints, laws = dict(mechanism.bodies), dict(mechanism.joints), []
     for cut in loops.tree.cuts:
         end = f"{cut.name} end"
