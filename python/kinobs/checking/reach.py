@@ -95,8 +95,9 @@ def sweeps_of(parametrisation: Parametrisation) -> list[Sweep]:
         drivers = [c.name for c in group.coordinates if c.prescribed or c.name in parametrisation.chosen.positions]
         for driver in drivers:
             held = [name for name in drivers if name != driver]
-            if traced := trace(narrowed := _holding(group, held)):
-                found.append(Sweep(narrowed, driver, held, *traced))
+            moves, ending = trace(narrowed := _holding(group, held))
+            if ending != "endless":
+                found.append(Sweep(narrowed, driver, held, moves, ending == "closed"))
     return found
 
 
