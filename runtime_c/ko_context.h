@@ -84,6 +84,13 @@ KO_INLINE ko_context ko_context_of(const ko_parameters *parameters, const ko_cor
     return context;
 }
 
+KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
+{
+    KO_INNER for (int32_t i = 0; i < count; i++) {
+        to[i] = from[i];
+    }
+}
+
 /* The shortest way to a periodic reading. */
 KO_INLINE ko_real ko_within(ko_real difference, ko_real period)
 {

@@ -9,13 +9,6 @@ KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
 }
 
-KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
-{
-    KO_INNER for (int32_t i = 0; i < count; i++) {
-        to[i] = from[i];
-    }
-}
-
 KO_INLINE void ko_copy_belief(ko_belief *to, const ko_belief *from)
 {
     ko_copy(to->x, from->x, KO_STATES);

@@ -3,8 +3,7 @@
 #define KO_RESTART_H
 
 #include "ko_covariance.h"
-
-#define KO_WALK_STEPS 32
+#include "ko_loops.h"
 
 typedef struct {
     ko_real initial[KO_STATES];
@@ -19,25 +18,11 @@ KO_FUNCTION void ko_get_spreads(const ko_parameters *parameters, const ko_core *
     ko_model_spreads(&context, spreads->initial, spreads->variances, spreads->doubts, spreads->caps);
 }
 
-/* Sets the state. Loops are walked there from the drawn pose, so that they close on the branch that was drawn. */
+/* Sets the state, and closes the loops there. */
 KO_NOINLINE void ko_place(const ko_parameters *parameters, ko_core *core, const ko_real state[])
 {
     const ko_context context = ko_context_of(parameters, core);
-    for (int32_t i = 0; i < KO_MEMORY; i++) {
-        core->memory[i] = ko_drawn_memory[i];
-    }
-#if KO_LOOP_MEMORY
-    for (int32_t k = 1; k <= KO_WALK_STEPS; k++) {
-        ko_real x[KO_STATES];
-        ko_real memory[KO_MEMORY];
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            const ko_real way = ko_within(state[i] - ko_drawn_state[i], ko_periods[i]);
-            x[i] = ko_fma((ko_real)k / (ko_real)KO_WALK_STEPS, way, ko_drawn_state[i]);
-        }
-        ko_model_close_loops(&context, x, memory);
-        ko_copy(core->memory, memory, KO_MEMORY);
-    }
-#endif
+    ko_walk_loops(&context, core, state);
     for (int32_t i = 0; i < KO_STATES; i++) {
         core->belief.x[i] = state[i];
     }

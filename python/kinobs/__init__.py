@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from kinobs.catalog import example_path as example_path
     from kinobs.checking import check as check
     from kinobs.comparison.procedure import compare as compare
+    from kinobs.delivery.addresses import write_a2l as write_a2l
+    from kinobs.delivery.fmu import write_fmu as write_fmu
     from kinobs.demonstration import demo as demo
     from kinobs.files import write_bundle as write_bundle
     from kinobs.fitting.identification import identify as identify
     from kinobs.fitting.tuning import tune as tune
     from kinobs.generation import generate as generate
+    from kinobs.generation import generate_plant as generate_plant
     from kinobs.logs.fileset import LogFiles as LogFiles
     from kinobs.logs.writing import write_log as write_log
     from kinobs.modelfile import assemble as assemble
@@ -58,6 +61,7 @@ _MODULES = {
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",
     "generate": "kinobs.generation",
+    "generate_plant": "kinobs.generation",
     "identify": "kinobs.fitting.identification",
     "inspect_log": "kinobs.survey.inspection",
     "linearise": "kinobs.modes",
@@ -70,7 +74,9 @@ _MODULES = {
     "sweep_modes": "kinobs.modes",
     "tune": "kinobs.fitting.tuning",
     "verify": "kinobs.verification",
+    "write_a2l": "kinobs.delivery.addresses",
     "write_bundle": "kinobs.files",
+    "write_fmu": "kinobs.delivery.fmu",
     "write_log": "kinobs.logs.writing",
 }
 __all__ = [*_MODULES, "parts"]

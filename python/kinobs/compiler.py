@@ -11,6 +11,8 @@ from kinobs.tools import run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 
+LIBRARY_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-shared", "-fPIC", "-fvisibility=hidden")
+
 
 def find_host_compiler() -> list[str]:
     """The command in $CC, or else the first of the usual compilers, with the flag for this processor's FMA."""
@@ -28,12 +30,23 @@ def find_host_compiler() -> list[str]:
 
 def compile_library(bundle: Bundle, binding: Path, library: Path) -> None:
     """The library appears whole or not at all, so that other processes may build the same one at the same time."""
-    flags = ["-std=c99", "-O2", "-ffp-contract=off", "-shared", "-fPIC", "-fvisibility=hidden"]
     with tempfile.TemporaryDirectory(dir=library.parent) as name:
         folder = Path(name)
         for file, text in bundle.files.items():
             (folder / file).write_text(text, encoding="utf-8")
         model = f"-DKO_MODEL={bundle.interface.prefix}"
-        run_tool([*find_host_compiler(), *flags, model, "-iquote", folder, binding, "-lm", "-o", folder / library.name])
+        run_tool(
+            [
+                *find_host_compiler(),
+                *LIBRARY_FLAGS,
+                model,
+                "-iquote",
+                folder,
+                binding,
+                "-lm",
+                "-o",
+                folder / library.name,
+            ]
+        )
         if not library.exists():  # Windows cannot replace one that is loaded
             (folder / library.name).replace(library)

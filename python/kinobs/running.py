@@ -2,25 +2,34 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Protocol
 
 from kinobs.building import build
 from kinobs.files import FilePath, replacing
 from kinobs.logs.fileset import Log, files_read, log_name
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
-from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.recordings import gather
 from kinobs.report.envelope import Envelope
-from kinobs.samples import Estimates, Floats
+from kinobs.samples import Estimates, Floats, Samples
 from kinobs.smoothing.smoother import Smoother, build_smoother
 from kinobs.summary import Summary
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.interface import Interface
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
     from kinobs.modelfile import ModelSource
+
+
+class Replayer(Protocol):
+    """An observer in this process, or a connection to one on a target."""
+
+    interface: Interface
+
+    def replay(self, samples: Samples) -> Estimates: ...
 
 
 def run(
@@ -29,14 +38,19 @@ def run(
     options: Options = DEFAULTS,
     *,
     smooth: bool = False,
+    target: str = "host",
+    port: str | None = None,
     progress: Progress | None = None,
 ) -> Estimates:
     """The estimates for every step, in memory. `log` is a path, `LogFiles`, a DataFrame or a mapping of arrays.
 
     With `smooth`, each estimate also draws on the samples after it.
+    `target` and `port` run the observer on an emulator or a board.
     """
-    observer = _built(model, options, smooth, progress or silent)
-    with open_steps(log, observer.interface) as steps:
+    with (
+        _started(model, options, smooth, target, port, progress or silent) as observer,
+        open_steps(log, observer.interface) as steps,
+    ):
         parts = [estimates for estimates, _ in _replay(observer, steps, progress or silent)]
     for note in steps.notes():
         warnings.warn(note, stacklevel=2)
@@ -50,6 +64,8 @@ def run_to_file(
     options: Options = DEFAULTS,
     *,
     smooth: bool = False,
+    target: str = "host",
+    port: str | None = None,
     report: FilePath | None = None,
     keep: Iterable[object] = (),
     progress: Progress | None = None,
@@ -59,8 +75,10 @@ def run_to_file(
     Neither `out` nor `report` may be the model, the log, or a file in `keep`.
     """
     keep = [model, *files_read(log), *keep]
-    with replacing(report, [out, *keep]) if report else nullcontext() as page:
-        observer = _built(model, options, smooth, progress or silent)
+    with (
+        replacing(report, [out, *keep]) if report else nullcontext() as page,
+        _started(model, options, smooth, target, port, progress or silent) as observer,
+    ):
         envelope = Envelope(observer.interface) if page else None
         summary = replay_to_file(observer, log, out, envelope, keep, progress or silent)
         if page and envelope:
@@ -72,7 +90,7 @@ def run_to_file(
 
 
 def replay_to_file(
-    observer: Observer, log: Log, out: FilePath, envelope: Envelope | None, keep: Iterable[object], progress: Progress
+    observer: Replayer, log: Log, out: FilePath, envelope: Envelope | None, keep: Iterable[object], progress: Progress
 ) -> Summary:
     """`run_to_file` for an observer at hand. The `envelope` gathers what a report plots."""
     summary = Summary(observer.interface)
@@ -88,12 +106,22 @@ def replay_to_file(
     return summary
 
 
-def _built(model: "ModelSource", options: Options, smooth: bool, progress: Progress) -> Observer:
+def _started(
+    model: "ModelSource", options: Options, smooth: bool, target: str, port: str | None, progress: Progress
+) -> AbstractContextManager[Replayer]:
     progress("Building the observer", 0.0)
-    return (build_smoother if smooth else build)(model, options)
+    if target == "host" and not port:
+        return nullcontext((build_smoother if smooth else build)(model, options))
+    if smooth:
+        raise KinobsError("smoothing runs on this computer alone; leave out --target and --port", "--smooth")
+    from kinobs.generation import generate_code
+    from kinobs.targets import connect, find_target
+
+    find_target(target)  # a misspelling should not wait for the generator
+    return connect(target, generate_code(model, options), port=port)
 
 
-def _replay(observer: Observer, steps: Steps, progress: Progress) -> Iterator[tuple[Estimates, dict[str, Floats]]]:
+def _replay(observer: Replayer, steps: Steps, progress: Progress) -> Iterator[tuple[Estimates, dict[str, Floats]]]:
     if isinstance(observer, Smoother):
         whole = gather(steps)
         yield observer.smooth(whole.samples, progress), whole.truth

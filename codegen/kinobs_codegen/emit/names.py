@@ -58,7 +58,7 @@ def require_distinct(fields: Iterable[str], what: str) -> None:
     seen = set()
     for name in fields:
         if name in seen:
-            raise KinobsError(f"two of the observer's {what} would both be called '{name}'; rename one")
+            raise KinobsError(f"two {what} would both be called '{name}'; rename one")
         seen.add(name)
 
 

@@ -6,6 +6,7 @@ import typer
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.cli.target_options import Port, TargetName
 from kinobs_codegen.options import Options
 
 
@@ -17,6 +18,8 @@ def command(
     options: Options,
     inputs: list[object],
     smooth: Annotated[bool, typer.Option("--smooth", help="Let each estimate use the later samples too.")] = False,
+    target: TargetName = "host",
+    port: Port = None,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
@@ -24,7 +27,18 @@ def command(
     with showing_progress() as progress:
         from kinobs.running import run_to_file
 
-        summary = run_to_file(model, log, out, options, smooth=smooth, report=report, keep=inputs, progress=progress)
+        summary = run_to_file(
+            model,
+            log,
+            out,
+            options,
+            smooth=smooth,
+            target=target,
+            port=port,
+            report=report,
+            keep=inputs,
+            progress=progress,
+        )
     if as_json:
         print_json(summary.to_dict())
     else:

@@ -2,6 +2,7 @@ import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
+from kinobs.cli.target_options import Port, TargetName
 from kinobs_codegen.options import Options
 
 
@@ -11,6 +12,8 @@ def command(
     options: Options,
     inputs: list[object],
     seed: Seed = 0,
+    target: TargetName = "host",
+    port: Port = None,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
@@ -22,11 +25,9 @@ def command(
         from kinobs.report.checks import verification_results, write_verification_page
         from kinobs.verification import verify
 
-        verification = verify(model, options, seed=seed, progress=progress)
+        verification = verify(model, options, seed=seed, target=target, port=port, progress=progress)
         if report:
-            from kinobs.building import build
-
-            write_verification_page(report, verification, build(model, options).interface, options, seed, keep=inputs)
+            write_verification_page(report, verification, verification.interface, options, seed, keep=inputs)
     if as_json:
         print_json(verification.to_dict())
     else:
