@@ -1,0 +1,1 @@
+"""Roads that a simulated vehicle drives on. An observer never sees them."""

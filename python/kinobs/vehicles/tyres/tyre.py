@@ -1,0 +1,78 @@
+"""A tyre on a wheel: a load, and the states of its law."""
+
+from functools import partial
+from typing import Literal
+
+import casadi as ca
+
+from kinobs.assemblies.base import Assembly, Parts, Site, merged
+from kinobs.vehicles.roads.road import Road
+from kinobs.vehicles.tyres.contact import touch
+from kinobs.vehicles.tyres.law import TyreLaw
+from kinobs_codegen.model.base import Value, Vector
+from kinobs_codegen.model.forces import Load
+from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.vectors import stack
+
+# Where each part lies in the variable NAME_response.
+_FORCE, _TORQUE, _LOCAL, _RATES = slice(0, 3), slice(3, 6), 6, 10
+
+
+class Tyre(Assembly):
+    """It runs on the plane z = `ground`, and in a simulation on `road` if there is one.
+
+    NAME_fx, NAME_fy and NAME_fz are its forces in the contact's axes. NAME_spin_torque is what turns the wheel.
+    """
+
+    type: Literal["tyre"] = "tyre"
+    law: str
+    wheel: str
+    carrier: str
+    """The body that holds the wheel's axle."""
+    centre: Vector
+    axis: Vector = "y"
+    friction: Value = 1.0
+    ground: Value = 0.0
+    road: str = ""
+
+    def parts(self, site: Site) -> Parts:
+        name, law = site.name, site.other(self.law, TyreLaw, "law")
+
+        def part(index: int | slice) -> partial[ca.SX]:
+            return partial(_pick, f"{name}_response", index)
+
+        parts = {
+            "variables": {
+                f"{name}_plane": lambda scene: stack([0, 0, 1, scene.scalar(self.ground, "m")]),
+                f"{name}_response": partial(self._respond, name, law),
+                **{f"{name}_f{axis}": part(_LOCAL + index) for index, axis in enumerate("xyz")},
+                f"{name}_spin_torque": part(_LOCAL + 3),
+            },
+            "states": {
+                f"{name}_{end}": state.but(rate=part(_RATES + index))
+                for index, (end, state) in enumerate(law.states().items())
+            },
+            "forces": {name: Load(body=self.wheel, at=self.centre, force=part(_FORCE), torque=part(_TORQUE))},
+        }
+        if not self.road:
+            return parts
+        radius = float(site.scope.nominal_of(law.radii(site.scope)[0])[0])
+        road = site.other(self.road, Road, "road").laid(site, self.road)
+        return merged(parts, road.under(name, lambda scene: scene.position(self.carrier, self.centre), radius))
+
+    def _respond(self, name: str, law: TyreLaw, scene: Scene) -> ca.SX:
+        centre, axle = (
+            scene.point(self.carrier, self.centre),
+            scene.direction(self.carrier, ca.SX(scene.axis(self.axis))),
+        )
+        plane = scene.lookup(f"{name}_plane")
+        contact, patch = touch(centre, axle, scene.angular_velocity(self.wheel), law.radii(scene), plane)
+        states = [scene.lookup(f"{name}_{end}") for end in law.states()]
+        response = law.respond(scene, contact, states, scene.scalar(self.friction))
+        force = patch.axes @ response.force
+        torque = patch.axes @ response.torque + ca.cross(patch.arm, force)
+        return stack([force, torque, response.force, ca.dot(torque, axle), *response.rates])
+
+
+def _pick(variable: str, index: int | slice, scene: Scene) -> ca.SX:
+    return scene.lookup(variable)[index]
