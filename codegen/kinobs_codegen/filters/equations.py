@@ -28,11 +28,11 @@ def linearised(transition: Transition, continuous: bool) -> FilterEquations:
     """The EKF linearises the sensors at the prior and the dynamics at the posterior. The continuous EKF does both at
     the prior, and its correction enters the state equation as a forcing term during the step."""
     prior, posterior, vector = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "vector"))
-    about, forcing = (prior, (posterior - prior) / transition.step) if continuous else (posterior, 0)
+    about, correction = prior if continuous else posterior, posterior - prior
     sensors = _Linear(transition, transition.reduced.measurements, prior)
     readings = transition.at(periodic_readings(transition), prior)
     outputs = _Linear(transition, transition.reduced.outputs, about)
-    values = outputs.value + outputs.matrix @ (posterior - about) if continuous else outputs.value
+    values = outputs.value + outputs.matrix @ correction if continuous else outputs.value
     sense = Stage(
         "sense",
         "What the sensors should read, and H.",
@@ -41,8 +41,10 @@ def linearised(transition: Transition, continuous: bool) -> FilterEquations:
     )
     kernels = []
     for jacobian in transition.rate_jacobians(about, halfway=not continuous):
+        # Spread over the step, the correction acts half a step late on average, so it is carried that far first.
+        forcing = correction / transition.step + jacobian @ correction / 2 if continuous else 0
         step = transition.advance(about, jacobian, forcing)
-        step = replace(step, change=step.change - (posterior - prior)) if continuous else step
+        step = replace(step, change=step.change - correction) if continuous else step
         results = [*_step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
         advance = Stage(
             "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results

@@ -81,7 +81,7 @@ class Kalman:
         start = prior if self.filter == "cekf" else x
         a = self.linearise(start, u, t)
         f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)
-        return self.advance(start, u, t, a, (x - start) / self.step), f @ p @ f.T
+        return self.advance(start, u, t, a, (x - start) / self.step + a @ (x - start) / 2), f @ p @ f.T
 
     def linearise(self, x: Floats, u: Floats, t: float) -> Floats:
         if self.integrator == "leapfrog" and self.filter == "ekf":
