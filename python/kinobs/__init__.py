@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from kinobs.settings import read_settings as read_settings
     from kinobs.simulation import simulate as simulate
     from kinobs.survey.inspection import inspect_log as inspect_log
+    from kinobs.validation.procedure import validate as validate
     from kinobs.verification import verify as verify
     from kinobs_codegen.errors import KinobsError as KinobsError
     from kinobs_codegen.interface import Status as Status
@@ -73,6 +74,7 @@ _MODULES = {
     "simulate": "kinobs.simulation",
     "sweep_modes": "kinobs.modes",
     "tune": "kinobs.fitting.tuning",
+    "validate": "kinobs.validation.procedure",
     "verify": "kinobs.verification",
     "write_a2l": "kinobs.delivery.addresses",
     "write_bundle": "kinobs.files",

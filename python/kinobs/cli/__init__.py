@@ -19,6 +19,7 @@ COMMANDS = (
     "simulate",
     "run",
     "log",
+    "validate",
     "verify",
     "bench",
     "tune",

@@ -43,7 +43,7 @@ def gather_logs(given: dict[str, Any]) -> list[object]:
     """Make a command's argument `log` one log, or `logs` a list of them. Returns every file that they read."""
     dbc, shifts = log_options(given.pop("dbc"), given.pop("shift"))
     if "logs" in given:
-        logs = given["logs"] = [LogFiles(_parts(each), dbc, shifts) for each in given["logs"]]
+        logs = given["logs"] = [LogFiles(_parts(each), dbc, shifts) for each in given["logs"] or ()]
     else:
         arguments = given["log"] if isinstance(given["log"], list | tuple) else [given["log"]] * bool(given["log"])
         logs = [LogFiles([part for each in arguments for part in _parts(each)], dbc, shifts)]

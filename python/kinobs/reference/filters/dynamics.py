@@ -1,10 +1,11 @@
 """The reference dynamics in a bundle's own state."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from kinobs.reference.reduced import Reduced
+from kinobs.reference.reduced import Quantity, Reduced
 from kinobs_codegen.physics.freedoms import Freedoms
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.vectors import Floats, stack
@@ -34,10 +35,16 @@ class BundleDynamics:
 
     def reporter(self, coordinates: list[str]) -> Callable[[Floats, Floats, float], tuple[Floats, Floats]]:
         """Gives the value and rate of each of these coordinates, then the model's outputs; and their Jacobian."""
+        quantity = self._reported(coordinates)
+        return lambda x, u, t: (self._call(quantity, x, u, t), self._call(quantity.jacobian, x, u, t)[:, self._kept])
+
+    def value_reporter(self, coordinates: list[str]) -> Callable[[Floats, Floats, float], Floats]:
+        return partial(self._call, self._reported(coordinates))
+
+    def _reported(self, coordinates: list[str]) -> Quantity:
         equations = self._reduced.equations
         travels = [part for name in coordinates for part in equations.scene.coordinate(name)[:2]]
-        quantity = self._reduced.quantity(stack([*travels, equations.outputs]))
-        return lambda x, u, t: (self._call(quantity, x, u, t), self._call(quantity.jacobian, x, u, t)[:, self._kept])
+        return self._reduced.quantity(stack([*travels, equations.outputs]))
 
     def _call(self, function: Callable[..., Floats], x: Floats, u: Floats, t: float) -> Floats:
         whole = np.tile(self._reduced.drawn, (*x.shape[:-1], 1))

@@ -89,7 +89,7 @@ class Twin:
         x, p = kalman.update(belief.x, belief.p, forecast, innovation, setup.r, used)
         scales = self._adapt(belief, x, p) if setup.adaptive else belief.scales
         x_next, p_next = kalman.predict(belief.x, x, p, u, t)
-        x_next, p_next = self._restate(x_next, p_next + self._process_noise(scales))
+        x_next, p_next = self._restate(x_next, p_next + self.process_noise(scales))
         after = replace(belief, x=x_next, p=self._cap(p_next), scales=scales)
         status = Status.REJECTED_SAMPLE * (len(used) < len(available))
         if after.strikes.max() >= setup.lost_steps:
@@ -97,7 +97,7 @@ class Twin:
             status |= Status.DIVERGED
         return Outcome(before, x, p, status), after
 
-    def _process_noise(self, scales: Floats) -> Floats:
+    def process_noise(self, scales: Floats) -> Floats:
         h, densities = self.kalman.step, self.setup.densities * scales
         q = np.diag(densities * h)
         for speed, position in self.setup.integrals.items():

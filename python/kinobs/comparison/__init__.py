@@ -1,0 +1,4 @@
+"""Observers side by side, on the same runs.
+
+`variants` lists them, `sources` gives the runs, `scoring` and `outcome` measure, and `workers` spreads the work.
+"""

@@ -1,0 +1,102 @@
+"""The results of `compare`."""
+
+import math
+from typing import TYPE_CHECKING
+
+from kinobs.report.content import Cell, Results, Table
+from kinobs_codegen.options import Options
+
+if TYPE_CHECKING:
+    from kinobs.comparison.outcome import Comparison, Row
+
+_SOURCES = {
+    "logs": "logs",
+    "simulation": "simulated runs",
+    "drawn": "runs drawn from the filter's own covariances",
+}
+
+
+def comparison_results(comparison: "Comparison") -> Results:
+    chosen, best = comparison.recommended, comparison.most_accurate
+    notes = [*_notes(comparison), *comparison.notes]
+    if chosen is None or best is None:
+        return Results("There were no samples to judge any of these by.", "bad", notes, [_table(comparison)])
+    verdict = f"Use {chosen.variant.flags}. {_reason(chosen, best, comparison)}"
+    if chosen.diverged_runs:
+        notes.insert(0, "Even that one diverged.")
+    if chosen.is_overconfident:
+        notes.insert(0, "Its errors are more than twice as large as it says. Tune its noise settings: kinobs tune.")
+    tone = "warning" if chosen.diverged_runs or chosen.is_overconfident else "good"
+    return Results(verdict, tone, notes, [_table(comparison)])  # type: ignore[arg-type]
+
+
+def _reason(chosen: "Row", best: "Row", comparison: "Comparison") -> str:
+    measure = "error is" if comparison.scored else "innovations are"
+    if chosen is best:
+        return f"Its {measure} the least, and no cheaper one comes close."
+    more = f"{chosen.error / best.error - 1:.1%} above the least ({best.variant.flags})"
+    return f"Its {measure} {more}, at {chosen.load / best.load:.0%} of the cost."
+
+
+def _notes(comparison: "Comparison") -> list[str]:
+    rows, contenders = comparison.rows, comparison.contenders
+    notes = [f"{row.variant.flags} failed. {row.failure}" for row in rows if row.failure]
+    if not comparison.scored:
+        notes.append(
+            "With no ref_ columns, innovations stand in for errors. They compare only at one step and sensor set."
+        )
+    for row in rows:
+        if contenders and row not in contenders and (row.diverged_runs or row.is_overconfident):
+            notes.append(
+                f"Passed over {row.variant.flags}: it {'diverged' if row.diverged_runs else 'is overconfident'}."
+            )
+    interval = next((row.nees_interval for row in rows if row.nees_interval), None)
+    if interval and comparison.source == "drawn":
+        notes.append(f"A consistent filter's NEES lies between {interval[0]:.3f} and {interval[1]:.3f}, at 99 %.")
+    return notes
+
+
+def _table(comparison: "Comparison") -> Table:
+    rows = [row for row in comparison.rows if row.cost]
+    errors = [f"RMSE {name}, {unit}".rstrip(", ") for name, unit in comparison.scored.items()]
+    headings = [*map(str.capitalize, rows[0].variant.choices), *([*errors, "NEES"] if errors else ["Innovations"])]
+    headings += ["NIS", "Diverged", _work_heading(rows[0]), "Flash, B", "RAM, B"]
+    title = f"{comparison.interface.name} on {comparison.target}; {_SOURCES[comparison.source]}: {comparison.runs}"
+    return Table(title, headings, [_cells(row) for row in rows])
+
+
+def _work_heading(row: "Row") -> str:
+    assert row.cost
+    return "Microseconds" if row.cost.seconds_mean else "Cycles" if row.cost.cycles_mean else "Instructions"
+
+
+def _cells(row: "Row") -> list[Cell]:
+    assert row.cost
+    work = 1e6 * row.work if row.cost.seconds_mean else round(row.work) if math.isfinite(row.work) else None
+    errors = [*row.rmse.values(), row.nees] if row.rmse else [row.error]
+    sizes = [row.cost.flash_bytes, row.cost.ram_bytes]
+    return [*row.variant.choices.values(), *errors, row.nis, row.diverged_runs, work, *sizes]
+
+
+def comparison_page(comparison: "Comparison", options: Options) -> bytes:
+    import plotly.graph_objects as go  # slow to import, like the page
+
+    from kinobs.report.page import BLUE, ORANGE, Plot, Section, figure, label, observer_facts, page
+
+    rows, chosen = [row for row in comparison.rows if row.cost], comparison.recommended
+    points = go.Scatter(
+        x=[row.load for row in rows],
+        y=[row.error for row in rows],
+        text=[label(" ".join(row.variant.choices.values())) for row in rows],
+        mode="markers+text" if len(rows) <= 10 else "markers",
+        textposition="top center",
+        cliponaxis=False,
+        marker={"size": 9, "color": [ORANGE if row is chosen else BLUE for row in rows]},
+    )
+    work = _work_heading(rows[0]).lower().replace("micro", "")
+    drawn = figure([points], f"{work} per second", "RMSE" if comparison.scored else "innovations, RMS", height=380)
+    plot = Plot("", drawn.update_xaxes(type="log").update_yaxes(rangemode="tozero"), wide=True)
+    section = Section("Error against cost", [plot], "The recommended one is orange. Errors are geometric means.")
+    facts = observer_facts(comparison.interface, options)
+    shared = {name: fact for name, fact in facts.items() if name not in ("Filter", "Dynamics", "Source hash")}
+    return page(f"Observers for {comparison.interface.name}", comparison_results(comparison), [section], shared)
