@@ -6,15 +6,9 @@ from typing import Any
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.units import in_si
 
-# What loggers mean, where pint would read something else or nothing.
+# What loggers mean, beyond what a model file may say.
 _SPELLINGS = {
-    r"(?<=[a-z])([23])\b": r"^\1",
-    r"\bNm\b": "N*m",
     r"^[gG]$": "standard_gravity",
-    r"(?i)\bdeg(rees?)?\b": "deg",
-    r"(?i)\brpm\b": "rpm",
-    r"(?i)\bsec(onds?)?\b": "s",
-    r"^(dps|degps)$": "deg/s",
     r"^kmh$": "km/h",
     r"(?i)^(utc|.*h:mm.*)$": "s",  # wall-clock times are read as seconds
 }

@@ -14,7 +14,7 @@ from kinobs.progress import Progress, silent
 from kinobs.reference.equilibrium import Balance
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.model.variants import require_known_values, with_options
 from kinobs_codegen.options import DEFAULTS, Options
 from kinobs_codegen.vectors import Floats
 
@@ -102,6 +102,7 @@ def _linearise_at(model: Model, options: Options, name: str, value: float) -> Li
 
 def _plant(model: Model, options: Options) -> Plant:
     """With the model's own parameters, and not those by which a simulation's truth differs."""
+    require_known_values(model, options.values)
     return plant_of(with_options(model.but(simulation=model.simulation.but(parameters={})), options))
 
 

@@ -13,7 +13,7 @@ from kinobs.readings import Instrument, instrument
 from kinobs.reference.playback import play
 from kinobs.samples import Samples
 from kinobs_codegen.errors import KinobsError, located
-from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.model.variants import require_known_values, with_options
 from kinobs_codegen.options import DEFAULTS, Options
 from kinobs_codegen.physics.system import System, resolve
 from kinobs_codegen.vectors import Floats, entries, stack
@@ -82,6 +82,7 @@ def true_motion(
 ) -> Truth:
     model = load(model)
     with located(file=model.file):
+        require_known_values(model, options.values)
         model = with_options(model, options)
         observed = [channel.name for channel in resolve(model).channels]
         plant = plant_of(model)
@@ -105,9 +106,10 @@ def _times(system: System, duration: float | None) -> Floats:
 
 def _record(plant: Plant, time: Floats, progress: Progress) -> list[Columns]:
     system, measurements = plant.system, entries(plant.reduced.equations.measurements)
+    looked_up = system.model.simulation.looked_up
     groups = [
         _true_values(plant),
-        {source.column: source.symbol for source in system.inputs.values()},
+        {source.column: source.symbol for name, source in system.inputs.items() if name not in looked_up},
         {channel.name: reading for channel, reading in zip(system.channels, measurements, strict=True)},
     ]
     recorded = stack(expression for group in groups for expression in group.values())

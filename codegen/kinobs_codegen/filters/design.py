@@ -14,6 +14,7 @@ from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model import units
@@ -23,7 +24,7 @@ from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.system import System, resolve
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.vectors import Floats, stack
 
 MAX_SENSORS = 64
 UNKNOWN_ACCELERATION = 1.0
@@ -125,7 +126,19 @@ def draft(model: Model, options: Options) -> Design:
     reduced = reduce_system(system, options.precision)
     if reduced.state.is_empty():
         raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")
+    _require_own_symbols(reduced)
+    for name in sorted(model.outputs.keys() & {*reduced.names, *reduced.parametrisation.stand_ins}):
+        raise KinobsError("every state is reported already, so it needs no entry here", f"outputs.{name}")
     return Design(reduced, settle(reduced, options.values), options.precision)
+
+
+def _require_own_symbols(reduced: Reduced) -> None:
+    system, functions = reduced.system, (reduced.rate, reduced.measurements, reduced.outputs)
+    own = [reduced.state, system.time, *(each.symbol for each in [*reduced.memory, *system.variables.values()])]
+    used = ca.symvar(stack(function.value for function in functions))
+    for symbol, is_own in zip(used, uses(stack(own), used), strict=True):
+        if not is_own:
+            raise KinobsError(f"a function uses a CasADi symbol '{symbol}' of its own; take values from the scene")
 
 
 def _require_size(system: System) -> None:
@@ -161,6 +174,10 @@ def require_sound(result: Design) -> None:
         raise KinobsError(
             f"a loop cannot close, or is nearly singular, {where}", "observer.initial" if moved else "joints"
         )
+    for name, slopes in zip(result.reduced.names, jacobian, strict=True):
+        if not result.points and not np.all(np.isfinite(slopes)):
+            cause = f"the rate of '{name}' has no finite slope at the start: a force has a form like sqrt(0) or 1/0"
+            raise KinobsError(f"{cause}; smooth it, as in sqrt(x^2 + 1e-6), or start elsewhere", "observer.initial")
     stability.require_stable(jacobian, result.reduced)
     if pressed := against_stops(result):
         stability.require_stable(*pressed, "against its stops, ")

@@ -3,22 +3,39 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Real
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    model_validator,
+)
 
-from kinobs_codegen.errors import unknown
+from kinobs_codegen.errors import KinobsError, unknown
+from kinobs_codegen.model import units
+from kinobs_codegen.model.explanation import explain
 
 GROUND = "ground"
 MAX_NAME = 48
+MAX_ROWS = 1024
 
 
 def _check_value(value: Any) -> Any:
     if isinstance(value, str) or callable(value):
         return value
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300 and math.isfinite(value):
-        return float(value)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if math.isfinite(value):
+                return float(value)
+    if type(value).__module__.startswith("casadi"):
+        raise ValueError("needs a function that makes the CasADi expression, such as lambda scene: scene.angle**2")
     raise ValueError('needs a finite number, or text such as "12 deg" or "2*length"')
 
 
@@ -39,12 +56,20 @@ def _check_name(name: str) -> str:
     return name
 
 
+def _check_unit(unit: str) -> str:
+    try:
+        return units.check_label(unit)
+    except KinobsError as error:
+        raise ValueError(error.cause) from None
+
+
 Value = Annotated[float | str | Callable[..., Any], PlainValidator(_check_value)]
 """A number in SI units, arithmetic as text, or in Python a function from the scene to a CasADi expression."""
 Vector = Annotated[tuple[Value, ...] | str | Callable[..., Any], PlainValidator(_check_vector)]
 """Two or three values, the name of a point, or an expression. An axis may also be "x", "-y" and so on."""
 Name = Annotated[str, AfterValidator(_check_name)]
-Curve = tuple[tuple[Value, Value], ...]
+Unit = Annotated[str, AfterValidator(_check_unit)]
+Curve = Annotated[tuple[tuple[Value, Value], ...], Field(max_length=MAX_ROWS)]
 
 
 def shorthand(key: str) -> BeforeValidator:
@@ -63,7 +88,19 @@ FOLD_CASE = BeforeValidator(_fold_case)
 LOWER = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
-class Part(BaseModel):
+class _Explaining(type(BaseModel)):  # type: ignore[misc]
+    """Explains a Python user's mistakes. An __init__ would also run for nested tables, and lose their place."""
+
+    def __call__(cls, *unnamed: Any, **keys: Any) -> Any:
+        if unnamed:
+            raise KinobsError(f"takes its arguments by name: {', '.join(cls.model_fields)}", cls.__name__)
+        try:
+            return super().__call__(**keys)
+        except ValidationError as error:
+            raise explain(error, within="" if cls.__name__ == "Model" else cls.__name__) from None
+
+
+class Part(BaseModel, metaclass=_Explaining):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @model_validator(mode="before")
@@ -81,4 +118,5 @@ class Part(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         """A copy with some keys changed."""
-        return self.model_copy(update=changes)
+        checked = type(self)(**{key: getattr(self, key) for key in self.model_fields_set} | changes)
+        return self.model_copy(update={key: getattr(checked, key) for key in map(str.lower, changes)})

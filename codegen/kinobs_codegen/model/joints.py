@@ -1,6 +1,6 @@
 """Joints between two bodies, and the links, gears and rolling contacts that restrict them further."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag
 
@@ -18,9 +18,21 @@ class Sampled(Part):
     column: str = ""
 
 
+class Held(Part):
+    """A position set by inputs and parameters. It moves so slowly that its rate and acceleration count as zero."""
+
+    held: Value
+
+
+def _motion_kind(given: Any) -> str:
+    if isinstance(given, dict | Part):
+        return "<held>" if "held" in (str(key).lower() for key in dict(given)) else "<sampled>"
+    return "<formula>"
+
+
 Motion = Annotated[
-    Annotated[Value, Tag("<formula>")] | Annotated[Sampled, Tag("<sampled>")],
-    Discriminator(lambda given: "<sampled>" if isinstance(given, dict | Part) else "<formula>"),
+    Annotated[Value, Tag("<formula>")] | Annotated[Sampled, Tag("<sampled>")] | Annotated[Held, Tag("<held>")],
+    Discriminator(_motion_kind),
 ]
 
 
@@ -67,6 +79,8 @@ class Compound(Joint):
 
     names: tuple[Name, ...] | None = None
     drawn: tuple[Value, ...] | None = None
+    ranges: dict[str, tuple[Value, Value]] = Field(default_factory=dict)
+    """By coordinate."""
 
 
 class Cylindrical(Compound):

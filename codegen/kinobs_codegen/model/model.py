@@ -1,18 +1,20 @@
 """The model as a whole."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError
 
-from kinobs_codegen.errors import KinobsError, unknown
-from kinobs_codegen.model.base import LOWER, Curve, Name, Part, Value, Vector, shorthand
+from kinobs_codegen.model.base import LOWER, Curve, Name, Part, Unit, Value, Vector, shorthand
+from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.forces import AnyForce
 from kinobs_codegen.model.geometry import Body, Point
 from kinobs_codegen.model.joints import AnyJoint
 from kinobs_codegen.model.sensors import AnySensor, Unknown
 from kinobs_codegen.options import Filter, Formulation, Integrator
 
+MAX_JOINTS, MAX_ENTRIES = 512, 4096
 EVERY = "*"
 ByName = Annotated[
     dict[str, Value], BeforeValidator(lambda given: given if isinstance(given, dict) else {EVERY: given})
@@ -31,7 +33,7 @@ class Parameter(Part):
 
 
 class Input(Part):
-    unit: str = ""
+    unit: Unit = ""
     column: str = ""
     default: Value = 0.0
 
@@ -43,12 +45,12 @@ class State(Part):
     initial: Value = 0.0
     std: Value | None = None
     noise: Value = 0.0
-    unit: str = ""
+    unit: Unit = ""
 
 
 class Output(Part):
     value: Value
-    unit: str = ""
+    unit: Unit = ""
 
 
 class ObserverSettings(Part):
@@ -68,12 +70,32 @@ class ObserverSettings(Part):
     time_column: str = ""
 
 
+class Lookup(Part):
+    """Data that the truth reads once in each step, such as the road under a wheel. Only Python can give one.
+
+    `read` takes the numbers of `argument` and the time, and gives the `results`, which are named with their defaults.
+    """
+
+    argument: Value = 0.0
+    read: Callable[..., Any]
+    results: dict[Name, float]
+
+
 class Simulation(Part):
     """The truth that `simulate` plays: `signals` drive inputs, sampled motions and states; `parameters` differ."""
 
     duration: Value = 10.0
+    step: Value | None = None
+    """Integrate with this fixed step, and not to convergence."""
     signals: dict[str, Value] = Field(default_factory=dict)
+    variables: dict[Name, Value] = Field(default_factory=dict)
+    """They replace or add to the model's."""
+    lookups: dict[Name, Lookup] = Field(default_factory=dict)
     parameters: dict[str, Value] = Field(default_factory=dict)
+
+    @property
+    def looked_up(self) -> dict[str, float]:
+        return {name: default for lookup in self.lookups.values() for name, default in lookup.results.items()}
 
 
 class Model(Part):
@@ -81,17 +103,19 @@ class Model(Part):
     name: str = "observer"
     description: str = ""
     gravity: Vector
-    parameters: dict[Name, Annotated[Parameter, shorthand("value")]] = Field(default_factory=dict)
-    tables: dict[Name, Curve] = Field(default_factory=dict)
-    points: dict[Name, Point] = Field(default_factory=dict)
+    parameters: dict[Name, Annotated[Parameter, shorthand("value")]] = Field(
+        default_factory=dict, max_length=MAX_ENTRIES
+    )
+    tables: dict[Name, Curve] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    points: dict[Name, Point] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     bodies: dict[Name, Body]
-    joints: dict[Name, AnyJoint]
-    forces: dict[Name, AnyForce] = Field(default_factory=dict)
-    inputs: dict[Name, Annotated[Input, shorthand("unit")]] = Field(default_factory=dict)
-    states: dict[Name, Annotated[State, shorthand("rate")]] = Field(default_factory=dict)
-    variables: dict[Name, Value] = Field(default_factory=dict)
-    sensors: dict[Name, AnySensor] = Field(default_factory=dict)
-    outputs: dict[Name, Annotated[Output, shorthand("value")]] = Field(default_factory=dict)
+    joints: dict[Name, AnyJoint] = Field(max_length=MAX_JOINTS)
+    forces: dict[Name, AnyForce] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    inputs: dict[Name, Annotated[Input, shorthand("unit")]] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    states: dict[Name, Annotated[State, shorthand("rate")]] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    variables: dict[Name, Value] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    sensors: dict[Name, AnySensor] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    outputs: dict[Name, Annotated[Output, shorthand("value")]] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     start: dict[str, Value] = Field(default_factory=dict)
     observer: ObserverSettings
     simulation: Simulation = Field(default_factory=Simulation)
@@ -117,30 +141,3 @@ class Model(Part):
             raise explain(error, file) from None
         model._file, model._data_files = file, data_files
         return model
-
-
-_CAUSES = {
-    "missing": "this is needed, but missing",
-    "union_tag_not_found": "the key 'type' is missing",
-    "tuple_type": "needs a list in [ ]",
-    "dict_type": "needs a table",
-    "model_type": "needs a table",
-    "model_attributes_type": "needs a table",
-}
-
-
-def explain(error: ValidationError, file: str = "", within: str = "") -> KinobsError:
-    """The first problem, in a user's words. `within` is the place of the table that was validated."""
-    problem: Any = error.errors()[0]
-    path = [str(key) for key in problem["loc"] if not str(key).startswith(("<", "["))]
-    if not within and len(path) > 2 and path[0] in ("joints", "forces", "sensors"):
-        del path[2]  # pydantic names the type that it tried
-    cause = _CAUSES.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-    if problem["type"] == "missing" and path[-1].isdigit():
-        path, cause = path[:-1], "has too few items"
-    elif problem["type"] == "union_tag_invalid":
-        tags = problem["ctx"]["expected_tags"].replace("'", "").split(", ")
-        cause = unknown("type", problem["ctx"]["tag"], tags).cause
-    elif path == ["format"]:
-        cause = "this version of kinobs reads format 1; the file may need a newer kinobs"
-    return KinobsError(cause, ".".join([within, *path]).strip("."), file)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Part, Value, Vector, shorthand
+from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Part, Unit, Value, Vector, shorthand
 
 
 class Drift(Part):
@@ -121,7 +121,7 @@ class Formula(Sensor):
 
     type: Literal["expression"] = "expression"
     value: Value
-    unit: str = ""
+    unit: Unit = ""
     period: Value | None = None
 
 

@@ -7,9 +7,11 @@ from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.joints import OneAxis, Sampled
-from kinobs_codegen.model.model import Model, Output, Parameter
+from kinobs_codegen.model.model import Input, Model, Output, Parameter
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.options import Options
+
+_SETTINGS = ("_noise", "_initial", "_initial_std", "gate")
 
 
 def with_options(model: Model, options: Options) -> Model:
@@ -23,11 +25,19 @@ def with_options(model: Model, options: Options) -> Model:
         parameters[name] = parameters[name].but(estimate=True)
     given: dict[str, Any] = {key: getattr(options, key) for key in ("filter", "integrator", "formulation", "step")}
     given |= {
-        "sensors": None if options.sensors is None else tuple(options.sensors),
+        "sensors": options.sensors,
         "adaptive": options.adaptive or None,
     }
     observer = model.observer.but(**{key: value for key, value in given.items() if value is not None})
     return model.but(parameters=parameters, observer=observer)
+
+
+def require_known_values(model: Model, values: Mapping[str, Value]) -> None:
+    """For commands that build no filter, and so know its settings only by their endings."""
+    for name in values:
+        if name not in model.parameters and not name.endswith(_SETTINGS):
+            known = [*model.parameters, *(f"{sensor}_noise" for sensor in model.sensors)]
+            raise unknown("parameter or setting", name, known, "--set")
 
 
 def plant(model: Model) -> Model:
@@ -51,6 +61,8 @@ def plant(model: Model) -> Model:
         name: Output(value=signals[name], unit=state.unit) for name, state in model.states.items() if name in signals
     }
     return model.but(
+        inputs=model.inputs | {name: Input(default=value) for name, value in model.simulation.looked_up.items()},
+        variables=model.variables | model.simulation.variables,
         parameters={name: parameter.but(tunable=False, estimate=False) for name, parameter in parameters.items()},
         states={name: state for name, state in model.states.items() if name not in signals},
         joints=joints,
@@ -63,21 +75,25 @@ def plant(model: Model) -> Model:
 def _with_values(model: Model, values: Mapping[str, Value]) -> dict[str, Parameter]:
     parameters = dict(model.parameters)
     for name, value in values.items():
-        parameters[name] = parameters[name].but(value=_in_unit_of(parameters[name].value, value, name))
+        try:
+            checked = Parameter(value=value).value
+            parameters[name] = parameters[name].but(value=_in_unit_of(parameters[name].value, checked))
+        except KinobsError as error:
+            raise KinobsError(error.cause, f"the new value of parameters.{name}") from None
     return parameters
 
 
-def _in_unit_of(old: Value, new: Value, name: str) -> Value:
+def _in_unit_of(old: Value, new: Value) -> Value:
     """A new value may not change a parameter's unit, and a plain number keeps it."""
     old_unit, new_unit = (
         expressions.dimension(expressions.parse(value), lambda _: None) if isinstance(value, str) else None
         for value in (old, new)
     )
     if old_unit is None or callable(new):
-        return new if isinstance(new, str) or callable(new) else float(new)
+        return new
     unit = units.spelling(old_unit)
     if new_unit is not None and new_unit.dimensionality != old_unit.dimensionality:
-        raise KinobsError(f"wrong unit: '{new}' cannot be converted to {unit or 'a pure number'}", f"parameters.{name}")
+        raise KinobsError(f"wrong unit: '{new}' cannot be converted to {unit or 'a pure number'}")
     try:
         return f"{float(new)!r} {unit}"
     except ValueError:

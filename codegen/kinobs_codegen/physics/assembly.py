@@ -9,7 +9,7 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model import joints
-from kinobs_codegen.model.base import GROUND
+from kinobs_codegen.model.base import GROUND, Value
 from kinobs_codegen.model.geometry import Axisymmetric, Body, Inertia
 from kinobs_codegen.physics.mechanism import Chain, Coordinate, Coupling, Kind, Link, Mechanism, RigidBody, Roller
 from kinobs_codegen.physics.scope import Scope
@@ -66,6 +66,8 @@ def _body(scope: Scope, body: Body, place: str) -> RigidBody:
         raise KinobsError("needs 'centre', or 'rod' with its two ends", place)
     if body.centre is not None:
         centre = scope.vector(body.centre, "m", place=f"{place}.centre")
+    if body.inertia is None and body.inertia_about is not None:
+        raise KinobsError("'inertia_about' needs 'inertia'", place)
     if body.inertia is not None:
         with located(f"{place}.inertia"):
             inertia = _inertia(scope, body.inertia)
@@ -135,6 +137,9 @@ def _chain(scope: Scope, name: str, joint: joints.Joint, prescribe: Prescribe) -
             replace(coordinate, name=new_name, drawn=scope.fixed(value, coordinate.unit))
             for coordinate, new_name, value in zip(coordinates, names, drawn, strict=True)
         ]
+        for key in sorted(joint.ranges.keys() - set(names)):
+            raise unknown("coordinate", key, names, f"joints.{name}.ranges")
+        coordinates = [_with_range(scope, c, joint.ranges.get(c.name), f"joints.{name}.ranges") for c in coordinates]
         if any(coordinate.drawn for coordinate in coordinates if coordinate.kind == "attitude"):
             raise KinobsError("an attitude is zero as drawn; give 'angles' to draw it at other values")
     return Chain(*joint.bodies, scope.vector(joint.at, "m", place=f"joints.{name}.at"), tuple(coordinates))
@@ -143,15 +148,20 @@ def _chain(scope: Scope, name: str, joint: joints.Joint, prescribe: Prescribe) -
 def _one_axis(scope: Scope, coordinate: Coordinate, joint: joints.OneAxis, prescribe: Prescribe) -> Coordinate:
     place = f"joints.{coordinate.name}"
     coordinate = replace(coordinate, drawn=scope.fixed(joint.drawn, coordinate.unit, place=f"{place}.drawn"))
-    if joint.range:
-        low, high = (scope.fixed(end, coordinate.unit, place=f"{place}.range") for end in joint.range)
-        if not (low <= coordinate.drawn <= high and low < high):
-            raise KinobsError(f"must be [low, high] around the drawn value, {coordinate.drawn:g}", f"{place}.range")
-        coordinate = replace(coordinate, range=(low, high))
+    coordinate = _with_range(scope, coordinate, joint.range, f"{place}.range")
     if joint.motion is not None:
         with located(f"{place}.motion"):
             coordinate = replace(coordinate, prescribed=prescribe(coordinate, joint.motion))
     return coordinate
+
+
+def _with_range(scope: Scope, coordinate: Coordinate, ends: tuple[Value, Value] | None, place: str) -> Coordinate:
+    if ends is None:
+        return coordinate
+    low, high = (scope.fixed(end, coordinate.unit, place=place) for end in ends)
+    if not (low <= coordinate.drawn <= high and low < high):
+        raise KinobsError(f"must be [low, high] around the drawn value, {coordinate.drawn:g}", place)
+    return replace(coordinate, range=(low, high))
 
 
 def _link(scope: Scope, joint: joints.Distance) -> Link:

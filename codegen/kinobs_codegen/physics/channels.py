@@ -79,6 +79,8 @@ def select(channels: list[Channel], names: Sequence[str] | None) -> list[Channel
 def _scalar_sensors(scope: Scope) -> Iterator[tuple[str, str, str, sensors.Sensor]]:
     for name, sensor in scope.model.sensors.items():
         if isinstance(sensor, sensors.Imu):
+            for key, unit in (("accelerometer_noise", "m/s^2"), ("gyro_noise", "rad/s")):
+                scope.positive(getattr(sensor, key), unit, place=f"sensors.{name}.{key}")
             with located(f"sensors.{name}"):
                 parts = list(_imu_channels(scope, sensor))
             yield from ((f"{name}_{key}", name, f"sensors.{name}", part) for key, part in parts)

@@ -39,7 +39,7 @@ class Scene(Scope):
         super().__init__(system.model, symbols, system.scope.nominal)
         self.system, self.motion, self._accelerations_known = system, motion, accelerations_known
         define = self._definitions
-        define.setdefault("t", lambda: system.time)
+        define["t"] = lambda: system.time
         for name in system.mechanism.coordinates:
             define[name] = partial(self._travel, name, 0)
             define[f"{name}_rate"] = partial(self._travel, name, 1)
@@ -47,7 +47,8 @@ class Scene(Scope):
         for name, value in self.model.variables.items():
             define[name] = partial(self.value, value, place=f"variables.{name}")
         for name, output in self.model.outputs.items():
-            define.setdefault(name, partial(self.scalar, output.value, place=f"outputs.{name}"))
+            if output.value != name:
+                define[name] = partial(self.scalar, output.value, place=f"outputs.{name}")
         for name, element in self.model.forces.items():
             if isinstance(element, Strut):
                 for quantity in force_laws.quantities(element):
@@ -74,10 +75,11 @@ class Scene(Scope):
     def signals(self) -> ca.SX:
         """The inputs as a simulation drives them. They may feed back the motion."""
         scene, given = self._before_accelerations(), self.model.simulation.signals
+        looked_up = self.model.simulation.looked_up
         return stack(
             scene.scalar(given[name], source.unit, place=f"simulation.signals.{name}")
             if name in given
-            else source.value
+            else (source.symbol if name in looked_up else source.value)
             for name, source in self.system.inputs.items()
         )
 

@@ -10,6 +10,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError, located, unknown
+from kinobs_codegen.graphs import function_of, instructions
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Curve, Value, Vector
 from kinobs_codegen.model.geometry import Intersection, Point, Polar
@@ -39,6 +40,10 @@ class Scope:
         """Lets a Python expression write `scene.mass`."""
         if name.startswith("_"):
             raise AttributeError(name)
+        return self.lookup(name)
+
+    def __getitem__(self, name: str) -> Expression:
+        """For a name that Python or this class uses itself, such as `lambda` or `position`."""
         return self.lookup(name)
 
     def lookup(self, name: str) -> Expression:
@@ -76,11 +81,11 @@ class Scope:
         """A number or a vector. `si_unit` is checked where it and the value's unit are both known."""
         with located(place):
             if isinstance(value, str):
-                result = expressions.evaluate(expressions.parse(value), self)
+                result = self._evaluated(expressions.evaluate, value)
                 if (found := self.dimension(value)) is not None and si_unit:
                     units.require(found, si_unit, value)
             else:
-                result = ca.SX(value(self) if callable(value) else value)
+                result = self._called(value) if callable(value) else ca.SX(value)
             if result.is_constant() and not np.all(np.isfinite(numbers(result))):
                 raise KinobsError(f"'{value}' is not a finite number")
             return ca.densify(result)
@@ -94,7 +99,7 @@ class Scope:
     def vector(self, vector: Vector, si_unit: str = "", *, place: str = "") -> ca.SX:
         with located(place):
             if isinstance(vector, str):
-                return tidy(expressions.evaluate_vector(expressions.parse(vector), self))
+                return tidy(self._evaluated(expressions.evaluate_vector, vector))
             if callable(vector):
                 return stack([*ca.vertsplit(self.value(vector)), 0, 0][:3])
             return tidy(stack([*(self.scalar(item, si_unit) for item in vector), 0][:3]))
@@ -137,6 +142,31 @@ class Scope:
 
     def unit_of(self, value: Value) -> str:
         return "" if (found := self.dimension(value)) is None else units.spelling(found)
+
+    def _evaluated(self, evaluate: Callable[[ast.expr, "Scope"], Expression], text: str) -> Expression:
+        try:
+            return evaluate(expressions.parse(text), self)
+        except RecursionError:
+            raise KinobsError("its definitions are nested too deeply; define each before its use") from None
+
+    def _called(self, function: Callable[..., Any]) -> ca.SX:
+        """A Python user's function. Python's own maths and `if` fail on symbols, or quietly make NaN of them."""
+        advice = "use CasADi's functions, such as ca.sin, ca.fmax and ca.if_else, in place of math, max and if"
+        try:
+            returned = function(self)
+            result = stack(returned) if isinstance(returned, list | tuple) else ca.SX(returned)
+        except KinobsError:
+            raise
+        except Exception as error:
+            first_line = str(error).partition("\n")[0]
+            cause = advice if "truth value" in first_line else f"{type(error).__name__}: {first_line}"
+            raise KinobsError(f"its function fails, or returns no expression: {cause}") from error
+        for step in instructions(function_of(result)[0]):
+            if step.op == ca.OP_CONST and math.isnan(step.detail):
+                raise KinobsError(f"its function gives NaN; {advice}")
+            if step.op == ca.OP_CALL and not step.detail.is_a("SXFunction"):
+                raise KinobsError(f"'{step.detail.name()}' has no form in C; for a lookup use scene.table(name, x)")
+        return result
 
     def _parameter_dimension(self, name: str) -> Any:
         if name in self.model.parameters and name not in self._dimensions:

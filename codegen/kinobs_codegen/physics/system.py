@@ -9,6 +9,7 @@ import casadi as ca
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model import joints
+from kinobs_codegen.model.forces import Strut
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics import states
 from kinobs_codegen.physics.assembly import assemble
@@ -59,7 +60,8 @@ def values_of(variables: dict[str, Variable] | dict[str, State]) -> list[float]:
 def resolve(model: Model) -> System:
     scope, time = _parameter_scope(model), ca.SX.sym("t")
     step = scope.positive(model.observer.step, "s", place="observer.step")
-    mechanism = assemble(scope, partial(_prescribe, scope, time))
+    inputs = dict(_inputs(scope))
+    mechanism = assemble(scope, partial(_prescribe, scope, time, inputs))
     every_channel = all_channels(scope, mechanism, step)
     channels = select(every_channel, model.observer.sensors)
     found = list(
@@ -76,12 +78,17 @@ def resolve(model: Model) -> System:
     _require_distinct(
         [*((name, f"inputs.{name}") for name in model.inputs), *((c.name, c.place) for c in every_channel)]
     )
+    for place, column in [
+        *((c.place, c.column) for c in every_channel),
+        *((i.place, i.column) for i in inputs.values()),
+    ]:
+        if column == (model.observer.time_column or "t_s"):
+            raise KinobsError(f"the column '{column}' holds the time; give another 'column'", place)
     parameters = {
         name: Variable(scope.symbols[name], scope.nominal[name], scope.unit_of(parameter.value), f"parameters.{name}")
         for name, parameter in model.parameters.items()
         if parameter.tunable and not parameter.estimate
     }
-    inputs = dict(_inputs(scope))
     return System(model, scope, mechanism, step, time, parameters, inputs, dict(found), channels, (_unknown_forces,))
 
 
@@ -103,8 +110,13 @@ def _inputs(scope: Scope) -> Iterator[tuple[str, Variable]]:
         yield name, Variable(ca.SX.sym(name), default, source.unit, f"inputs.{name}", source.column or name)
 
 
-def _prescribe(scope: Scope, time: ca.SX, coordinate: Coordinate, motion: joints.Motion) -> tuple[ca.SX, ca.SX, ca.SX]:
+def _prescribe(
+    scope: Scope, time: ca.SX, inputs: dict[str, Variable], coordinate: Coordinate, motion: joints.Motion
+) -> tuple[ca.SX, ca.SX, ca.SX]:
     name = coordinate.name
+    if isinstance(motion, joints.Held):
+        symbols = {**scope.symbols, **{key: source.symbol for key, source in inputs.items()}}
+        return Scope(scope.model, symbols, scope.nominal).scalar(motion.held, coordinate.unit), ca.SX(0), ca.SX(0)
     if isinstance(motion, joints.Sampled):
         return ca.SX.sym(name), ca.SX.sym(f"{name}_rate"), ca.SX.sym(f"{name}_accel")
     if isinstance(motion, str) and motion.strip() in scope.model.inputs:
@@ -119,6 +131,10 @@ def _unknown_forces(scene: Scene, loads: Loads) -> None:
 
 
 def _value_names(model: Model, mechanism: Mechanism, found: list[tuple[str, State]]) -> Iterator[tuple[str, str]]:
+    yield "t", "the time"
+    for name, element in model.forces.items():
+        if isinstance(element, Strut):
+            yield from ((f"{name}_{quantity}", f"forces.{name}") for quantity in ("length", "rate", "tension"))
     for section in ("parameters", "inputs", "variables"):
         yield from ((name, f"{section}.{name}") for name in getattr(model, section))
     for joint_name, joint in mechanism.joints.items():

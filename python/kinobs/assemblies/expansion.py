@@ -1,7 +1,5 @@
 """Replaces a model's assemblies by the parts that they stand for."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,8 @@ from kinobs.assemblies.base import Assembly, Parts, Site, merged
 from kinobs.assemblies.registry import TYPES
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.base import Name
-from kinobs_codegen.model.model import Model, explain
+from kinobs_codegen.model.explanation import explain
+from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.scope import Scope
 
 _DEFAULTS = ("gravity", "start", "observer", "simulation")
@@ -26,11 +25,13 @@ def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
         constants = {key: own[key] for key in ("parameters", "points", "tables") if key in own}
         scope = Scope(Model.from_table(_BARE | constants, file), {}, {})
         files: list[Path] = []
+        shared: dict[str, Any] = {}
         added: Parts = {}
         waiting = [(name, name) for name in assemblies]
         for name, origin in waiting:  # the list grows by the assemblies that others are made of
-            with _inside(f"assemblies.{origin}"):
-                parts = dict(assemblies[name].parts(Site(name, scope, assemblies, folder, files)))
+            site = Site(name, scope, assemblies, folder, files, shared)
+            with site.placing(origin):
+                parts = dict(assemblies[name].parts(site))
                 _require_new(parts, merged(own, added, {"assemblies": assemblies}))
                 inner = _validated(parts.pop("assemblies", {}))
             assemblies |= inner
@@ -62,16 +63,6 @@ def _assembly(table: Any, place: str) -> Assembly:
         return getattr(import_module(module), name).model_validate(table)
     except ValidationError as error:
         raise explain(error, within=place) from None
-
-
-@contextmanager
-def _inside(place: str) -> Iterator[None]:
-    try:
-        yield
-    except KinobsError as error:
-        if not error.place.startswith(("assemblies.", "parameters.", "points.", "tables.")):
-            error.place = f"{place}.{error.place}".rstrip(".")
-        raise
 
 
 def _require_new(parts: Parts, present: Parts) -> None:

@@ -72,6 +72,8 @@ class Blindness:
 @dataclass(frozen=True)
 class Observability:
     unobservable: list[Blindness]
+    weak: list[str]
+    """Other states, of whose uncertainty the sensors remove only a little."""
     final_std: dict[str, float]
     """The standard deviation that a linearised filter ends with."""
 

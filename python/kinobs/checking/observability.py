@@ -17,6 +17,8 @@ from kinobs_codegen.vectors import Floats
 
 UNLEARNT = 0.99
 """The share of its initial standard deviation that an unobservable direction keeps."""
+WEAK = 0.7
+"""The share that a weakly observable state keeps."""
 FORGOTTEN = 0.05
 """The share of an initial error that may be left at the end, if it counts as fading."""
 NEGLIGIBLE = 0.005
@@ -28,14 +30,16 @@ def observability(design: Design, path: Path, steps: int) -> Observability:
     names, spreads = design.reduced.names, _spreads(design)
     now, initial = np.hsplit(_smoothed_root(design, path, spreads, steps), 2)
     _, kept, directions = np.linalg.svd(initial, full_matrices=False)
-    hidden = directions[kept > UNLEARNT]
-    _, left, mixes = np.linalg.svd(now.T @ initial @ hidden.T, full_matrices=False)
     found = [
-        Blindness(_named(direction, names, spreads), fades)
-        for fades in (False, True)
-        for direction in _simplest(mixes[(left < FORGOTTEN) == fades] @ hidden)
+        Blindness(_named(direction, names, spreads), bool(np.abs(now.T @ initial @ direction).max() < FORGOTTEN))
+        for direction in _simplest(directions[kept > UNLEARNT])
     ]
-    return Observability(found, dict(zip(names, (np.linalg.norm(now, axis=0) * spreads).tolist(), strict=True)))
+    first, last = np.linalg.norm(initial, axis=0), np.linalg.norm(now, axis=0)
+    named = {name for blindness in found for name in blindness.change}
+    weak = [
+        name for name, left in zip(names, np.minimum(first, last), strict=True) if left > WEAK and name not in named
+    ]
+    return Observability(found, weak, dict(zip(names, (last * spreads).tolist(), strict=True)))
 
 
 def _spreads(design: Design) -> Floats:
@@ -75,7 +79,7 @@ def _simplest(directions: Floats) -> Floats:
 
 
 def _named(direction: Floats, names: list[str], spreads: Floats) -> dict[str, float]:
-    """In SI units, with the first state changed by 1."""
-    parts = np.flatnonzero(np.abs(direction) > NEGLIGIBLE)
+    """In SI units, with the state that takes most part first, and changed by 1."""
+    parts = sorted(np.flatnonzero(np.abs(direction) > NEGLIGIBLE), key=lambda index: -round(abs(direction[index]), 3))
     change = direction * spreads
     return {names[index]: float(change[index] / change[parts[0]]) for index in parts}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kinobs.checking import reach, structure
+from kinobs.checking.doubts import doubts
 from kinobs.checking.findings import Findings, Observability, Stiffness
 from kinobs.checking.observability import observability
 from kinobs.checking.paths import Columns, Lineariser, Path, rest_of
@@ -63,7 +64,11 @@ class _Inspection:
             in_motion=in_motion,
             at_rest=at_rest,
             refusal=refusal,
-            warnings=[*self._warnings, *_hazards(design, motion, None if refusal else stiffness)],
+            warnings=[
+                *doubts(design, motion),
+                *self._warnings,
+                *_hazards(design, motion, None if refusal else stiffness),
+            ],
             notes=self._notes,
         )
 

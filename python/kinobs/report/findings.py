@@ -8,7 +8,7 @@ from kinobs.files import FilePath, replacing
 from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.checking.findings import Blindness, Findings, Freedom, Loop, Observability, Range, Stiffness
+    from kinobs.checking.findings import Findings, Freedom, Loop, Observability, Range, Stiffness
 
 _METHODS = {"map": "a fitted map", "closed form": "closed forms", "newton": "Newton steps"}
 _POSE_LENGTH = 4
@@ -48,17 +48,20 @@ def _count(number: int, noun: str) -> str:
 
 def _blind(found: "Observability | None", when: str) -> list[str]:
     directions = found.unobservable if found else []
-    lines = [f"{when} the sensors {_unseen(blindness)}." for blindness in directions if not blindness.fades]
+    lasting = [blindness.change for blindness in directions if not blindness.fades]
+    lines = [f"{when} the sensors {_confusion(change)}." for change in lasting if len(change) > 1]
+    if alone := [name for change in lasting if len(change) == 1 for name in change]:
+        lines.insert(0, f"{when} the sensors cannot observe {', '.join(alone)}.")
+    if found and found.weak:
+        lines.append(f"{when} the sensors tell little of {', '.join(found.weak)}, against the noise that is set.")
     if fading := dict.fromkeys(name for blindness in directions if blindness.fades for name in blindness.change):
         lines.append(f"{when} some errors in {', '.join(fading)} go unseen, but they die away by themselves.")
     return lines
 
 
-def _unseen(blindness: "Blindness") -> str:
-    names = list(blindness.change)
-    if len(names) == 1:
-        return f"cannot observe {names[0]}"
-    shifts = ", ".join(f"{name} {shift:+.3g}" for name, shift in blindness.change.items())
+def _confusion(change: dict[str, float]) -> str:
+    names = list(change)
+    shifts = ", ".join(f"{name} {shift:+.3g}" for name, shift in change.items())
     return f"cannot tell {', '.join(names[:-1])} and {names[-1]} apart: a change of ({shifts}) goes unseen"
 
 
