@@ -17,6 +17,7 @@ from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
+from kinobs_codegen.physics.system import System
 from kinobs_codegen.shipped import RUNTIME
 from kinobs_codegen.vectors import stack
 
@@ -40,14 +41,13 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
     return printer
 
 
-def interface_of(design: Design) -> Interface:
-    """Still without its hash."""
-    system, observer = design.system, design.system.model.observer
+def _signal(name: str, unit: str, column: str = "", value: float = 0.0) -> Signal:
+    return Signal(name, names.field_name(name), unit, column, value)
 
-    def signal(name: str, unit: str, column: str = "", value: float = 0.0) -> Signal:
-        return Signal(name, names.field_name(name), unit, column, value)
 
-    states = tuple(signal(element.name, element.unit) for element in design.settings.elements)
+def signals_of(system: System) -> Interface:
+    """As much of an interface as it takes to read a log: no estimates, and no parameters."""
+    observer = system.model.observer
     return Interface(
         name=system.model.name,
         prefix=names.prefix(system.model.name),
@@ -56,13 +56,26 @@ def interface_of(design: Design) -> Interface:
         filter=observer.filter,
         integrator=observer.integrator,
         formulation=observer.formulation,
-        precision="single" if design.precision == "single" else "double",
+        precision="double",
         step=system.step,
         time_column=observer.time_column,
-        inputs=tuple(signal(name, v.unit, v.column, v.value) for name, v in system.inputs.items()),
-        sensors=tuple(signal(channel.name, channel.unit, channel.column) for channel in system.channels),
-        estimates=states + tuple(signal(name, unit) for name, unit in design.outputs.items()),
-        parameters=tuple(signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
+        inputs=tuple(_signal(name, v.unit, v.column, v.value) for name, v in system.inputs.items()),
+        sensors=tuple(_signal(channel.name, channel.unit, channel.column) for channel in system.channels),
+        estimates=(),
+        parameters=(),
+        states=(),
+        map_error=None,
+    )
+
+
+def interface_of(design: Design) -> Interface:
+    """Still without its hash."""
+    states = tuple(_signal(element.name, element.unit) for element in design.settings.elements)
+    return replace(
+        signals_of(design.system),
+        precision="single" if design.precision == "single" else "double",
+        estimates=states + tuple(_signal(name, unit) for name, unit in design.outputs.items()),
+        parameters=tuple(_signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
         states=states,
         map_error=max((table.error for table in design.reduced.tables), default=None),
     )

@@ -37,7 +37,7 @@ class Result:
 
 
 class Rules:
-    """Every name in a rule is a vector or a channel. A channel that is not declared is the log's column of that name."""
+    """Every name in a rule is a vector or a channel. An undeclared channel is the log's column of that name."""
 
     def __init__(self, mapping: Mapping, signals: Sequence[Signal]) -> None:
         self._mapping, self._raws = mapping, dict[str, Raw]()

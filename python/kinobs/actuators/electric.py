@@ -1,12 +1,12 @@
 """A brushed DC motor, and the amplifier that drives its current."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
 from kinobs.actuators.base import Device, law
 from kinobs.actuators.control import pi_parts
 from kinobs.assemblies.base import Parts, Site, merged
-from kinobs_codegen.model.base import GROUND, Value, Vector
+from kinobs_codegen.model.base import GROUND, LOWER, Value, Vector
 
 _UNSURE_CURRENT = 1.0
 """In A, at the start."""
@@ -57,7 +57,11 @@ class DcMotor(Device):
 
 
 class Amplifier(Device):
-    """Drives and brakes in either direction. Its PI loop cancels the winding's lag, and gives NAME_voltage."""
+    """Drives and brakes in either direction, and gives NAME_voltage. Its current follows the command as a lag.
+
+    A "pi" loop finds the voltage that holds the current by integrating. A "feedforward" loop works it out from the
+    motor's constants, and so spares an observer one state.
+    """
 
     type: Literal["amplifier"] = "amplifier"
     motor: str
@@ -66,14 +70,21 @@ class Amplifier(Device):
     current_limit: Value
     bandwidth: Value
     """Of the current loop, in Hz."""
+    loop: Annotated[Literal["pi", "feedforward"], LOWER] = "pi"
 
     def parts(self, site: Site) -> Parts:
-        motor = site.other(self.motor, DcMotor, "motor")
+        motor, number = site.other(self.motor, DcMotor, "motor"), site.scope.number
         supply, _ = self.positive(site, "supply_voltage", "V"), self.positive(site, "current_limit", "A")
-        corner = site.scope.positive(self.bandwidth, "Hz", place="bandwidth") * math.tau
-        # The gains are set once, from the catalogue: they do not follow a resistance that is tuned or estimated.
-        resistance, inductance = site.scope.number(motor.resistance), site.scope.number(motor.inductance)
-        error = f"clip($command, -$current_limit, $current_limit) - {self.motor}_current"
-        laws = {"error": error, "gain": repr(corner * inductance), "reset_time": repr(inductance / resistance)}
+        # The gains are set once, from the catalogue: they do not follow a constant that is tuned or estimated.
+        resistance, inductance = site.scope.positive(motor.resistance), number(motor.inductance)
+        laws = {
+            "error": f"clip($command, -$current_limit, $current_limit) - {self.motor}_current",
+            "gain": repr(math.tau * self.positive(site, "bandwidth", "Hz") * inductance),
+        }
+        if self.loop == "pi":
+            laws["reset_time"] = repr(inductance / resistance)
+        else:
+            holding = f"{resistance} * {self.motor}_current + {number(motor.torque_constant)} * {self.motor}_rate"
+            laws["voltage"] = f"clip($gain * $error + {holding}, -$supply_voltage, $supply_voltage)"
         own = {"variables": self.variables(site, "command", "supply_voltage", "current_limit", **laws)}
-        return merged(own, pi_parts(site, "voltage", "$supply_voltage", "V", supply / 10))
+        return merged(own, pi_parts(site, "voltage", "$supply_voltage", "V", supply / 10)) if self.loop == "pi" else own

@@ -40,7 +40,7 @@ class StaticFriction(_Friction):
 
 
 class LuGre(_Friction):
-    """Bristles that bend, and then slip. The state NAME_bristles is their effort, which scales better than their bend."""
+    """Bristles that bend, and then slip. The state NAME_bristles is their effort, which scales better than a bend."""
 
     type: Literal["lugre"] = "lugre"
     stiffness: Value
@@ -50,13 +50,10 @@ class LuGre(_Friction):
         self.positive(site, "stiffness")
         self.positive(site, "damping", or_zero=True)
         rate = f"{self.joint}_rate"
-        bending, effort = (
-            f"{rate} - abs({rate}) * $bristles / $level",
-            f"$bristles + $damping * $bending + $viscous * {rate}",
-        )
-        parts, size = (
-            self._parts(site, "stiffness", "damping", bending=bending, effort=effort),
-            site.scope.number(self.coulomb),
-        )
+        laws = {
+            "bending": f"{rate} - abs({rate}) * $bristles / $level",
+            "effort": f"$bristles + $damping * $bending + $viscous * {rate}",
+        }
+        parts, size = self._parts(site, "stiffness", "damping", **laws), site.scope.number(self.coulomb)
         state = {"rate": law(site, "$stiffness * $bending"), "std": size / 2, "noise": size / 10}
         return merged(parts, {"states": {f"{site.name}_bristles": state | {"unit": site.scope.unit_of(self.coulomb)}}})

@@ -27,9 +27,11 @@ class Gearbox(Device):
         (first, second), name = self.joints, site.name
         laws = {
             "twist": f"{first} / $ratio - {second}",
+            "twist_rate": f"{first}_rate / $ratio - {second}_rate",
+            "direction": smooth_sign(f"{first}_rate", "$friction_speed"),
             "strain": "$twist - clip($twist, -$backlash / 2, $backlash / 2)",
-            "torque": f"$stiffness * $strain * max(1 + $damping * sign($strain) * ({first}_rate / $ratio - {second}_rate), 0)",
-            "loss": f"(1 / $efficiency - 1) * abs($torque / $ratio) * {smooth_sign(f'{first}_rate', '$friction_speed')}",
+            "torque": "$stiffness * $strain * max(1 + $damping * sign($strain) * $twist_rate, 0)",
+            "loss": "(1 / $efficiency - 1) * abs($torque / $ratio) * $direction",
         }
         keys = "ratio", "stiffness", "backlash", "damping", "efficiency", "friction_speed"
         forces = {

@@ -91,7 +91,13 @@ class Marcher:
         return stack([pose, velocity, equations.states]), gap
 
 
-def march(reduced: Reduced, x: Floats, recorded: ca.SX, time: Floats, progress: Progress) -> Floats:
+def with_imposed(inputs: Floats, imposed: Floats | None, index: int) -> Floats:
+    return inputs if imposed is None else np.where(np.isnan(imposed[index]), inputs, imposed[index])
+
+
+def march(
+    reduced: Reduced, x: Floats, recorded: ca.SX, time: Floats, progress: Progress, imposed: Floats | None = None
+) -> Floats:
     """As `playback.play`, at the longest step that divides the observer's and is within `simulation.step`."""
     system, marcher = reduced.system, Marcher(reduced.equations, recorded)
     longest = system.scope.positive(system.model.simulation.step or 0.0, "s", place="simulation.step")
@@ -101,7 +107,7 @@ def march(reduced: Reduced, x: Floats, recorded: ca.SX, time: Floats, progress: 
     with np.errstate(all="ignore"):  # a motion that runs away is refused where it no longer closes
         for index, t in enumerate(time.tolist()):
             marcher.lookups.read(marcher.questions(motion, u, t)[0], t, u)
-            u = marcher.signals(motion, u, t)[0].copy()
+            u = with_imposed(marcher.signals(motion, u, t)[0].copy(), imposed, index)
             motion = marcher.close(motion, u, t)
             first, rows[index] = marcher.record(motion, u, t)
             motion = marcher.advance(motion, u, t, step, first)
