@@ -1,7 +1,7 @@
 """What a tyre needs of a force law."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import casadi as ca
 
@@ -25,8 +25,12 @@ class TyreLaw(Assembly):
     """A make of tyre. It adds no parts itself: each tyre that is of this make names it."""
 
     def parts(self, site: Site) -> Parts:
-        self.check(site.scope)
+        self.loaded(site).check(site.scope)
         return {}
+
+    def loaded(self, site: Site) -> Self:
+        """With the files that it names read."""
+        return self
 
     def check(self, scope: Scope) -> None:
         """Refuse impossible values."""

@@ -15,13 +15,14 @@ from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.vectors import stack
 
 # Where each part lies in the variable NAME_response.
-_FORCE, _TORQUE, _LOCAL, _RATES = slice(0, 3), slice(3, 6), 6, 10
+_FORCE, _TORQUE, _LOCAL, _RATES = slice(0, 3), slice(3, 6), 6, 12
 
 
 class Tyre(Assembly):
     """It runs on the plane z = `ground`, and in a simulation on `road` if there is one.
 
     NAME_fx, NAME_fy and NAME_fz are its forces in the contact's axes. NAME_spin_torque is what turns the wheel.
+    NAME_slip_speed and NAME_side_speed are how fast its tread slides backward and to the left.
     """
 
     type: Literal["tyre"] = "tyre"
@@ -33,20 +34,26 @@ class Tyre(Assembly):
     axis: Vector = "y"
     friction: Value = 1.0
     ground: Value = 0.0
+    plane: Value | None = None
+    """In place of `ground`: a variable that holds a unit normal and an offset."""
+    climb: Value = 0.0
+    """How fast the model's world rises through that plane."""
     road: str = ""
 
     def parts(self, site: Site) -> Parts:
-        name, law = site.name, site.other(self.law, TyreLaw, "law")
+        name, law = site.name, site.other(self.law, TyreLaw, "law").loaded(site)
 
         def part(index: int | slice) -> partial[ca.SX]:
             return partial(_pick, f"{name}_response", index)
 
         parts = {
             "variables": {
-                f"{name}_plane": lambda scene: stack([0, 0, 1, scene.scalar(self.ground, "m")]),
+                f"{name}_plane": self.plane or (lambda scene: stack([0, 0, 1, scene.scalar(self.ground, "m")])),
                 f"{name}_response": partial(self._respond, name, law),
                 **{f"{name}_f{axis}": part(_LOCAL + index) for index, axis in enumerate("xyz")},
                 f"{name}_spin_torque": part(_LOCAL + 3),
+                f"{name}_slip_speed": part(_LOCAL + 4),
+                f"{name}_side_speed": part(_LOCAL + 5),
             },
             "states": {
                 f"{name}_{end}": state.but(rate=part(_RATES + index))
@@ -66,12 +73,14 @@ class Tyre(Assembly):
             scene.direction(self.carrier, ca.SX(scene.axis(self.axis))),
         )
         plane = scene.lookup(f"{name}_plane")
+        centre = centre._replace(rate=centre.rate + stack([0, 0, scene.scalar(self.climb, "m/s")]))
         contact, patch = touch(centre, axle, scene.angular_velocity(self.wheel), law.radii(scene), plane)
         states = [scene.lookup(f"{name}_{end}") for end in law.states()]
         response = law.respond(scene, contact, states, scene.scalar(self.friction))
         force = patch.axes @ response.force
         torque = patch.axes @ response.torque + ca.cross(patch.arm, force)
-        return stack([force, torque, response.force, ca.dot(torque, axle), *response.rates])
+        sliding = contact.sliding(law.radii(scene))
+        return stack([force, torque, response.force, ca.dot(torque, axle), *sliding, *response.rates])
 
 
 def _pick(variable: str, index: int | slice, scene: Scene) -> ca.SX:
