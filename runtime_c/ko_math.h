@@ -4,6 +4,9 @@
 #define KO_MATH_H
 
 #include "ko_arithmetic.h"
+#if !KO_DOUBLE
+#include "ko_math_fits.h"
+#endif
 
 #if KO_DOUBLE
 
@@ -21,8 +24,6 @@ KO_INLINE double ko_log(double x) { return log(x); }
 KO_INLINE double ko_pow(double x, double y) { return pow(x, y); }
 
 #else
-
-#include "ko_math_fits.h"
 
 #define KO_PI 3.14159274f
 #define KO_PI_REST (-8.74227766e-8f) /* pi - KO_PI */

@@ -62,7 +62,9 @@ KO_FUNCTION uint32_t ko_plant_step(const ko_parameters *parameters, ko_core *cor
         status |= ko_is_finite(next[i]) ? 0U : KO_DIVERGED;
     }
     if (status == 0U) {
-        status = (margins[0] < KO_REAL(0.0)) ? KO_OUT_OF_RANGE : 0U;
+        if (margins[0] < KO_REAL(0.0)) {
+            status = KO_OUT_OF_RANGE;
+        }
         if (margins[1] < KO_REAL(0.0)) { /* such a pose is no start for closing the loops again */
             status |= KO_NEAR_SINGULAR;
         } else {

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from kinobs_codegen.shipped import RUNTIME
-from support import ROOT
 from toolchain import CORTEX_M4, SANITIZERS, STRICT, run, succeed
 
 UNUSED = "int nothing(void) { return 0; }"
@@ -19,14 +18,6 @@ def source(tmp_path):
         return f"-I{RUNTIME}", path
 
     return write
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_c_tests_pass_under_ctest_without_warnings(compiler, tmp_path):
-    succeed(compiler, "--version")
-    succeed("cmake", "-S", ROOT, "-B", tmp_path, f"-DCMAKE_C_COMPILER={compiler}", "-DCMAKE_C_FLAGS=-Werror")
-    succeed("cmake", "--build", tmp_path)
-    succeed("ctest", "--test-dir", tmp_path, "--output-on-failure", "--no-tests=error")
 
 
 def test_edge_values_have_no_undefined_behaviour(tmp_path):

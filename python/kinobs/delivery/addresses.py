@@ -7,6 +7,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from kinobs.delivery.a2l import ROLES, Place, a2l_text, usual_symbol
 from kinobs.delivery.sizes import struct_sizes
@@ -63,7 +64,7 @@ def _read_firmware(path: Path) -> _Firmware:
             elf = ELFFile(file)
             if elf["e_type"] != "ET_EXEC":
                 raise KinobsError("has no fixed addresses; give the linked firmware, built without -pie")
-            for table in elf.iter_sections("SHT_SYMTAB"):
+            if isinstance(table := elf.get_section_by_name(".symtab"), SymbolTableSection):
                 for symbol in table.iter_symbols():
                     if symbol["st_info"]["type"] == "STT_OBJECT":
                         variables[symbol.name].add((symbol["st_value"], symbol["st_size"]))

@@ -1,0 +1,54 @@
+"""Writes the bundles that the C tests in observers/ include, each without its copy of the runtime: FOLDER/NAME/."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from delivery import rigs
+from kinobs.generation import generate_code, generate_plant
+from kinobs_codegen.options import Options
+from sketches import sketch
+
+RIG = """
+name = "rig"
+inputs.torque = "N m"
+parameters.drag = { value = 0.2, estimate = true }
+bodies.bob = { mass = 1, centre = [0, -1] }
+sensors.encoder = { type = "encoder", joint = "angle", noise = 0.01, rate = 100 }
+sensors.gyro = { type = "gyro", body = "bob", noise = 0.01, bias = 0.01 }
+sensors.tachometer = { type = "tachometer", joint = "angle", noise = 0.1, detect_stuck = false }
+outputs.height = "-cos(angle)"
+observer = { adaptive = true, process_noise = { angle = 0.1 } }
+[joints]
+angle = { type = "revolute", bodies = ["ground", "bob"], at = [0, 0], drive = "torque", damping = "drag", range = [-2, 2] }
+"""
+
+
+def bundles():
+    rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
+    delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
+    late = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
+    return {
+        "rig_ekf": generate_code(rig),
+        "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),
+        "rig_ssukf": generate_code(rig, Options(filter="ssukf")),
+        "late": generate_code(late),
+        "top": generate_code(top, Options(integrator="rk4")),
+        "geared": generate_code(geared),
+        "plant": generate_plant(rig),
+        "geared_plant": generate_plant(geared, Options(integrator="euler")),
+        "top_plant": generate_plant(top),
+    }
+
+
+def write_bundles(folder):
+    for name, bundle in bundles().items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for file, text in bundle.files.items():
+            if not file.startswith("ko_"):
+                (folder / name / file).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write_bundles(Path(sys.argv[1]))

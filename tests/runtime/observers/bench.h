@@ -1,0 +1,83 @@
+/* The observer `rig` on its pendulum, with faults to order. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include "rig.c"
+
+#include <string.h>
+
+#include "check.h"
+#include "pendulum.h"
+
+typedef enum { SOUND, SILENT, SPARSE, FROZEN, INVALID, WILD, FAULTS } fault;
+enum { ENCODER, GYRO, TACHOMETER, LONGEST_DELAY = 3 };
+
+static rig_observer observer;
+static rig_inputs in;
+static rig_outputs out;
+static pendulum truth, past[LONGEST_DELAY + 1];
+static fault faults[KO_SENSORS];
+static double torque;
+static uint32_t status, ticks, seed = 1U;
+
+/* Within [0, 1), from the generator of Numerical Recipes. */
+static double uniform(void)
+{
+    seed = 1664525U * seed + 1013904223U;
+    return seed / 4294967296.0;
+}
+
+static void sense(int sensor, double value, double noise, ko_real *field, bool *fresh)
+{
+    const fault own = faults[sensor];
+    const double reading = value + noise * (own == WILD ? 300.0 : 3.46) * (uniform() - 0.5);
+    *fresh = own != SILENT && (own != SPARSE || ticks % 4U == 0U);
+    *field = own == FROZEN ? *field : (ko_real)(own == INVALID ? (double)NAN : reading);
+}
+
+/* Returns every flag that was set. `out` and past[0] are then of the same moment. */
+static uint32_t run(int steps)
+{
+    uint32_t flags = 0U;
+    for (int i = 0; i < steps; i++, ticks++) {
+        memmove(&past[1], &past[0], LONGEST_DELAY * sizeof *past);
+        past[0] = truth;
+        in.torque = (ko_real)torque;
+        sense(ENCODER, past[ko_sensors[ENCODER].delay].angle, 0.01, &in.encoder, &in.encoder_fresh);
+        sense(GYRO, past[ko_sensors[GYRO].delay].rate, 0.01, &in.gyro, &in.gyro_fresh);
+        sense(TACHOMETER, past[ko_sensors[TACHOMETER].delay].rate, 0.1, &in.tachometer, &in.tachometer_fresh);
+        status = rig_step(&observer, &in, &out);
+        flags |= status;
+        swing(&truth, isfinite(torque) ? torque : 0.0);
+    }
+    return flags;
+}
+
+static void set_faults(fault encoder, fault gyro, fault tachometer)
+{
+    faults[ENCODER] = encoder, faults[GYRO] = gyro, faults[TACHOMETER] = tachometer;
+}
+
+static void start(double angle)
+{
+    truth = (pendulum){angle, 0.0};
+    torque = 0.0;
+    set_faults(SOUND, SOUND, SOUND);
+    rig_init(&observer, &rig_default_parameters);
+}
+
+static bool is_on_track(void)
+{
+    const double error = remainder((double)out.angle - past[0].angle, 6.283185307179586);
+    return fabs(error) < 4 * (double)out.angle_std && (double)out.angle_std < 0.01;
+}
+
+static inline void start_settled(double angle)
+{
+    start(angle);
+    CHECK(run(1) == RIG_CONVERGING);
+    run(300);
+    CHECK(status == RIG_OK && is_on_track());
+}
+
+#endif

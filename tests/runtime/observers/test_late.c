@@ -1,0 +1,19 @@
+/* The encoder is three steps late, and the tachometer one. Taken as on time, they would be off by several deviations. */
+#include "bench.h"
+
+int main(void)
+{
+    start(1.0);
+    past[0] = past[1] = past[2] = truth;
+    run(300);
+    CHECK(run(200) == RIG_OK && is_on_track());
+
+    set_faults(INVALID, SOUND, SOUND);
+    CHECK(run(1) == RIG_INVALID_SAMPLE);
+    set_faults(SOUND, SOUND, SPARSE);
+    run(20);
+    CHECK(run(100) == RIG_OK && is_on_track());
+    set_faults(SILENT, SOUND, SOUND);
+    CHECK(run(10) == RIG_MISSING_SAMPLES && is_on_track());
+    return failures;
+}

@@ -1,0 +1,59 @@
+"""The runtime's C tests pass under CTest, and take every branch in every direction."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from kinobs_codegen.shipped import RUNTIME
+from runtime.generate_bundles import write_bundles
+from support import ROOT
+from toolchain import succeed
+
+# Without inlining, a function's branches are counted once and not in each copy.
+COVERAGE = "--coverage -Dalways_inline=unused"
+
+
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    write_bundles(folder := tmp_path_factory.mktemp("bundles"))
+    return folder
+
+
+def run_ctest(compiler, flags, bundles, folder):
+    succeed(compiler, "--version")
+    settings = {"CMAKE_C_COMPILER": compiler, "CMAKE_C_FLAGS": f"-Werror {flags}", "CMAKE_BUILD_TYPE": "Debug"}
+    settings["KINOBS_TEST_BUNDLES"] = bundles
+    succeed("cmake", "-S", ROOT, "-B", folder, *(f"-D{name}={value}" for name, value in settings.items()))
+    succeed("cmake", "--build", folder)
+    succeed("ctest", "--test-dir", folder, "--output-on-failure", "--no-tests=error")
+
+
+def counts_by_line(folder):
+    """For each line of the runtime, how often it ran, then how often each branch was taken, over all programs.
+
+    A model's constants may remove some of a line's branches. Then only the programs that have them all count.
+    """
+    found = defaultdict(list)
+    for report in succeed("gcov", "--json-format", "--stdout", "-b", *folder.rglob("*.gcda")).splitlines():
+        for file in json.loads(report)["files"]:
+            for line in file["lines"] if Path(file["file"]).parent == RUNTIME else ():
+                counts = [line["count"], *(branch["count"] for branch in line["branches"])]
+                found[Path(file["file"]).name, line["line_number"]].append(counts)
+    widths = {place: max(map(len, runs)) for place, runs in found.items()}
+    fullest = {place: [run for run in runs if len(run) == widths[place]] for place, runs in found.items()}
+    return {place: [sum(column) for column in zip(*runs, strict=True)] for place, runs in fullest.items()}
+
+
+def test_with_gcc_they_take_every_branch(bundles, tmp_path):
+    run_ctest("gcc", COVERAGE, bundles, tmp_path)
+    counts = counts_by_line(tmp_path)
+    print(f"{len(counts)} lines, {sum(len(each) - 1 for each in counts.values())} branches")
+    assert {path.name for path in RUNTIME.glob("*.h")} - {name for name, _ in counts} == {"ko_real.h"}  # only macros
+    missed = [f"{name}:{line} {each}" for (name, line), each in sorted(counts.items()) if not all(each)]
+    assert not missed, "\n".join(missed)
+
+
+def test_with_clang_they_pass_when_optimised(bundles, tmp_path):
+    run_ctest("clang", "-O2", bundles, tmp_path)
