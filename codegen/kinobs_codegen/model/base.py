@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from numbers import Real
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +21,11 @@ from pydantic import (
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model import units
 from kinobs_codegen.model.explanation import explain
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 GROUND = "ground"
 MAX_NAME = 48
@@ -88,10 +93,10 @@ FOLD_CASE = BeforeValidator(_fold_case)
 LOWER = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
-class _Explaining(type(BaseModel)):  # type: ignore[misc]
+class _Explaining(ModelMetaclass):
     """Explains a Python user's mistakes. An __init__ would also run for nested tables, and lose their place."""
 
-    def __call__(cls, *unnamed: Any, **keys: Any) -> Any:
+    def __call__(cls: Any, *unnamed: Any, **keys: Any) -> Any:
         if unnamed:
             raise KinobsError(f"takes its arguments by name: {', '.join(cls.model_fields)}", cls.__name__)
         try:

@@ -7,7 +7,7 @@ initial state, with the filter's own noise settings: a direction is unobservable
 import math
 
 import numpy as np
-from scipy.linalg import expm, qr
+from scipy.linalg import expm, qr, solve
 
 from kinobs.checking.findings import Blindness, Observability
 from kinobs.checking.paths import Path
@@ -62,7 +62,8 @@ def _smoothed_root(design: Design, path: Path, spreads: Floats, steps: int) -> F
     root, readings, last = np.hstack([np.eye(count)] * 2), len(noises), len(halves) - 1
     for k in range(steps):
         seen = np.hstack([root[:, :count] @ sensors[min(k, last)].T, root])
-        root = np.linalg.qr(np.vstack([np.eye(readings, seen.shape[1]), seen]), mode="r")[readings:, readings:]
+        (upper,) = qr(np.vstack([np.eye(readings, seen.shape[1]), seen]), mode="r", check_finite=False)
+        root = upper[readings : seen.shape[1], readings:]
         moved = np.vstack([root[:, :count] @ halves[min(k, last)].T, kicks]) @ halves[min(k + 1, last)].T
         root = np.hstack([moved, np.vstack([root[:, count:], np.zeros_like(kicks)])])
         if np.abs(moved).max() > 1e100:  # unstable and unseen: more steps would only overflow
@@ -75,11 +76,12 @@ def _simplest(directions: Floats) -> Floats:
     if not len(directions):
         return directions
     leaders = np.sort(qr(directions, mode="r", pivoting=True)[1][: len(directions)])
-    return np.linalg.solve(directions[:, leaders], directions)
+    return solve(directions[:, leaders], directions)
 
 
 def _named(direction: Floats, names: list[str], spreads: Floats) -> dict[str, float]:
     """In SI units, with the state that takes most part first, and changed by 1."""
-    parts = sorted(np.flatnonzero(np.abs(direction) > NEGLIGIBLE), key=lambda index: -round(abs(direction[index]), 3))
+    shares = np.abs(direction).round(4)
+    parts = [index for index in np.argsort(-shares, kind="stable") if shares[index] > NEGLIGIBLE]
     change = direction * spreads
     return {names[index]: float(change[index] / change[parts[0]]) for index in parts}

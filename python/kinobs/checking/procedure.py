@@ -49,7 +49,7 @@ class _Inspection:
         self._progress("Checking the steps", 0.3)
         stiffness, refusal = stiffness_of(design, motion), _refusal(design)
         self._progress("Checking the sensors", 0.6)
-        in_motion, at_rest = motion and observability(design, motion, len(motion.time)), self._at_rest()
+        in_motion, at_rest = observability(design, motion, len(motion.time)) if motion else None, self._at_rest()
         return Findings(
             model=system.model.name,
             step_s=system.step,
