@@ -44,7 +44,7 @@ def horner(name: str, comment: str, coefficients: Array) -> str:
 
 def sine_table() -> str:
     values = np.sin(2 * np.pi * np.arange(SINE_STEPS * 5 // 4) / SINE_STEPS).round(14) + 0.0
-    rows = "".join("        " + ", ".join(map(literal, row)) + ",\n" for row in values.reshape(-1, 8))
+    rows = "".join("        " + ", ".join(map(literal, row)) + ",\n" for row in values.reshape(-1, 5))
     return (
         f"#define KO_SINE_STEPS {SINE_STEPS}u\n#define KO_SINE_ENTRIES {len(values)}\n\n"
         "/* A turn and a quarter of the sine, so that each cosine lies a fixed distance after its sine. */\n"

@@ -170,7 +170,8 @@ int main(void)
     ko_board_start();
     tell(KO_BOOTED);
     for (;;) {
-        const size_t length = ko_link_receive(&request, sizeof request.heading + sizeof request.inputs + KO_CHECKSUM_BYTES);
+        const size_t capacity = sizeof request.heading + sizeof request.inputs + KO_CHECKSUM_BYTES;
+        const size_t length = ko_link_receive(&request, capacity);
         const uint32_t kind = length >= sizeof(ko_heading) ? request.heading.kind : KO_DAMAGED;
         if (kind == KO_START) {
             start();

@@ -6,7 +6,8 @@
 
 #define KO_CHECKSUM_BYTES 4u
 
-/* Waits for a frame. Returns the message's length, or 0 if the frame was damaged. The capacity must hold the checksum too. */
+/* Waits for a frame. Returns the message's length, or 0 if the frame was damaged.
+ * The capacity must hold the checksum too. */
 size_t ko_link_receive(void *message, size_t capacity);
 
 void ko_link_send(const void *message, size_t length);

@@ -20,8 +20,13 @@ sensors.gyro = { type = "gyro", body = "bob", noise = 0.01, bias = 0.01 }
 sensors.tachometer = { type = "tachometer", joint = "angle", noise = 0.1, detect_stuck = false }
 outputs.height = "-cos(angle)"
 observer = { adaptive = true, process_noise = { angle = 0.1 } }
-[joints]
-angle = { type = "revolute", bodies = ["ground", "bob"], at = [0, 0], drive = "torque", damping = "drag", range = [-2, 2] }
+[joints.angle]
+type = "revolute"
+bodies = ["ground", "bob"]
+at = [0, 0]
+drive = "torque"
+damping = "drag"
+range = [-2, 2]
 """
 
 

@@ -99,7 +99,8 @@ int main(int argc, char **argv)
     const uint32_t stride = (argc > 1) ? (uint32_t)atoi(argv[1]) : 2003u;
     for (size_t i = 0u; i < sizeof claims / sizeof *claims; i++) {
         const double worst = worst_error(claims[i].error, claims[i].reach, stride);
-        printf("%-8s |x| <= %-8g worst %.3g, bound %g\n", claims[i].name, (double)claims[i].reach, worst, claims[i].bound);
+        printf("%-8s |x| <= %-8g worst %.3g, bound %g\n", claims[i].name, (double)claims[i].reach, worst,
+               claims[i].bound);
         CHECK(worst <= claims[i].bound);
     }
     return failures;

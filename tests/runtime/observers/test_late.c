@@ -1,4 +1,4 @@
-/* The encoder is three steps late, and the tachometer one. Taken as on time, they would be off by several deviations. */
+/* The encoder is three steps late, and the tachometer one. Taken as on time, they would be far off. */
 #include "bench.h"
 
 int main(void)

@@ -16,7 +16,8 @@ static void test_a_driven_pendulum(void)
     for (int step = 0; step < 200; step++) {
         const rig_plant_inputs in = {step == 50 ? NAN : 3.0F};
         rig_plant_read(&plant, &in, &sensors, &truth);
-        CHECK(fabs((double)sensors.encoder - exact.angle) < 1e-4 && fabs((double)truth.height + cos(exact.angle)) < 1e-4);
+        CHECK(fabs((double)sensors.encoder - exact.angle) < 1e-4);
+        CHECK(fabs((double)truth.height + cos(exact.angle)) < 1e-4);
         CHECK(rig_plant_step(&plant, &in) == (step == 50 ? RIG_PLANT_INVALID_SAMPLE : RIG_PLANT_OK));
         swing(&exact, 3.0);
     }
