@@ -1,5 +1,7 @@
 """Bundles of every kind build without warnings, run clean under the sanitizers, and need next to nothing."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,13 @@ def test_no_warning_and_no_heap(kind, tmp_path):
             assert not needs_from_outside(tmp_path) - {"memcpy", "memset", *LIBM}
 
 
+def test_kernels_cut_into_parts_give_no_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr("kinobs_codegen.emit.printer.PART_LIMIT", 40)  # as happens to a large model
+    bundle = kinobs.generate(rigs.model("newton"))
+    assert "ko_model_advance_1" in bundle.files["geared_model.h"]
+    succeed("clang", *STRICT, "-fsyntax-only", *sources_of(bundle, tmp_path))
+
+
 @each_kind
 def test_wild_samples_pass_the_sanitizers_and_leave_the_estimate_finite(kind, tmp_path):
     bundle, random = rigs.bundle(*kind), np.random.default_rng(0)
@@ -100,3 +109,9 @@ def test_any_name_gives_a_cmake_project(name, tmp_path):
 def test_a_field_may_not_be_one_of_the_header_s_own_macros():
     with pytest.raises(kinobs.KinobsError, match="BARE_OK"):
         kinobs.generate(sketch(rigs.BARE + 'outputs.BARE_OK = "angle"'))
+
+
+@pytest.mark.parametrize("section", ["inputs", "states"])
+def test_a_hostile_unit_is_refused(section):
+    with pytest.raises(kinobs.KinobsError, match=f"{section}.odd.unit: unknown unit"):
+        kinobs.generate(sketch(f"{rigs.BARE}{section}.odd.unit = {json.dumps(rigs.HOSTILE)}"))

@@ -60,7 +60,7 @@ def test_the_sizes_are_the_compiler_s(tmp_path):
 
 def test_it_is_written_for_the_model():
     guide = rigs.bundle(*RICH).files["GUIDE.md"]
-    assert "| `encoder` | rad, modulo 6.28319 | 0.005 | at any steady rate | 20 ms |" in guide
+    assert "| `encoder` | encoder on angle | rad, modulo 6.28319 | 0.005 | at any steady rate | 20 ms |" in guide
     assert "| `torque` | N m | 0 |" in guide
     assert "| `angle` | rad | while its deviation is above 0.02 |" in guide
     assert "learns `gyro_bias`, `drag`." in guide

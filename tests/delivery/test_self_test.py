@@ -9,7 +9,7 @@ import kinobs
 from delivery import rigs
 from delivery.test_clean_builds import each_kind
 from sketches import sketch
-from toolchain import run_c
+from toolchain import STRICT, run_c
 
 WRONG_TABLE, WRONG_ESTIMATE = 1, 2
 PROGRAM = """
@@ -20,8 +20,8 @@ int main(void) { M_observer scratch; memset(&scratch, 0xFF, sizeof scratch); pri
 """
 
 
-def faults(bundle, folder):
-    return int(run_c(PROGRAM.replace("M_", f"{bundle.interface.prefix}_"), bundle, folder))
+def faults(bundle, folder, *flags):
+    return int(run_c(PROGRAM.replace("M_", f"{bundle.interface.prefix}_"), bundle, folder, *flags))
 
 
 def damaged(bundle, file, pattern, replacement):
@@ -33,6 +33,12 @@ def damaged(bundle, file, pattern, replacement):
 @each_kind
 def test_a_sound_bundle_passes(kind, tmp_path):
     assert faults(rigs.bundle(*kind), tmp_path) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", kinobs.example_names())
+def test_every_example_passes_and_builds_without_a_warning(name, tmp_path):
+    assert faults(kinobs.generate(name), tmp_path, *STRICT) == 0
 
 
 @pytest.mark.parametrize(

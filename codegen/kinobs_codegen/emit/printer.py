@@ -37,7 +37,7 @@ class Function:
 
     @property
     def unused(self) -> list[str]:
-        words = set(re.findall(r"\b[a-z_]+\b", " ".join(self.lines)))
+        words = set(re.findall(r"(?<!->)\b[a-z_]+\b", " ".join(self.lines)))  # not c->core->memory
         return [name for _, name in self.parameters if name not in words]
 
 
