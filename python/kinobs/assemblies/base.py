@@ -1,7 +1,8 @@
 """What an assembly is, and what it may ask about the model that it is placed in."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,6 +36,18 @@ class Site:
     assemblies: Mapping[str, Assembly]
     folder: Path
     files: list[Path]
+    shared: dict[str, Any] = field(default_factory=dict)
+    """By assembly, what it has worked out for all the others that ask."""
+
+    @contextmanager
+    def placing(self, assembly: str) -> Iterator[None]:
+        """Errors in the block name a key of this assembly, unless they name a place in the model already."""
+        try:
+            yield
+        except KinobsError as error:
+            if not error.place.startswith(("assemblies.", "parameters.", "points.", "tables.")):
+                error.place = f"assemblies.{assembly}.{error.place}".rstrip(".")
+            raise
 
     def file(self, path: str, place: str = "") -> Path:
         """A file that the model refers to, relative to the model's own. A change in it renews cached builds."""

@@ -21,7 +21,7 @@ _BARE = {"gravity": (0.0, 0.0, 0.0), "bodies": {}, "joints": {}, "observer": {"s
 def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
     own = {key.lower(): value for key, value in table.items()}
     with located(file=file):
-        assemblies = _validated(own.pop("assemblies"))
+        assemblies = validated(own.pop("assemblies"))
         constants = {key: own[key] for key in ("parameters", "points", "tables") if key in own}
         scope = Scope(Model.from_table(_BARE | constants, file), {}, {})
         files: list[Path] = []
@@ -33,14 +33,14 @@ def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
             with site.placing(origin):
                 parts = dict(assemblies[name].parts(site))
                 _require_new(parts, merged(own, added, {"assemblies": assemblies}))
-                inner = _validated(parts.pop("assemblies", {}))
+                inner = validated(parts.pop("assemblies", {}))
             assemblies |= inner
             waiting += [(key, origin) for key in inner]
             added = merged(added, parts)
     return Model.from_table(_with_defaults(own, added), file, tuple(files))
 
 
-def _validated(given: Any) -> dict[str, Assembly]:
+def validated(given: Any) -> dict[str, Assembly]:
     try:
         named = TypeAdapter(dict[Name, Any]).validate_python(given)
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """Plays a motion at a fixed step, in natural coordinates: much faster than to convergence, as a vehicle needs."""
 
 import math
+from contextlib import suppress
 
 import casadi as ca
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from kinobs.progress import Progress
 from kinobs.reference.algebra import Kernel
 from kinobs.reference.equations import Equations
-from kinobs.reference.lookups import Lookups
+from kinobs.reference.lookups import Halt, Lookups
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import symbols_of, values_of
@@ -23,7 +24,7 @@ SAMPLES_BETWEEN_REPORTS = 200
 
 
 class Marcher:
-    """The classical Runge-Kutta method on the pose, velocities and states, with a projection in each step."""
+    """Ralston's third-order Runge-Kutta method on the pose, velocities and states, with a projection in each step."""
 
     def __init__(self, equations: Equations, recorded: ca.SX) -> None:
         system, natural = equations.system, equations.natural
@@ -59,12 +60,10 @@ class Marcher:
 
     def advance(self, motion: Floats, u: Floats, t: float, step: float, first: Floats | None) -> Floats:
         """`first` is the rate at the start, if that is known."""
-        rate = self._rate(motion, u, t)[0] if first is None else first
-        total = rate.copy()
-        for fraction, weight in ((0.5, 2), (0.5, 2), (1.0, 1)):
-            rate = self._rate(motion + fraction * step * rate, u, t + fraction * step)[0]
-            total += weight * rate
-        return motion + step / 6 * total
+        first = (self._rate(motion, u, t)[0] if first is None else first).copy()
+        second = self._rate(motion + step / 2 * first, u, t + step / 2)[0].copy()
+        third = self._rate(motion + 3 / 4 * step * second, u, t + 3 / 4 * step)[0]
+        return motion + step / 9 * (2 * first + 3 * second + 4 * third)
 
     def _solve(self, right: ca.SX) -> ca.SX:
         return ca.ldl_solve(ca.densify(right), *self._factors)
@@ -104,16 +103,18 @@ def march(
     substeps = math.ceil(system.step / longest - 1e-9)
     step, u = system.step / substeps, np.array(values_of(system.inputs))
     motion, rows = reduced.quantity(marcher.motion)(x, u, [], time[0]), np.empty((len(time), recorded.numel()))
-    with np.errstate(all="ignore"):  # a motion that runs away is refused where it no longer closes
+    done = 0
+    with suppress(Halt), np.errstate(all="ignore"):  # a motion that runs away is refused where it no longer closes
         for index, t in enumerate(time.tolist()):
             marcher.lookups.read(marcher.questions(motion, u, t)[0], t, u)
             u = with_imposed(marcher.signals(motion, u, t)[0].copy(), imposed, index)
             motion = marcher.close(motion, u, t)
             first, rows[index] = marcher.record(motion, u, t)
+            done = index + 1
             motion = marcher.advance(motion, u, t, step, first)
             for later in t + step * np.arange(1, substeps):
                 marcher.lookups.read(marcher.questions(motion, u, later)[0], later, u)
                 motion = marcher.advance(marcher.close(motion, u, later), u, later, step, None)
             if index % SAMPLES_BETWEEN_REPORTS == 0:
                 progress("Simulating", index / len(time))
-    return rows
+    return rows[:done]
