@@ -56,6 +56,7 @@ typedef struct {
     uint32_t patience;   /* steps without a sample before it is missed; 0 to learn that from the samples */
     uint32_t delay;      /* steps by which its samples arrive late */
     bool detect_stuck;
+    bool can_halt;       /* it reads a position, which may come to a dead stop */
     int32_t seeded;      /* the state that its first sample sets, or -1 */
     ko_real seed_gain;   /* reading = gain * state + offset */
     ko_real seed_offset;

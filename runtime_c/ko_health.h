@@ -13,6 +13,7 @@
 #define KO_LEVEL_WEIGHT KO_REAL(0.0625)
 
 #define KO_FEW_REPEATS 4U
+#define KO_LONG_UNREPEATED 50U /* samples */
 #define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
 #define KO_SKIPPED (KO_INVALID_SAMPLE | KO_REJECTED_SAMPLE)
 
@@ -69,8 +70,9 @@ KO_FUNCTION bool ko_ask_others(const ko_parameters *parameters, ko_core *core, i
     return is_disputed;
 }
 
-/* A repeated value may be a stuck sensor, or a coarse one at rest while the model is wrong. It is flagged once its
- * innovations have long leant one way, but left out only when other sensors both move and contradict it. */
+/* A repeated value may be a stuck sensor, or a coarse one at rest while the model is wrong. It is flagged if it
+ * froze all at once or its innovations have long leant one way. It is left out only if other sensors both move and
+ * contradict it, or if it froze at once and is not of a kind that an end stop can halt. */
 KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *core, int32_t sensor,
                                      const ko_reading *reading)
 {
@@ -83,9 +85,13 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         health->lean = KO_REAL(0.0);
         health->lean_variance = KO_REAL(0.0);
         health->has_agreed = health->level < (KO_CALM * gate);
-        health->has_leant = false;
+        /* A coarse sensor slows down through short repeats, and a sensor of speed may rest at exactly zero. */
+        health->is_sudden = ((core->steps - health->last_repeat) > (KO_LONG_UNREPEATED * (health->age + 1U))) &&
+                            (ko_abs(reading->value) > KO_REAL(0.0));
+        health->is_suspect = health->is_sudden;
         health->is_left_out = false;
     }
+    health->last_repeat = core->steps;
     if (health->frozen_steps < KO_STUCK_STEPS) {
         health->frozen_steps += health->age + 1U;
     }
@@ -94,12 +100,14 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
     }
     health->lean += reading->innovation;
     health->lean_variance += reading->variance;
-    health->has_leant = health->has_leant || ((health->lean * health->lean) > (gate * health->lean_variance));
+    health->is_suspect = health->is_suspect || ((health->lean * health->lean) > (gate * health->lean_variance));
 
     const bool is_lasting = health->repeats == KO_FEW_REPEATS;
-    const bool others_move = (core->moves - health->moves_before) >= 2U;
-    health->is_left_out = health->is_left_out || (is_lasting && health->has_agreed && others_move && is_disputed);
-    const bool is_stuck = is_lasting && (health->frozen_steps >= KO_STUCK_STEPS) && (health->has_leant || health->is_left_out);
+    const bool is_long = is_lasting && (health->frozen_steps >= KO_STUCK_STEPS);
+    const bool is_contradicted = health->has_agreed && is_disputed && ((core->moves - health->moves_before) >= 2U);
+    const bool is_dead = is_long && health->is_sudden && !ko_sensors[sensor].can_halt && (KO_SENSORS > 1);
+    health->is_left_out = health->is_left_out || (is_lasting && is_contradicted) || is_dead;
+    const bool is_stuck = is_long && (health->is_suspect || health->is_left_out);
     return (is_stuck ? KO_STUCK_SENSOR : 0U) | (health->is_left_out ? KO_REJECTED_SAMPLE : 0U);
 }
 

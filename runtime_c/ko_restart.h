@@ -61,6 +61,9 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     ko_get_spreads(parameters, core, &spreads);
     ko_set_variances(&core->belief, spreads.variances);
     for (int32_t i = 0; i < KO_STATES; i++) {
+        if ((state != NULL) && ko_is_finite(state[i])) {
+            spreads.initial[i] = state[i];
+        }
         core->inverse_cap[i] = KO_REAL(1.0) / spreads.caps[i];
 #if KO_ADAPTIVE
         core->noise_scale[i] = KO_REAL(1.0);
@@ -69,6 +72,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j] = unheard;
         core->health[j].last = KO_LARGEST;
+        core->health[j].last_repeat = core->steps;
         core->health[j].patience = (ko_sensors[j].patience > 0U) ? ko_sensors[j].patience : KO_SETTLE_STEPS;
         core->health[j].awaits_seed = (state == NULL) && (ko_sensors[j].seeded >= 0);
     }
@@ -76,7 +80,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     core->has_failed = false;
     core->moves = 0U;
     ko_unsettle(core);
-    ko_place(parameters, core, (state == NULL) ? spreads.initial : state);
+    ko_place(parameters, core, spreads.initial);
 }
 
 KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)

@@ -160,9 +160,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
             status = ko_settle(parameters, core, status);
         }
     }
-    if (KO_USES_TIME) {
-        core->steps++;
-    }
+    core->steps++;
     return status;
 }
 

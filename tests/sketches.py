@@ -6,8 +6,11 @@ import numpy as np
 
 from kinobs.plant import plant_of
 from kinobs.reference.reduced import Reduced
+from kinobs.samples import Samples
+from kinobs.verification import verify
 from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model.model import Model, Output
+from kinobs_codegen.options import Options
 from kinobs_codegen.physics.system import resolve, values_of
 
 
@@ -37,3 +40,20 @@ def assert_within(found, expected, limit):
     error = np.abs(np.subtract(found, expected)).max()
     print(f"largest error {error:.1e}, limit {limit:g}")
     assert error <= limit
+
+
+def assert_verified(model, **options):
+    verification = verify(model, Options(**options))
+    assert [check for check in verification.checks if not check.passed] == []
+    return verification
+
+
+def samples_of(step, sensors, inputs=None):
+    """A sensor is fresh wherever its column is not NaN."""
+    sensors = np.asarray(sensors, float).reshape(len(sensors), -1)
+    inputs = np.zeros((len(sensors), 0)) if inputs is None else np.asarray(inputs, float).reshape(len(sensors), -1)
+    return Samples(np.arange(len(sensors)) * step, inputs, sensors, ~np.isnan(sensors))
+
+
+def rms(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))

@@ -37,7 +37,6 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "ATTITUDES": bool(housekeeping.attitudes(transition)),
         "LOOP_MEMORY": design.has_loop_memory,
         "SEEDS": any(design.seeds),
-        "USES_TIME": any("c->time" in line for function in printer.functions for line in function.lines),
     }
     if points:
         found |= {
