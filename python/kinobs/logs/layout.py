@@ -116,7 +116,7 @@ def _columns(header: _Row, units: list[str], first: _Row) -> list[Column]:
     width = len(first.cells)
     if any(header.cells[width:]) or any(first.cells[len(header.cells) :]):
         cause = f"has {width} cells, where line {header.line} names {len(header.cells)} columns"
-        raise KinobsError(cause, f"line {first.line}")
+        raise KinobsError(cause + "; was it cut off?" * (width < len(header.cells)), f"line {first.line}")
     padding = [""] * width
     return list(map(Column, (header.cells + padding)[:width], units + padding))
 

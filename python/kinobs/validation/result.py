@@ -48,7 +48,7 @@ class Validation:
     @property
     def disagreeing(self) -> list[str]:
         """The worst first."""
-        return [each.name for each in sorted(self.channels, key=lambda each: each.chance) if not each.agrees]
+        return [each.name for each in sorted(self.channels, key=lambda each: each.share_inside) if not each.agrees]
 
     @property
     def passed(self) -> bool:

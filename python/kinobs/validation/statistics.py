@@ -8,6 +8,7 @@ from scipy import stats
 from kinobs.samples import Floats
 
 CONFIDENCE = 0.95
+_LOGARITHMS = np.linspace(-35, 70, 700)
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,17 @@ class Band:
 def chance_of(runs: Floats, curve: Floats) -> float:
     """How often runs that scatter about `curve` would leave their mean this far from it, in mean square.
 
-    An F test. Neighbouring steps are alike, so their effective number is found from the runs' own covariance.
+    If they do, any rotation of the runs' errors into one another is as likely as the errors that were seen, and their
+    mean is like any other weighted sum of the same norm. For normal scatter that is exact, however the steps correlate.
     """
-    count, deviations = len(runs), runs - runs.mean(axis=0)
-    covariance = deviations @ deviations.T / (count - 1)  # between runs: it has the eigenvalues of that between steps
-    error = count * float(np.sum((curve - runs.mean(axis=0)) ** 2))
-    if not np.trace(covariance) > 0:
-        return float(error == 0)
-    steps = _effective_steps(covariance / np.trace(covariance), count - 1, runs.shape[1])
-    return float(stats.f.sf(error / np.trace(covariance), steps, steps * (count - 1)))
+    errors = runs - curve
+    products = errors @ errors.T
+    weights = np.linalg.eigvalsh(products) - products.sum() / len(runs)
+    return _chance_above_zero(weights / np.abs(weights).max()) if weights.any() else 1.0
 
 
-def _effective_steps(covariance: Floats, freedoms: int, most: int) -> float:
-    """Satterthwaite's (tr Σ)² / tr Σ², from unbiased estimates of both. `covariance` has a trace of one."""
-    if freedoms == 1:
-        return 1.0
-    square = float(np.sum(covariance**2))
-    return float(np.clip((freedoms + 1 - 2 * square) / max(freedoms * square - 1, 1e-12), 1, most))
+def _chance_above_zero(weights: Floats) -> float:
+    """Of a weighted sum of squared standard normal numbers, by Imhof's integral over the logarithm of its variable."""
+    scaled = np.outer(np.exp(_LOGARITHMS), weights)
+    integrand = np.sin(np.arctan(scaled).sum(axis=1) / 2) * np.exp(-np.log1p(scaled**2).sum(axis=1) / 4)
+    return float(np.clip(round(0.5 + np.trapezoid(integrand, _LOGARITHMS) / np.pi, 12), 0, 1))

@@ -147,4 +147,7 @@ def _definitions(dbc: Path) -> list[Any]:
     text = dbc.read_text(encoding="cp1252", errors="replace")  # the format's own encoding
     with decoding(dbc, "a DBC file"):
         # Real files often have signals that overlap, which a strict reading refuses.
-        return cantools.database.load_string(text.removeprefix("ï»¿"), "dbc", strict=False).messages
+        messages = cantools.database.load_string(text.removeprefix("ï»¿"), "dbc", strict=False).messages
+    if not any(message.signals for message in messages):
+        raise KinobsError("defines no signals; it may be cut off", file=str(dbc))
+    return messages

@@ -1,6 +1,8 @@
 """ASAM MDF files, through asammdf. Each channel group is a table, and all CAN frames together are another."""
 
+import gc
 import heapq
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,7 +12,7 @@ import numpy as np
 
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.frames import Frame, FrameLog
-from kinobs.logs.formats.libraries import decoding, optional
+from kinobs.logs.formats.libraries import damaged, decoding, optional
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
 from kinobs.samples import Floats
 from kinobs_codegen.errors import KinobsError
@@ -26,9 +28,7 @@ _IDENTIFIER_BITS = (1 << 29) - 1
 def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
     asammdf = optional("asammdf", "mdf", path)
     path.open("rb").close()  # so that a missing file is named as any other is
-    with decoding(path, "MDF"):
-        mdf = asammdf.MDF(path, process_bus_logging=False)
-    with closing(mdf):
+    with closing(_opened(asammdf, path)) as mdf:
         filled = [index for index, group in enumerate(mdf.groups) if _count(mdf, index) and group.channels]
         buses = [index for index in filled if any(channel.name == _FRAME for channel in mdf.groups[index].channels)]
         found: list[Source] = [GroupLog(str(path), mdf, index) for index in filled if _has_signals(mdf, index)]
@@ -37,6 +37,18 @@ def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
         if not found:
             raise KinobsError("has no channels over time and no CAN frames; it may be cut off", file=str(path))
         yield found
+
+
+def _opened(asammdf: Any, path: Path) -> Any:
+    try:
+        return asammdf.MDF(path, process_bus_logging=False)
+    except Exception as error:  # whatever its parser ran into
+        failure = damaged(path, "MDF", error)
+    # The half-made object fails again as it is destroyed, and Python would print that traceback some time later.
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    gc.collect()
+    sys.unraisablehook = hook
+    raise failure
 
 
 def _count(mdf: Any, group: int) -> int:
