@@ -90,7 +90,7 @@ def _inertia(scope: Scope, given: Inertia) -> ca.SX:
     elif not isinstance(given, tuple):
         tensor = moment(given) * ca.SX.eye(3)
     elif isinstance(given[0], tuple):
-        tensor = ca.horzcat(*(stack(map(moment, row)) for row in given))  # type: ignore[arg-type]
+        tensor = ca.horzcat(*(stack(map(moment, row)) for row in given))
     else:
         tensor = ca.diag(stack(map(moment, given)))
     nominal = scope.nominal_of(tensor).reshape(3, 3)
