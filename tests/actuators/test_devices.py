@@ -138,7 +138,13 @@ def test_a_gearbox_delivers_its_efficiency():
 def test_a_pi_loop_leaves_no_error_and_does_not_wind_up():
     loop = """
     variables.pull = "loop_output - 10 * x_rate"
-    assemblies.loop = { type = "pi_loop", command = "where(t < 2, 9, 1)", feedback = "x_rate", gain = 20, reset_time = 0.1, limit = 30 }
+    [assemblies.loop]
+    type = "pi_loop"
+    command = "where(t < 2, 9, 1)"
+    feedback = "x_rate"
+    gain = 20
+    reset_time = 0.1
+    limit = 30
     """
     speed = played(SLIDER + loop, 0.01, 4)["x_rate"]
     assert_allclose(speed[[199, 250, 400]], [3, 1, 1], rtol=0.01)
@@ -149,7 +155,14 @@ def test_pedal_actuators_lag_and_limit():
     variables = { pull = 0, press = "where(t < 1, 1.5, 0.05)" }
     [assemblies]
     throttle = { type = "throttle_actuator", command = "press", time_constant = 0.02, stroke_time = 0.5 }
-    brake = { type = "brake_actuator", command = "press", gain = "80 bar", unit = "Pa", free_travel = 0.1, apply_time = 0.1, release_time = 0.05 }
+    [assemblies.brake]
+    type = "brake_actuator"
+    command = "press"
+    gain = "80 bar"
+    unit = "Pa"
+    free_travel = 0.1
+    apply_time = 0.1
+    release_time = 0.05
     """
     run = played(SLIDER + pedals, 0.05, 2)
     assert_allclose(run["throttle"][[5, 19, 25, 40]], [0.5, 1, 0.5, 0.05], atol=1e-4)

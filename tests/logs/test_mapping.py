@@ -100,7 +100,8 @@ def test_the_firmware_sees_the_bits_that_a_replay_does(tmp_path):
         cart_inputs in = {{.push = NAN}};
         for (int row = 0; row < 5; row++) {{
             cart_map(&mapper, &rows[row], &in);
-            show(in.push, true); show(in.speed, in.speed_fresh); show(in.accel, in.accel_fresh); show(in.turn, in.turn_fresh);
+            show(in.push, true); show(in.speed, in.speed_fresh);
+            show(in.accel, in.accel_fresh); show(in.turn, in.turn_fresh);
         }}
     }}
     """

@@ -17,7 +17,8 @@ MODEL = """
 gravity = [0, 0]
 parameters = { mass = 2, gauge = 1 }
 bodies.cart = { mass = "mass", centre = [0, 0] }
-joints.x = { type = "prismatic", bodies = ["ground", "cart"], at = [0, 0], axis = "x", drive = "push", stiffness = 50, damping = 6 }
+joints.x = { type = "prismatic", bodies = ["ground", "cart"], at = [0, 0], axis = "x", drive = "push" }
+forces.mount = { type = "spring", joint = "x", stiffness = 50, damping = 6 }
 inputs.push = "N"
 sensors.ruler = { type = "encoder", joint = "x", noise = 0.003, delay = 0.05 }
 sensors.spring = { type = "expression", value = "gauge * 50 * x", noise = 0.1 }
