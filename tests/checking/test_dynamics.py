@@ -79,6 +79,11 @@ def test_a_gyro_tells_a_pendulums_angle_only_through_gravity():
     assert lasting(kinobs.check(model.but(gravity=(0, 0))).in_motion) == [{"angle": 1}]
 
 
+def test_a_pendulum_that_is_drawn_level_rests_hanging():
+    model = kinobs.load("pendulum").but(points={"tip": (1, 0)}, start={}, simulation={"duration": 1})
+    assert lasting(kinobs.check(model).at_rest) == []
+
+
 def test_a_state_that_no_sensor_sees_fades_or_lasts():
     found = check(OSCILLATOR + "states = { cooling = '-5*cooling', odometer = 'x_rate' }").in_motion
     assert {(*each.change, each.fades) for each in found.unobservable} == {("cooling", True), ("odometer", False)}

@@ -102,6 +102,11 @@ def test_a_redundant_constraint_in_the_plane_is_told_from_those_across_it():
     assert (loop.constraints, loop.redundant, loop.out_of_plane) == (7, 4, 3)
 
 
+def test_the_penalty_formulation_does_not_change_the_mechanism():
+    found = check(four_bar(2, 8, 5, 10) + "observer.formulation = 'penalty'")
+    assert len(found.freedoms) == 1 and found.loops[0].redundant == 3 and len(found.states) > 2
+
+
 def test_bricards_linkage_moves_by_one_redundant_constraint_in_space():
     model = kinobs.load("bricard")
     (loop,) = kinobs.check(model.but(simulation={"duration": 0.01})).loops

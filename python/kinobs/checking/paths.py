@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from kinobs.plant import plant_of
 from kinobs.reference.equilibrium import Balance
+from kinobs.reference.reduced import Reduced
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.graphs import size
 from kinobs_codegen.model.model import Model
@@ -18,6 +20,8 @@ from kinobs_codegen.vectors import Floats, stack, zeros
 
 APPROACH = 32
 """Poses on the way from the drawn one to a path's first, so that the loops keep their branch."""
+FALL = 0.3
+"""In radians, or lengths of the mechanism."""
 Columns = Mapping[str, Floats]
 
 
@@ -83,13 +87,25 @@ class Lineariser:
         return dict(zip([*freedoms.positions, *freedoms.speeds], convert(given).full(), strict=True))
 
 
+def _balanced(reduced: Reduced, start: Floats, speeds: slice) -> Floats:
+    """Where a force peaks, as on a level pendulum, Newton's method has no slope to follow: let it fall a little."""
+    try:
+        return Balance(reduced, start).solve()
+    except KinobsError:
+        system, fallen = reduced.system, start.copy()
+        moving = [reduced.names.index(name) for name in reduced.freedoms.moving]
+        accelerations = reduced.rate(start, values_of(system.inputs), values_of(system.parameters), 0.0)[speeds]
+        fallen[moving] += FALL * reduced.scales[moving] * np.sign(accelerations)
+        return Balance(reduced, fallen).solve()
+
+
 def rest_of(model: Model) -> dict[str, Floats] | None:
     """The truth's values in the equilibrium nearest to the start, or None if it keeps moving there."""
     plant = plant_of(model)
     reduced, system, start = plant.reduced, plant.system, plant.start.copy()
     speeds = slice(len(reduced.freedoms.positions), len(start) - len(system.states))
     start[speeds] = 0
-    x = Balance(reduced, start).solve()
+    x = _balanced(reduced, start, speeds)
     arguments = x, values_of(system.inputs), values_of(system.parameters), 0.0
     travels = reduced.coordinates(*arguments)
     if any(abs(rate) > 1e-6 or abs(acceleration) > 1e-6 for _, rate, acceleration in travels.values()):

@@ -15,10 +15,11 @@ from kinobs.progress import Progress, silent
 from kinobs.simulation import true_motion
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.filters.design import Design, draft, require_sound
+from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.physics.system import values_of
+from kinobs_codegen.physics.system import resolve, values_of
 
 MOST_STEPS = 5000
 
@@ -42,7 +43,7 @@ class _Inspection:
         self._notes: list[str] = []
 
     def findings(self) -> Findings:
-        design, reduced, system = self._design, self._design.reduced, self._design.system
+        design, reduced, system = self._design, self._rigid(), self._design.system
         values, motion = self._motion()
         self._progress("Following the loops", 0.0)
         sweeps = reach.sweeps_of(reduced.parametrisation)
@@ -71,6 +72,13 @@ class _Inspection:
             ],
             notes=self._notes,
         )
+
+    def _rigid(self) -> Reduced:
+        """The mechanism with its loops closed, even if the filter lets them open."""
+        if self._design.system.model.observer.formulation != "penalty":
+            return self._design.reduced
+        self._notes.append("Freedoms and loops are given as matrix-r has them; with penalty, springs close the loops.")
+        return reduce_system(resolve(self._design.system.model), self._design.precision)
 
     def _motion(self) -> tuple[Columns, Path | None]:
         duration = self._steps * self._design.system.step
