@@ -73,7 +73,7 @@ class Design:
     @property
     def outputs(self) -> dict[str, str]:
         """The unit of each estimate that is not a state, by name."""
-        found = {}
+        found: dict[str, str] = {}
         for name in self.reduced.parametrisation.stand_ins:
             unit = self.system.mechanism.coordinates[name].unit
             found |= {name: unit, f"{name}_rate": units.per_second(unit)}
