@@ -11,7 +11,7 @@ import oscillator as linear
 from kinobs import Options, Status
 from kinobs.cli import main
 from kinobs.smoothing import smoother
-from sketches import assert_within, sketch
+from sketches import assert_within, rms, sketch
 
 
 def textbook(log):
@@ -26,10 +26,6 @@ def textbook(log):
         covariances.append(kalman.P.copy())
         kalman.predict()
     return kalman.rts_smoother(np.array(means), np.array(covariances))[:2]
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
 
 
 @pytest.mark.parametrize("name", ["ekf", "ukf", "ssukf", "cdkf"])

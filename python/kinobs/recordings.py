@@ -25,10 +25,14 @@ class Recording:
 
 
 def log_list(logs: Logs) -> list[Log]:
-    found = list(logs) if isinstance(logs, list | tuple) else [logs]
-    if not found:
+    listed = list(logs) if isinstance(logs, Sequence) and not isinstance(logs, str) else [logs]
+    if not listed:
         raise KinobsError("at least one log is needed")
-    return found
+    return listed
+
+
+def read_recordings(logs: Logs, interface: Interface, *, with_truth: bool = False) -> list[Recording]:
+    return [read_recording(log, interface, with_truth=with_truth) for log in log_list(logs)]
 
 
 def read_recording(log: Log, interface: Interface, *, with_truth: bool = False) -> Recording:

@@ -20,6 +20,9 @@ def command(
         typer.Option(metavar="A,B", help="The parameters to fit. By default the tunable ones, or all."),
     ] = None,
     keep_noise: Annotated[bool, typer.Option("--keep-noise", help="Leave the noise settings as they are.")] = False,
+    horizon: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="Judge predictions this far ahead; 0 for one sample.")
+    ] = 0.0,
     skip: Skip = None,
     report: Report = None,
     as_json: AsJson = False,
@@ -29,7 +32,9 @@ def command(
 
     names = split_names(fit or [])
     fit_and_write(
-        lambda progress: identify(model, logs, options, fit=names, skip=skip, keep_noise=keep_noise, progress=progress),
+        lambda progress: identify(
+            model, logs, options, fit=names, skip=skip, horizon=horizon, keep_noise=keep_noise, progress=progress
+        ),
         out,
         report,
         inputs,

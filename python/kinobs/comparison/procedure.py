@@ -17,7 +17,7 @@ from kinobs.cost import Cost
 from kinobs.generation import generate
 from kinobs.modelfile import ModelSource, load
 from kinobs.progress import Progress, silent
-from kinobs.recordings import Logs, Recording, log_list, read_recording
+from kinobs.recordings import Logs, Recording, read_recordings
 from kinobs.simulation import true_motion
 from kinobs.targets.target import find_target
 from kinobs_codegen.errors import KinobsError, located, unknown
@@ -126,7 +126,7 @@ def _simulated(
 
 
 def _logged(logs: Logs, interface: Interface) -> tuple[list[tuple[Source, Sequence[int]]], Recording]:
-    recordings = [read_recording(log, interface, with_truth=True) for log in log_list(logs)]
+    recordings = read_recordings(logs, interface, with_truth=True)
     known = [name for name in recordings[0].truth if all(name in each.truth for each in recordings)]
     example = replace(recordings[0], truth={name: recordings[0].truth[name] for name in known})
     return [(Logged(each), [0]) for each in recordings], example

@@ -13,7 +13,7 @@ from kinobs.fitting.uncertainty import CONFIDENCE, uncertainty
 from kinobs.fitting.unknowns import Unknown
 from kinobs.observer import Observer
 from kinobs.progress import Progress
-from kinobs.recordings import Logs, Recording, log_list, read_recording
+from kinobs.recordings import Recording
 from kinobs.samples import Floats
 from kinobs.settings import settings_text
 from kinobs_codegen.errors import KinobsError
@@ -22,6 +22,7 @@ from kinobs_codegen.options import Options
 
 _SAMPLES_PER_UNKNOWN = 10
 _MANY_OUTLIERS = 0.05
+_FADED = 0.1
 
 
 @dataclass(frozen=True)
@@ -110,14 +111,12 @@ def smoothly(fitting: Callable[[Options], Fit], options: Options) -> Fit:
 def fit_to_logs(
     observer: Observer,
     options: Options,
-    logs: Logs,
+    recordings: Sequence[Recording],
     parameters: Sequence[Unknown],
     noise: Sequence[Unknown],
     skip: float | None,
     progress: Progress,
 ) -> Fit:
-    progress("Reading", 0.0)
-    recordings = [read_recording(log, observer.interface) for log in log_list(logs)]
     likelihood = Likelihood(observer, [*parameters, *noise], recordings, skip)
     _require_samples(likelihood, recordings)
     start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
@@ -129,6 +128,8 @@ def fit_to_logs(
     }
     names = [sensor.name for sensor in observer.interface.sensors]
     before, after = (list(map(residuals, names, likelihood.scores(point))) for point in (start, found.offsets))
+    warnings = [note for recording in recordings for note in recording.notes]
+    warnings += _faded(observer, recordings[0], {name: each.value for name, each in fitted.items()})
     return Fit(
         observer.interface,
         options,
@@ -140,8 +141,7 @@ def fit_to_logs(
         before,
         after,
         is_smooth,
-        [note for recording in recordings for note in recording.notes]
-        + _warnings(after, found.has_converged, is_smooth),
+        warnings + _warnings(after, found.has_converged, is_smooth),
     )
 
 
@@ -163,6 +163,21 @@ def _intervals(
     groups = [Undetermined([unknowns[i].name for i in group.members], group.freedoms) for group in found.open_groups]
     left_open = {name for group in groups for name in group.names}
     return {name: interval for name, interval in intervals.items() if name not in left_open}, groups
+
+
+def _faded(observer: Observer, recording: Recording, values: dict[str, float]) -> list[str]:
+    """The likelihood judges only what the sensors see. It may give the work of a wanted state to some other noise."""
+    sizes = []
+    for each in (observer.parameters, values):
+        own = Observer(observer.interface, observer.library)
+        own.set(each)
+        own.reset()
+        sizes.append(np.linalg.norm(own.replay(recording.samples).values[len(recording.samples) // 2 :], axis=0))
+    return [
+        f"The estimate of {signal.name} is now next to nothing. If it should not be, tune fewer settings, with --fit."
+        for signal, before, after in zip(observer.interface.estimates, *sizes, strict=True)
+        if after < _FADED * before
+    ]
 
 
 def _warnings(sensors: Sequence[Residuals], has_converged: bool, is_smooth: bool) -> list[str]:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import casadi as ca
+import numpy as np
 
 from kinobs.building import build
 from kinobs.fitting.fit import Fit, fit_to_logs, smoothly
 from kinobs.fitting.unknowns import Unknown, matching, noise_unknowns
 from kinobs.modelfile import ModelSource, load
 from kinobs.progress import Progress, silent
-from kinobs.recordings import Logs
+from kinobs.recordings import Logs, Recording, read_recordings
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.filters.design import design
 from kinobs_codegen.model.model import Model
@@ -26,13 +27,15 @@ def identify(
     *,
     fit: Sequence[str] | None = None,
     skip: float | None = None,
+    horizon: float = 0.0,
     keep_noise: bool = False,
     progress: Progress | None = None,
 ) -> Fit:
     """The parameters under which the logs are most likely. The noise settings are fitted too, unless `keep_noise`.
 
     `fit` names the parameters, and may use *. By default they are the tunable ones or, if there are none, all that
-    can be fitted. The first `skip` seconds of each log are run but not scored.
+    can be fitted. The first `skip` seconds of each log are run but not scored. Samples are used only
+    `horizon` seconds apart, so that the model is judged by how it predicts that far.
     """
     tell, loaded = progress or silent, load(model)
     tell("Choosing the parameters", 0.0)
@@ -43,10 +46,21 @@ def identify(
         tell("Building the observer", 0.0)
         observer = build(_with_tunable(loaded, [each.name for each in parameters]), options)
         noise = [] if keep_noise else noise_unknowns(observer.interface)
-        return fit_to_logs(observer, options, logs, parameters, noise, skip, tell)
+        recordings = [_thinned(each, horizon) for each in read_recordings(logs, observer.interface)]
+        return fit_to_logs(observer, options, recordings, parameters, noise, skip, tell)
 
     found = smoothly(fitting, options)
     return replace(found, warnings=left_out + found.warnings)
+
+
+def _thinned(recording: Recording, horizon: float) -> Recording:
+    if not horizon > 0:
+        return recording
+    samples = recording.samples
+    windows, fresh = np.floor((samples.time - samples.time[0]) / horizon + 1e-9), np.zeros_like(samples.fresh)
+    for sensor, rows in enumerate(map(np.flatnonzero, samples.fresh.T)):
+        fresh[rows[np.diff(windows[rows], prepend=-1) > 0], sensor] = True
+    return replace(recording, samples=replace(samples, fresh=fresh))
 
 
 def _parameter_unknowns(
@@ -55,8 +69,9 @@ def _parameter_unknowns(
     """Those to fit, and why others are not."""
     model = with_options(model, options)
     names = matching(patterns, list(model.parameters), "parameter") if patterns else _default_names(model)
-    design(model, options)  # a fault of the model's own must not be blamed on a parameter
     can_all_vary, found, left_out = _can_vary(model, names, options), [], []
+    if not can_all_vary:
+        design(model, options)  # a fault of the model's own must not be blamed on a parameter
     for name in names:
         try:
             if not can_all_vary:

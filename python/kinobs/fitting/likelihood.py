@@ -4,7 +4,9 @@ The filter takes its sensors one at a time, so the innovations are independent a
 """
 
 import math
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,8 +66,7 @@ class Likelihood:
         size, done = len(offsets), 0
         gradients, informations = np.zeros((BLOCKS, size)), np.zeros((BLOCKS, size, size))
         points = offsets + nudge * np.eye(size + 1, size, k=-1)
-        for runs in zip(*map(self._innovations, self._observers, points), strict=True):
-            both = np.array(runs)
+        for both in self._side_by_side(points):
             scores, (score_slopes, log_slopes) = both[0, 0], ((both[1:] - both[0]) / nudge).swapaxes(0, 1)
             mean_slopes, weights = score_slopes + scores * log_slopes / 2, _weights(scores)
             edges = np.clip(np.arange(BLOCKS + 1) * self.count // BLOCKS - done, 0, len(scores))
@@ -78,14 +79,24 @@ class Likelihood:
 
     def is_smooth(self, offsets: Floats) -> bool:
         """Whether the slopes mean anything: they must not depend on the size of the nudge."""
-        fine, coarse = (1 + np.diag(self.slopes(offsets, n).informations.sum(axis=0)) for n in (_NUDGE, 30 * _NUDGE))
-        return bool(np.all(np.abs(np.log(fine / coarse)) < 0.5))
+        fine, *coarse = (
+            np.log1p(np.diag(self.slopes(offsets, factor * _NUDGE).informations.sum(axis=0))) for factor in (1, 30, -30)
+        )
+        # One way may happen to carry a sample over the gate.
+        return bool(np.all(np.abs(fine - coarse).min(axis=0) < 0.5))
 
     def scores(self, offsets: Floats) -> list[Floats]:
         """For each sensor, its innovations over their standard deviations."""
         scores = np.concatenate([scores for scores, _ in self._innovations(self._observers[0], offsets)])
         sensors = np.concatenate([np.nonzero(chunk.counted)[1] for chunk in self._chunks])
         return [scores[sensors == index] for index in range(len(self._observers[0].interface.sensors))]
+
+    def _side_by_side(self, points: Floats) -> Iterator[Floats]:
+        """Chunk by chunk, the innovations at every point. The C runs outside Python's lock, so threads help."""
+        runs = list(map(self._innovations, self._observers, points))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for _ in self._chunks:
+                yield np.array(list(pool.map(next, runs)))
 
     def _innovations(self, observer: Observer, offsets: Floats) -> Iterator[tuple[Floats, Floats]]:
         observer.set(values_at(self.unknowns, offsets))

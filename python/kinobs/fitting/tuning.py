@@ -7,7 +7,7 @@ from kinobs.building import build
 from kinobs.fitting.fit import Fit, fit_to_logs, smoothly
 from kinobs.fitting.unknowns import noise_unknowns
 from kinobs.progress import Progress, silent
-from kinobs.recordings import Logs
+from kinobs.recordings import Logs, read_recordings
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def tune(
     def fitting(options: Options) -> Fit:
         tell("Building the observer", 0.0)
         observer = build(model, options)
-        return fit_to_logs(observer, options, logs, [], noise_unknowns(observer.interface, fit), skip, tell)
+        recordings = read_recordings(logs, observer.interface)
+        return fit_to_logs(observer, options, recordings, [], noise_unknowns(observer.interface, fit), skip, tell)
 
     return smoothly(fitting, options)
