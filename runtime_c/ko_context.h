@@ -60,6 +60,8 @@ typedef struct {
     int32_t seeded;      /* the state that its first sample sets, or -1 */
     ko_real seed_gain;   /* reading = gain * state + offset */
     ko_real seed_offset;
+    int32_t tied;        /* another state that is then set, to tie_ratio times the first, or -1 */
+    ko_real tie_ratio;
 } ko_sensor;
 
 /* What the model's kernels give for one step. */
@@ -72,8 +74,8 @@ typedef struct {
 
 /* The states with their whole turns, then the outputs. */
 typedef struct {
-    ko_real value[KO_STATES + KO_OUTPUTS];
-    ko_real std[KO_STATES + KO_OUTPUTS];
+    ko_real value[KO_ESTIMATES];
+    ko_real std[KO_ESTIMATES];
 } ko_estimates;
 
 KO_INLINE ko_context ko_context_of(const ko_parameters *parameters, const ko_core *core)

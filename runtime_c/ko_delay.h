@@ -7,7 +7,8 @@
 
 #define KO_RING (KO_DELAY + 1U)
 
-KO_NOINLINE uint32_t ko_one_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample, ko_estimates *estimates)
+KO_NOINLINE uint32_t ko_one_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample,
+                                 ko_estimates *estimates)
 {
     return ko_step(parameters, core, sample, estimates);
 }

@@ -9,9 +9,9 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
                              const ko_sample *sample)
 {
     ko_real expected[KO_SENSORS];
-    ko_real jacobian[KO_SENSORS][KO_STATES] = {{KO_REAL(0.0)}};
+    ko_real jacobian[KO_SENSORS][KO_STATES] = {0};
     ko_real noise[KO_SENSORS];
-    ko_real correction[KO_STATES] = {KO_REAL(0.0)};
+    ko_real correction[KO_STATES] = {0};
     uint32_t status = 0U;
     ko_model_sense(context, belief->x, expected, jacobian, cache);
     ko_model_sensor_noise(context, noise);
@@ -35,7 +35,8 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
                 ko_real gain[KO_STATES];
                 KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
                     gain[i] = product[i] * inverse;
-                    correction[i] = (j > 0) ? ko_fma(gain[i], reading.innovation, correction[i]) : (gain[i] * reading.innovation);
+                    correction[i] = (j > 0) ? ko_fma(gain[i], reading.innovation, correction[i])
+                                            : (gain[i] * reading.innovation);
                 }
                 ko_shrink(belief, jacobian[j], pattern, product, gain, noise[j]);
             }

@@ -130,7 +130,8 @@ KO_FUNCTION uint32_t ko_judge_surprise(ko_core *core, ko_health *health, ko_real
     return (is_within ? 0U : KO_REJECTED_SAMPLE) | ((health->strikes >= KO_LOST_STEPS) ? KO_DIVERGED : 0U);
 }
 
-KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value, ko_real surprise)
+KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value,
+                              ko_real surprise)
 {
     ko_health *const health = &core->health[sensor];
     const ko_reading reading = {value, health->innovation, health->variance, surprise};
@@ -150,7 +151,8 @@ KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, in
         if ((flags & KO_SKIPPED) == 0U) {
             flags |= ko_judge_surprise(core, health, surprise, gate);
         }
-        health->is_calm = (flags == 0U) && ((health->age | health->repeats) == 0U) && (health->level < (KO_CALM * gate));
+        health->is_calm =
+            (flags == 0U) && ((health->age | health->repeats) == 0U) && (health->level < (KO_CALM * gate));
         if (ko_sensors[sensor].patience == 0U) {
             health->patience = (2U * health->age) + 1U;
         }
@@ -167,7 +169,8 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
 {
     ko_health *const health = &core->health[sensor];
     const bool is_new = !ko_sensors[sensor].detect_stuck || (ko_to_bits(reading->value) != ko_to_bits(health->last));
-    const bool is_ordinary = (reading->innovation * reading->innovation) < ((KO_CALM * ko_gate(parameters)) * reading->variance);
+    const bool is_ordinary =
+        (reading->innovation * reading->innovation) < ((KO_CALM * ko_gate(parameters)) * reading->variance);
     bool is_admitted = true;
     health->innovation = reading->innovation;
     health->variance = reading->variance;

@@ -23,7 +23,8 @@ KO_INLINE void ko_next_point(int32_t index, ko_real factor[KO_STATES][KO_STATES]
     ko_copy(point, base, KO_STATES);
     if (column >= 0) {
         const ko_real scale = ko_simplex_scales[column];
-        const ko_real reach = scale * (ko_real)(column + 1);
+        const int32_t behind = column + 1;
+        const ko_real reach = scale * (ko_real)behind;
         KO_INNER for (int32_t i = column; i < KO_STATES; i++) {
             point[i] = ko_fma(reach, factor[i][column], base[i]);
             base[i] = ko_fma(-scale, factor[i][column], base[i]);
@@ -37,7 +38,8 @@ KO_INLINE ko_real ko_moments(const ko_real offsets[], ko_real row[])
     ko_real sum = offsets[KO_POINTS - 1];
     KO_OUTER for (int32_t column = 0; column < KO_STATES; column++) {
         const ko_real own = offsets[KO_STATES - column];
-        row[column] = (KO_POINT_WEIGHT * ko_simplex_scales[column]) * ko_fma((ko_real)(column + 1), own, -sum);
+        const int32_t behind = column + 1;
+        row[column] = (KO_POINT_WEIGHT * ko_simplex_scales[column]) * ko_fma((ko_real)behind, own, -sum);
         sum += own;
     }
     row[KO_STATES] = (KO_POINT_WEIGHT * KO_BEND_SCALE) * sum;

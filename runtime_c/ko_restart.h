@@ -101,6 +101,9 @@ KO_NOINLINE bool ko_seed(const ko_parameters *parameters, ko_core *core, int32_t
         ko_real state[KO_STATES];
         ko_model_unwrap(&context, core->belief.x, state);
         state[ko_sensors[sensor].seeded] = (value - ko_sensors[sensor].seed_offset) / ko_sensors[sensor].seed_gain;
+        if (ko_sensors[sensor].tied >= 0) {
+            state[ko_sensors[sensor].tied] = ko_sensors[sensor].tie_ratio * state[ko_sensors[sensor].seeded];
+        }
         ko_place(parameters, core, state);
         health->awaits_seed = false;
     }
@@ -153,7 +156,8 @@ KO_NOINLINE uint32_t ko_cap(ko_core *core)
             for (int32_t i = 0; i < KO_STATES; i++) {
                 for (int32_t j = i; j < KO_STATES; j++) {
                     const bool is_own = (i == k) || (j == k);
-                    belief->p[i][j] = is_own ? (belief->p[i][j] * kept) : ko_fma(-taken * column[i], column[j], belief->p[i][j]);
+                    belief->p[i][j] = is_own ? (belief->p[i][j] * kept)
+                                             : ko_fma(-taken * column[i], column[j], belief->p[i][j]);
                 }
             }
         }
@@ -165,8 +169,9 @@ KO_NOINLINE uint32_t ko_cap(ko_core *core)
 KO_NOINLINE void ko_restate(const ko_parameters *parameters, ko_core *core)
 {
     const ko_context context = ko_context_of(parameters, core);
-    const ko_belief before = core->belief;
+    ko_belief before;
     ko_real jacobian[KO_STATES][KO_STATES];
+    ko_copy_belief(&before, &core->belief);
     ko_model_restate(&context, before.x, core->belief.x, jacobian);
     for (int32_t i = 0; i < KO_STATES; i++) {
         ko_real product[KO_STATES];

@@ -36,7 +36,8 @@ KO_INLINE ko_real ko_to_moments(ko_real values[], ko_real period)
 }
 
 /* The means and moments of the states, then of the sensors. */
-KO_INLINE void ko_sense_points(const ko_context *context, const ko_belief *belief, ko_real mean[], ko_real rows[][KO_POINTS])
+KO_INLINE void ko_sense_points(const ko_context *context, const ko_belief *belief, ko_real mean[],
+                               ko_real rows[][KO_POINTS])
 {
     ko_sense_cache cache;
     ko_real factor[KO_STATES][KO_STATES];
@@ -71,15 +72,19 @@ KO_INLINE void ko_sense_points(const ko_context *context, const ko_belief *belie
 
 /* Potter's update of the rows themselves: the states', and those of the sensors still to come. Working on a square
  * root of P, it stays exact for a sensor that is far better than the belief. */
-KO_INLINE void ko_condition(int32_t sensor, const ko_reading *reading, ko_real noise, ko_real mean[], ko_real rows[][KO_POINTS])
+KO_INLINE void ko_condition(int32_t sensor, const ko_reading *reading, ko_real noise, ko_real mean[],
+                            ko_real rows[][KO_POINTS])
 {
     const ko_real *const own = rows[KO_STATES + sensor];
     const ko_real pull = reading->innovation * (KO_REAL(1.0) / reading->variance);
-    const ko_real shrink = KO_REAL(1.0) / ko_fma(ko_sqrt(noise * (KO_REAL(1.0) / reading->variance)), reading->variance, reading->variance);
+    const ko_real ratio = ko_sqrt(noise * (KO_REAL(1.0) / reading->variance));
+    const ko_real shrink = KO_REAL(1.0) / ko_fma(ratio, reading->variance, reading->variance);
     KO_OUTER for (int32_t i = 0; i < KO_JOINT; i++) {
         if ((i < KO_STATES) || (i > (KO_STATES + sensor))) {
-            const bool is_triangular = (sensor == 0) && (i < KO_STATES);
-            const int32_t filled = is_triangular ? (i + 1) : KO_COLUMNS;
+            int32_t filled = KO_COLUMNS;
+            if ((sensor == 0) && (i < KO_STATES)) { /* the states' rows are still triangular */
+                filled = i + 1;
+            }
             const ko_real covariance = ko_dot(rows[i], own, filled);
             const ko_real share = covariance * shrink;
             mean[i] = ko_fma(covariance, pull, mean[i]);

@@ -26,7 +26,8 @@ KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core
     if (KO_SEEDS && KO_UNLIKELY(core->is_seeding)) {
         bool awaits = false;
         KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {
-            const bool still_awaits = sample->fresh[j] ? ko_seed(parameters, core, j, sample->value[j]) : core->health[j].awaits_seed;
+            const bool still_awaits =
+                sample->fresh[j] ? ko_seed(parameters, core, j, sample->value[j]) : core->health[j].awaits_seed;
             awaits = awaits || still_awaits;
         }
         core->is_seeding = awaits;
@@ -112,13 +113,14 @@ KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uin
 KO_INLINE void ko_report_failure(const ko_context *context, const ko_core *core, ko_estimates *estimates)
 {
     ko_report_states(context, &core->belief, estimates);
-    KO_OUTER for (int32_t k = KO_STATES; k < (KO_STATES + KO_OUTPUTS); k++) {
+    KO_OUTER for (int32_t k = KO_STATES; k < KO_ESTIMATES; k++) {
         estimates->value[k] = KO_REAL(0.0);
         estimates->std[k] = KO_LARGEST;
     }
 }
 
-KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample, ko_estimates *estimates)
+KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample,
+                           ko_estimates *estimates)
 {
     const ko_context context = ko_context_of(parameters, core);
     ko_step_cache cache;

@@ -48,6 +48,7 @@ def test_the_models_have_the_features_that_they_stand_for():
 @each_kind
 def test_no_warning_and_no_heap(kind, tmp_path):
     sources = sources_of(rigs.bundle(*kind), tmp_path)
+    assert not [line for path in tmp_path.glob("*.[ch]") for line in path.read_text().splitlines() if len(line) > 120]
     for compiler in ("gcc", "clang"):
         succeed(compiler, *STRICT, "-fsyntax-only", tmp_path / "main.c")
         for level in ("-O0", "-O2"):

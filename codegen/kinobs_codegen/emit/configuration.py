@@ -26,6 +26,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "SENSORS": sensors,
         "INPUTS": len(system.inputs),
         "OUTPUTS": outputs,
+        "ESTIMATES": states + outputs,
         "MEMORY": len(transition.slots),
         "DELAY": f"{max(channel.delay for channel in system.channels)}U",
         "SETTLE_STEPS": f"{design.steps_in(housekeeping.SETTLE)}U",

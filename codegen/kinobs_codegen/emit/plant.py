@@ -23,7 +23,19 @@ STATUS_MEANINGS = {
     Status.NEAR_SINGULAR: "A loop is close to a singular pose, or could not be closed.",
     Status.DIVERGED: "The step's result was not finite. The state stays as it was.",
 }
-_CONSTANTS = ("DOUBLE", "STEP", "STATES", "SENSORS", "INPUTS", "OUTPUTS", "MEMORY", "SMALL", "ATTITUDES", "LOOP_MEMORY")
+_CONSTANTS = (
+    "DOUBLE",
+    "STEP",
+    "STATES",
+    "SENSORS",
+    "INPUTS",
+    "OUTPUTS",
+    "ESTIMATES",
+    "MEMORY",
+    "SMALL",
+    "ATTITUDES",
+    "LOOP_MEMORY",
+)
 
 
 def plant_bundle(model: Model, options: Options) -> Bundle:

@@ -1,6 +1,7 @@
 """The templates, and the filters that keep a user's text mere text in each language."""
 
 import re
+import textwrap
 from typing import Any
 
 import jinja2
@@ -21,6 +22,16 @@ def _a2l_string(text: str) -> str:
     return '"' + comment_text(text).replace('"', "'")[:255] + '"'
 
 
+def _within_120_columns(code: str) -> str:
+    """Breaks long lines of C after their commas. Directives and lines with a string are left whole."""
+    return re.sub(r'(?m)^(?=.{121})( *)([^#"\n]*)$', lambda line: _wrapped(line[1], line[2]), code)
+
+
+def _wrapped(indent: str, code: str) -> str:
+    wrapper = textwrap.TextWrapper(120, indent, indent + "    ", break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(code.replace(" ", "\0").replace(",\0", ", ")).replace("\0", " ")
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     undefined=jinja2.StrictUndefined,
@@ -34,4 +45,5 @@ _TEMPLATES.filters |= {"comment": comment_text, "line": _one_line, "markdown": _
 
 def render(template: str, prefix: str, /, **view: Any) -> str:
     """Every template knows the prefix as `m`, and in capitals as `M`."""
-    return _TEMPLATES.get_template(f"{template}.jinja").render(view, m=prefix, M=prefix.upper())
+    text = _TEMPLATES.get_template(f"{template}.jinja").render(view, m=prefix, M=prefix.upper())
+    return _within_120_columns(text) if template.endswith((".c", ".h")) else text
