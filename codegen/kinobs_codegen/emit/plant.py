@@ -23,19 +23,8 @@ STATUS_MEANINGS = {
     Status.NEAR_SINGULAR: "A loop is close to a singular pose, or could not be closed.",
     Status.DIVERGED: "The step's result was not finite. The state stays as it was.",
 }
-_CONSTANTS = (
-    "DOUBLE",
-    "STEP",
-    "STATES",
-    "SENSORS",
-    "INPUTS",
-    "OUTPUTS",
-    "ESTIMATES",
-    "MEMORY",
-    "SMALL",
-    "ATTITUDES",
-    "LOOP_MEMORY",
-)
+_SIZES = ("STATES", "SENSORS", "INPUTS", "OUTPUTS", "ESTIMATES", "MEMORY")
+_CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "ATTITUDES", "LOOP_MEMORY")
 
 
 def plant_bundle(model: Model, options: Options) -> Bundle:
