@@ -11,7 +11,7 @@ import kinobs
 from kinobs import LogFiles
 from kinobs.logs.formats import frames
 from kinobs_codegen.errors import KinobsError
-from logfiles import RAV4, channel, command
+from logfiles import RAV4, channel, command, stepped
 from support import shared_file
 
 DBC = """VERSION ""
@@ -100,6 +100,13 @@ def test_an_identifier_on_two_buses_needs_a_choice(candump):
     assert_array_equal(channel(candump(*lines, bus="can1"), "first"), [[2], [6]])
     with pytest.raises(KinobsError, match=r"frame 2: PAGES .* is on the buses can0 and can1"):
         channel(candump(*lines), "first")
+
+
+def test_each_bus_may_have_its_own_file(tmp_path, dbc):
+    (tmp_path / "a.log").write_text("(1.0) can0 101#0005\n(3.0) can0 101#0006\n")
+    (tmp_path / "b.log").write_text("(1.0) can1 100#020000\n(3.0) can1 100#040000\n")
+    log = LogFiles([tmp_path / "a.log", tmp_path / "b.log"], dbc)
+    assert_allclose(stepped(log, 2, first="", gyro1="deg/s"), [[1, 5, 1], [3, 6, 2]])
 
 
 @pytest.mark.parametrize("block_frames", [1, 2, 100])

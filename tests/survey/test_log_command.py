@@ -76,6 +76,13 @@ def test_the_proposed_mapping_mends_names_signs_and_units(motion, tmp_path, caps
     assert "exists already" in command(capsys, "log", log, "--model", "four_bar", "--out", mapping).err
 
 
+def test_a_channel_is_named_by_its_file_only_where_another_has_it_at_the_same_time(tmp_path):
+    for name, text in {"a": "t,x,y\n0,1,1\n1,1,1", "b": "t,x\n2,1\n3,1", "c": "t,y\n0,1\n3,1"}.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    found = kinobs.inspect_log(kinobs.LogFiles(sorted(tmp_path.iterdir())))
+    assert [each.name for each in found.contents.channels] == ["x", "a.y", "x", "c.y"]
+
+
 def test_the_truth_is_never_proposed(motion):
     log = {"t": motion["t_s"], "ref_gyro1": motion["gyro1"]}
     assert kinobs.inspect_log(log, "four_bar").to_dict()["mapping"] == {"gyro1": None}

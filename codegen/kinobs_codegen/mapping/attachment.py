@@ -57,7 +57,12 @@ def _compiled(interface: Interface, rules: Rules) -> tuple[Interface, dict[str, 
     channels = {raw: Signal(raw.name, names.field_name(raw.name), raw.unit, raw.column) for raw in rules.raws}
     fields = [field for channel in channels.values() for field in (channel.field, f"{channel.name}_fresh")]
     names.require_distinct(fields, "channels")
-    view = {"interface": interface, "channels": list(channels.values()), "rules": rules, **spelling(interface)}
+    view: dict[str, object] = {
+        "interface": interface,
+        "channels": list(channels.values()),
+        "rules": rules,
+        **spelling(interface),
+    }
     view["printer"] = _printed(rules, interface.precision)
     m = interface.prefix
     files = {f"{m}_mapping.{end}": render(f"mapping.{end}", m, **view) for end in "hc"}

@@ -25,11 +25,11 @@ class LogFiles:
             object.__setattr__(self, name, (given,) if isinstance(given, str | os.PathLike) else tuple(given))
 
     def __str__(self) -> str:
-        return " + ".join(map(os.fspath, self.paths))
+        return " + ".join(os.fspath(path) for path in self.paths)
 
     def databases(self) -> list[tuple[str, Path]]:
         """Each DBC, after its bus. That is empty for any bus."""
-        texts = map(os.fspath, self.dbc)
+        texts = [os.fspath(each) for each in self.dbc]
         pairs = [text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text) for text in texts]
         return [(bus, Path(path)) for bus, path in pairs]
 

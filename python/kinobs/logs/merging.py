@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
@@ -11,6 +11,10 @@ import numpy as np
 from kinobs.logs.clock import goes_back
 from kinobs.logs.source import BLOCK_ROWS, Block, Source, row_error
 from kinobs_codegen.errors import KinobsError
+
+
+def overlap(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    return max(one[0], other[0]) < min(one[1], other[1])
 
 
 @dataclass(eq=False)
@@ -25,6 +29,8 @@ class Feed:
     last: float = -math.inf
     last_row: int = 0
     fraction: float = 0.0
+    spans: dict[int, tuple[float, float]] = field(default_factory=dict)
+    """The first and the latest time of each channel that has had a sample."""
 
     def refill(self) -> Block | None:
         """The rows that have been read but not yet given; None once there are no more."""
@@ -48,6 +54,9 @@ class Feed:
             raise row_error(self.source, rows[at + 1], cause)
         self.first, self.last, self.last_row = min(self.first, time[1]), time[-1], rows[-1]
         self.fraction = block.fraction
+        for channel, present in zip(self.channels, block.present[1:], strict=True):
+            if len(sampled := block.values[0, present]):
+                self.spans[channel] = self.spans.get(channel, sampled)[0], sampled[-1]
 
 
 class Timeline:
@@ -70,7 +79,14 @@ class Timeline:
         return self._feeds[index].source, number
 
     def __iter__(self) -> Iterator[Block]:
-        return self._feeds[0].blocks if len(self._feeds) == 1 else self._merged()
+        yield from self._feeds[0].blocks if len(self._feeds) == 1 else self._merged()
+        for channel in range(len(self._channels)):
+            offers = [
+                (feed.source, 1 + feed.channels.index(channel)) for feed in self._feeds if channel in feed.channels
+            ]
+            if all(line in source.unheard for source, line in offers):
+                source, line = offers[0]
+                raise KinobsError(source.unheard[line], file=source.file)
 
     def _merged(self) -> Iterator[Block]:
         share = max(BLOCK_ROWS // len(self._feeds), 1)
@@ -94,9 +110,8 @@ class Timeline:
     def _require_one_after_another(self) -> None:
         """Files that have the same channel are parts of one recording."""
         for one, other in combinations(self._feeds, 2):
-            shared = set(one.channels) & set(other.channels)
-            if shared and max(one.first, other.first) < min(one.last, other.last):
-                name = self._channels[min(shared)]
+            shared = sorted(one.spans.keys() & other.spans.keys())
+            for name in (self._channels[each] for each in shared if overlap(one.spans[each], other.spans[each])):
                 cause = f"has '{name}' at the same times as {other.source.file}. Map one of them, as in "
                 cause += f"'{Path(one.source.file).stem}.{name}', or put one after the other with --shift"
                 raise KinobsError(cause, file=one.source.file)

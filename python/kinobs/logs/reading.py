@@ -48,22 +48,22 @@ def table_blocks(
 def find_column(sources: Sequence[Source], name: str) -> list[Place]:
     """By its label, or by that after its message, group or file, as in `WHEEL_SPEEDS.front_left`."""
     places = [(source, index) for source in sources for index in range(len(source.columns))]
-    for spell in (_label, in_group, in_file):
+    for spell in (label_of, in_group, in_file):
         if found := names.matches(name, [spell(place) for place in places]):
             return [places[each] for each in found]
     return []
 
 
-def _label(place: Place) -> str:
+def label_of(place: Place) -> str:
     return place[0].columns[place[1]].label
 
 
 def in_group(place: Place) -> str:
-    return f"{place[0].columns[place[1]].group}.{_label(place)}"
+    return f"{place[0].columns[place[1]].group}.{label_of(place)}"
 
 
 def in_file(place: Place) -> str:
-    return f"{Path(place[0].file).stem}.{_label(place)}"
+    return f"{Path(place[0].file).stem}.{label_of(place)}"
 
 
 def _require(sources: Sequence[Source], name: str) -> list[Place]:

@@ -1,7 +1,8 @@
 """What a log format has to give: named columns, read a block of rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Protocol
 
 import numpy as np
@@ -56,6 +57,8 @@ class Source(Protocol):
     """Seconds to add to its times."""
     hint: str = ""
     """Why a column may be missing."""
+    unheard: Mapping[int, str] = MappingProxyType({})
+    """After `blocks`: why the file does not have some of their lines after all."""
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         """The first column asked for is the time. Dates and times of day come as seconds."""

@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 
 from kinobs.logs import names
 from kinobs.logs.fileset import Log
 from kinobs.logs.formats.frames import FrameLog
+from kinobs.logs.merging import overlap
 from kinobs.logs.opening import open_log
-from kinobs.logs.reading import find_column, in_file, in_group, table_blocks, time_index
+from kinobs.logs.reading import Place, in_file, in_group, label_of, table_blocks, time_index
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
 from kinobs.progress import Progress, silent
 from kinobs.survey.tallies import Levels, Timing
@@ -73,10 +74,12 @@ class _Survey:
     def __init__(self, sources: list[Source], time_column: str, faults: list[BadColumn], progress: Progress) -> None:
         self._sources, self._time_column, self._progress = sources, time_column, progress
         self._left_out, self.contents = {fault.key for fault in faults}, Contents()
+        self._facts: dict[Place, ChannelFacts] = {}
         for source in sources:
             columns = self._decodable(source) if isinstance(source, FrameLog) else self._numeric(source)
             if columns:
                 self._add_channels(source, columns)
+        self._shorten_names()
 
     def _numeric(self, source: Source) -> list[int]:
         try:
@@ -105,7 +108,7 @@ class _Survey:
         return [index for index, column in enumerate(source.columns) if column.group in heard]
 
     def _add_channels(self, source: Source, columns: list[int]) -> None:
-        found = [ChannelFacts(self._name(source, index), source.file, source.columns[index]) for index in columns]
+        found = [ChannelFacts(label_of((source, index)), source.file, source.columns[index]) for index in columns]
         requests = [(index, ("", None)) for index in columns]
         blocks = table_blocks(source, self._time_column, requests, may_fall_back=len(self._sources) > 1)
         for block in self._checked(source, blocks):
@@ -114,15 +117,25 @@ class _Survey:
                 facts.levels.add(values[present])
             self._progress(f"Reading {source.file}", block.fraction)
         self.contents.channels += found
+        self._facts |= {(source, index): facts for index, facts in zip(columns, found, strict=True)}
 
-    def _name(self, source: Source, index: int) -> str:
-        label = source.columns[index].label
-        if len(self._sources) == 1 and sum(column.label == label for column in source.columns) == 1:
-            return label
-        spellings = label, in_group((source, index)), in_file((source, index))
-        return next(
-            (name for name in spellings if name[0] != "." and len(find_column(self._sources, name)) == 1), label
-        )
+    def _shorten_names(self) -> None:
+        """A name suits a channel if no other has it, or only the same channel in files before or after."""
+        places = [(source, index) for source in self._sources for index in range(len(source.columns))]
+        for spell in (in_file, in_group, label_of):
+            rivals = defaultdict(list)
+            for place in places:
+                rivals[spell(place)].append(place)
+            for name, group in rivals.items():
+                if not name.startswith(".") and self._are_one_channel(group):
+                    for place in self._facts.keys() & group:
+                        self._facts[place].name = name
+
+    def _are_one_channel(self, places: list[Place]) -> bool:
+        timings = [self._facts[place].timing for place in places if place in self._facts]
+        spans = [(timing.first, timing.last) for timing in timings if timing.count]
+        is_one_in_each_file = len({source.file for source, _ in places}) == len(places)
+        return is_one_in_each_file and not any(overlap(*pair) for pair in combinations(spans, 2))
 
     def _checked(self, source: Source, blocks: Iterator[Block]) -> Iterator[Block]:
         """Notes the rows whose time goes back or repeats."""

@@ -46,9 +46,10 @@ def match_channels(signals: Sequence[Signal], channels: Sequence[ChannelFacts]) 
     """A channel of the very name first. The others are paired so that their names are most alike in all."""
     labels = [each.column.label for each in channels]
     found = {each.name: channels[hit[0]] for each in signals if (hit := names.matches(each.column, labels))}
+    taken = {each.name for each in found.values()}
     open_signals = [each for each in signals if each.name not in found]
-    free = [each for each in channels if each.timing.count and not any(each is taken for taken in found.values())]
-    free = [each for each in free if not each.column.label.lower().startswith("ref_")]  # an observer never reads those
+    free = list({each.name: each for each in channels if each.timing.count and each.name not in taken}.values())
+    free = [each for each in free if not each.column.label.lower().startswith("ref_")]  # the truth is never read
     scores = np.array([[_likeness(signal, each) for each in free] for signal in open_signals])
     scores = scores.reshape(len(open_signals), len(free))
     for row, column in zip(*linear_sum_assignment(scores * (scores >= LEAST_LIKENESS), maximize=True), strict=True):

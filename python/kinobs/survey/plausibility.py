@@ -50,7 +50,7 @@ def likely_corrections(observer: Observer, samples: Samples, progress: Progress)
     candidates = [(index, *each) for index in np.flatnonzero(heard) for each in _candidates(signals[index])]
     misfit = _misfit(observer, samples, factors)
     while candidates:
-        misfits = []
+        misfits: list[float] = []
         for index, _, _, factor in candidates:
             progress("Trying signs and units", len(misfits) / len(candidates))
             misfits.append(_misfit(observer, samples, np.where(np.arange(len(signals)) == index, factor, factors)))

@@ -66,7 +66,7 @@ def validate(
         [each.name for each in recordings],
         runs.starts,
         runs.aligned_by,
-        np.arange(steps) * interface.step,
+        np.arange(steps, dtype=np.float64) * interface.step,
         dict(zip(interface.inputs, inputs, strict=True)),
         agreements(interface.sensors, runs.sensors, readings, conditioning, tolerance),
         [note for each in recordings for note in each.notes] + _notes(runs),

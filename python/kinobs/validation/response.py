@@ -26,5 +26,5 @@ def response(plant: Plant, inputs: dict[str, Floats], sensors: Sequence[str], st
     for name, values in inputs.items():
         imposed[:, list(system.inputs).index(name)] = values
     recorded, index = stack(channels[channel] for channel in chosen), np.arange(steps)
-    lines = play(plant.reduced, plant.start, recorded, index * system.step, progress, imposed).T
+    lines = play(plant.reduced, plant.start, recorded, index.astype(float) * system.step, progress, imposed).T
     return np.array([line[np.maximum(index - channel.delay, 0)] for line, channel in zip(lines, chosen, strict=True)])

@@ -64,14 +64,14 @@ class FrameLog(Source):
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         wanted = self._wanted(columns)
-        frames = enumerate(self.frames(), 1)
-        frames = (each for each in frames if (each[1][0].identifier, each[1][0].is_extended) in wanted)
+        numbered = enumerate(self.frames(), 1)
+        frames = (each for each in numbered if (each[1][0].identifier, each[1][0].is_extended) in wanted)
         batches = iter(lambda: list(islice(frames, _BLOCK_FRAMES)), [])
         yield from self._in_order(self._block(batch, wanted, len(columns)) for batch in batches)
         for message in (each for messages in wanted.values() for each in messages if each.heard_on is None):
             where = f" on bus {message.bus}" if message.bus else ""
             cause = f"has no frame{where} of {message}; is that the right DBC? 'kinobs log' lists the frames"
-            raise KinobsError(cause, file=self.file)
+            self.unheard = {**self.unheard, **{line: cause for _, line in message.lines}}
 
     def _wanted(self, columns: Sequence[int]) -> dict[tuple[int, bool], list[_Message]]:
         wanted: dict[tuple[int, bool], list[_Message]] = {}

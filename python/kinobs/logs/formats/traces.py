@@ -48,7 +48,7 @@ def _frame(message: Any, first_bus: int) -> Frame:
 
 
 def _text(stream: IO[bytes]) -> IO[str]:
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")  # type: ignore[type-var]
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
 
 
 def _ends(stream: IO[bytes]) -> tuple[bytes, bytes]:
