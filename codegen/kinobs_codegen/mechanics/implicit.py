@@ -5,12 +5,13 @@ from functools import cached_property
 
 import casadi as ca
 
-from kinobs_codegen.graphs import reusable, size
+from kinobs_codegen.graphs import reusable
+from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.vectors import stack
 
-JACOBIAN_LIMIT = 200_000
+JACOBIAN_LIMIT = 100_000
 """A Jacobian that may need more operations than this is formed a column at a time, by one function."""
-WORTH_BOTH_WAYS = 20_000
+WORTH_BOTH_WAYS = 3000
 
 
 @dataclass(eq=False)
@@ -45,23 +46,34 @@ class Smooth:
 
     def __init__(self, expression: ca.SX, implicit: Implicit) -> None:
         self.value, self.direction, self._implicit = implicit.close(expression), implicit.direction, implicit
-        self._change = implicit.change(expression)
+        self._expression = expression
+
+    @cached_property
+    def _change(self) -> ca.SX:
+        return self._implicit.change(self._expression)
 
     @property
     def change(self) -> ca.SX:
         """Along `direction`."""
         return self._implicit.close(self._change)
 
+    def beside(self, *others: "Smooth") -> "Smooth":
+        """All as one function, whose Jacobian does their common work once."""
+        return Smooth(stack(each._expression for each in (self, *others)), self._implicit)
+
     @cached_property
     def jacobians(self) -> list[ca.SX]:
-        """The same matrix, found by columns and by rows where both are small enough to try."""
-        rows, columns, operations = self.value.numel(), self.direction.numel(), size(self._change)
+        """The same matrix, found in each way that may be the cheapest."""
+        rows, columns = self.value.numel(), self.direction.numel()
         if not rows:
             return [ca.SX(0, columns)]
-        if operations * min(rows, columns) > JACOBIAN_LIMIT:
+        graph = LinearGraph(self._change, self.direction)
+        if graph.sweep_cost() > JACOBIAN_LIMIT:
             return [self._implicit.close(self._by_calls())]
-        modes = [{"allow_reverse": False}, {"allow_forward": False}] if operations * columns < WORTH_BOTH_WAYS else [{}]
-        return [self._implicit.close(ca.sparsify(ca.jacobian(self._change, self.direction, mode))) for mode in modes]
+        found = [graph.jacobian()]
+        if graph.sweep_cost() < WORTH_BOTH_WAYS and 2 * rows <= columns:
+            found.append(ca.sparsify(ca.jacobian(self._change, self.direction, {"allow_forward": False})))
+        return [self._implicit.close(matrix) for matrix in found]
 
     def _by_calls(self) -> ca.SX:
         column = reusable("column", [self.direction], self._change, limit=0)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
@@ -10,55 +9,15 @@ import numpy as np
 from kinobs_codegen.mechanics.axes import SOLVED, Axes
 from kinobs_codegen.mechanics.blocks import solve_blocks, split
 from kinobs_codegen.mechanics.closures import position_equations, slip_equations
-from kinobs_codegen.mechanics.curves import Curve
+from kinobs_codegen.mechanics.fitted import Sheet, track_of
 from kinobs_codegen.mechanics.loop_solver import LoopSolver
 from kinobs_codegen.mechanics.parametrisation import Parametrisation
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
 from kinobs_codegen.physics.motion import Travel
-from kinobs_codegen.vectors import Expression, Floats, entries, stack, zeros
+from kinobs_codegen.vectors import Expression, entries, numbers, stack, zeros
 
 Variables = dict[str, Expression]
-
-
-@dataclass(frozen=True, eq=False)
-class Track:
-    """A curve in terms of the pose's variables. Its waves are symbols until they are fitted."""
-
-    curve: Curve
-    mixing: Floats
-    """From the curve's joint coordinates to the variables."""
-    slopes: dict[str, float]
-    waves: dict[str, Travel]
-    """Each variable less slope × parameter, and its first two derivatives by the parameter."""
-    parameter: ca.SX
-    """Stands for the parameter within one period."""
-    offsets: Floats
-
-    @property
-    def symbols(self) -> ca.SX:
-        return stack([self.parameter, *(part for wave in self.waves.values() for part in wave if part.is_symbolic())])
-
-    def sample(self, parameter: Floats) -> Floats:
-        """Values of `symbols`, a column for each value of the parameter."""
-        orders = [self.curve.waves(parameter, order) @ self.mixing.T for order in range(3)]
-        orders[0] = orders[0] + self.offsets
-        live = [index for index, wave in enumerate(self.waves.values()) if wave.value.is_symbolic()]
-        return np.array([parameter, *(order[:, index] for index in live for order in orders)])
-
-
-def _track(curve: Curve, pose: Pose) -> Track:
-    names = curve.group.names
-    zero = pose.variables(dict.fromkeys(names, 0.0))
-    units = pose.variables(dict(zip(names, np.eye(len(names)), strict=True)), order=1)
-    mixing, offsets = np.array([units[name] for name in names]), np.array([zero[name] for name in names])
-    samples = curve.waves(curve.poses) @ mixing.T + offsets
-    waves = {}
-    for name, wave, scale in zip(names, samples.T, curve.group.scales, strict=True):
-        symbols = Travel(*(ca.SX.sym(f"wave{order}_{name}") for order in range(3)))
-        waves[name] = symbols if np.ptp(wave) > 1e-9 * scale else Travel(ca.SX(np.median(wave)), ca.SX(0), ca.SX(0))
-    slopes = dict(zip(names, (mixing @ curve.slopes).round(12).tolist(), strict=True))
-    return Track(curve, mixing, slopes, waves, ca.SX.sym(f"along_{curve.parameter}"), offsets)
 
 
 class Kinematics:
@@ -70,9 +29,13 @@ class Kinematics:
         sources = self._sources()
         self.pose = pose = Pose(tree, Axes(self.system, tree, sources))
         self.probe = Probe(self.system, pose)
-        self.tracks = [_track(curve, pose) for curve in parametrisation.curves]
+        self.tracks = [track_of(curve, pose) for curve in parametrisation.curves]
         for track in self.tracks:
             self.probe.set(track.symbols.nonzeros(), track.sample(np.array([track.curve.drawn]))[:, 0])
+        self.sheets = [Sheet(patch, pose) for patch in parametrisation.patches]
+        for sheet in self.sheets:
+            symbols, values = sheet.definitions([driver.drawn for driver in sheet.patch.drivers])
+            self.probe.set(symbols.nonzeros(), numbers(values))
         self.free = [name for name in pose.names if name not in sources]
         residuals = [equation.residual for equation in position_equations(self.system.mechanism, pose)]
         self.solver = LoopSolver(
@@ -92,7 +55,7 @@ class Kinematics:
         for track in self.tracks:
             along = self.drivers[track.curve.parameter].value
             found |= {name: track.slopes[name] * along + wave.value for name, wave in track.waves.items()}
-        return found
+        return found | {name: orders[0, 0] for sheet in self.sheets for name, orders in sheet.symbols.items()}
 
     def rates_for(self, drivers: Mapping[str, Expression], drift: Expression = 0) -> Variables:
         """Matrix R: the rate of every variable, for these rates of the drivers."""
@@ -104,6 +67,10 @@ class Kinematics:
         for track in self.tracks:
             along = drivers[track.curve.parameter]
             found |= {name: (track.slopes[name] + wave.rate) * along for name, wave in track.waves.items()}
+        for sheet in self.sheets:
+            found |= {
+                name: sheet.change(name, *(drivers[driver] for driver in sheet.drivers)) for name in sheet.symbols
+            }
         return found
 
     def _spread(self, drivers: Mapping[str, Travel]) -> tuple[Variables, Variables]:
@@ -118,6 +85,9 @@ class Kinematics:
         for track in self.tracks:
             for name, wave in track.waves.items():
                 second[name] += wave.acceleration * drivers[track.curve.parameter].rate ** 2
+        for sheet in self.sheets:
+            for name in sheet.symbols:
+                second[name] += sheet.bend(name, *(drivers[driver].rate for driver in sheet.drivers))
         for name, bias in self.solver.rates({}, self.solver.curvature(rates)).items():
             second[name] += bias
         return rates, second
@@ -126,6 +96,7 @@ class Kinematics:
         loops = self.parametrisation.loops
         given = {*self.freedoms.positions, *(name for name, c in loops.coordinates.items() if c.prescribed)}
         sources = {name: SOLVED for name in loops.coordinates if name not in given}
+        sources |= {name: patch.names[0] for patch in self.parametrisation.patches for name in patch.names}
         return sources | {name: curve.parameter for curve in self.parametrisation.curves for name in curve.group.names}
 
     def _drivers(self) -> dict[str, Travel]:

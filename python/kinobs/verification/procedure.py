@@ -18,7 +18,6 @@ from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.design import design as make_design
 from kinobs_codegen.interface import Bundle
-from kinobs_codegen.mechanics.maps import TOLERANCE
 from kinobs_codegen.options import DEFAULTS, Options
 
 MOST_STEPS = 5000
@@ -71,9 +70,7 @@ def _against_reference(
     checks = dynamics_checks(
         observer, kalman, dynamics.reporter(list(reduced.parametrisation.stand_ins)), visited, limits, seed
     )
-    for table in reduced.tables:
-        name = f"fitted map along {table.name.removeprefix('map_')}, of each function's peak"
-        checks.append(Check("dynamics", name, table.error, TOLERANCE[interface.precision]))
+    checks += [Check("dynamics", f"fitted map {name}", error, limit) for name, error, limit in reduced.map_errors]
     progress("Checking the integrator", 0.9)
     return [*checks, *filtering, integrator_check(kalman, visited)]
 
