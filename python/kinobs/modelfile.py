@@ -20,6 +20,11 @@ def load(model: ModelSource) -> Model:
         return model
     if not isinstance(model, str | os.PathLike):
         raise KinobsError("a model is a path, an example's name or a kinobs.Model; kinobs.assemble takes a dict")
+    return assemble(read_tables(model), str(model), model_path(model).parent)
+
+
+def read_tables(model: str | Path) -> dict[str, Any]:
+    """A model file as it stands, with its assemblies unexpanded."""
     path = model_path(model)
     if path.stat().st_size > MAX_BYTES:
         raise KinobsError(f"a model file may have {MAX_BYTES:,} bytes", file=str(model))
@@ -30,7 +35,7 @@ def load(model: ModelSource) -> Model:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise KinobsError(f"is not valid TOML: {error}{_hint(path, str(error))}", file=str(model)) from None
     named = any(key.lower() == "name" for key in table)
-    return assemble(table if named else {"name": path.stem, **table}, str(model), path.parent)
+    return table if named else {"name": path.stem, **table}
 
 
 def _hint(path: Path, complaint: str) -> str:

@@ -90,6 +90,7 @@ def true_motion(
         instruments = {channel.name: instrument(system, channel, options.values) for channel in system.channels}
         time = _times(system, duration)
         values, inputs, ideal = _record(plant, time, progress or silent)
+    time = time[: len(next(iter(values.values()), time))]  # a lookup may have halted it
     logged = list(instruments) if options.sensors is None else observed
     return Truth(time, model.observer.time_column or "t_s", values, inputs, ideal, instruments, logged, observed)
 

@@ -1,18 +1,20 @@
 """The small kernels that every filter has: noise, the start, and keeping the state in range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 
+from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.memory import whole_turns
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.vectors import Expression, stack, zeros
 
 SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
 """How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""
+SOFTNESS = 1000.0
 LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 ATTITUDE_LIMIT = 20.0
@@ -26,14 +28,25 @@ class Seed:
     state: int
     gain: float
     offset: float
+    tied: int = -1
+    """Another state that it sets, to `ratio` times the first."""
+    ratio: float = 0.0
 
 
 def _kernel(name: str, purpose: str, inputs: list[Argument], outputs: list[Argument], inline: bool = True) -> Kernel:
     return Kernel(name, [Stage(name, purpose, inputs, outputs, inline=inline)])
 
 
+def softening(transition: Transition, time: Expression) -> Expression:
+    """By what `observer.soft_start` multiplies the sensors' noise, so long after a start."""
+    system = transition.reduced.system
+    span = system.scope.positive(system.model.observer.soft_start, "s", place="observer.soft_start", or_zero=True)
+    return 1 + SOFTNESS * ca.fmax(1 - time * (1 / span), 0) ** 16 if span else 1.0
+
+
 def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
+    noise *= softening(transition, transition.reduced.system.time)
     return _kernel("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
 
 
@@ -170,4 +183,16 @@ def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed
                 )
                 taken.add(read[0])
         found.append(seed)
+    return _with_ties(found, transition, given)
+
+
+def _with_ties(found: list[Seed | None], transition: Transition, given: set[str]) -> list[Seed | None]:
+    system, names = transition.reduced.system, transition.reduced.names
+    for name, (other, ratio) in system.model.observer.initial_ties.items():
+        place = f"observer.initial_ties.{name}"
+        for missing in sorted({name, other} - set(names)):
+            raise unknown("state", missing, names, place)
+        for index, seed in enumerate(found):
+            if seed and names[seed.state] == name and other not in given:
+                found[index] = replace(seed, tied=names.index(other), ratio=system.scope.number(ratio, place=place))
     return found

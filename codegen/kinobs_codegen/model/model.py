@@ -61,12 +61,16 @@ class ObserverSettings(Part):
     coordinates: tuple[str, ...] = ()
     sensors: tuple[str, ...] | None = None
     initial: dict[str, Value] = Field(default_factory=dict)
+    initial_ties: dict[str, tuple[str, Value]] = Field(default_factory=dict)
+    """A first sample that sets the state of this name also sets another, at this ratio to it."""
     initial_std: ByName = Field(default_factory=dict)
     process_noise: ByName = Field(default_factory=dict)
     max_std: dict[str, Value] = Field(default_factory=dict)
     unknown_forces: dict[str, Unknown] = Field(default_factory=dict)
     adaptive: bool = False
     gate: Value = 6.0
+    soft_start: Value = 0.0
+    """For so long after a start the sensors are trusted less, so that a far-off guess is not linearised with confidence."""
     time_column: str = ""
 
 

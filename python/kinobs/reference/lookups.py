@@ -4,6 +4,10 @@ from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.vectors import Floats, stack
 
 
+class Halt(Exception):
+    """A lookup raises this to end the simulation early. What has been recorded is kept."""
+
+
 class Lookups:
     def __init__(self, scene: Scene) -> None:
         lookups, inputs = scene.model.simulation.lookups.values(), list(scene.system.inputs)

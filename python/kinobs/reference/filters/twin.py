@@ -1,5 +1,6 @@
 """A whole observer: the filter, with its gate, recovery, adaptive noise and late samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,10 +22,14 @@ class Setup:
     integrals: dict[int, int]
     """For each speed that is a position's rate, that position."""
     r: Floats
+    softening: Callable[[float], float]
+    """Multiplies the sensors' noise, by the time since the start."""
     gate: float
     delays: list[int]
     seeds: dict[int, int]
     """By sensor, the state that its first sample sets."""
+    ties: dict[int, tuple[int, float]]
+    """By such a state, another that is set with it, and its ratio to the first."""
     attitudes: list[tuple[list[int], list[int]]]
     adaptive: bool
     doubts: Floats
@@ -85,8 +90,9 @@ class Twin:
         before, belief = belief, self._seed(belief, u, y, available, t)
         forecast = kalman.forecast(belief.x, belief.p, u, t)
         innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
-        used, belief = self._gate(belief, forecast, innovation, available)
-        x, p = kalman.update(belief.x, belief.p, forecast, innovation, setup.r, used)
+        r = setup.r * setup.softening(t) ** 2
+        used, belief = self._gate(belief, forecast, innovation, r, available)
+        x, p = kalman.update(belief.x, belief.p, forecast, innovation, r, used)
         scales = self._adapt(belief, x, p) if setup.adaptive else belief.scales
         x_next, p_next = kalman.predict(belief.x, x, p, u, t)
         x_next, p_next = self._restate(x_next, p_next + self.process_noise(scales))
@@ -108,16 +114,18 @@ class Twin:
 
     def _seed(self, belief: Belief, u: Floats, y: Floats, available: list[int], t: float) -> Belief:
         x, dynamics = belief.x.copy(), self.kalman.dynamics
-        for j in belief.unseeded.intersection(available):
+        for j in sorted(belief.unseeded.intersection(available)):
             i = self.setup.seeds[j]
             x[i] += (y[j] - dynamics.measure(x, u, t)[j]) / dynamics.measure_jacobian(x, u, t)[j, i]
+            if tie := self.setup.ties.get(i):
+                x[tie[0]] = tie[1] * x[i]
         return replace(belief, x=x, unseeded=belief.unseeded.difference(available))
 
     def _gate(
-        self, belief: Belief, forecast: Forecast, innovation: Floats, available: list[int]
+        self, belief: Belief, forecast: Forecast, innovation: Floats, r: Floats, available: list[int]
     ) -> tuple[list[int], Belief]:
         """Each sample is judged given those accepted before it."""
-        s, gate = forecast.covariance + np.diag(self.setup.r), self.setup.gate**2
+        s, gate = forecast.covariance + np.diag(r), self.setup.gate**2
         levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), []
         for j in available:
             weights = np.linalg.solve(s[np.ix_(used, used)], s[used, j])
