@@ -28,6 +28,9 @@ COMMANDS = (
     "firmware",
     "a2l",
     "modes",
+    "geometry",
+    "ride",
+    "rig",
 )
 
 

@@ -2,8 +2,6 @@
 
 from typing import Literal, get_args
 
-import casadi as ca
-
 from kinobs.assemblies.base import Assembly, Parts, merged
 from kinobs.vehicles.motorcycle.components import hinge
 from kinobs.vehicles.motorcycle.front_ends import AnyFrontEnd
@@ -12,7 +10,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Part, Value, Vector
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Fixed
-from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.model.model import Output
 from kinobs_codegen.physics.scope import Scope
 
 Control = Literal["steer_torque", "drive_torque", "front_brake", "rear_brake", "lean_torque", "support_torque"]
@@ -34,7 +32,8 @@ class Torso(Part):
     def parts(self) -> Parts:
         keys = {"stiffness": self.stiffness, "damping": self.damping, "drive": "lean_torque"}
         joint = Fixed(bodies=("frame", "torso")) if self.locked else hinge("frame", "torso", self.hip, "x", **keys)
-        return {"bodies": {"torso": self.body}, "joints": {"torso_lean": joint}}
+        freedoms = {"coordinates": () if self.locked else ("torso_lean",)}
+        return {"bodies": {"torso": self.body}, "joints": {"torso_lean": joint}, "observer": freedoms}
 
 
 class Machine(Assembly):
@@ -61,9 +60,13 @@ class Machine(Assembly):
                 raise KinobsError(error.cause, f"{end}.{error.place}".rstrip(".")) from None
         return merged({"bodies": {"frame": self.frame}}, *ends, self.torso.parts() if self.torso else {})
 
-    def axle_acceleration(self, end: str, axis: int, scene: Scene) -> ca.SX:
-        """Along one of the frame's axes, without gravity."""
-        return scene.local("frame", scene.acceleration(self.carriers[end], f"{end}_axle"))[axis]
+    def axle_outputs(self) -> dict[str, Output]:
+        """The axles' accelerations along the frame's axes, without gravity: what a rig is asked to reproduce."""
+        return {
+            f"{end}_axle_a{axis}": Output(value=f"local(frame, acceleration({body}, {end}_axle)).{axis}", unit="m/s^2")
+            for end, body in self.carriers.items()
+            for axis in "zx"
+        }
 
     def _check_axles(self, scope: Scope) -> None:
         wheels = dict(zip(ENDS, (self.front.wheel, self.rear.wheel), strict=True))

@@ -8,7 +8,8 @@ import casadi as ca
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.vehicles.motorcycle import terrain
 from kinobs.vehicles.motorcycle.components import Wheel
-from kinobs.vehicles.motorcycle.machine import CONTROLS, ENDS, Control, Machine
+from kinobs.vehicles.motorcycle.machine import ENDS, Control, Machine
+from kinobs.vehicles.motorcycle.unknowns import TILTS, Unknown, observer_defaults, unknowns
 from kinobs.vehicles.roads.road import Road
 from kinobs.vehicles.tyres.law import TyreLaw
 from kinobs.vehicles.tyres.tyre import Tyre
@@ -16,7 +17,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Part, Value, Vector
 from kinobs_codegen.model.forces import Actuator, Load
 from kinobs_codegen.model.joints import Free
-from kinobs_codegen.model.model import Input, Output, State
+from kinobs_codegen.model.model import Output
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.vectors import stack
 
@@ -24,17 +25,6 @@ SLIP_SPEED = 1.0
 """In m/s. Slips are taken against at least this speed."""
 MOST_DEFLECTION = 0.15
 """Of the tyre's radius, as drawn."""
-# Of each unknown: its unit, its spread at the start, how it wanders per √s, and how fast it fades.
-_UNKNOWNS = {
-    "steer_torque": ("N m", 10.0, 20.0, 1.0),
-    "drive_torque": ("N m", 200.0, 300.0, 0.2),
-    "front_brake": ("N m", 50.0, 300.0, 0.5),
-    "rear_brake": ("N m", 50.0, 100.0, 0.5),
-    "lean_torque": ("N m", 50.0, 100.0, 1.0),
-    "support_torque": ("N m", 50.0, 100.0, 0.5),
-    "slope": ("", 0.05, 0.02, 0.05),
-    "bank": ("", 0.05, 0.05, 0.05),
-}
 
 
 class Aerodynamics(Part):
@@ -57,7 +47,9 @@ class Motorcycle(Machine):
     type: Literal["motorcycle"] = "motorcycle"
     aerodynamics: Aerodynamics | None = None
     measured: tuple[Control, ...] = ()
-    estimated: tuple[Control | Literal["slope", "bank"], ...] = ()
+    estimated: tuple[Unknown, ...] = ()
+    front_share: Value = 0.75
+    """Of an estimated `wheel_torque` that brakes."""
     friction: Value = 1.0
     road: str = ""
     speed: Value = 0.0
@@ -70,15 +62,20 @@ class Motorcycle(Machine):
     def parts(self, site: Site) -> Parts:
         structure, laws = self.structure(site.scope), {end: self._law(site, end) for end in ENDS}
         parts = merged(
-            self._chassis(laws["rear"]), structure, self._unknowns(), terrain.carried_road(), self._outputs()
+            self._chassis(laws["rear"]),
+            structure,
+            unknowns(self.measured, self.estimated, self.front_share),
+            terrain.carried_road(),
+            self._outputs(),
         )
         parts = merged(parts, *(self._tyre(end) for end in ENDS))
+        parts = merged(parts, observer_defaults(structure["observer"]["coordinates"]))
         if self.aerodynamics:
             air = Load(body="frame", at=self.aerodynamics.centre, force=self.aerodynamics.force, axes="frame")
             parts = merged(parts, {"forces": {"air": air}})
         if self.road:
             road = site.other(self.road, Road, "road").laid(site, self.road)
-            parts = merged(parts, terrain.true_road(road, [name for name in terrain.TILTS if name in self.estimated]))
+            parts = merged(parts, terrain.true_road(road, [name for name in TILTS if name in self.estimated]))
         return parts
 
     def _law(self, site: Site, end: str) -> TyreLaw:
@@ -112,21 +109,11 @@ class Motorcycle(Machine):
                 "ground_speed": "cos(yaw) * x_rate + sin(yaw) * y_rate",
             },
             "start": {"x_speed": self.speed, **spins},
+            "observer": {"initial_ties": {f"{end}_spin_rate": ("x_speed", f"{end}_axle.z") for end in ENDS}},
         }
 
     def _starting_spin(self, end: str, scene: Scene) -> ca.SX:
         return scene.scalar(self.speed, "m/s") / scene.vector(f"{end}_axle")[2]
-
-    def _unknowns(self) -> Parts:
-        for name in sorted({*self.measured} & {*self.estimated}):
-            raise KinobsError(f"'{name}' is measured too", "estimated")
-        states = {
-            name: State(rate=f"-{fading} * {name}", unit=unit, std=std, noise=noise)
-            for name, (unit, std, noise, fading) in _UNKNOWNS.items()
-            if name in self.estimated
-        }
-        zeros = {name: 0.0 for name in (*CONTROLS, *terrain.TILTS) if name not in (*self.measured, *self.estimated)}
-        return {"inputs": dict.fromkeys(self.measured, Input(unit="N m")), "states": states, "variables": zeros}
 
     def _tyre(self, end: str) -> Parts:
         mounting = {"wheel": f"{end}_wheel", "carrier": self.carriers[end], "centre": f"{end}_axle"}

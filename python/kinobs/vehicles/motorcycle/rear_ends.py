@@ -42,12 +42,12 @@ class Chain(Part):
     def parts(self, scope: Scope, carrier: str) -> Parts:
         for radius in self.radii:
             scope.positive(radius, "m", place="chain.radii")
-        pull = partial(self._pull, carrier)
+        pull = partial(self.pull, carrier)
         torque = (0.0, "drive_torque", 0.0)
         load = Load(body="rear_wheel", at="rear_axle", force=pull, torque=torque, axes="frame", against="frame")
         return {"forces": {"chain": load}}
 
-    def _pull(self, carrier: str, scene: Scene) -> ca.SX:
+    def pull(self, carrier: str, scene: Scene) -> ca.SX:
         """Along the taut run, which is the upper one when driving, in the frame's axes."""
         small, large = map(scene.scalar, self.radii)
         span = scene.local("frame", scene.position("frame", self.sprocket) - scene.position(carrier, "rear_axle"))

@@ -4,6 +4,7 @@ The observer's z is the true vertical, so that its gyros see the roll that matte
 That road is carried along at zero height: the machine's climb is added to the tyres' velocity instead.
 """
 
+import math
 from functools import partial
 
 import casadi as ca
@@ -14,11 +15,9 @@ from kinobs.vehicles.roads.road import LaidRoad
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.vectors import stack, unit
 
-TILTS = ("slope", "bank")
-"""Rises per metre, ahead and to the left."""
-
 
 def carried_road() -> Parts:
+    """`place` and `course` are the machine's position and direction in the road's own coordinates."""
     variables = {
         "up": lambda _: stack([0, 0, 1]),
         "vertical_lean": "lean",
@@ -26,8 +25,9 @@ def carried_road() -> Parts:
         "climb": lambda scene: ca.dot(_rise(scene), scene.velocity("frame", "datum")[:2]),
         "place": lambda scene: scene.position("frame", "datum"),
         "forward": lambda scene: stack([ca.cos(scene.yaw), ca.sin(scene.yaw), 0]),
+        "course": "forward",
     }
-    return {"gravity": lambda scene: -GRAVITY * scene.up, "variables": variables}
+    return {"gravity": lambda scene: -(GRAVITY + scene.lift) * scene.up, "variables": variables}
 
 
 def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
@@ -37,8 +37,13 @@ def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
         "vertical_lean": lambda scene: ca.asin(ca.dot(scene.direction("frame", ca.SX([0, 1, 0])), scene.up)),
         "climb": 0.0,
         "place": lambda scene: road.origin + road.axes @ scene.position("frame", "datum"),
+        "course": lambda scene: road.axes @ scene.forward,
     }
-    return {"simulation": {"variables": variables, "signals": {name: partial(_true_tilt, name) for name in tilts}}}
+    return {
+        "start": {"lean": math.atan2(-road.up[1], road.up[2])},
+        "observer": {"initial": {"lean": 0.0}},
+        "simulation": {"variables": variables, "signals": {name: partial(_true_tilt, name) for name in tilts}},
+    }
 
 
 def _rise(scene: Scene) -> ca.SX:
@@ -53,5 +58,7 @@ def _plane(scene: Scene) -> ca.SX:
 
 
 def _true_tilt(name: str, scene: Scene) -> ca.SX:
+    if name == "lift":  # the true road needs none
+        return ca.SX(0)
     normal, left = scene.lookup("rear_tyre_plane")[:3], unit(ca.cross(scene.up, scene.forward))
     return -ca.dot(normal, left if name == "bank" else ca.cross(left, scene.up)) / ca.dot(normal, scene.up)

@@ -1,0 +1,60 @@
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kinobs.cli.output import print_json, print_results, showing_progress
+from kinobs.cli.shared import AsJson, ModelArgument, Seed, with_options
+from kinobs.report.content import Cell, Results, Table
+from kinobs_codegen.options import Options
+
+_PATH_HELP = "A file of x and y in metres, eight[:RADIUS] or straight[:LENGTH]."
+
+
+@with_options
+def command(
+    model: ModelArgument,
+    out: Annotated[Path, typer.Option(metavar="LOG.csv", help="The log to write.")],
+    options: Options,
+    inputs: list[object],
+    path: Annotated[str, typer.Option("--path", metavar="PATH", help=_PATH_HELP)] = "eight",
+    speed: Annotated[float, typer.Option(metavar="M/S", help="The most; bends may allow less.")] = 12.0,
+    lateral: Annotated[float, typer.Option(metavar="M/S²", help="The most lateral acceleration.")] = 6.0,
+    standing: Annotated[float, typer.Option(metavar="SECONDS", help="Start at rest, and wait this long.")] = 0.0,
+    roughness: Annotated[str | None, typer.Option(metavar="CLASS", help="Of the road by ISO 8608, A to H.")] = None,
+    locked_torso: Annotated[bool, typer.Option("--locked-torso", help="The rider does not lean.")] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Ride a motorcycle along a path, and log its sensors."""
+    with showing_progress("Assembling") as progress:
+        from kinobs.logs.writing import table_writer
+        from kinobs.vehicles.motorcycle.ride import ride
+        from kinobs.vehicles.motorcycle.rider import Style
+
+        style = Style(speed=speed, lateral=lateral, standing=standing, torso=None if locked_torso else Style.torso)
+        with table_writer(out, keep=[*inputs, path], nan_as_empty=True) as write:
+            done = ride(model, path, style, options, roughness=roughness, progress=progress)
+            write(done.truth.log(seed))
+    if as_json:
+        print_json({"out": str(out), **done.to_dict()})
+    else:
+        print_results(_results(done.to_dict(), out))
+    if done.fall:
+        raise typer.Exit(1)
+
+
+def _results(found: dict[str, Any], out: Path) -> Results:
+    peaks: list[list[Cell]] = [
+        ["distance from the path", found["max_offset_m"], "m"],
+        ["roll", math.degrees(found["max_roll_rad"]), "deg"],
+        ["speed", found["max_speed_mps"], "m/s"],
+        ["steering torque", found["max_steer_torque_Nm"], "N m"],
+    ]
+    gains = Table("The rider's gains", list(found["gains"][0]), [list(row.values()) for row in found["gains"]])
+    tables, notes = [Table("Peaks", ("of", "value", "unit"), peaks), gains], [f"The log is in {out}."]
+    when = f"t = {found['time_s']:.3f} s, after {found['distance_m']:.0f} m"
+    if found["fall"]:
+        return Results(f"The ride ended at {when}: {found['fall']}.", "bad", notes, tables)
+    return Results(f"Reached the end of the path at {when}.", "good", notes, tables)
