@@ -70,7 +70,7 @@ class ObserverSettings(Part):
     adaptive: bool = False
     gate: Value = 6.0
     soft_start: Value = 0.0
-    """For so long after a start the sensors are trusted less, so that a far-off guess is not linearised with confidence."""
+    """For so long the sensors are trusted less, so that a far-off first guess is not linearised with confidence."""
     time_column: str = ""
 
 
