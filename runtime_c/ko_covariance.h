@@ -38,28 +38,46 @@ KO_INLINE ko_real ko_sparse_dot(const ko_real row[], const bool pattern[], const
     return sum;
 }
 
+/* sum += weight * column k of P. The first term of a sum sets it. */
+KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight, bool is_first, ko_real sum[])
+{
+    KO_INNER for (int32_t i = 0; i < k; i++) {
+        sum[i] = is_first ? (belief->p[i][k] * weight) : ko_fma(belief->p[i][k], weight, sum[i]);
+    }
+    KO_INNER for (int32_t i = k; i < KO_STATES; i++) {
+        sum[i] = is_first ? (belief->p[k][i] * weight) : ko_fma(belief->p[k][i], weight, sum[i]);
+    }
+}
+
 /* product = P row' */
 KO_INLINE void ko_times_row(const ko_belief *belief, const ko_real row[], const bool pattern[], ko_real product[])
 {
-    bool is_first = true;
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+    bool is_first = KO_SMALL != 0; /* in a loop, asking costs more than it saves */
+    KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
         product[i] = KO_REAL(0.0);
     }
     KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
         if (pattern[k]) {
-            KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-                const ko_real entry = ko_covariance(belief, i, k);
-                product[i] = is_first ? (entry * row[k]) : ko_fma(entry, row[k], product[i]);
-            }
+            ko_add_column(belief, k, row[k], is_first, product);
             is_first = false;
         }
     }
 }
 
-/* P = (I - K h) P (I - K h)' + K r K', in Joseph's form but with n^2 work. The plain update P - K (P h')' cancels
- * nearly all its digits when a sensor is far better than the belief; `excess` measures what that left wrong. */
-KO_INLINE void ko_shrink(ko_belief *belief, const ko_real row[], const bool pattern[], const ko_real product[],
-                         const ko_real gain[], ko_real noise)
+/* P -= K (P h')'. This loses as many digits as the innovation's variance has over the sensor's. */
+KO_INLINE void ko_shrink(ko_belief *belief, const ko_real product[], const ko_real gain[])
+{
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        KO_INNER for (int32_t j = i; j < KO_STATES; j++) {
+            belief->p[i][j] = ko_fma(-gain[i], product[j], belief->p[i][j]);
+        }
+    }
+}
+
+/* P = (I - K h) P (I - K h)' + K r K', in Joseph's form but with n^2 work: `excess` is what the plain update's
+ * rounding leaves wrong along h, and a second update takes it out. */
+KO_INLINE void ko_shrink_exactly(ko_belief *belief, const ko_real row[], const bool pattern[], const ko_real product[],
+                                 const ko_real gain[], ko_real noise)
 {
     ko_real excess[KO_STATES];
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
@@ -72,11 +90,8 @@ KO_INLINE void ko_shrink(ko_belief *belief, const ko_real row[], const bool patt
             }
         }
     }
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        KO_INNER for (int32_t j = i; j < KO_STATES; j++) {
-            belief->p[i][j] = ko_fma(-excess[i], gain[j], ko_fma(-gain[i], product[j], belief->p[i][j]));
-        }
-    }
+    ko_shrink(belief, product, gain);
+    ko_shrink(belief, gain, excess);
 }
 
 /* The lower factor of P = L L'. Rounding may leave a pivot at or just below zero; it then stands for that rounding. */

@@ -2,8 +2,10 @@
 #ifndef KO_EKF_H
 #define KO_EKF_H
 
-#include "ko_covariance.h"
 #include "ko_health.h"
+#include "ko_propagate.h"
+
+#define KO_SHARP KO_REAL(300.0)
 
 KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_cache *cache, ko_belief *belief,
                              const ko_sample *sample)
@@ -38,7 +40,14 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
                     correction[i] = (j > 0) ? ko_fma(gain[i], reading.innovation, correction[i])
                                             : (gain[i] * reading.innovation);
                 }
-                ko_shrink(belief, jacobian[j], pattern, product, gain, noise[j]);
+#if !KO_SMALL /* where the exact update is dear, it is kept for the samples that need it */
+                if (reading.variance < (KO_SHARP * noise[j])) {
+                    ko_shrink(belief, product, gain);
+                } else
+#endif
+                {
+                    ko_shrink_exactly(belief, jacobian[j], pattern, product, gain, noise[j]);
+                }
             }
         }
     }
@@ -53,27 +62,12 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const
                           ko_products *products)
 {
     ko_real change[KO_STATES];
-    ko_real half[KO_STATES][KO_STATES];
-    ko_real vector[KO_STATES];
-    ko_real product[KO_STATES];
     ko_model_advance(context, belief->x, change, products->memory, products->margins, products->outputs,
                      products->gradients, cache);
-    KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
-        next->x[j] = belief->x[j] + change[j];
-        KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-            vector[i] = ko_covariance(belief, i, j);
-        }
-        ko_model_propagate(context, vector, product, cache);
-        KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
-            half[i][j] = product[i];
-        }
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        next->x[i] = belief->x[i] + change[i];
     }
-    KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
-        ko_model_propagate(context, half[j], product, cache);
-        KO_INNER for (int32_t i = 0; i <= j; i++) {
-            next->p[i][j] = product[i];
-        }
-    }
+    ko_propagate(context, cache, belief, next);
 }
 
 #endif

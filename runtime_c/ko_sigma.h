@@ -4,6 +4,9 @@
 
 #include "ko_health.h"
 #include "ko_points.h"
+#if KO_DRIFTS
+#include "ko_propagate.h"
+#endif
 
 #define KO_JOINT (KO_STATES + KO_SENSORS)
 
@@ -136,9 +139,16 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const
     ko_real spare_memory[KO_ROOM(KO_MEMORY)];
     ko_real spare_margins[2];
     ko_model_report(context, belief->x, products->outputs, products->gradients, cache);
-    ko_cholesky(belief, factor);
-    ko_copy(base, belief->x, KO_STATES);
-    ko_copy(point, belief->x, KO_STATES);
+#if KO_DRIFTS /* the step starts with a linear part, and the points are drawn after it */
+    const ko_belief *const start = next;
+    ko_model_propagate(context, belief->x, next->x, cache);
+    ko_propagate(context, cache, belief, next);
+#else
+    const ko_belief *const start = belief;
+#endif
+    ko_cholesky(start, factor);
+    ko_copy(base, start->x, KO_STATES);
+    ko_copy(point, start->x, KO_STATES);
     KO_EACH_POINT for (int32_t k = 0; k < KO_POINTS; k++) {
         if (k > 0) {
             ko_next_point(k, factor, base, point);
@@ -153,7 +163,7 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const
         }
     }
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        next->x[i] = belief->x[i] + ko_to_moments(rows[i], KO_REAL(0.0));
+        next->x[i] = start->x[i] + ko_to_moments(rows[i], KO_REAL(0.0));
         KO_INNER for (int32_t k = 0; k <= i; k++) {
             rows[i][k] += factor[i][k];
         }

@@ -44,14 +44,14 @@ KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *beli
 }
 
 #if KO_OUTPUTS > 0
-KO_INLINE void ko_report_outputs(const ko_belief *belief, const ko_products *products, ko_estimates *estimates)
+KO_INLINE void ko_report_outputs(const ko_context *context, ko_belief *belief, ko_products *products,
+                                 ko_estimates *estimates)
 {
+    ko_real variances[KO_OUTPUTS];
+    ko_model_output_variances(context, products->gradients, belief->p, variances);
     KO_OUTER for (int32_t k = 0; k < KO_OUTPUTS; k++) {
-        ko_real product[KO_STATES];
-        ko_times_row(belief, products->gradients[k], ko_output_pattern[k], product);
         estimates->value[KO_STATES + k] = products->outputs[k];
-        const ko_real variance = ko_sparse_dot(products->gradients[k], ko_output_pattern[k], product, KO_REAL(0.0));
-        estimates->std[KO_STATES + k] = ko_sqrt(ko_abs(variance));
+        estimates->std[KO_STATES + k] = ko_sqrt(ko_abs(variances[k]));
     }
 }
 #endif
@@ -145,7 +145,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     KO_PHASE(3);
     ko_report_states(&context, &belief, estimates);
 #if KO_OUTPUTS > 0
-    ko_report_outputs(&belief, &products, estimates);
+    ko_report_outputs(&context, &belief, &products, estimates);
 #endif
     const ko_real fill = ko_fill(core, &next, estimates);
     const bool is_roomy = fill < KO_REAL(0.8);

@@ -91,8 +91,21 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
     ko_model_sense_pose(&context, x, &sense_cache);
     ko_model_sense(&context, x, found->expected, &sense_cache);
     ko_model_report(&context, x, found->outputs, found->gradients, &cache);
-    ko_model_pose(&context, x, &cache);
-    ko_model_advance(&context, x, found->change, memory, found->margins, &cache);
+    ko_real start[KO_STATES];
+    ko_copy(start, x, KO_STATES);
+#if KO_DRIFTS
+    ko_model_propagate(&context, x, start, &cache);
+#endif
+    ko_model_pose(&context, start, &cache);
+    ko_model_advance(&context, start, found->change, memory, found->margins, &cache);
+#if KO_DRIFTS /* the drift is the speeds' share of the positions, found without the positions' own rounding */
+    ko_real speeds[KO_STATES] = {KO_REAL(0.0)};
+    ko_copy(&speeds[KO_POSITIONS], &x[KO_POSITIONS], KO_STATES - KO_POSITIONS);
+    ko_model_propagate(&context, speeds, start, &cache);
+    for (int32_t i = 0; i < KO_POSITIONS; i++) {
+        found->change[i] += start[i];
+    }
+#endif
 #else
     ko_model_sense(&context, x, found->expected, found->jacobian, &cache);
     ko_model_advance(&context, x, found->change, memory, found->margins, found->outputs, found->gradients, &cache);

@@ -88,6 +88,14 @@ static void kb_record_prediction(const void *context, void *cache, const void *b
         ko_copy_belief(&record->prediction, next);
 #if !KO_SIGMA
         kb_propagate(context, cache, record);
+#elif KO_DRIFTS /* the slopes were by the drifted state; a drift D is undone by 2 - D */
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            ko_real drifted[KO_STATES];
+            ko_model_propagate(context, record->cross[i], drifted, cache);
+            for (int32_t j = 0; j < KO_STATES; j++) {
+                record->cross[i][j] += record->cross[i][j] - drifted[j];
+            }
+        }
 #endif
 #if KO_ATTITUDES
         kb_restate(context, record);

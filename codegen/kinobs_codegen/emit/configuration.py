@@ -42,6 +42,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
     if points:
         found |= {
             "SIMPLEX": bool(points.simplex_scales),
+            "DRIFTS": transition.drift is not None,
             "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,
             "POINT_WEIGHT": real(points.weight),
             "SPREAD": real(points.spread),

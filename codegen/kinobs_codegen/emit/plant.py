@@ -11,7 +11,6 @@ from kinobs_codegen.filters import housekeeping
 from kinobs_codegen.filters.design import Design, design
 from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
-from kinobs_codegen.graphs import size
 from kinobs_codegen.interface import Bundle, Status
 from kinobs_codegen.model import variants
 from kinobs_codegen.model.model import Model, ObserverSettings
@@ -63,8 +62,7 @@ def _plant_model(model: Model, options: Options) -> Model:
 def _kernels(plant: Design) -> list[Kernel]:
     transition, reduced = plant.transition, plant.reduced
     x = ca.SX.sym("x", transition.size)
-    is_implicit = transition.integrator in IMPLICIT
-    step = transition.advance(x, min(transition.rate_jacobians(x, halfway=False), key=size) if is_implicit else ca.SX())
+    step = transition.advance(x, transition.implicit_jacobian(x))
 
     def kernel(name: str, purpose: str, **results: ca.SX) -> Kernel:
         outputs = [Argument(key, value) for key, value in results.items()]

@@ -1,5 +1,6 @@
 """Prints kernels as straight-line C functions."""
 
+import heapq
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -100,7 +101,7 @@ class _KernelPrinter:
             self._store(index)
         self._store(ONE)
         if self._slots or len(self._kernel.stages) > 1:
-            self._printer.caches[self._kernel.name] = max(len(self._slots), 1)
+            self._printer.caches[self._kernel.name] = max(self._size, 1)
         for index, stage in enumerate(self._kernel.stages):
             self._print_stage(index, stage)
 
@@ -121,9 +122,21 @@ class _KernelPrinter:
             (node, self._home[index]) for index in self._listing.order for _, node in self._instructions[index].operands
         ]
         reads += [(node, segment) for node, stores in self._stores.items() for segment, _ in stores]
+        last: dict[int, Segment] = {}
         for node, segment in reads:
             if node != ONE and self._home[node] != segment and not self._readable(node, segment):
-                self._slots.setdefault(node, len(self._slots))
+                last[node] = max(segment, last.get(node, segment))
+        # A later stage may run many times, so what it reads keeps its slot. Within a stage, slots are used again.
+        self._slots = {
+            node: slot for slot, node in enumerate(node for node in last if last[node][0] > self._home[node][0])
+        }
+        self._size, released = len(self._slots), list[tuple[Segment, int]]()
+        for node in sorted(last.keys() - self._slots.keys(), key=lambda node: (self._home[node], node)):
+            if released and released[0][0] < self._home[node]:
+                self._slots[node] = heapq.heappop(released)[1]
+            else:
+                self._slots[node], self._size = self._size, self._size + 1
+            heapq.heappush(released, (last[node], self._slots[node]))
 
     def _readable(self, node: int, segment: Segment) -> bool:
         op, _, detail = self._instructions[node]

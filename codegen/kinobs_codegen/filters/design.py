@@ -14,7 +14,7 @@ from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import uses
+from kinobs_codegen.graphs import size, uses
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model import units
@@ -27,6 +27,7 @@ from kinobs_codegen.physics.system import System, resolve
 from kinobs_codegen.vectors import Floats, stack
 
 MAX_SENSORS = 64
+COSTLY_DYNAMICS = 1000
 UNKNOWN_ACCELERATION = 1.0
 UNKNOWN_JERK = 3.0
 """What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
@@ -56,10 +57,16 @@ class Design:
         return ca.SX.sym("noise_scale", size) if self.system.model.observer.adaptive else ca.SX.ones(size)
 
     @cached_property
+    def linearises_once(self) -> bool:
+        """A sensor of acceleration needs A for its H. Where that is costly, the prediction uses the same A."""
+        is_costly = self.reduced.senses_acceleration and size(self.reduced.rate.value) > COSTLY_DYNAMICS
+        return is_costly or self.system.model.observer.filter == "cekf"
+
+    @cached_property
     def equations(self) -> FilterEquations:
         if self.points:
             return sampled(self.transition, self.points.count, self.points.poses)
-        return linearised(self.transition, continuous=self.system.model.observer.filter == "cekf")
+        return linearised(self.transition, self.system.model.observer.filter == "cekf", self.linearises_once)
 
     @cached_property
     def seeds(self) -> list[housekeeping.Seed | None]:

@@ -7,10 +7,8 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.transition import Step, Transition
-from kinobs_codegen.graphs import size
 from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.vectors import stack
 
@@ -20,45 +18,56 @@ class FilterEquations:
     kernels: list[list[Kernel]]
     """Each as a list of alternatives that do the same."""
     sensor_pattern: NDArray[np.bool_]
-    output_pattern: NDArray[np.bool_]
-    """Which entries of the Jacobians the kernels write."""
+    """Which entries of H the kernels write."""
 
 
-def linearised(transition: Transition, continuous: bool) -> FilterEquations:
-    """The EKF linearises the sensors at the prior and the dynamics at the posterior. The continuous EKF does both at
-    the prior, and its correction enters the state equation as a forcing term during the step."""
+def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEquations:
+    """The EKF linearises the sensors at the prior and the dynamics at the posterior, unless it does both `once`, at
+    the prior. So does the continuous EKF, whose correction enters the state equation as a forcing term."""
     prior, posterior, vector = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "vector"))
-    about, correction = prior if continuous else posterior, posterior - prior
-    sensors = _Linear(transition, transition.reduced.measurements, prior)
-    readings = transition.at(periodic_readings(transition), prior)
-    outputs = _Linear(transition, transition.reduced.outputs, about)
-    values = outputs.value + outputs.matrix @ correction if continuous else outputs.value
-    sense = Stage(
-        "sense",
-        "What the sensors should read, and H.",
-        [Argument("x", prior)],
-        [Argument("expected", readings), sensors.argument("jacobian")],
-    )
-    kernels = []
-    for jacobian in transition.rate_jacobians(about, halfway=not continuous):
-        # Spread over the step, the correction acts half a step late on average, so it is carried that far first.
-        forcing = correction / transition.step + jacobian @ correction / 2 if continuous else 0
-        step = transition.advance(about, jacobian, forcing)
-        step = replace(step, change=step.change - correction) if continuous else step
-        results = [*_step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
-        advance = Stage(
-            "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results
+    reduced, correction = transition.reduced, posterior - prior
+    if once:
+        rates, sensors, outputs = _linearise(transition, prior, reduced.rate, reduced.measurements, reduced.outputs)
+        jacobian, values = rates.matrix, outputs.value + outputs.matrix @ correction
+    else:
+        (sensors,), (rates, outputs) = (
+            _linearise(transition, prior, reduced.measurements),
+            _linearise_step(transition, posterior),
         )
-        for product in transition.propagations(jacobian, vector):
-            propagate = Stage(
-                "propagate",
-                "F times a vector.",
-                [Argument("vector", vector)],
-                [Argument("product", product)],
-                calls=2 * transition.size,
-            )
-            kernels.append(Kernel("step", [sense, advance, propagate]))
-    return FilterEquations([kernels], sensors.pattern, outputs.pattern)
+        jacobian, values = rates.matrix, outputs.value
+    if continuous:
+        # Spread over the step, the correction acts half a step late on average, so it is carried that far first.
+        step = transition.advance(prior, jacobian, forcing=correction / transition.step + jacobian @ correction / 2)
+        step = replace(step, change=step.change - correction)
+    else:
+        step = transition.advance(posterior, jacobian, linearised_at=prior if once else None)
+    readings = [Argument("expected", transition.at(periodic_readings(transition), prior)), sensors.argument("jacobian")]
+    results = [*_step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
+    stages = [
+        Stage("sense", "What the sensors should read, and H.", [Argument("x", prior)], readings),
+        Stage(
+            "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results
+        ),
+    ]
+    products = transition.propagations(jacobian, vector)
+    kernels = [Kernel("step", [*stages, _propagate("F times a vector.", vector, product)]) for product in products]
+    return FilterEquations([kernels, [outputs.variances()]], sensors.pattern)
+
+
+def _linearise_step(transition: Transition, state: ca.SX) -> list["_Linear"]:
+    """The rate and the outputs. Leapfrog's A is that of the pose in which it evaluates the dynamics."""
+    reduced = transition.reduced
+    if transition.integrator != "leapfrog":
+        return _linearise(transition, state, reduced.rate, reduced.outputs)
+    (rates,) = _linearise(transition, reduced.state, reduced.rate)
+    return [
+        replace(rates, matrix=transition.halfway(rates.matrix, state)),
+        *_linearise(transition, state, reduced.outputs),
+    ]
+
+
+def _propagate(purpose: str, vector: ca.SX, product: ca.SX) -> Stage:
+    return Stage("propagate", purpose, [Argument("vector", vector)], [Argument("product", product)], 2 * vector.numel())
 
 
 def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
@@ -67,9 +76,11 @@ def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
     point = ca.SX.sym("point", transition.size)
     pose, rest = Argument("x", point[:positions]), [f"x[{index}]" for index in range(positions, transition.size)]
     motion = Argument("x", stack(point.nonzeros()[positions:]), rest)
-    outputs = _Linear(transition, transition.reduced.outputs, centre)
-    is_implicit = transition.integrator in IMPLICIT
-    jacobian = min(transition.rate_jacobians(centre, halfway=False), key=size) if is_implicit else ca.SX()
+    (outputs,), vector = (
+        _linearise(transition, centre, transition.reduced.outputs),
+        ca.SX.sym("vector", transition.size),
+    )
+    step = transition.advance(point, transition.implicit_jacobian(centre), has_drifted=transition.drift is not None)
     readings = transition.at(periodic_readings(transition), point)
     sense = [
         Stage("sense_pose", "What the sensors need of a pose.", [pose], [], calls=poses),
@@ -87,12 +98,16 @@ def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
             "advance",
             "The change of the state over one step.",
             [motion],
-            _step_arguments(transition.advance(point, jacobian)),
+            _step_arguments(step),
             calls=points,
         ),
     ]
+    if transition.drift is not None:
+        advance.insert(
+            1, _propagate("A vector, half a step's drift on.", vector, vector + transition.at(transition.drift, vector))
+        )
     return FilterEquations(
-        [[Kernel("sense", sense)], [Kernel("step", advance)]], np.zeros((0, 0), bool), outputs.pattern
+        [[Kernel("sense", sense)], [Kernel("step", advance)], [outputs.variances()]], np.zeros((0, 0), bool)
     )
 
 
@@ -117,14 +132,41 @@ def _step_arguments(step: Step) -> list[Argument]:
     return [Argument("change", step.change), Argument("memory", step.memory), Argument("margins", step.margins)]
 
 
+@dataclass(frozen=True, eq=False)
 class _Linear:
     """A function and its Jacobian at one state."""
 
-    def __init__(self, transition: Transition, function: Smooth, state: ca.SX) -> None:
-        self.value = transition.at(function.value, state)
-        self.matrix = transition.at(min(function.jacobians, key=size), state)
-        self.pattern = ca.DM(self.matrix.sparsity(), 1).full() > 0
+    value: ca.SX
+    matrix: ca.SX
 
-    def argument(self, name: str) -> Argument:
+    @property
+    def pattern(self) -> NDArray[np.bool_]:
+        return ca.DM(self.matrix.sparsity(), 1).full() > 0
+
+    def argument(self, name: str, entries: ca.SX | None = None) -> Argument:
         places = list(zip(*self.matrix.sparsity().get_triplet(), strict=True))
-        return matrix_argument(name, places, stack(self.matrix.nonzeros()))
+        return matrix_argument(name, places, stack((self.matrix if entries is None else entries).nonzeros()))
+
+    def variances(self) -> Kernel:
+        """The diagonal of G P Gᵀ. Entries of G that are constant are built in."""
+        given, count = ca.SX.sym("g", self.matrix.sparsity()), self.matrix.size2()
+        pairs = zip(self.matrix.nonzeros(), given.nonzeros(), strict=True)
+        gradients = ca.SX(given.sparsity(), stack(own if own.is_constant() else symbol for own, symbol in pairs))
+        upper = ca.SX.sym("p", ca.Sparsity.upper(count))
+        halved = upper - ca.diag(ca.diag(upper)) / 2
+        variances = (
+            stack(2 * (row @ (halved @ row.T)) for row in ca.vertsplit(gradients)) if given.size1() else stack([])
+        )
+        inputs = [self.argument("gradients", given), _Linear(self.value, upper).argument("p")]
+        stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
+        return Kernel(stage.name, [stage])
+
+
+def _linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[_Linear]:
+    joint = functions[0].beside(*functions[1:])
+    edges = np.cumsum([0, *(function.value.numel() for function in functions)]).tolist()
+    matrices = ca.vertsplit(transition.at(joint.jacobian, state), edges)
+    return [
+        _Linear(transition.at(function.value, state), matrix if matrix.size1() else ca.SX(0, transition.size))
+        for function, matrix in zip(functions, matrices, strict=True)
+    ]

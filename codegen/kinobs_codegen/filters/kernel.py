@@ -40,7 +40,12 @@ class Stage:
     inline: bool = True
 
     def parameters(self) -> list[tuple[str, str]]:
-        written = {argument.name for argument in self.outputs}
+        """C99 cannot pass a matrix as const, so one that is only read is declared like one that is written."""
+        written = {
+            argument.name
+            for argument in (*self.inputs, *self.outputs)
+            if argument in self.outputs or argument.is_matrix
+        }
         arguments = {argument.name: argument for argument in (*self.inputs, *self.outputs)}
         return [
             (f"{'const ' * (name not in written)}ko_real {name}[restrict]{'[KO_STATES]' * argument.is_matrix}", name)

@@ -1,11 +1,11 @@
 """One step of the model from any state, with its linearisation."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 
 import casadi as ca
 
-from kinobs_codegen.filters.integrators import INTEGRATORS, Problem, linear_step
+from kinobs_codegen.filters.integrators import IMPLICIT, INTEGRATORS, Problem, linear_step
 from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.memory import Slot
 from kinobs_codegen.mechanics.reduction import Reduced
@@ -33,37 +33,70 @@ class Transition:
         margins = [
             reduce(ca.fmin, column.nonzeros() or [ca.SX(1)]) for column in (reduced.range_margins, reduced.loop_margins)
         ]
-        results = stack([reduced.rate.value, *(slot.following for slot in self.slots), *margins])
-        self._evaluate = reusable("rate", [reduced.state, self.memory, system.time], results, COPY_LIMIT)
+        self._results = stack([reduced.rate.value, *(slot.following for slot in self.slots), *margins])
+        self._evaluate = reusable("rate", [reduced.state, self.memory, system.time], self._results, COPY_LIMIT)
 
-    def advance(self, state: ca.SX, jacobian: ca.SX, forcing: Expression = 0) -> Step:
-        """Each evaluation closes the loops from where the one before left them."""
+    @cached_property
+    def drift(self) -> ca.SX | None:
+        """Leapfrog's first half step, where that only adds speeds to positions. Being linear, it can then be applied to
+        a covariance exactly, and sigma points that are drawn after it share the pose in which the dynamics are found."""
+        rates = self.reduced.rate.value.nonzeros()[: self.positions]
+        is_linear = all(rate.is_symbolic() and any(uses(rate, self.reduced.state.nonzeros())) for rate in rates)
+        return (
+            stack([*rates, zeros(self.size - self.positions)]) * (self.step / 2)
+            if is_linear and self.integrator == "leapfrog"
+            else None
+        )
+
+    def advance(
+        self,
+        state: ca.SX,
+        jacobian: ca.SX,
+        *,
+        forcing: Expression = 0,
+        linearised_at: ca.SX | None = None,
+        has_drifted: bool = False,
+    ) -> Step:
+        """Each evaluation closes the loops from where the one before left them.
+
+        The first follows from the linearisation if that is `linearised_at` a nearby state.
+        """
         last = [Step(zeros(self.size), self.memory, zeros(2))]
+        done = self.at(self.drift, state) if has_drifted else zeros(self.size)
 
         def rate(change: ca.SX, fraction: float) -> ca.SX:
-            memory = self.memory if self.integrator == "leapfrog" else last[-1].memory  # its one pose is found once
-            results = self._evaluate(state + change, memory, self.reduced.system.time + fraction * self.step)
+            if fraction == 0:  # written out, since the Jacobian shares most of it
+                about = state if linearised_at is None else linearised_at
+                results, extra = (
+                    self.at(self._results, about),
+                    0 if linearised_at is None else jacobian @ (state - about),
+                )
+            else:
+                memory = self.memory if self.integrator == "leapfrog" else last[-1].memory  # its one pose is found once
+                results, extra = (
+                    self._evaluate(state + (change - done), memory, self.reduced.system.time + fraction * self.step),
+                    0,
+                )
             parts = ca.vertsplit(results, [0, self.size, results.numel() - 2, results.numel()])
             last.append(Step(*(stack([part]) for part in parts)))
-            return last[-1].change + forcing
+            return last[-1].change + extra + forcing
 
         change = INTEGRATORS[self.integrator](Problem(rate, self.step, self.size, self.positions, jacobian))
-        return Step(stack([change]), last[-1].memory, last[-1].margins)
+        return Step(stack([change - done]), last[-1].memory, last[-1].margins)
 
     def at(self, expression: ca.SX, state: ca.SX) -> ca.SX:
         return ca.substitute(expression, self.reduced.state, state)
 
-    def rate_jacobians(self, state: ca.SX, halfway: bool) -> list[ca.SX]:
-        """A at `state`, or in the pose that leapfrog evaluates; found in each way that may be the cheapest."""
-        if not (halfway and self.integrator == "leapfrog"):
-            return [self.at(jacobian, state) for jacobian in self.reduced.rate.jacobians]
+    def implicit_jacobian(self, state: ca.SX) -> ca.SX:
+        """A, if the integrator needs it."""
+        return self.at(self.reduced.rate.jacobian, state) if self.integrator in IMPLICIT else ca.SX()
+
+    def halfway(self, expression: ca.SX, state: ca.SX) -> ca.SX:
+        """In the pose and at the time in which leapfrog evaluates the dynamics."""
         time = self.reduced.system.time
-        drift = (self.step / 2 * self._evaluate(state, self.memory, time)).nonzeros()[: self.positions]
+        drift = (self.step / 2 * self.at(self.reduced.rate.value, state)).nonzeros()[: self.positions]
         moved = stack([state + stack([*drift, zeros(self.size - self.positions)]), time + self.step / 2])
-        return [
-            ca.substitute(jacobian, stack([self.reduced.state, time]), moved)
-            for jacobian in self.reduced.rate.jacobians
-        ]
+        return ca.substitute(expression, stack([self.reduced.state, time]), moved)
 
     def propagations(self, jacobian: ca.SX, vector: ca.SX) -> list[ca.SX]:
         """F × vector: stage by stage, or for a small model also through F's entries."""

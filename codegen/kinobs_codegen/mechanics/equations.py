@@ -10,6 +10,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
 from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.vectors import Floats, stack, zeros
@@ -49,7 +50,8 @@ def derive(kinematics: Kinematics) -> Equations:
     bare = system.scene(Motion(frames.bodies, coordinates))
     gravity, loads = bare.gravity(), bare.loads()
     scene = system.scene(Motion(frames.bodies, coordinates, Reactions(kinematics, frames, coordinates, gravity, loads)))
-    lacking = lacking_efforts(system.mechanism, frames, coordinates, gravity, loads)
+    symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
+    lacking = in_powers_of(symbols, lacking_efforts(system.mechanism, frames, coordinates, gravity, loads))
     rates, second_rates = (
         stack(found[name] for name in frames.rates) for found in (kinematics.rates, kinematics.second_rates)
     )
@@ -63,7 +65,6 @@ def derive(kinematics: Kinematics) -> Equations:
         _ranges(kinematics, coordinates),
     )
     scene.check_names()
-    symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
     return equations.substitute(symbols, stack([rates, second_rates]))
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import casadi as ca
 
-from kinobs_codegen.graphs import reusable
+from kinobs_codegen.graphs import reusable, size
 from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.vectors import stack
 
@@ -62,18 +62,17 @@ class Smooth:
         return Smooth(stack(each._expression for each in (self, *others)), self._implicit)
 
     @cached_property
-    def jacobians(self) -> list[ca.SX]:
-        """The same matrix, found in each way that may be the cheapest."""
+    def jacobian(self) -> ca.SX:
         rows, columns = self.value.numel(), self.direction.numel()
         if not rows:
-            return [ca.SX(0, columns)]
+            return ca.SX(0, columns)
         graph = LinearGraph(self._change, self.direction)
         if graph.sweep_cost() > JACOBIAN_LIMIT:
-            return [self._implicit.close(self._by_calls())]
+            return self._implicit.close(self._by_calls())
         found = [graph.jacobian()]
         if graph.sweep_cost() < WORTH_BOTH_WAYS and 2 * rows <= columns:
             found.append(ca.sparsify(ca.jacobian(self._change, self.direction, {"allow_forward": False})))
-        return [self._implicit.close(matrix) for matrix in found]
+        return self._implicit.close(min(found, key=size))
 
     def _by_calls(self) -> ca.SX:
         column = reusable("column", [self.direction], self._change, limit=0)

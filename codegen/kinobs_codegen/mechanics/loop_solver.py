@@ -11,6 +11,7 @@ from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.blocks import solve, solve_blocks, split, volume
 from kinobs_codegen.mechanics.closed_forms import NEAR_SINGULAR, closed_form
 from kinobs_codegen.mechanics.memory import Memory
+from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
 from kinobs_codegen.vectors import Expression, stack, zeros
@@ -46,7 +47,7 @@ class LoopSolver:
         """The residuals' second derivative while no variable accelerates."""
         pose = self._pose
         held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
-        second = pose.derivative(pose.derivative(self.residuals, held), held)
+        second = in_powers_of(stack(held.values()), pose.derivative(pose.derivative(self.residuals, held), held))
         return ca.substitute(second, stack(held.values()), stack(rates[name] for name in held))
 
     def positions(self, memory: Memory, scales: Mapping[str, float], size: float, precision: str) -> Closure:

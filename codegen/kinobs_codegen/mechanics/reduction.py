@@ -8,9 +8,9 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics import maps, patches
+from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
 from kinobs_codegen.mechanics.fitted import Sheet, Track

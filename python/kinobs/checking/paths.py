@@ -13,7 +13,6 @@ from kinobs.reference.equilibrium import Balance
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.design import Design
-from kinobs_codegen.graphs import size
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.system import symbols_of, values_of
 from kinobs_codegen.vectors import Floats, stack, zeros
@@ -45,7 +44,7 @@ class Lineariser:
         memory = stack(slot.symbol for slot in reduced.memory)
         context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
         results = [stack(slot.following for slot in reduced.memory)]
-        results += [min(function.jacobians, key=size) for function in (reduced.rate, reduced.measurements)]
+        results += [function.jacobian for function in (reduced.rate, reduced.measurements)]
         results += [ca.mmin(stack([1, margins])) for margins in (reduced.loop_margins, reduced.range_margins)]
         dense = [ca.densify(ca.vec(result.T)) for result in results]
         self._function = ca.Function("linear", [memory, reduced.state, context], dense, {"cse": True})

@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs.observer import Observer, Trace
-from kinobs.reference.filters.kalman import Kalman, shortest
+from kinobs.reference.filters.kalman import Dynamics, Kalman, shortest
 from kinobs.reference.filters.twin import Outcome, Setup, Twin
 from kinobs.samples import Samples
 from kinobs.structs import real_type
@@ -69,6 +69,15 @@ def _definite(p: Floats) -> Floats:
     """Rounded to single precision, a very thin covariance may have no Cholesky factor."""
     scales = np.sqrt(np.diag(p))
     return p + np.diag(scales**2) * 2 * max(-np.linalg.eigvalsh(p / np.outer(scales, scales))[0], 0)
+
+
+def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
+    observer, step, drift = design.system.model.observer, design.system.step, None
+    if design.points and design.transition.drift is not None:
+        drift = np.eye(design.transition.size) + numbers(
+            ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
+        ).reshape(design.transition.size, -1)
+    return Kalman(dynamics, observer.filter, observer.integrator, step, design.linearises_once, drift)
 
 
 def setup_of(design: Design, values: dict[str, float]) -> Setup:

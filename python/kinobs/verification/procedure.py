@@ -7,12 +7,11 @@ from kinobs.modelfile import ModelSource, load
 from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.reference.filters.dynamics import BundleDynamics
-from kinobs.reference.filters.kalman import Kalman
 from kinobs.samples import Estimates, Samples
 from kinobs.simulation import true_motion
 from kinobs.verification.checks import Check, Verification, limits_for
 from kinobs.verification.dynamics import Visited, dynamics_checks, integrator_check
-from kinobs.verification.filtering import filter_checks
+from kinobs.verification.filtering import filter_checks, kalman_of
 from kinobs_codegen.emit.bundle import bundle as make_bundle
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
@@ -58,7 +57,7 @@ def _against_reference(
 ) -> list[Check]:
     interface, reduced, limits = observer.interface, design.reduced, limits_for(observer.interface)
     dynamics = BundleDynamics(design.system, reduced.parametrisation.freedoms, reduced.names, observer.parameters)
-    kalman = Kalman(dynamics, interface.filter, interface.integrator, interface.step)
+    kalman = kalman_of(design, dynamics)
     states = estimates.values[:, : len(reduced.names)].astype(float)
     stds = [observer.parameters[f"{name}_initial_std"] for name in reduced.names]
     noises = np.array([observer.parameters[f"{sensor.name}_noise"] for sensor in interface.sensors])

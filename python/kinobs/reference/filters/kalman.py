@@ -43,6 +43,10 @@ class Kalman:
     filter: str
     integrator: str
     step: float
+    linearises_once: bool = False
+    """Whether the EKF keeps its linearisation at the prior for the prediction, the first slope included."""
+    drift: Floats | None = None
+    """A linear map of the state, such that the sigma points lie along the Cholesky factor of the mapped P."""
 
     @property
     def is_extended(self) -> bool:
@@ -77,20 +81,33 @@ class Kalman:
         """Without the process noise. The continuous filter sets out from `prior`, and reaches x by a forcing term."""
         if not self.is_extended:
             a = self.dynamics.rate_jacobian(x, u, t) if self.integrator in NEEDS_JACOBIAN else None
-            return transform(self.filter, lambda points: self.advance(points, u, t, a), x, p)[:2]
-        start = prior if self.filter == "cekf" else x
-        a = self.linearise(start, u, t)
+            d = np.eye(len(x)) if self.drift is None else self.drift
+            back = np.linalg.inv(d).T
+            return transform(self.filter, lambda points: self.advance(points @ back, u, t, a), d @ x, d @ p @ d.T)[:2]
+        about = prior if self.filter == "cekf" or self.linearises_once else x
+        a = self.linearise(about, u, t)
         f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)
-        return self.advance(start, u, t, a, (x - start) / self.step + a @ (x - start) / 2), f @ p @ f.T
+        if self.filter == "cekf":
+            return self.advance(prior, u, t, a, (x - prior) / self.step + a @ (x - prior) / 2), f @ p @ f.T
+        first = self.dynamics.rate(prior, u, t) + a @ (x - prior) if self.linearises_once else None
+        return self.advance(x, u, t, a, first=first), f @ p @ f.T
 
     def linearise(self, x: Floats, u: Floats, t: float) -> Floats:
-        if self.integrator == "leapfrog" and self.filter == "ekf":
+        if self.integrator == "leapfrog" and self.filter == "ekf" and not self.linearises_once:
             middle = drift(lambda x, _: self.dynamics.rate(x, u, t), x, self.step, self.dynamics.positions)
             return self.dynamics.rate_jacobian(middle, u, t + self.step / 2)
         return self.dynamics.rate_jacobian(x, u, t)
 
-    def advance(self, x: Floats, u: Floats, t: float, a: Floats | None, forcing: Floats | float = 0.0) -> Floats:
+    def advance(
+        self,
+        x: Floats,
+        u: Floats,
+        t: float,
+        a: Floats | None,
+        forcing: Floats | float = 0.0,
+        first: Floats | None = None,
+    ) -> Floats:
         def rate(x: Floats, since: float) -> Floats:
-            return self.dynamics.rate(x, u, t + since) + forcing
+            return first if since == 0 and first is not None else self.dynamics.rate(x, u, t + since) + forcing
 
         return integrate(self.integrator, rate, x, self.step, self.dynamics.positions, a)
