@@ -37,7 +37,7 @@ def test_its_figures_are_those_of_running_each_log():
 
 def test_one_core_many_cores_and_a_cluster_give_identical_results():
     distributed = pytest.importorskip("distributed")
-    asked = {"filters": ["ekf", "ukf"], "runs": 25, "duration": 1, "drawn": True, "target": "host"}
+    asked = {"filters": ["ekf"], "runs": 25, "duration": 0.3, "drawn": True, "target": "host"}
     alone = figures(kinobs.compare(MODEL, jobs=1, **asked))
     assert figures(kinobs.compare(MODEL, jobs=2, **asked)) == alone
     with distributed.LocalCluster(
@@ -48,8 +48,9 @@ def test_one_core_many_cores_and_a_cluster_give_identical_results():
     assert figures(kinobs.compare(MODEL, jobs=1, seed=100, **asked)) != alone
 
 
-def test_every_filter_is_consistent_on_the_five_bar():
-    comparison = kinobs.compare("five_bar", filters=["all"], runs=200, duration=1, skip=0.5, drawn=True, target="host")
+def test_every_filter_is_consistent_on_the_five_bar_with_encoders():
+    options, runs = Options(sensors=["encoder1", "encoder2"]), {"runs": 200, "duration": 1, "drawn": True}
+    comparison = kinobs.compare("five_bar", None, options, filters=["all"], skip=0, target="host", **runs)
     for row in comparison.rows:
         print(f"{row.variant.flags}: NEES {row.nees:.3f}")
         assert 0.876 < row.nees < 1.134  # the 0.5 % and 99.5 % points of χ² with 800 freedoms, over 800

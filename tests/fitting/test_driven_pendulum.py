@@ -53,6 +53,6 @@ def test_with_parameters_identified_on_the_first_two(name, limit):
 
 
 def test_where_friction_makes_the_ekf_chaotic_the_fit_goes_on_with_the_ukf():
-    fit = kinobs.tune("driven_pendulum", recording("sysid_00")[:1500], fit=["*_process_noise"])
+    fit = kinobs.tune("driven_pendulum", recording("sysid_00")[:3000], fit=["*_process_noise"])
     assert fit.interface.filter == "ukf" and fit.is_smooth
     assert "too rough" in fit.warnings[0]

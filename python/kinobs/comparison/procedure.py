@@ -68,7 +68,7 @@ def compare(
         raise KinobsError("--runs, --duration and --drawn are for simulated runs; leave them out, or the logs")
     axes = {"filter": filters, "integrator": integrators, "formulation": formulations, "step": steps}
     with located(file=model.file):
-        compared = variants(model, options, axes | {"sensors": sensor_sets})  # type: ignore[operator]
+        compared = variants(model, options, axes | {"sensors": sensor_sets})
     seeds = range(seed, seed + (runs or RUNS))
     with open_workers(jobs, scheduler, progress or silent) as workers:
         built = workers.run("Building", [partial(_build, model, variant.options) for variant in compared])

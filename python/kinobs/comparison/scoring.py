@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kinobs.observer import Observer, Trace
 from kinobs.recordings import Recording, is_settled
@@ -55,7 +56,7 @@ def score_run(observer: Observer, recording: Recording, scored: Sequence[str], s
     )
 
 
-def _terms(trace: Trace, misses: dict[int, Floats]) -> tuple[Floats, ...]:
+def _terms(trace: Trace, misses: dict[int, Floats]) -> tuple[NDArray[Any], ...]:
     table = np.column_stack([np.empty((len(trace.innovations), 0)), *misses.values()])
     with np.errstate(all="ignore"):
         nees = _nees(trace, list(misses), table) if misses else np.full(len(table), np.nan)
@@ -72,7 +73,7 @@ def _nees(trace: Trace, indices: list[int], misses: Floats) -> Floats:
     block = covariances[:, states][:, :, states]
     stds = np.sqrt(np.einsum("kii->ki", block))
     correlations = np.tile(np.eye(len(indices)), (len(scores), 1, 1))
-    correlations[:, *np.ix_(own, own)] = np.nan_to_num(block / stds[:, None] / stds[..., None])
+    correlations[:, np.array(own, int)[:, None], own] = np.nan_to_num(block / stds[:, None] / stds[..., None])
     correlations += 1e-12 * np.eye(len(indices))
     return np.abs(np.sum(scores * np.linalg.solve(correlations, scores[..., None])[..., 0], axis=1)) / len(indices)
 

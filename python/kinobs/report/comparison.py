@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
-from kinobs.report.content import Cell, Results, Table
+from kinobs.report.content import Cell, Results, Table, Tone
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ def comparison_results(comparison: "Comparison") -> Results:
         notes.insert(0, "Even that one diverged.")
     if chosen.is_overconfident:
         notes.insert(0, "Its errors are more than twice as large as it says. Tune its noise settings: kinobs tune.")
-    tone = "warning" if chosen.diverged_runs or chosen.is_overconfident else "good"
-    return Results(verdict, tone, notes, [_table(comparison)])  # type: ignore[arg-type]
+    tone: Tone = "warning" if chosen.diverged_runs or chosen.is_overconfident else "good"
+    return Results(verdict, tone, notes, [_table(comparison)])
 
 
 def _reason(chosen: "Row", best: "Row", comparison: "Comparison") -> str:

@@ -57,7 +57,8 @@ class Smoother(Observer):
         """Each step's estimates from all the samples. Its status is the filter's."""
         samples = _undelayed(samples, self._delays)
         length = max(STRETCH_BYTES // self._record.itemsize, 1)
-        stretches, starts, parts = [samples[k : k + length] for k in range(0, len(samples), length)], [], []
+        stretches = [samples[first : first + length] for first in range(0, len(samples), length)]
+        starts, parts = [], list[Estimates]()
         for stretch in stretches:
             progress("Filtering", len(parts) / len(stretches))
             starts.append(self._memory.copy())
