@@ -84,6 +84,13 @@ def test_a_wrong_dbc_leaves_nothing(tmp_path, capsys, dbc, text, message):
     assert set(tmp_path.iterdir()) == {path, dbc}
 
 
+@pytest.mark.parametrize("name", ["gnss_imu_finalized.mf4", "gnss_imu_unfinalized.mf4"])
+def test_a_real_mdf_file_that_was_cut_off_gives_one_line_of_error(tmp_path, capsys, name):
+    (tmp_path / name).write_bytes(shared_file(f"data/formats_mdf4/{name}").read_bytes()[:100_000])
+    result = command(capsys, "log", tmp_path / name, "--json")
+    assert result.out == "" and result.err.count("\n") == 1 and "cut off" in result.err
+
+
 def test_run_asks_for_a_dbc_and_never_writes_over_it(tmp_path, capsys, dbc):
     path = write_trace(tmp_path / "a.log")
     assert "with --dbc" in command(capsys, "run", "four_bar", path, "--out", tmp_path / "out.csv").err

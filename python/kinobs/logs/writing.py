@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from kinobs.files import FilePath, replacing
 from kinobs.logs.arrow import from_numpy
 from kinobs.logs.clock import decimals
-from kinobs.logs.formats.libraries import optional
+from kinobs.logs.formats.libraries import hushed, optional
 from kinobs.logs.opening import MDF_SUFFIXES, PARQUET_SUFFIXES
 from kinobs_codegen.errors import KinobsError
 
@@ -116,4 +116,5 @@ def _mdf(file: BinaryIO, units: Mapping[str, str], asammdf: Any) -> Iterator[_Ap
 
     with closing(asammdf.MDF(version="4.10")) as mdf:
         yield append
-        mdf.save(file)
+        with hushed():
+            mdf.save(file)

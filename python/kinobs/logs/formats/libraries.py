@@ -1,8 +1,9 @@
 """The libraries that read other people's formats, and their failures in a user's words."""
 
+import io
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +29,11 @@ def decoding(file: object, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise damaged(file, kind, error) from error
+
+
+def hushed() -> AbstractContextManager[object]:
+    """asammdf prints timings and tracebacks, which would spoil a command's JSON."""
+    return redirect_stdout(io.StringIO())
 
 
 def damaged(file: object, kind: str, error: Exception, place: str = "") -> KinobsError:

@@ -6,17 +6,18 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.frames import Frame, FrameLog
-from kinobs.logs.formats.libraries import damaged, decoding, optional
+from kinobs.logs.formats.libraries import damaged, decoding, hushed, optional
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
 from kinobs.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
+_FINALISED = b"MDF "
 _FRAME = "CAN_DataFrame"
 _BUS_EVENTS = 2
 """The flag of a channel group that records a bus."""
@@ -27,8 +28,7 @@ _IDENTIFIER_BITS = (1 << 29) - 1
 @contextmanager
 def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
     asammdf = optional("asammdf", "mdf", path)
-    path.open("rb").close()  # so that a missing file is named as any other is
-    with closing(_opened(asammdf, path)) as mdf:
+    with path.open("rb") as stream, closing(_opened(asammdf, path, stream)) as mdf:
         filled = [index for index, group in enumerate(mdf.groups) if _count(mdf, index) and group.channels]
         buses = [index for index in filled if any(channel.name == _FRAME for channel in mdf.groups[index].channels)]
         found: list[Source] = [GroupLog(str(path), mdf, index) for index in filled if _has_signals(mdf, index)]
@@ -39,9 +39,13 @@ def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
         yield found
 
 
-def _opened(asammdf: Any, path: Path) -> Any:
+def _opened(asammdf: Any, path: Path, stream: BinaryIO) -> Any:
+    """Given a path, asammdf maps the whole file into memory; but only then can it finalise a copy of it."""
+    is_finalised = stream.read(len(_FINALISED)) == _FINALISED
+    stream.seek(0)
     try:
-        return asammdf.MDF(path, process_bus_logging=False)
+        with hushed():
+            return asammdf.MDF(stream if is_finalised else path, process_bus_logging=False)
     except Exception as error:  # whatever its parser ran into
         failure = damaged(path, "MDF", error)
     # The half-made object fails again as it is destroyed, and Python would print that traceback some time later.
@@ -89,7 +93,7 @@ class GroupLog(Source):
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         wanted = [(None, self._group, self._channels[index - 1]) for index in columns[1:]]
         for stretch in _stretches(self._mdf, self._group):
-            with decoding(self.file, "MDF"):
+            with decoding(self.file, "MDF"), hushed():
                 signals = self._mdf.select(wanted, **stretch, copy_master=False, ignore_value2text_conversions=True)
             _require_whole(self.file, signals[0], stretch)
             rows = stretch["record_offset"] + 1 + np.arange(stretch["record_count"])
@@ -112,7 +116,7 @@ def _frames(path: Path, mdf: Any, groups: Sequence[int]) -> Iterator[tuple[Frame
 
 def _group_frames(path: Path, mdf: Any, group: int) -> Iterator[Frame]:
     for stretch in _stretches(mdf, group):
-        with decoding(path, "MDF"):
+        with decoding(path, "MDF"), hushed():
             signal = mdf.get(_FRAME, group, **stretch)
             _require_whole(path, signal, stretch)
             fields = {name.rpartition(".")[2]: signal.samples[name] for name in signal.samples.dtype.names}
