@@ -38,6 +38,9 @@ KO_INLINE void ko_note_surprise(ko_health *health, ko_real surprise)
 KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
 {
     ko_health *const health = &core->health[sensor];
+    if (health->is_calm && (ko_sensors[sensor].patience == 0U) && (health->last < KO_LARGEST)) {
+        health->patience = 1U; /* it has been coming in every step */
+    }
     health->is_calm = false;
     if (health->age < (uint32_t)INT32_MAX) {
         health->age++;
@@ -181,6 +184,7 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
     } else {
         ko_note_surprise(health, reading->surprise);
         health->last = reading->value;
+        core->has_heard = true;
     }
     return is_admitted;
 }

@@ -40,7 +40,6 @@ KO_FUNCTION void ko_unsettle(ko_core *core)
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j].level = KO_REAL(1.0);
         core->health[j].strikes = 0U;
-        core->health[j].is_calm = false;
     }
 }
 
@@ -71,6 +70,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j] = unheard;
+        core->health[j].is_calm = true;
         core->health[j].last = KO_LARGEST;
         core->health[j].last_repeat = core->steps;
         core->health[j].patience = (ko_sensors[j].patience > 0U) ? ko_sensors[j].patience : KO_SETTLE_STEPS;

@@ -52,8 +52,12 @@ class Listing:
         self.order = self._schedule()
 
     def cost(self) -> float:
-        """About as many instructions as a step spends here. A constant costs a load."""
-        total = 0.0
+        """About as many instructions as a step spends here. A constant, or an earlier stage's value, costs a load."""
+        stages, instructions = self.program.stages, self.program.instructions
+        reads = {
+            (stages[index], node) for index in self.order for _, node in instructions[index].operands if node != ONE
+        }
+        total = float(sum(self.kernel.stages[stage].calls for stage, node in reads if stages[node] < stage))
         for index in self.order:
             op, operands, _ = self.program.instructions[index]
             constants = [abs(factor) for factor, node in operands if node == ONE and factor]

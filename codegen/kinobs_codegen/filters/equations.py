@@ -72,43 +72,27 @@ def _propagate(purpose: str, vector: ca.SX, product: ca.SX) -> Stage:
 
 def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
     """For sigma points. Those that differ from the centre only in speeds and states share the work of its pose."""
-    centre, positions = ca.SX.sym("centre", transition.size), transition.positions
-    point = ca.SX.sym("point", transition.size)
+    centre, point, vector = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "vector"))
+    reduced, positions, drifts = transition.reduced, transition.positions, transition.drift is not None
     pose, rest = Argument("x", point[:positions]), [f"x[{index}]" for index in range(positions, transition.size)]
     motion = Argument("x", stack(point.nonzeros()[positions:]), rest)
-    (outputs,), vector = (
-        _linearise(transition, centre, transition.reduced.outputs),
-        ca.SX.sym("vector", transition.size),
-    )
-    step = transition.advance(point, transition.implicit_jacobian(centre), has_drifted=transition.drift is not None)
-    readings = transition.at(periodic_readings(transition), point)
+    readings = Argument("expected", transition.at(periodic_readings(transition), point))
     sense = [
         Stage("sense_pose", "What the sensors need of a pose.", [pose], [], calls=poses),
-        Stage("sense", "What the sensors should read.", [motion], [Argument("expected", readings)], calls=points),
+        Stage("sense", "What the sensors should read.", [motion], [readings], calls=points),
     ]
-    advance = [
-        Stage(
-            "report",
-            "The outputs, and what all points share.",
-            [Argument("x", centre)],
-            [Argument("outputs", outputs.value), outputs.argument("gradients")],
-        ),
-        Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses),
-        Stage(
-            "advance",
-            "The change of the state over one step.",
-            [motion],
-            _step_arguments(step),
-            calls=points,
-        ),
-    ]
-    if transition.drift is not None:
-        advance.insert(
-            1, _propagate("A vector, half a step's drift on.", vector, vector + transition.at(transition.drift, vector))
-        )
-    return FilterEquations(
-        [[Kernel("sense", sense)], [Kernel("step", advance)], [outputs.variances()]], np.zeros((0, 0), bool)
-    )
+    (outputs,) = _linearise(transition, centre, reduced.outputs)
+    results = [Argument("outputs", outputs.value), outputs.argument("gradients")]
+    stages = [Stage("report", "The outputs, and what all points share.", [Argument("x", centre)], results)]
+    if drifts:
+        drifted = vector + transition.at(transition.drift, vector)
+        stages.append(_propagate("A vector, half a step's drift on.", vector, drifted))
+    stages.append(Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses))
+    forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
+    steps = (_step_arguments(form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts)) for form in forms)
+    last = (Stage("advance", "The change of the state over one step.", [motion], step, points) for step in steps)
+    kernels = [[Kernel("sense", sense)], [Kernel("step", [*stages, stage]) for stage in last], [outputs.variances()]]
+    return FilterEquations(kernels, np.zeros((0, 0), bool))
 
 
 def periodic_readings(transition: Transition) -> ca.SX:

@@ -24,7 +24,8 @@ class Step:
 
 
 class Transition:
-    def __init__(self, reduced: Reduced) -> None:
+    def __init__(self, reduced: Reduced, rate: ca.SX | None = None) -> None:
+        """`rate` is another form of the reduced one."""
         self.reduced, system = reduced, reduced.system
         self.integrator, self.step = system.model.observer.integrator, system.step
         self.size, self.positions = reduced.state.numel(), len(reduced.positions)
@@ -33,7 +34,9 @@ class Transition:
         margins = [
             reduce(ca.fmin, column.nonzeros() or [ca.SX(1)]) for column in (reduced.range_margins, reduced.loop_margins)
         ]
-        self._results = stack([reduced.rate.value, *(slot.following for slot in self.slots), *margins])
+        self._results = stack(
+            [reduced.rate.value if rate is None else rate, *(slot.following for slot in self.slots), *margins]
+        )
         self._evaluate = reusable("rate", [reduced.state, self.memory, system.time], self._results, COPY_LIMIT)
 
     @cached_property

@@ -19,6 +19,7 @@ from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
 from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
+from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.vectors import Floats, stack
@@ -49,6 +50,8 @@ class Reduced:
     rate: Smooth
     measurements: Smooth
     outputs: Smooth
+    gathered_rate: ca.SX | None
+    """The rate as a polynomial in the speeds, if that is short: dearer for one state, cheaper for many in one pose."""
     senses_acceleration: bool
     range_margins: ca.SX
     loop_margins: ca.SX
@@ -114,7 +117,8 @@ class _Reduction:
         loop_margins = self._define_pose()
         equations = self._equations
         mass = MassMatrix(equations.imbalance, kinematics.accelerations)
-        implicit.define(kinematics.accelerations, mass.accelerations())
+        gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations())
+        implicit.define(kinematics.accelerations, solved)
         implicit.vary(kinematics.accelerations, -mass.solve(implicit.change(equations.imbalance)))
         rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])
         for slot in self._memory.slots:
@@ -127,6 +131,7 @@ class _Reduction:
             self._turns,
             self._memory.slots,
             *(Smooth(column, implicit) for column in (rate, equations.measurements, equations.outputs)),
+            None if gathered is solved else implicit.close(ca.substitute(rate, kinematics.accelerations, gathered)),
             any(uses(equations.measurements, kinematics.accelerations.nonzeros())),
             implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
             implicit.close(loop_margins),
