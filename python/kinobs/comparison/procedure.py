@@ -14,7 +14,7 @@ from kinobs.comparison.sources import Logged, Simulated, Source
 from kinobs.comparison.variants import Variant, variants
 from kinobs.comparison.workers import Result, Workers, open_workers
 from kinobs.cost import Cost
-from kinobs.generation import generate
+from kinobs.generation import generate_code
 from kinobs.modelfile import ModelSource, load
 from kinobs.progress import Progress, silent
 from kinobs.recordings import Logs, Recording, read_recordings
@@ -95,7 +95,7 @@ def _target(name: str | None) -> tuple[str, list[str]]:
 
 
 def _build(model: Model, options: Options) -> Bundle:
-    bundle = generate(model, options)
+    bundle = generate_code(model, options)
     load_bundle(bundle)  # into the cache, where the runs find it
     return bundle
 

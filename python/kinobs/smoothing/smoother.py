@@ -30,7 +30,7 @@ STRETCH_BYTES = 1 << 22
 
 def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smoother":
     """Always in double precision: the backward pass subtracts covariances that are nearly equal."""
-    from kinobs.generation import generate
+    from kinobs.generation import generate_code
     from kinobs.modelfile import load
     from kinobs_codegen.model.variants import with_options
     from kinobs_codegen.physics.system import resolve
@@ -39,7 +39,7 @@ def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smooth
     with located(file=model.file):
         delays = [channel.delay for channel in resolve(with_options(model, options)).channels]
     prompt = model.but(sensors={name: sensor.but(delay=0.0) for name, sensor in model.sensors.items()})
-    bundle = generate(prompt, replace(options, precision="double"))
+    bundle = generate_code(prompt, replace(options, precision="double"))
     return Smoother(load_bundle(bundle, BINDING.with_name("smoother.c")), delays)
 
 
