@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinobs.plant import Plant
-from kinobs.vehicles.motorcycle.feedback import optimal_gains
+from kinobs.vehicles.motorcycle.feedback import Regulation
 from kinobs.vehicles.motorcycle.linear import StateSpace, slopes
 from kinobs.vehicles.motorcycle.machine import ENDS, GRAVITY
 from kinobs_codegen.errors import KinobsError
@@ -32,8 +32,6 @@ _LATERAL = (
 TORQUE = 12.0
 _MINDED = {"y": 0.25, "y_integral": 0.25, "lean_rate": 0.5, "steer_rate": 0.5}
 _UPSETS = {"y": 0.2, "y_integral": 0.1, "lean": 0.05, "lean_rate": 0.2, "steer_rate": 1.0, "yaw_rate": 0.1}
-_UNITS = np.array([5.0, 1.0, 1.0, 1.0, 1.0, 0.2])
-"""Typical sizes of the gains over `TORQUE`, which condition the search."""
 
 
 class Gains(NamedTuple):
@@ -59,15 +57,15 @@ def find_gains(plant: Plant, top_speed: float) -> dict[float, Gains]:
     """By speed. The plant has the rider's controls as inputs."""
     names = plant.reduced.names
     states = [name for name in names if name in _LATERAL or name.endswith(("_angle_lag", "_deflection_y"))]
-    found, guess = {}, np.zeros(len(_UNITS))
+    found, guess = {}, np.zeros(6)
     for speed in reversed(SPEEDS[: max(int(np.searchsorted(SPEEDS, top_speed)) + 1, 2)]):
         model = _straight_running(plant, states, speed)
-        scaled = StateSpace(model.a, TORQUE * model.b[:, :1], _UNITS[:, None] * model.c[:-1], model.d)
+        scaled = StateSpace(model.a, TORQUE * model.b[:, :1], model.c[:-1], model.d)
         weights = np.array([_MINDED.get(name, np.inf) ** -2 for name in (*states, "y_integral")])
         upsets = np.array([_UPSETS.get(name, 0.002) ** 2 for name in (*states, "y_integral")])
-        if (best := optimal_gains(scaled, weights, upsets, guess)) is None:
+        if (best := Regulation(scaled, weights, upsets).optimal_gains(guess)) is None:
             raise KinobsError(f"the rider finds no gains that balance this machine at {speed:g} m/s")
-        guess, gains = best, TORQUE * _UNITS * best
+        guess, gains = best, TORQUE * best
         found[speed] = Gains(*gains.tolist(), *_anticipation(model, gains))
     return dict(sorted(found.items()))
 

@@ -29,7 +29,7 @@ class Identified:
     """Faded and limited to the band."""
     responses: Columns
     errors: list[dict[str, float]]
-    """For each iteration, each response's RMS error in the band, as a share of its target's RMS."""
+    """For each iteration, each response's RMS error in the band while the targets last, as a share of its target's RMS."""
     has_converged: bool
 
 
@@ -50,7 +50,8 @@ def identify_loads(
         raise KinobsError("needs one or more iterations, and a tolerance above zero")
     names, spectrum = list(targets), _Spectrum(rig.step, _padded(targets, rig.step), band)
     wanted = spectrum.limited(spectrum.signals)
-    sizes = _rms(wanted)
+    recorded = slice(round(REST / rig.step), -round(REST / rig.step))
+    sizes = _rms(wanted[recorded])
     inverse = _inverse(rig.frequency_response(names, spectrum.frequencies[spectrum.inside]) / sizes[:, None])
     best, gain, errors = _Trial(np.zeros((len(wanted), len(ACTUATORS))), 0 * wanted, np.ones(len(names))), 1.0, []
     for index in range(iterations):
@@ -58,7 +59,7 @@ def identify_loads(
         drive = best.drive + gain * spectrum.filtered((wanted - best.responses) / sizes, inverse)
         played = rig.play(dict(zip(ACTUATORS, drive.T, strict=True)))
         responses = spectrum.limited(np.column_stack([played[name] - played[name][0] for name in names]))
-        trial = _Trial(drive, responses, _rms(wanted - responses) / sizes)
+        trial = _Trial(drive, responses, _rms((wanted - responses)[recorded]) / sizes)
         errors.append(dict(zip(names, trial.errors.tolist(), strict=True)))
         if has_converged := bool(trial.errors.max() <= tolerance):
             best = trial

@@ -8,7 +8,7 @@ from kinobs.assemblies.base import Assembly, Parts, Site, merged
 from kinobs.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.joints import Fixed, Planar
-from kinobs_codegen.model.model import Input, Output
+from kinobs_codegen.model.model import Input, Output, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.vectors import stack
 
@@ -31,13 +31,14 @@ class Stand(Assembly):
 class Rig(Assembly):
     """Guides keep the machine upright and its steering straight. Each of `ACTUATORS` is an input: a commanded position.
 
-    An actuator with its servo and fixture is a spring and a damper from that position to the axle.
+    A servo follows it with a lag, and the oil and the fixture are a spring and a damper from there to the axle.
     """
 
     machine: Machine
     stiffness: tuple[float, float] = (100e3, 300e3)
     damping: tuple[float, float] = (800.0, 1500.0)
     """Like `stiffness`, along x and along z."""
+    lag: float = 0.008
 
     def parts(self, site: Site) -> Parts:
         torso = self.machine.torso and self.machine.torso.but(locked=True)
@@ -52,6 +53,7 @@ class Rig(Assembly):
             "gravity": _GRAVITY,
             "joints": {"chassis": guides},
             "inputs": dict.fromkeys(ACTUATORS, Input(unit="m")),
+            "states": {f"{name}_servo": State(rate=f"({name} - {name}_servo) / {self.lag}") for name in ACTUATORS},
             "variables": dict.fromkeys(CONTROLS, 0.0),
             "outputs": self.machine.axle_outputs(),
         }
@@ -73,7 +75,7 @@ class Rig(Assembly):
         axle = scene.point(self.machine.carriers[end], f"{end}_axle")
         moved, commands = axle.value - scene.vector(f"{end}_axle"), (f"{end}_longitudinal", f"{end}_vertical")
         x, z = (
-            stiffness * (scene.lookup(command) - moved[axis]) - damping * axle.rate[axis]
+            stiffness * (scene.lookup(f"{command}_servo") - moved[axis]) - damping * axle.rate[axis]
             for axis, command, stiffness, damping in zip((0, 2), commands, self.stiffness, self.damping, strict=True)
         )
         return stack([x, 0, z + static_load(scene, end)])

@@ -18,8 +18,10 @@ from kinobs_codegen.vectors import Floats, stack
 
 TRACKED = {"distance": "m", "offset": "m", "relative_heading": "rad", "curvature": "1/m", "target_speed": "m/s"}
 RESULTS = (*CONTROLS, *TRACKED)
-SPEED_GAINS = (2.0, 0.5, 0.05)
+SPEED_GAINS = (1.5, 0.3, 0.02)
 """Acceleration for the speed's error, its integral and its rate. The machine's mass and wheels make that a torque."""
+WRIST_LAG = 0.25
+"""In seconds. A hand does not answer every bump."""
 FEET_SPEEDS = (2.5, 4.0)
 """Between these, in m/s, the rider goes over from standing to steering."""
 FEET_ARM, FEET_DAMPING, CENTRING = 2.0, 0.15, 100.0
@@ -41,7 +43,7 @@ class Style:
     """Of the braking torque."""
     standing: float = 0.0
     """Seconds at rest before setting off. With none, the ride starts at speed."""
-    look_ahead: tuple[float, float, float, float, float] = (0.5, 0.5, 0.002, 5.0, 20.0)
+    look_ahead: tuple[float, float, float, float, float] = (0.5, 0.7, 0.002, 5.0, 20.0)
     """a0, a1, a2, b1 and b2 of the distance (a0 + a1 u + a2 u²)/(1 + b1 |κ| + b2 κ²) at which the speed is chosen."""
     torso: tuple[float, float] | None = (0.25, 0.1)
     """The torso's lean for the roll that a bend needs, and for that roll's rate. None locks it."""
@@ -95,7 +97,7 @@ class Rider:
         self._line, self._style, self._speeds, self._mass, self._radius = line, style, style.speeds(line), mass, radius
         self._gain_speeds, self._gains = np.array(list(gains)), np.array(list(gains.values()))
         self._index = self._passed = 0
-        self._time = self._offset_integral = self._speed_integral = self._last_speed = self._beyond = 0.0
+        self._time = self._offset_integral = self._speed_integral = self._last_speed = self._beyond = self._demand = 0.0
         self.has_finished = False
 
     def act(self, sensed: Floats, time: float) -> list[float]:
@@ -130,7 +132,8 @@ class Rider:
         wanted = SPEED_GAINS[0] * error + SPEED_GAINS[1] * self._speed_integral - SPEED_GAINS[2] * rate
         limited = min(max(wanted, -style.braking), style.acceleration) if target else -style.braking / 2
         self._last_speed, self._speed_integral = speed, self._speed_integral + step * error * (limited == wanted)
-        torque = self._mass * self._radius * limited
+        self._demand += (limited - self._demand) * min(step / WRIST_LAG, 1)
+        torque = self._mass * self._radius * self._demand
         return max(torque, 0), style.front_share * max(-torque, 0), (1 - style.front_share) * max(-torque, 0)
 
     def _balance(self, felt: Felt, offset: float, heading: float, step: float) -> tuple[float, float, float]:

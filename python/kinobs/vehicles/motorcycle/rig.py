@@ -43,16 +43,14 @@ class DurabilityRig:
         """Of each response."""
 
     def play(self, drive: Mapping[str, Floats], progress: Progress | None = None) -> Columns:
-        """Every response to the commanded positions, one for each step and held over it. Those left out stay at zero."""
+        """Every response to the commanded positions, each held over a step. Those left out stay at zero."""
         for name in sorted(drive.keys() - set(ACTUATORS)):
             raise unknown("actuator", name, ACTUATORS, "drive")
         if len(lengths := {len(column) for column in drive.values()}) != 1 or 0 in lengths:
             raise KinobsError(f"needs signals of one length for any of {', '.join(ACTUATORS)}", "drive")
         for name, column in drive.items():
             if not np.all(np.abs(column) <= STROKE):
-                raise KinobsError(
-                    f"goes beyond the actuator's stroke of ±{STROKE:g} m, or is not finite", f"drive.{name}"
-                )
+                raise KinobsError(f"goes beyond the stroke of ±{STROKE:g} m, or is not finite", f"drive.{name}")
         system, time = self._plant.system, self.step * np.arange(lengths.pop())
         imposed = np.column_stack([drive.get(name, np.full(len(time), np.nan)) for name in system.inputs])
         rows = march(self._plant.reduced, self._rest, stack(self._outputs.values()), time, progress or silent, imposed)
