@@ -25,6 +25,7 @@ def main():
     parser.add_argument("model")
     parser.add_argument("log", type=Path)
     parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--only", nargs="+", help="the values to fit; by default all")
     arguments = parser.parse_args()
     model, observer = kinobs.load(arguments.model), kinobs.build(arguments.model)
     samples = read_recording(arguments.log, observer.interface).samples
@@ -36,19 +37,20 @@ def main():
         observer.reset()
         return np.degrees(observer.replay(samples[:count])["sideslip"] - reference[:count])
 
-    values = fit(lambda values: errors(values, half), starting_values(model, observer), arguments.rounds)
+    start = {name: observer.parameters[name] for name in arguments.only or adjustable(model, observer)}
+    values = fit(lambda values: errors(values, half), start, arguments.rounds)
     for name, value in values.items():
         print(f"{name} = {value:.4g}")
     for name, part in zip(("first", "second"), np.split(errors(values, len(samples)), [half]), strict=True):
         print(f"{name} half: {np.sqrt(np.mean(part**2)):.3f} deg")
 
 
-def starting_values(model, observer):
+def adjustable(model, observer):
     names = [name for name, parameter in model.parameters.items() if parameter.tunable]
     for name in model.observer.process_noise:
         own = (f"{stem}_process_noise" for stem in (name, name.removesuffix("_rate"), name.removesuffix("_speed")))
         names += [each for each in own if each in observer.parameters][:1]
-    return {name: observer.parameters[name] for name in names}
+    return names
 
 
 def fit(errors, start, rounds):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Literal
 
 import casadi as ca
@@ -14,6 +13,7 @@ from kinobs.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.vehicles.car.corner import Corner
 from kinobs.vehicles.car.linkage import Linkage, placed
 from kinobs.vehicles.car.rig import Ratios, examine
+from kinobs.vehicles.car.truth import true_road
 from kinobs.vehicles.roads.road import Road
 from kinobs.vehicles.tyres.law import TyreLaw
 from kinobs_codegen.errors import KinobsError
@@ -21,9 +21,8 @@ from kinobs_codegen.model.base import GROUND, Value
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
 from kinobs_codegen.model.model import Output, State
-from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, Floats, unit
+from kinobs_codegen.vectors import Expression, Floats
 
 BUMP_FADING = 5.0
 """Per second. No sensor tells how high the car is, so long waves count as slope and bank."""
@@ -55,8 +54,10 @@ class Car(CarBody):
             racks.append(self._rack(site.scope, key, ratios))
         centres = {name: corner.linkage.points["wheel_centre"] for name, corner in corners.items()}
         wheels = [self._wheel(name, corner) for name, corner in corners.items()]
-        truth = self._truth(site, centres)
-        return merged(self._chassis(site.scope, centres), *racks, *wheels, truth, _observer_defaults())
+        road = site.other(self.road, Road, "road").laid(site, self.road) if self.road else None
+        truth = true_road(road.up if road else np.array([0.0, 0.0, 1.0]), centres)
+        radii = {name: self.rolling_radius(site, key) for name, (key, _) in CORNERS.items()}
+        return merged(self._chassis(site.scope, centres), *racks, *wheels, truth, _observer_defaults(radii))
 
     def check(self, scope: Scope) -> None:
         super().check(scope)
@@ -96,8 +97,9 @@ class Car(CarBody):
         if self.bumps is None:
             return corner.parts(friction=self.friction, road=self.road)
         bump = f"{name}_bump"
-        state = State(rate=f"-{BUMP_FADING} * {bump}", std=0.003, noise=self.bumps, unit="m")
-        return merged(corner.parts(friction=self.friction, road=self.road, ground=bump), {"states": {bump: state}})
+        state = State(rate=f"{bump}_rise - {BUMP_FADING} * {bump}", std=0.003, noise=self.bumps, unit="m")
+        own = {"states": {bump: state}, "variables": {f"{bump}_rise": 0.0}}
+        return merged(corner.parts(friction=self.friction, road=self.road, ground=bump), own)
 
     def _preload(self, scope: Scope, key: str, ratios: Ratios) -> Value:
         """A number, so that a heavier car sits lower."""
@@ -147,35 +149,20 @@ class Car(CarBody):
         }
         return merged(self.body_parts("centre"), own)
 
-    def _truth(self, site: Site, centres: dict[str, Floats]) -> Parts:
-        """In a simulation gravity is fixed, and bank and slope are those of the road under the wheels."""
-        up = site.other(self.road, Road, "road").laid(site, self.road).up if self.road else np.array([0.0, 0.0, 1.0])
-        signals = {name: partial(_true_tilt, centres, axis) for axis, name in enumerate(("slope", "bank"))}
-        return {"simulation": {"step": 1e-3, "variables": {"up": lambda _: up}, "signals": signals}}
-
 
 def _unsprung(scope: Scope, axle: Axle) -> Expression:
     return scope.scalar(axle.upright_mass) + scope.scalar(axle.wheel_mass)
 
 
-def _true_tilt(centres: dict[str, Floats], axis: int, scene: Scene) -> ca.SX:
-    feet = {}
-    for name, drawn in centres.items():
-        centre, plane = scene.position(f"{name}_upright", ca.SX(drawn)), scene.lookup(f"{name}_plane")
-        feet[name] = centre - (ca.dot(plane[:3], centre) - plane[3]) * plane[:3]
-    normal = unit(ca.cross(feet["fr"] - feet["rl"], feet["fl"] - feet["rr"]))
-    left = unit(ca.cross(normal, scene.direction(CHASSIS, ca.SX([1, 0, 0]))))
-    return ca.dot(scene.up, (ca.cross(left, normal), left)[axis]) / ca.dot(scene.up, normal)
-
-
-def _observer_defaults() -> Parts:
-    """The chassis starts near its rest on the springs, at a speed that the wheels must tell."""
-    stds = {"chassis_z": 0.01, "chassis_pitch": 0.01, "chassis_roll": 0.01, "chassis_x_speed": 10.0, "yaw_rate": 0.3}
+def _observer_defaults(radii: dict[str, float]) -> Parts:
+    """The chassis starts near its rest on the springs, at the speed that the first sample of a wheel tells."""
+    stds = {"chassis_z": 0.01, "chassis_pitch": 0.01, "chassis_roll": 0.01, "chassis_x_speed": 0.3, "yaw_rate": 0.3}
     stds |= {"chassis_y_speed": 0.1, "chassis_z_rate": 0.05, "chassis_pitch_rate": 0.05, "chassis_roll_rate": 0.05}
     for name in CORNERS:
-        stds |= {f"{name}_travel": 0.01, f"{name}_travel_rate": 0.1, f"{name}_spin_rate": 30.0}
+        stds |= {f"{name}_travel": 0.01, f"{name}_travel_rate": 0.1, f"{name}_spin_rate": 1.0}
     travels = tuple(f"{name}_travel" for name in CORNERS)
-    return {"observer": {"coordinates": travels, "initial_std": stds}}
+    ties = {f"{name}_spin_rate": ("chassis_x_speed", radius) for name, radius in radii.items()}
+    return {"observer": {"coordinates": travels, "initial_std": stds, "initial_ties": ties}}
 
 
 @contextmanager

@@ -22,7 +22,7 @@ class Characteristic(NamedTuple):
         slope = ca.fmax(self.slope, 2 * self.peak_force / self.peak_slip)  # less would put a bend in the rise
         share = slip / self.peak_slip
         rising = slope / (1 + share * (share + slope * self.peak_slip / self.peak_force - 2))
-        if ca.is_equal(ca.SX(self.sliding_force), ca.SX(self.peak_force), 4):
+        if ca.is_equal(ca.SX(self.sliding_force), ca.SX(self.peak_force), 16):
             falling = self.peak_force
         else:
             falling = self._falling(slope, slip)

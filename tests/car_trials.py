@@ -1,0 +1,89 @@
+"""Variants of the example car, and the manoeuvres on which its observers are scored."""
+
+import tomllib
+
+import numpy as np
+
+import kinobs
+from kinobs.assemblies.base import merged
+from kinobs.samples import Samples
+from kinobs.simulation import true_motion
+from support import shared_file
+
+WHEELS = ("fl", "fr", "rl", "rr")
+UNLIKE_THE_OBSERVER = {"mass": 1650, "inertia_factor": 1.1, "tyre_slope": 0.8, "carcass": 0.8}
+ACCELEROMETER_BIAS, GYRO_BIAS = 0.1, np.radians(0.1)
+INPUT_NOISE = {"steering": np.radians(0.2), "drive_torque": 10.0, "brake_pressure": 0.2e5}
+
+ROLLING = {"rolling_start": True, "at": 1.5}
+TRIALS = {
+    "start and stop": (11, {"manoeuvre": "start_stop", "acceleration": 3.5, "deceleration": 6, "at": 6.5}, {}, 1),
+    "lane change from rest": (11, {"manoeuvre": "lane_change", "acceleration": 4, "at": 5.5, "length": 35}, {}, 1),
+    "step steer": (7, {"manoeuvre": "step_steer", "speed": 25, "steer": "25 deg", **ROLLING}, {}, 1),
+    "sine steer": (8, {"manoeuvre": "sine_steer", "speed": 22, "steer": "45 deg", **ROLLING}, {}, 1),
+    "J-turn": (7, {"manoeuvre": "j_turn", "speed": 22, "steer": "150 deg", **ROLLING}, {}, 1),
+    "wet J-turn": (7, {"manoeuvre": "j_turn", "speed": 18, "steer": "120 deg", **ROLLING}, {}, 0.55),
+    "banked lane change": (9, {"manoeuvre": "lane_change", "speed": 25, "length": 50, **ROLLING}, {"bank": 0.08}, 1),
+    "Hockenheim": (40, {"manoeuvre": "lap", "speed": 30, "lateral_acceleration": 7}, {"path": "Hockenheim.csv"}, 1),
+}
+"""Seconds, the driver, the road and its friction."""
+SATURATING = ("J-turn", "wet J-turn")
+
+
+def example_table(name="car"):
+    return tomllib.loads(kinobs.example_path(name).read_text(encoding="utf-8"))
+
+
+def car_with(*, driver=None, road=None, car=None, tyre=None, **sections):
+    """The example on another road, by default smooth, and with another driver or none."""
+    table = example_table()
+    table["assemblies"]["road"] = {"type": "road", **(road or {})}
+    del table["assemblies"]["driver"]
+    changes = {"car": car or {}, "tyre": tyre or {}} | ({"driver": {"type": "driver", **driver}} if driver else {})
+    return kinobs.assemble(merged(table, {"assemblies": changes}, sections), "car.toml")
+
+
+def trial_motion(name):
+    duration, driver, road, friction = TRIALS[name]
+    if "path" in road:
+        road = {"path": str(shared_file(f"data/roads_tracks/{road['path']}"))}
+    truth = {"parameters": UNLIKE_THE_OBSERVER | {"friction": friction}}
+    road = {"roughness": "B", "seed": list(TRIALS).index(name), **road}
+    return true_motion(car_with(driver=driver, road=road, simulation=truth), duration=duration)
+
+
+def imperfect_log(truth, seed=0):
+    """The declared noise, a bias of fixed size and random sign on each channel of the IMU, and noise on the inputs."""
+    random, log = np.random.default_rng(seed), truth.log(seed)
+    for name in (name for name in truth.ideal if name.startswith("imu_")):
+        bias = random.choice([-1, 1]) * (GYRO_BIAS if name.startswith("imu_g") else ACCELEROMETER_BIAS)
+        log[name] = log[name] - log.get(f"ref_{name}_bias", 0) + bias
+    for name, noise in INPUT_NOISE.items():
+        log[name] = log[name] + noise * random.standard_normal(len(truth.time))
+    return log
+
+
+def replay(observer, log):
+    """Takes every n-th row for an observer whose step is longer than the log's."""
+    interface = observer.interface
+    stride = round(interface.step / (log["t_s"][1] - log["t_s"][0]))
+    inputs, sensors = (
+        np.column_stack([log[signal.column or signal.name][::stride] for signal in signals])
+        for signals in (interface.inputs, interface.sensors)
+    )
+    observer.reset()
+    estimates = observer.replay(Samples(log["t_s"][::stride], inputs, sensors, np.isfinite(sensors)))
+    return estimates.columns(), {name[4:]: column[::stride] for name, column in log.items() if name.startswith("ref_")}
+
+
+def rms(errors):
+    return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def scores(found, true):
+    """Sideslip in degrees; the worst wheel's forces in per cent of the static load; friction over the last 2 s."""
+    static = UNLIKE_THE_OBSERVER["mass"] * 9.81 / 4
+    errors = {name: found[name] - true[name] for name in found.keys() & true.keys()}
+    forces = {axis: max(rms(errors[f"{wheel}_{axis}"]) for wheel in WHEELS) / static * 100 for axis in ("fz", "fy")}
+    friction = np.abs(errors["friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
+    return {"sideslip": np.degrees(rms(errors["sideslip"][true["speed"] > 5])), **forces, "friction": float(friction)}
