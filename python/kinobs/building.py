@@ -44,9 +44,14 @@ def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
 def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:
     library: Path = entry([*bundle.files.values(), binding.read_bytes()], ".dll" if os.name == "nt" else ".so")
     _compile_once(bundle, binding, library)
+    return Observer(ready_for_logs(bundle).interface, library)
+
+
+def ready_for_logs(bundle: Bundle) -> Bundle:
+    """Compiles its channel mapping, if it has one: logs pass through that on this computer."""
     if bundle.interface.mapping:
         _compile_once(bundle, BINDING.with_name("mapping.c"), mapping_library(bundle.interface.mapping))
-    return Observer(bundle.interface, library)
+    return bundle
 
 
 def _compile_once(bundle: Bundle, binding: Path, library: Path) -> None:

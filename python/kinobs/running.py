@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Protocol
 
-from kinobs.building import build
+from kinobs.building import build, ready_for_logs
 from kinobs.files import FilePath, replacing
 from kinobs.logs.fileset import Log, files_read, log_name
 from kinobs.logs.steps import Steps, open_steps
@@ -118,7 +118,7 @@ def _started(
     from kinobs.targets import connect, find_target
 
     find_target(target)  # a misspelling should not wait for the generator
-    return connect(target, generate_code(model, options), port=port)
+    return connect(target, ready_for_logs(generate_code(model, options)), port=port)
 
 
 def _replay(observer: Replayer, steps: Steps, progress: Progress) -> Iterator[tuple[Estimates, dict[str, Floats]]]:

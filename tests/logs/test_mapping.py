@@ -11,6 +11,7 @@ from kinobs.recordings import read_recording
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import MappingFile, Options
 from sketches import sketch
+from targets.probe import needs
 from toolchain import SANITIZERS, STRICT, run_c
 
 CART = sketch("""
@@ -107,6 +108,12 @@ def test_the_firmware_sees_the_bits_that_a_replay_does(tmp_path):
     """
     printed = run_c(program, kinobs.generate(CART, options(MAPPING), self_test=False), tmp_path, *STRICT, *SANITIZERS)
     assert_array_equal(np.reshape([float.fromhex(word) for word in printed.split()], (5, 4)).T, mapped())
+
+
+def test_a_mapped_log_runs_on_a_target_too(tmp_path, monkeypatch):
+    on_host = kinobs.run(CART, LOG, options(MAPPING))
+    monkeypatch.setenv("KINOBS_CACHE", str(tmp_path))
+    assert_array_equal(kinobs.run(CART, LOG, options(MAPPING), target=needs("cortex-m4f")).values, on_host.values)
 
 
 def test_new_names_alone_add_no_code():

@@ -16,7 +16,7 @@ from kinobs_codegen.interface import ChannelMap, Interface
 
 
 def mapping_library(mapping: ChannelMap) -> Path:
-    """Where `building.load_bundle` puts it."""
+    """Where `building.ready_for_logs` puts it."""
     return entry([mapping.digest], ".dll" if os.name == "nt" else ".so")
 
 
@@ -37,7 +37,9 @@ class Mapper:
     def __init__(self, interface: Interface, mapping: ChannelMap) -> None:
         self._ffi, self._c = _open(mapping_library(mapping))
         shape = (len(mapping.channels),)
-        self._record = np.dtype([("values", structs.real_type(interface), shape), ("fresh", bool, shape)], align=True)
+        self._record: np.dtype[Any] = np.dtype(
+            [("values", structs.real_type(interface), shape), ("fresh", bool, shape)], align=True
+        )
         self._memory, self._held = np.zeros(1, self._record), np.zeros(1, structs.input_record(interface))
         self._held["inputs"] = np.nan
         self.sampled = np.zeros(len(interface.inputs) + len(interface.sensors), bool)
