@@ -19,7 +19,7 @@ sensors.encoder = { type = "encoder", joint = "angle", noise = 0.01, rate = 100 
 sensors.gyro = { type = "gyro", body = "bob", noise = 0.01, bias = 0.01 }
 sensors.tachometer = { type = "tachometer", joint = "angle", noise = 0.1, detect_stuck = false }
 outputs.height = "-cos(angle)"
-observer = { adaptive = true, process_noise = { angle = 0.1 } }
+observer = { adaptive = true, process_noise = { angle = 0.1 }, initial_ties = { angle = ["angle_rate", 0.1] } }
 [joints.angle]
 type = "revolute"
 bodies = ["ground", "bob"]
@@ -34,6 +34,7 @@ def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
     delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
     late = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
+    late = late.but(observer=late.observer.but(initial_ties={}))
     return {
         "rig_ekf": generate_code(rig),
         "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),

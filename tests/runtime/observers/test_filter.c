@@ -18,15 +18,17 @@ static void test_the_first_usable_sample_sets_the_state(void)
     CHECK((run(2) & RIG_INVALID_SAMPLE) != 0U && fabs((double)out.angle) < 0.1);
     set_faults(SOUND, SILENT, SILENT);
     CHECK((run(1) & RIG_REJECTED_SAMPLE) == 0U && out.angle == in.encoder);
+    CHECK(fabs((double)out.angle_rate - 0.1 * (double)in.encoder) < 1e-3); /* the model ties the two */
 }
 
 static void test_a_reset_starts_from_the_given_state(void)
 {
-    const rig_state state = {KO_REAL(0.7), KO_REAL(-1.0), KO_REAL(0.0), KO_REAL(0.2)};
+    const rig_state state = {KO_REAL(0.7), KO_REAL(-1.0), KO_REAL(0.0), (ko_real)NAN};
     start_settled(1.0);
     rig_reset(&observer, &state);
     set_faults(SILENT, SILENT, SILENT);
     CHECK(run(1) == RIG_CONVERGING && out.angle == state.angle && out.angle_rate == state.angle_rate);
+    CHECK(out.drag == observer.parameters.drag_initial); /* in place of what was not finite */
     CHECK((run(200), status & RIG_CONVERGING) != 0U); /* it cannot settle without a sample */
 }
 
