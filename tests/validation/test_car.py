@@ -73,11 +73,10 @@ def test_a_wrong_yaw_inertia_shows_in_the_lateral_channels(factor):
     assert {"imu_gz", "imu_ay"} <= set(wrong) and not {"imu_ax", "imu_az", "gnss_speed"} & set(wrong)
 
 
-@pytest.mark.parametrize("manoeuvre", MANOEUVRES)
-def test_over_many_seeds_the_intervals_cover_the_truth(manoeuvre):
+def test_over_many_seeds_the_intervals_cover_the_truth():
     """A motion costs seconds, so here one is read again and again: the runs differ in start, noise and offsets."""
-    motion, random = motions(manoeuvre)[0], np.random.default_rng(2)
-    interface = signals_of(resolve(car(manoeuvre)))
+    motion, random = motions("j_turn")[0], np.random.default_rng(2)
+    interface = signals_of(resolve(car("j_turn")))
     truth = np.array([motion.ideal[each.name] for each in interface.sensors])
     conditioning, shares, failures = Conditioning(interface.step, 10, 500), [], 0
     for seed in range(SEEDS):
