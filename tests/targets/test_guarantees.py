@@ -9,7 +9,7 @@ import pytest
 
 import kinobs
 from delivery import rigs
-from kinobs.bench import bench_bundle
+from kinobs.bench import bench, bench_bundle
 from kinobs.building import load_bundle
 from kinobs.generation import generate_code
 from kinobs.simulation import seeded_samples
@@ -58,6 +58,21 @@ def test_the_stack_stays_within_its_bound_even_in_a_recovery(name, filter, targe
     sensors[STEPS // 2 :] = np.random.default_rng(0).normal(0, 1e3, sensors[STEPS // 2 :].shape)
     cost = bench_bundle(bundle, replace(samples, sensors=sensors), target=needs(target), breakdown=False)
     assert 0 < cost.stack_measured_bytes <= cost.stack_bytes
+
+
+@pytest.mark.parametrize(
+    ("name", "filter"),
+    [
+        ("four_bar", "ekf"),
+        ("double_pendulum", "ekf"),
+        *(pytest.param(name, "ukf", marks=pytest.mark.slow) for name in ("four_bar", "five_bar")),
+        pytest.param("five_bar", "ekf", marks=pytest.mark.slow),
+    ],
+)
+def test_the_worst_step_is_close_to_the_mean(name, filter):
+    cost = bench(name, kinobs.Options(filter=filter), target=needs("cortex-m4f"), breakdown=False)
+    print(f"mean {cost.instructions_mean}, worst {cost.instructions_max}, in a recovery {cost.instructions_recovery}")
+    assert cost.instructions_max <= 1.25 * cost.instructions_mean
 
 
 TWO_OBSERVERS = """
