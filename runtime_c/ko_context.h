@@ -11,7 +11,7 @@
 #define KO_ROOM(count) (((count) > 0) ? (count) : 1)
 
 /* A small filter is unrolled whole, so that its matrices live in registers and its patterns cost nothing.
- * A large one unrolls only the innermost loops. */
+ * A large one unrolls its inner loops, and calls the passes over a triangle, which up to a size are unrolled whole. */
 #if defined(__clang__) && defined(__OPTIMIZE__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
@@ -26,9 +26,16 @@
 #if KO_SMALL
 #define KO_OUTER KO_UNROLL_WHOLE
 #define KO_INNER KO_UNROLL_WHOLE
+#define KO_PASS KO_INLINE
 #else
 #define KO_OUTER
 #define KO_INNER KO_UNROLL_SOME
+#define KO_PASS KO_NOINLINE
+#endif
+#if KO_STATES <= 36
+#define KO_FIXED KO_UNROLL_WHOLE
+#else
+#define KO_FIXED
 #endif
 
 /* Hooks for measuring and tracing. */
@@ -85,6 +92,17 @@ KO_INLINE ko_context ko_context_of(const ko_parameters *parameters, const ko_cor
     context.core = core;
     context.time = (ko_real)core->steps * KO_STEP;
     return context;
+}
+
+/* The same pointer, which the compiler must hold in a register. Arm's FPU reaches only 255 floats past a register, and
+ * GCC would spend an addition on each access that lies further from the start of a large array. */
+KO_INLINE ko_real *ko_near(ko_real *place)
+{
+    ko_real *held = place;
+#if !KO_SMALL && defined(__GNUC__) && defined(__arm__)
+    __asm__("" : "+r"(held));
+#endif
+    return held;
 }
 
 KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)

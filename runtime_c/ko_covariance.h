@@ -9,7 +9,7 @@ KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
 }
 
-KO_INLINE void ko_copy_belief(ko_belief *to, const ko_belief *from)
+KO_PASS void ko_copy_belief(ko_belief *to, const ko_belief *from)
 {
     ko_copy(to->x, from->x, KO_STATES);
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
@@ -49,10 +49,11 @@ KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight,
     }
 }
 
+#if KO_SMALL
 /* product = P row' */
 KO_INLINE void ko_times_row(const ko_belief *belief, const ko_real row[], const bool pattern[], ko_real product[])
 {
-    bool is_first = KO_SMALL != 0; /* in a loop, asking costs more than it saves */
+    bool is_first = true;
     KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
         product[i] = KO_REAL(0.0);
     }
@@ -63,13 +64,56 @@ KO_INLINE void ko_times_row(const ko_belief *belief, const ko_real row[], const 
         }
     }
 }
+#else
+/* Reads each entry of P once, for both of its places. */
+KO_NOINLINE void ko_times_dense_row(ko_belief *belief, const ko_real row[], ko_real product[])
+{
+    ko_real sums[KO_STATES];
+    KO_FIXED for (int32_t i = KO_STATES - 1; i >= 0; i--) {
+        const ko_real *const entries = ko_near(belief->p[i]);
+        sums[i] = entries[i] * row[i];
+        KO_FIXED for (int32_t j = i + 1; j < KO_STATES; j++) {
+            sums[i] = ko_fma(entries[j], row[j], sums[i]);
+            sums[j] = ko_fma(entries[j], row[i], sums[j]);
+        }
+    }
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        product[i] = sums[i];
+    }
+}
+
+/* product = P row', where the row is zero outside its pattern. */
+KO_NOINLINE void ko_times_row(ko_belief *belief, const ko_real row[], const bool pattern[], ko_real product[])
+{
+    int32_t filled = 0;
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
+        filled += pattern[k] ? 1 : 0;
+        product[k] = KO_REAL(0.0);
+    }
+    if (filled > (KO_STATES / 4)) {
+        ko_times_dense_row(belief, row, product);
+    } else {
+        for (int32_t k = 0; k < KO_STATES; k++) {
+            if (pattern[k]) {
+                ko_add_column(belief, k, row[k], false, product);
+            }
+        }
+    }
+}
+#endif
 
 /* P -= K (P h')'. This loses as many digits as the innovation's variance has over the sensor's. */
-KO_INLINE void ko_shrink(ko_belief *belief, const ko_real product[], const ko_real gain[])
+KO_PASS void ko_shrink(ko_belief *belief, const ko_real product[], const ko_real gain[])
 {
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        KO_INNER for (int32_t j = i; j < KO_STATES; j++) {
-            belief->p[i][j] = ko_fma(-gain[i], product[j], belief->p[i][j]);
+    ko_real held[KO_STATES];
+    KO_FIXED for (int32_t j = 0; j < KO_STATES; j++) {
+        held[j] = product[j];
+    }
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real *const row = ko_near(belief->p[i]);
+        const ko_real weight = gain[i];
+        KO_FIXED for (int32_t j = i; j < KO_STATES; j++) {
+            row[j] = ko_fma(-weight, held[j], row[j]);
         }
     }
 }

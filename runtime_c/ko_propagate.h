@@ -12,7 +12,7 @@ KO_INLINE void ko_propagate(const ko_context *context, ko_step_cache *cache, con
     KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
         ko_add_column(belief, j, KO_REAL(1.0), true, column);
         ko_model_propagate(context, column, product, cache);
-        KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
+        KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
             next->p[i][j] = product[i];
         }
     }

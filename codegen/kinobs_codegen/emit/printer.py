@@ -20,6 +20,8 @@ INLINE_LIMIT = 5000
 """A stage is inlined if its copies in one step have no more operations than this."""
 PART_LIMIT = 1500
 """A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
+PAGE = 256
+"""Cache slots that one pointer reaches: see `ko_near`."""
 
 Segment = tuple[int, int]
 """A stage, and a part of it."""
@@ -88,6 +90,7 @@ class _KernelPrinter:
         self._lines: dict[Segment, list[str]] = defaultdict(list)
         self._declared: dict[Segment, set[int]] = defaultdict(set)
         self._slots: dict[int, int] = {}
+        self._pages: set[tuple[Segment, int]] = set()
         self._stores = defaultdict(list)
         for store in listing.stores:
             home = self._home.get(store.operand.node, (store.stage, 0))
@@ -149,8 +152,17 @@ class _KernelPrinter:
                     operand.node, segment, self._listing.sources[self._instructions[operand.node].detail].text
                 )
             else:
-                self._declare(operand.node, segment, f"cache->value[{self._slots[operand.node]}]")
+                self._declare(operand.node, segment, self._slot_text(operand.node, segment))
         return operand_text(operand, self._printer.precision)
+
+    def _slot_text(self, node: int, segment: Segment) -> str:
+        page, offset = divmod(self._slots[node], PAGE)
+        if not page:
+            return f"cache->value[{offset}]"
+        if (segment, page) not in self._pages:
+            self._pages.add((segment, page))
+            self._lines[segment].append(f"ko_real *const page{page} = ko_near(&cache->value[{page * PAGE}]);")
+        return f"page{page}[{offset}]"
 
     def _declare(self, index: int, segment: Segment, text: str) -> None:
         self._declared[segment].add(index)
@@ -171,7 +183,8 @@ class _KernelPrinter:
             )
         if index in self._slots:
             value = self._text(Operand(1.0, index), segment)
-            self._lines[segment].append(f"cache->value[{self._slots[index]}] = {value};")
+            place = self._slot_text(index, segment)
+            self._lines[segment].append(f"{place} = {value};")
 
     def _call(self, index: int, segment: Segment) -> None:
         _, operands, callee = self._instructions[index]
