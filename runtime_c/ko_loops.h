@@ -13,12 +13,18 @@ KO_INLINE void ko_walk_loops(const ko_context *context, ko_core *core, const ko_
         core->memory[i] = ko_drawn_memory[i];
     }
 #if KO_LOOP_MEMORY
-    for (int32_t k = 1; k <= KO_WALK_STEPS; k++) {
+    ko_real way[KO_STATES];
+    ko_real strides = KO_REAL(0.0);
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        way[i] = ko_within(state[i] - ko_drawn_state[i], ko_periods[i]);
+        strides = ko_max(strides, ko_abs(way[i]) * ko_strides_per_unit[i]);
+    }
+    strides = ko_min(ko_floor(strides) + KO_REAL(2.0), (ko_real)KO_WALK_STEPS);
+    for (int32_t k = 1; (ko_real)k <= strides; k++) {
         ko_real x[KO_STATES];
         ko_real memory[KO_MEMORY];
         for (int32_t i = 0; i < KO_STATES; i++) {
-            const ko_real way = ko_within(state[i] - ko_drawn_state[i], ko_periods[i]);
-            x[i] = ko_fma((ko_real)k / (ko_real)KO_WALK_STEPS, way, ko_drawn_state[i]);
+            x[i] = ko_fma((ko_real)k / strides, way[i], ko_drawn_state[i]);
         }
         ko_model_close_loops(context, x, memory);
         ko_copy(core->memory, memory, KO_MEMORY);

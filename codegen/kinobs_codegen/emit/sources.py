@@ -77,7 +77,7 @@ def interface_of(design: Design) -> Interface:
         estimates=states + tuple(_signal(name, unit) for name, unit in design.outputs.items()),
         parameters=tuple(_signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
         states=states,
-        map_error=max((fitted.error for fitted in design.reduced.map_errors), default=None),
+        map_error=max((table.error for table in design.reduced.tables), default=None),
     )
 
 

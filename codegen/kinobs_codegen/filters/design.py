@@ -28,6 +28,7 @@ from kinobs_codegen.vectors import Floats, stack
 
 MAX_SENSORS = 64
 COSTLY_DYNAMICS = 1000
+STRIDE = 0.1
 UNKNOWN_ACCELERATION = 1.0
 UNKNOWN_JERK = 3.0
 """What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
@@ -76,6 +77,13 @@ class Design:
     @property
     def has_loop_memory(self) -> bool:
         return any(not slot.is_count for slot in self.transition.slots)
+
+    @property
+    def strides_per_unit(self) -> list[float]:
+        """For each state, the strides in which a reset walks the loops over one unit of it."""
+        loops = self.reduced.parametrisation.loops
+        sizes = dict.fromkeys(self.reduced.positions, 1.0) | loops.scales
+        return [1 / (STRIDE * sizes[name]) if name in sizes else 0.0 for name in self.reduced.names]
 
     @property
     def outputs(self) -> dict[str, str]:

@@ -62,8 +62,8 @@ def process_noise(transition: Transition, settings: Settings, scales: ca.SX) -> 
             row = reduced.positions.index(position)
             added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
     before, places = ca.SX.sym("p", len(added)), list(added)
-    arguments = ([matrix_argument("p", places, value)] for value in (before, before + stack(added.values())))
-    return _kernel("add_noise", "Adds Q to the upper triangle of P.", *arguments)
+    given, result = (matrix_argument("p", places, value) for value in (before, before + stack(added.values())))
+    return _kernel("add_noise", "Adds Q to the upper triangle of P.", [given], [result])
 
 
 def spreads(transition: Transition, settings: Settings) -> tuple[ca.SX, ca.SX, ca.SX]:

@@ -41,8 +41,10 @@ class Transition:
 
     @cached_property
     def drift(self) -> ca.SX | None:
-        """Leapfrog's first half step, where that only adds speeds to positions. Being linear, it can then be applied to
-        a covariance exactly, and sigma points that are drawn after it share the pose in which the dynamics are found."""
+        """Leapfrog's first half step, where that only adds speeds to positions.
+
+        Being linear, it can be applied to a covariance exactly. Sigma points drawn after it share poses.
+        """
         rates = self.reduced.rate.value.nonzeros()[: self.positions]
         is_linear = all(rate.is_symbolic() and any(uses(rate, self.reduced.state.nonzeros())) for rate in rates)
         return (

@@ -56,7 +56,7 @@ class Axes:
             base, plane, previous, start = before.base, before.plane, above, before.drawn
         else:
             base, plane, previous, start = above, _plane(coordinate.axis, self.of[above]), None, 0.0
-        sign = node.sign * round(coordinate.axis @ plane[:, 2])
+        sign = node.sign * round(float(coordinate.axis @ plane[:, 2]))
         natural = start + sign * coordinate.drawn
         x, y, _ = plane.T @ self._main_arm(node, plane[:, 2])
         offset = math.remainder(math.atan2(y, x) - natural, math.pi / 2) if x or y else 0.0

@@ -37,7 +37,7 @@ def closed_form(residuals: ca.SX, names: list[str], pose: Pose, probe: Probe) ->
     if len(names) == 1:
         return _angle(residuals, names[0], pose, probe)
     if len(names) == 2:
-        return _dyad(residuals, *names, pose, probe) or _dyad(residuals, *reversed(names), pose, probe)
+        return _dyad(residuals, names[0], names[1], pose, probe) or _dyad(residuals, names[1], names[0], pose, probe)
     return None
 
 

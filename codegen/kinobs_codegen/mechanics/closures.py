@@ -88,10 +88,9 @@ def _planar_twist(first: Node, second: Node, pose: Pose) -> ca.SX | None:
     for one, other in ((first, second), (second, first)):
         if one in turns and turns[one].base is other:
             return angle(one)
-    if first in turns and second in turns and turns[first].base is turns[second].base:
-        if abs(turns[first].plane - turns[second].plane).max() < 1e-12:
-            return angle(first) - angle(second)
-    return None
+    if first not in turns or second not in turns or turns[first].base is not turns[second].base:
+        return None
+    return angle(first) - angle(second) if abs(turns[first].plane - turns[second].plane).max() < 1e-12 else None
 
 
 def _stretch(link: Link, pose: Pose) -> ca.SX:

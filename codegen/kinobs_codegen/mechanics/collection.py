@@ -44,7 +44,7 @@ class Collector:
         if not symbols:
             return [], []
         values, shaken = (coefficients.map(points.shape[1])(points).full() for points in (self._points, self._shaken))
-        replacements, kept = [], []
+        replacements, kept = [], list[int]()
         for index, (row, noise) in enumerate(zip(values, np.abs(values - shaken).max(axis=1) * 10, strict=True)):
             shapes = [(ca.SX(0), np.zeros_like(row)), (ca.SX(1), np.ones_like(row))]
             for symbol, shape in shapes + [(symbols[other], values[other]) for other in kept]:

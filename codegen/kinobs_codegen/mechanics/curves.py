@@ -84,7 +84,7 @@ def follow(group: Group, chosen: str, may_replace: bool) -> Curve | None:
 
 
 def _longest_stretch(group: Group, chosen: str, moves: Floats, ending: Ending) -> Curve | None:
-    """Where nothing is steady all the way round: the joint that stays so for longest on both sides of the drawn pose."""
+    """Where nothing is steady all the way round: the joint that stays so longest either side of the drawn pose."""
     if ending == "closed":
         moves = np.vstack([moves[1:-1] - moves[-1], moves[:-1]])
     origin, steps = int(np.argmin(np.abs(moves).sum(axis=1))), np.linalg.norm(np.diff(moves, axis=0), axis=1)
@@ -180,7 +180,7 @@ def _beyond_range(group: Group, moves: Floats) -> bool:
 
 
 def _march(group: Group, direction: Floats) -> Iterator[Floats]:
-    """Poses along the curve. Predicting from the last three, and not from the tangent, carries it through a crossing."""
+    """Poses along the curve. Predicting from the last three, not from the tangent, carries it through a crossing."""
     lengths, poses = [0.0], [np.zeros(len(direction))]
     pace = 1 / np.abs(direction).max()
     stride, regular = _longest_stride(group) * pace / 64, _regularity(group, poses[0])

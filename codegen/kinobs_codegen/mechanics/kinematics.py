@@ -9,13 +9,13 @@ import numpy as np
 from kinobs_codegen.mechanics.axes import SOLVED, Axes
 from kinobs_codegen.mechanics.blocks import solve_blocks, split
 from kinobs_codegen.mechanics.closures import position_equations, slip_equations
-from kinobs_codegen.mechanics.fitted import Sheet, track_of
 from kinobs_codegen.mechanics.loop_solver import LoopSolver
 from kinobs_codegen.mechanics.parametrisation import Parametrisation
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
+from kinobs_codegen.mechanics.tracks import track_of
 from kinobs_codegen.physics.motion import Travel
-from kinobs_codegen.vectors import Expression, entries, numbers, stack, zeros
+from kinobs_codegen.vectors import Expression, entries, stack, zeros
 
 Variables = dict[str, Expression]
 
@@ -32,10 +32,6 @@ class Kinematics:
         self.tracks = [track_of(curve, pose) for curve in parametrisation.curves]
         for track in self.tracks:
             self.probe.set(track.symbols.nonzeros(), track.sample(np.array([track.curve.drawn]))[:, 0])
-        self.sheets = [Sheet(patch, pose) for patch in parametrisation.patches]
-        for sheet in self.sheets:
-            symbols, values = sheet.definitions([driver.drawn for driver in sheet.patch.drivers])
-            self.probe.set(symbols.nonzeros(), numbers(values))
         self.free = [name for name in pose.names if name not in sources]
         residuals = [equation.residual for equation in position_equations(self.system.mechanism, pose)]
         self.solver = LoopSolver(
@@ -55,7 +51,7 @@ class Kinematics:
         for track in self.tracks:
             along = self.drivers[track.curve.parameter].value
             found |= {name: track.slopes[name] * along + wave.value for name, wave in track.waves.items()}
-        return found | {name: orders[0, 0] for sheet in self.sheets for name, orders in sheet.symbols.items()}
+        return found
 
     def rates_for(self, drivers: Mapping[str, Expression], drift: Expression = 0) -> Variables:
         """Matrix R: the rate of every variable, for these rates of the drivers."""
@@ -67,10 +63,6 @@ class Kinematics:
         for track in self.tracks:
             along = drivers[track.curve.parameter]
             found |= {name: (track.slopes[name] + wave.rate) * along for name, wave in track.waves.items()}
-        for sheet in self.sheets:
-            found |= {
-                name: sheet.change(name, *(drivers[driver] for driver in sheet.drivers)) for name in sheet.symbols
-            }
         return found
 
     def _spread(self, drivers: Mapping[str, Travel]) -> tuple[Variables, Variables]:
@@ -85,9 +77,6 @@ class Kinematics:
         for track in self.tracks:
             for name, wave in track.waves.items():
                 second[name] += wave.acceleration * drivers[track.curve.parameter].rate ** 2
-        for sheet in self.sheets:
-            for name in sheet.symbols:
-                second[name] += sheet.bend(name, *(drivers[driver].rate for driver in sheet.drivers))
         for name, bias in self.solver.rates({}, self.solver.curvature(rates)).items():
             second[name] += bias
         return rates, second
@@ -96,7 +85,6 @@ class Kinematics:
         loops = self.parametrisation.loops
         given = {*self.freedoms.positions, *(name for name, c in loops.coordinates.items() if c.prescribed)}
         sources = {name: SOLVED for name in loops.coordinates if name not in given}
-        sources |= {name: patch.names[0] for patch in self.parametrisation.patches for name in patch.names}
         return sources | {name: curve.parameter for curve in self.parametrisation.curves for name in curve.group.names}
 
     def _drivers(self) -> dict[str, Travel]:

@@ -25,7 +25,7 @@ def rank(matrix: Floats) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Constraints that share coordinates. It works in moves: (coordinate - drawn) / scale, which are all like angles."""
+    """Constraints that share coordinates. It works in moves: (coordinate - drawn) / scale, all like angles."""
 
     coordinates: list[Coordinate]
     scales: Floats

@@ -8,9 +8,7 @@ from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.curves import Curve, follow
 from kinobs_codegen.mechanics.loops import Group, Loops
-from kinobs_codegen.mechanics.patches import Patch, patches_of
 from kinobs_codegen.physics.freedoms import Freedoms
-from kinobs_codegen.physics.mechanism import Coordinate
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +22,13 @@ class Parametrisation:
     """Those that are tabulated."""
     stand_ins: dict[str, Curve]
     """By the chosen coordinate that gave way."""
-    patches: tuple[Patch, ...] = ()
-
-    def patched(self, iterated: set[str]) -> "Parametrisation":
-        """With polynomials in place of Newton steps for these coordinates, where that can be."""
-        groups = [group for group in self.loops.groups if not group.varies and iterated.intersection(group.names)]
-        found = (patch for group in groups for patch in patches_of(group, _drivers(group, self.freedoms), iterated))
-        return replace(self, patches=tuple(found))
 
 
 def parametrise(loops: Loops, tabulate: bool = True) -> Parametrisation:
     chosen = choose(loops)
     curves, stand_ins = [], {}
     for group in loops.groups:
-        drivers = _drivers(group, chosen)
+        drivers = [c for c in group.coordinates if c.prescribed or c.name in chosen.positions]
         if group.mobility != 1 or _is_explicit(group, drivers[0].name):
             continue
         name = drivers[0].name
@@ -54,10 +45,6 @@ def parametrise(loops: Loops, tabulate: bool = True) -> Parametrisation:
     phases = {curve.parameter: curve.phase for curve in stand_ins.values() if curve.phase}
     freedoms = replace(chosen, positions=replaced(chosen.positions), moving=replaced(chosen.moving), phases=phases)
     return Parametrisation(loops, chosen, freedoms, curves, stand_ins)
-
-
-def _drivers(group: Group, freedoms: Freedoms) -> list[Coordinate]:
-    return [c for c in group.coordinates if c.prescribed or c.name in freedoms.positions]
 
 
 def _is_explicit(group: Group, driver: str) -> bool:

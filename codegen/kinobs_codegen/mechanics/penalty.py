@@ -94,7 +94,7 @@ def _gear(penalty: _Penalty, coupling: Coupling, scene: Scene, loads: Loads) -> 
 
 def _closed_start(loops: Loops) -> dict[str, float]:
     """The value and rate of every coordinate in a loop, at the observer's first guess."""
-    system, independent, found = loops.system, choose(loops).positions, {}
+    system, independent, found = loops.system, choose(loops).positions, dict[str, float]()
     given = {
         name: system.scope.number(value) for name, value in (system.model.start | system.model.observer.initial).items()
     }

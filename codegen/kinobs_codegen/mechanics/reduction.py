@@ -2,18 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.graphs import uses
-from kinobs_codegen.mechanics import maps, patches
+from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
-from kinobs_codegen.mechanics.fitted import Sheet, Track
 from kinobs_codegen.mechanics.implicit import Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
@@ -21,17 +19,12 @@ from kinobs_codegen.mechanics.memory import Memory, Slot
 from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
 from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.symmetry import ignorable
+from kinobs_codegen.mechanics.tracks import Track
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.vectors import Floats, stack
 
 MAX_STATES = 64
 MAX_COLLECTED = 24
-
-
-class MapError(NamedTuple):
-    name: str
-    error: float
-    tolerance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +50,6 @@ class Reduced:
     loop_margins: ca.SX
     inertias: Floats
     tables: list[maps.Table]
-    map_errors: list[MapError]
 
     @property
     def names(self) -> list[str]:
@@ -73,20 +65,14 @@ def reduce_system(system: System, precision: str) -> Reduced:
     if (count := len((chosen := choose(loops)).positions) + len(chosen.moving) + len(system.states)) > MAX_STATES:
         raise KinobsError(f"the observer would have {count} states, but the limit is {MAX_STATES}", "joints")
     with suppress(maps.UnfittableError):
-        kinematics = _kinematics(parametrise(loops))
+        kinematics = Kinematics(parametrise(loops))
         equations = derive(kinematics)
         if len(kinematics.tracks) == 1 and not kinematics.solver.names:
             with suppress(maps.UnfittableError):
                 return _Reduction(kinematics, equations, precision).reduced(collect=True)
         return _Reduction(kinematics, equations, precision).reduced(collect=False)
-    kinematics = _kinematics(parametrise(loops, tabulate=False))
+    kinematics = Kinematics(parametrise(loops, tabulate=False))
     return _Reduction(kinematics, derive(kinematics), precision).reduced(collect=False)
-
-
-def _kinematics(parametrisation: Parametrisation) -> Kinematics:
-    kinematics = Kinematics(parametrisation)
-    patched = parametrisation.patched(set(kinematics.solver.iterated()))
-    return Kinematics(patched) if patched.patches else kinematics
 
 
 class _Reduction:
@@ -112,8 +98,6 @@ class _Reduction:
         else:
             for track in kinematics.tracks:
                 self._fit_waves(track)
-        for sheet in kinematics.sheets:
-            self._define_sheet(sheet)
         loop_margins = self._define_pose()
         equations = self._equations
         mass = MassMatrix(equations.imbalance, kinematics.accelerations)
@@ -130,26 +114,16 @@ class _Reduction:
             implicit.state,
             self._turns,
             self._memory.slots,
-            *(Smooth(column, implicit) for column in (rate, equations.measurements, equations.outputs)),
+            Smooth(rate, implicit),
+            Smooth(equations.measurements, implicit),
+            Smooth(equations.outputs, implicit),
             None if gathered is solved else implicit.close(ca.substitute(rate, kinematics.accelerations, gathered)),
             any(uses(equations.measurements, kinematics.accelerations.nonzeros())),
             implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
             implicit.close(loop_margins),
             self._inertias,
             [fitted.table for fitted in self._maps],
-            self._map_errors(),
         )
-
-    def _map_errors(self) -> list[MapError]:
-        tolerance = maps.TOLERANCE[self._precision]
-        found = [
-            MapError(f"along {m.table.name.removeprefix('map_')}, of its peak", m.table.error, tolerance)
-            for m in self._maps
-        ]
-        for sheet in self._kinematics.sheets:
-            name = f"over {' and '.join(sheet.drivers)}, in radians or of the mechanism's size"
-            found.append(MapError(name, sheet.error, patches.TOLERANCES[0]))
-        return found
 
     def _define_positions(self) -> None:
         kinematics, implicit = self._kinematics, self._implicit
@@ -175,14 +149,6 @@ class _Reduction:
         changes = kinematics.rates_for(moves, drift=implicit.change(kinematics.solver.residuals))
         implicit.vary(pose.symbols, pose.change(changes))
         return stack(closure.margins)
-
-    def _define_sheet(self, sheet: Sheet) -> None:
-        drivers = [self._kinematics.drivers[name].value for name in sheet.drivers]
-        self._implicit.define(*sheet.definitions(drivers))
-        x, y = map(self._implicit.change, drivers)
-        varied = [(name, order) for name, orders in sheet.symbols.items() for order in orders if sum(order) < 3]
-        symbols = stack(sheet.symbols[name][order] for name, order in varied)
-        self._implicit.vary(symbols, stack(sheet.change(name, x, y, order) for name, order in varied))
 
     def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions) -> None:
         if symbols.numel():

@@ -51,7 +51,7 @@ def _mattering(kinematics: Kinematics, expression: ca.SX, candidates: set[str]) 
     arguments = [node.dep(i) for node, op in hiding for i in range(op == ca.OP_DIV, node.n_dep())]
     function, symbols = function_of(stack([expression, *arguments]))
     hashes = [symbol.element_hash() for symbol in symbols.nonzeros()]
-    random, found = np.random.default_rng(0), set()
+    random, found = np.random.default_rng(0), set[str]()
     for _ in range(_TRIALS):
         values = defaultdict(lambda: random.uniform(0.1, 0.4), kinematics.probe.scatter(random, spread=0.1))
         for variable in kinematics.system.variables.values():  # an input at zero would hide what it multiplies

@@ -32,8 +32,6 @@ def loops_of(reduced: Reduced) -> list[Loop]:
     cuts = {cut.name: cut for cut in loops.tree.cuts}
     iterated = set(Kinematics(reduced.parametrisation).solver.iterated())
     mapped = [curve.group for curve in reduced.parametrisation.curves]
-    patched = {name for patch in reduced.parametrisation.patches for name in patch.names}
-    mapped += [group for group in loops.groups if patched & set(group.names) and not iterated & set(group.names)]
     for joints, groups in _clusters(loops):
         constraints = sum((3 if cuts[name].is_ball else 6) if name in cuts else 1 for name in joints)
         redundant = constraints - sum(rank(group.jacobian()) for group in groups)

@@ -17,6 +17,7 @@ from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.design import design as make_design
 from kinobs_codegen.interface import Bundle
+from kinobs_codegen.mechanics.maps import TOLERANCE
 from kinobs_codegen.options import DEFAULTS, Options
 
 MOST_STEPS = 5000
@@ -61,7 +62,7 @@ def _against_reference(
     states = estimates.values[:, : len(reduced.names)].astype(float)
     stds = [observer.parameters[f"{name}_initial_std"] for name in reduced.names]
     noises = np.array([observer.parameters[f"{sensor.name}_noise"] for sensor in interface.sensors])
-    output_stds = np.median(estimates.stds[:, len(stds) :], axis=0)
+    output_stds = np.median(estimates.stds[:, len(stds) :], axis=0).astype(float)
     visited = Visited(states, samples.inputs, np.maximum(np.ptp(states, axis=0), stds), noises, output_stds)
     progress("Checking the filter", 0.0)
     filtering = filter_checks(design, observer, kalman, samples, visited.ranges, limits)
@@ -69,7 +70,9 @@ def _against_reference(
     checks = dynamics_checks(
         observer, kalman, dynamics.reporter(list(reduced.parametrisation.stand_ins)), visited, limits, seed
     )
-    checks += [Check("dynamics", f"fitted map {name}", error, limit) for name, error, limit in reduced.map_errors]
+    for table in reduced.tables:
+        name = f"fitted map along {table.name.removeprefix('map_')}, of each function's peak"
+        checks.append(Check("dynamics", name, table.error, TOLERANCE[interface.precision]))
     progress("Checking the integrator", 0.9)
     return [*checks, *filtering, integrator_check(kalman, visited)]
 

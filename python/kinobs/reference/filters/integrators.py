@@ -9,7 +9,7 @@ from kinobs_codegen.vectors import Floats
 Rate = Callable[[Floats, float], Floats]
 """At a state, and a time since the start of the step."""
 
-_TABLEAUS = {
+_TABLEAUS: dict[str, tuple[list[list[float]], list[float]]] = {
     "euler": ([[]], [1.0]),
     "heun": ([[], [1.0]], [1 / 2, 1 / 2]),
     "rk4": ([[], [1 / 2], [0, 1 / 2], [0, 0, 1]], [1 / 6, 1 / 3, 1 / 3, 1 / 6]),
@@ -34,7 +34,7 @@ def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floa
     w = np.eye(len(a)) - h * a * (1 / 2 if method == "trapezoidal" else 1 - np.sqrt(1 / 2))
 
     def solve(right: Floats) -> Floats:
-        return np.linalg.solve(w, right.T).T
+        return np.asarray(np.linalg.solve(w, right.T).T, float)
 
     start = f(x, 0.0)
     if method == "rosenbrock":

@@ -126,7 +126,7 @@ class Twin:
     ) -> tuple[list[int], Belief]:
         """Each sample is judged given those accepted before it."""
         s, gate = forecast.covariance + np.diag(r), self.setup.gate**2
-        levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), []
+        levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), list[int]()
         for j in available:
             weights = np.linalg.solve(s[np.ix_(used, used)], s[used, j])
             surprise = (innovation[j] - weights @ innovation[used]) ** 2 / (s[j, j] - weights @ s[used, j])
