@@ -1,0 +1,61 @@
+"""What a step costs on the emulated Cortex-M4F. The counts are exact, so they can be tested."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from random_linkages import random_linkage
+from sketches import rms
+from support import ROOT, shared_file
+
+from kinobs import Options, generate, run
+from kinobs.bench import bench_bundle
+from kinobs.simulation import seeded_samples
+
+pytestmark = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")
+
+PROTOCOL = {"g": 8.81, "start_error": 0.19635}
+# An expert's closed-form derivation through CasADi's own generator: instructions, flash in bytes, RMSE in mrad.
+BY_HAND = {
+    ("four_bar", "ekf"): (1061, 4743, 0.489),
+    ("four_bar", "ukf"): (1994, 8471, 2.050),
+    ("five_bar", "ekf"): (3570, 15051, 1.144),
+    ("five_bar", "ukf"): (6759, 28411, 2.202),
+}
+RECORDED = json.loads((ROOT / "tests" / "instruction_counts.json").read_text(encoding="utf-8"))
+
+
+def cost(model, options, steps=None):
+    samples = seeded_samples(model, options)[:steps]
+    return bench_bundle(generate(model, options), samples, target="cortex-m4f", breakdown=False)
+
+
+@pytest.mark.parametrize(("example", "name"), BY_HAND)
+def test_the_benchmark_is_as_accurate_as_by_hand(example, name):
+    path = shared_file(f"data/linkages/{example}.csv")
+    log, estimates = pd.read_csv(path), run(example, path, Options(filter=name, values=PROTOCOL))
+    angles = [column[4:] for column in log if column in ("ref_z1", "ref_z2")]
+    error = 1000 * np.mean([rms((estimates[angle] - log[f"ref_{angle}"])[log["t_s"] > 2]) for angle in angles])
+    print(f"RMSE {error:.3f} mrad")
+    assert error <= 1.1 * BY_HAND[example, name][2]
+
+
+@pytest.mark.parametrize(("example", "name"), BY_HAND)
+def test_the_benchmark_costs_less_than_by_hand(example, name):
+    found = cost(example, Options(filter=name, values=PROTOCOL))
+    instructions, flash, _ = BY_HAND[example, name]
+    print(found.instructions_mean, found.instructions_max, found.flash_bytes)
+    assert found.instructions_mean < instructions
+    assert found.instructions_mean <= 1.02 * RECORDED[f"{example} {name}"]
+    assert found.instructions_max <= 1.25 * found.instructions_mean
+    assert found.flash_bytes <= flash + 16 * 1024
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
+@pytest.mark.parametrize(("example", "name"), BY_HAND)
+def test_other_proportions_cost_about_the_same(example, name, seed):
+    found = cost(random_linkage(example, seed), Options(filter=name), steps=600).instructions_mean
+    print(f"{example} {name}: {found / RECORDED[f'{example} {name}']:.3f} times the benchmark's")
+    assert found <= 1.3 * RECORDED[f"{example} {name}"]
