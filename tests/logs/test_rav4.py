@@ -23,6 +23,7 @@ STEER_FRACTION = "deg"
 steering = "angle + STEER_FRACTION"
 imu_ax = "accel.x"
 imu_ay = "accel.y"
+imu_gy = "gyro.y"
 imu_gz = "gyro.z"
 fl_speed = { value = "WHEEL_SPEED_FL", valid = "WHEEL_SPEED_FL_FAULT == 0" }
 fr_speed = { value = "WHEEL_SPEED_FR", valid = "WHEEL_SPEED_FR_FAULT == 0" }
@@ -52,7 +53,7 @@ def test_the_proposal_finds_the_signals_and_the_one_that_points_backwards():
     found = kinobs.inspect_log(log, "car_basic").to_dict()
     assert found["mapping"] == {
         "steering": "STEER_ANGLE_SENSOR.STEER_ANGLE",
-        **{"imu_ax": "ACCEL_X", "imu_ay": "ACCEL_Y", "imu_gz": "YAW_RATE"},
+        **{"imu_ax": "ACCEL_X", "imu_ay": "ACCEL_Y", "imu_gy": None, "imu_gz": "YAW_RATE"},
         **{f"{wheel}_speed": f"WHEEL_SPEED_{wheel.upper()}" for wheel in ("fl", "fr", "rl", "rr")},
     }
     assert [(each["signal"], each["sign"]) for each in found["corrections"]] == [("imu_ax", -1)]

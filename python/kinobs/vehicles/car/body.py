@@ -32,6 +32,8 @@ class CarBody(Assembly):
     friction: Value = 1.0
     road_fading: Value = 0.05
     """The rate at which the observer's bank and slope return to zero."""
+    tilt_rates: tuple[Value, Value] = (0.0, 0.0)
+    """What is known of the rates of slope and bank, as from a gyro."""
 
     def check(self, scope: Scope) -> None:
         for key, unit in {"mass": "kg", "wheelbase": "m", "steering_ratio": "", "friction": ""}.items():
@@ -51,12 +53,15 @@ class CarBody(Assembly):
         def drag(scene: Scene) -> ca.SX:
             return stack([-AIR_DENSITY / 2 * scene.scalar(self.drag_area) * scene.speed * ca.fabs(scene.speed), 0, 0])
 
-        def tilt(name: str) -> State:
-            return State(rate=lambda scene: -scene.scalar(self.road_fading) * scene.lookup(name), std=0.05, noise=0.01)
+        def tilt(name: str, known: Value) -> State:
+            def rate(scene: Scene) -> ca.SX:
+                return scene.scalar(known) - scene.scalar(self.road_fading) * scene.lookup(name)
+
+            return State(rate=rate, std=0.05, noise=0.01)
 
         return {
             "gravity": lambda scene: -GRAVITY * scene.up,
-            "states": {name: tilt(name) for name in ("slope", "bank")},
+            "states": {"slope": tilt("slope", self.tilt_rates[0]), "bank": tilt("bank", self.tilt_rates[1])},
             "variables": {"up": _up, "chassis_velocity": velocity},
             "forces": {"drag": Load(body=CHASSIS, force=drag, axes=CHASSIS)},
             "outputs": {
