@@ -29,7 +29,7 @@ class Identified:
     """Faded and limited to the band."""
     responses: Columns
     errors: list[dict[str, float]]
-    """For each iteration, each response's RMS error in the band while the targets last, as a share of its target's RMS."""
+    """For each iteration, each response's RMS error over its target's RMS, in the band and while the targets last."""
     has_converged: bool
 
 

@@ -25,28 +25,28 @@ _STATES = {
     "rear_brake": State(rate="-0.5 * rear_brake", unit="N m", std=50.0, noise=100.0),
     "lean_torque": State(rate="-lean_torque", unit="N m", std=50.0, noise=100.0),
     "support_torque": State(rate="-0.5 * support_torque", unit="N m", std=50.0, noise=1000.0),
-    "slope": State(rate="lift / max(ground_speed, 5) - 0.05 * slope", std=0.05, noise=0.02),
-    "bank": State(rate="-0.05 * bank", std=0.08, noise=0.1),
+    "slope": State(rate="lift / max(ground_speed, 5) - 0.05 * slope", std=0.05, noise=0.008),
+    "bank": State(rate="-0.05 * bank", std=0.08, noise=0.05),
     "lift": State(rate="-0.5 * lift", unit="m/s^2", std=0.1, noise=0.3),
 }
 
 # Of each coordinate: its spread at the start, that of its rate, and the rate's noise. The frame's noise is small, since
 # an accelerometer would not feel it; what the model lacks there is left to the unknown torques and the suspension.
 _FRAME = {
-    "x": (None, 1.0, 0.03),
-    "y": (None, 0.3, 0.03),
-    "yaw": (None, 0.5, 0.03),
-    "heave": (0.005, 0.1, 0.1),
-    "lean": (0.4, 0.5, 0.03),
-    "pitch": (0.005, 0.2, 0.03),
+    "x": (None, 1.0, 0.02),
+    "y": (None, 0.3, 0.015),
+    "yaw": (None, 0.5, 0.01),
+    "heave": (0.005, 0.1, 0.05),
+    "lean": (0.4, 0.5, 0.01),
+    "pitch": (0.005, 0.2, 0.01),
     "front_spin": (None, 1.0, 1.0),
     "rear_spin": (None, 1.0, 1.0),
 }
 _OTHERS = {
     "steer": (0.02, 0.5, 2.0),
-    "fork_length": (0.01, 0.1, 0.5),
-    "front_arm_angle": (0.02, 0.2, 1.0),
-    "rear_arm_angle": (0.02, 0.2, 1.0),
+    "fork_length": (0.01, 0.1, 1.5),
+    "front_arm_angle": (0.02, 0.2, 3.0),
+    "rear_arm_angle": (0.02, 0.2, 3.0),
     "torso_lean": (0.1, 0.2, 0.5),
 }
 SOFT_START = 1.6
