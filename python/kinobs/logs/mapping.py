@@ -46,8 +46,8 @@ class Mapper:
 
     def samples(self, time: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Samples:
         """`values` and `fresh` have a line for each channel."""
-        channels: NDArray[np.void] = np.zeros(len(time), self._record)
-        found: NDArray[np.void] = np.zeros(len(time), self._held.dtype)
+        channels: NDArray[Any] = np.zeros(len(time), self._record)
+        found: NDArray[Any] = np.zeros(len(time), self._held.dtype)
         with np.errstate(over="ignore"):  # the observer flags what is not finite
             channels["values"], channels["fresh"] = values.T, fresh.T
         memory, held, source, target = map(self._ffi.from_buffer, (self._memory, self._held, channels, found))
