@@ -17,6 +17,16 @@ KO_PASS void ko_copy_belief(ko_belief *to, const ko_belief *from)
     }
 }
 
+/* Fills the lower triangle, so that a row can stand for a column. */
+KO_PASS void ko_mirror(ko_belief *belief)
+{
+    KO_OUTER for (int32_t i = 1; i < KO_STATES; i++) {
+        KO_INNER for (int32_t j = 0; j < i; j++) {
+            belief->p[i][j] = belief->p[j][i];
+        }
+    }
+}
+
 KO_INLINE ko_real ko_dot(const ko_real a[], const ko_real b[], int32_t count)
 {
     ko_real sum = a[0] * b[0];
@@ -26,12 +36,12 @@ KO_INLINE ko_real ko_dot(const ko_real a[], const ko_real b[], int32_t count)
     return sum;
 }
 
-/* start + row . vector, for a row of a Jacobian that is known only where `pattern` is set. */
+/* start + row . vector, for a row of a Jacobian that is zero outside its `pattern`. */
 KO_INLINE ko_real ko_sparse_dot(const ko_real row[], const bool pattern[], const ko_real vector[], ko_real start)
 {
     ko_real sum = start;
-    KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
-        if (pattern[k]) {
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
+        if ((KO_SMALL == 0) || pattern[k]) { /* in a loop, asking costs more than multiplying by zero */
             sum = ko_fma(row[k], vector[k], sum);
         }
     }

@@ -35,7 +35,7 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
             reading.surprise = (reading.innovation * reading.innovation) * inverse;
             if (!KO_UNLIKELY(!ko_admit(context->parameters, core, j, &reading, &status))) {
                 ko_real gain[KO_STATES];
-                KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+                KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
                     gain[i] = product[i] * inverse;
                     correction[i] = (j > 0) ? ko_fma(gain[i], reading.innovation, correction[i])
                                             : (gain[i] * reading.innovation);
@@ -58,7 +58,7 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
 }
 
 /* next = (the state one step on, F P F') */
-KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const ko_belief *belief, ko_belief *next,
+KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_belief *belief, ko_belief *next,
                           ko_products *products)
 {
     ko_real change[KO_STATES];

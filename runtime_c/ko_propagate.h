@@ -4,24 +4,39 @@
 
 #include "ko_covariance.h"
 
-/* next's P = F P F'. It first holds F P, each row of which is used up before the result overwrites it. */
-KO_INLINE void ko_propagate(const ko_context *context, ko_step_cache *cache, const ko_belief *belief, ko_belief *next)
+/* next's P = F P F'. It first holds F P, whose rows are then replaced one by one. */
+KO_INLINE void ko_propagate(const ko_context *context, ko_step_cache *cache, ko_belief *belief, ko_belief *next)
 {
-    ko_real column[KO_STATES];
-    ko_real product[KO_STATES];
+    ko_real vector[KO_STATES];
+    ko_mirror(belief);
     KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
-        ko_add_column(belief, j, KO_REAL(1.0), true, column);
-        ko_model_propagate(context, column, product, cache);
+        ko_model_propagate(context, belief->p[j], vector, cache);
         KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
-            next->p[i][j] = product[i];
+            next->p[i][j] = vector[i];
         }
     }
     KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
-        ko_model_propagate(context, next->p[j], product, cache);
-        KO_INNER for (int32_t i = 0; i <= j; i++) {
-            next->p[i][j] = product[i];
+        KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+            vector[i] = next->p[j][i];
+        }
+#if KO_LIGHT_ROWS
+        if (ko_light_rows[j]) {
+            ko_model_propagate_light(context, vector, next->p[j], cache);
+        } else
+#endif
+        {
+            ko_model_propagate(context, vector, next->p[j], cache);
         }
     }
+#if KO_LIGHT_ROWS /* where a row of F with few entries meets one with many, the latter has found the same number */
+    for (int32_t j = 0; j < KO_STATES; j++) {
+        for (int32_t i = j + 1; ko_light_rows[j] && (i < KO_STATES); i++) {
+            if (!ko_light_rows[i]) {
+                next->p[j][i] = next->p[i][j];
+            }
+        }
+    }
+#endif
 }
 
 #endif

@@ -128,7 +128,7 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, const ko_
 }
 
 /* The kernels give each point's change, so that a spread far smaller than the state keeps its digits. */
-KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, const ko_belief *belief, ko_belief *next,
+KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_belief *belief, ko_belief *next,
                           ko_products *products)
 {
     ko_real factor[KO_STATES][KO_STATES];

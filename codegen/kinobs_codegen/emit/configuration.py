@@ -33,6 +33,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "LOST_STEPS": f"{design.steps_in(housekeeping.LOST)}U",
         "STUCK_STEPS": f"{design.steps_in(housekeeping.STUCK)}U",
         "SMALL": is_small,
+        "LIGHT_ROWS": bool(design.equations.light_rows),
         "SIGMA": points is not None,
         "ADAPTIVE": system.model.observer.adaptive,
         "ATTITUDES": bool(housekeeping.attitudes(transition)),

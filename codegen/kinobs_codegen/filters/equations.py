@@ -7,10 +7,14 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from kinobs_codegen.filters.integrators import linear_step
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.transition import Step, Transition
 from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.vectors import stack
+
+SMALL_STATES = 8
+LIGHT_ENTRIES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,8 @@ class FilterEquations:
     """Each as a list of alternatives that do the same."""
     sensor_pattern: NDArray[np.bool_]
     """Which entries of H the kernels write."""
+    light_rows: list[bool]
+    """The rows of F that a kernel of their own gives cheaply; empty if there is none."""
 
 
 def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEquations:
@@ -49,9 +55,19 @@ def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEq
             "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results
         ),
     ]
-    products = transition.propagations(jacobian, vector)
-    kernels = [Kernel("step", [*stages, _propagate("F times a vector.", vector, product)]) for product in products]
-    return FilterEquations([kernels, [outputs.variances()]], sensors.pattern)
+    products, light = transition.propagations(jacobian, vector), _light_rows(transition, jacobian)
+    kernels = [Kernel("step", [*stages, *_propagate(vector, product, light)]) for product in products]
+    return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
+
+
+def _light_rows(transition: Transition, jacobian: ca.SX) -> list[bool]:
+    """Those of a large F that read few states. Of F P Fᵀ, they need only meet each other."""
+    if transition.size <= SMALL_STATES:
+        return []
+    entries, vector = ca.SX.sym("a", jacobian.sparsity()), ca.SX.sym("vector", transition.size)
+    product = linear_step(transition.integrator, entries, vector, transition.step, transition.positions)
+    light = [count <= LIGHT_ENTRIES for count in ca.DM(ca.jacobian_sparsity(product, vector), 1).full().sum(axis=1)]
+    return [bool(each) for each in light] if any(light) else []
 
 
 def _linearise_step(transition: Transition, state: ca.SX) -> list["_Linear"]:
@@ -66,8 +82,16 @@ def _linearise_step(transition: Transition, state: ca.SX) -> list["_Linear"]:
     ]
 
 
-def _propagate(purpose: str, vector: ca.SX, product: ca.SX) -> Stage:
-    return Stage("propagate", purpose, [Argument("vector", vector)], [Argument("product", product)], 2 * vector.numel())
+def _propagate(vector: ca.SX, product: ca.SX, light: list[bool], purpose: str = "F times a vector.") -> list[Stage]:
+    given, rows = [Argument("vector", vector)], [row for row, is_light in enumerate(light) if is_light]
+    stages = [Stage("propagate", purpose, given, [Argument("product", product)], 2 * vector.numel() - len(rows))]
+    if rows:
+        again = ca.SX.sym("again", vector.numel())
+        results = Argument("product", ca.substitute(product[rows], vector, again), [f"product[{row}]" for row in rows])
+        stages.append(
+            Stage("propagate_light", "Its cheap rows alone.", [Argument("vector", again)], [results], len(rows))
+        )
+    return stages
 
 
 def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
@@ -86,13 +110,13 @@ def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
     stages = [Stage("report", "The outputs, and what all points share.", [Argument("x", centre)], results)]
     if drifts:
         drifted = vector + transition.at(transition.drift, vector)
-        stages.append(_propagate("A vector, half a step's drift on.", vector, drifted))
+        stages += _propagate(vector, drifted, [], "A vector, half a step's drift on.")
     stages.append(Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses))
     forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
     steps = (_step_arguments(form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts)) for form in forms)
     last = (Stage("advance", "The change of the state over one step.", [motion], step, points) for step in steps)
     kernels = [[Kernel("sense", sense)], [Kernel("step", [*stages, stage]) for stage in last], [outputs.variances()]]
-    return FilterEquations(kernels, np.zeros((0, 0), bool))
+    return FilterEquations(kernels, np.zeros((0, 0), bool), [])
 
 
 def periodic_readings(transition: Transition) -> ca.SX:
