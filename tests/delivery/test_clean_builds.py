@@ -27,7 +27,7 @@ KINDS = [
     ("four_bar", "cdkf", "double"),
 ]
 WILD = [np.nan, np.inf, -np.inf, 3e38, -1e30, 1e300, 1e9, 1e-44]
-LIBM = {"sin", "cos", "sincos", "atan", "atan2", "exp", "exp2", "tanh", "log", "pow", "sqrt", "fmaf"}
+LIBM = {"sin", "cos", "sincos", "atan", "atan2", "exp", "exp2", "tanh", "log", "pow", "sqrt", "copysign", "fmaf"}
 each_kind = pytest.mark.parametrize("kind", KINDS, ids="-".join)
 
 
