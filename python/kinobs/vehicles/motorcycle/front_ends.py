@@ -20,6 +20,8 @@ from kinobs_codegen.model.model import Output
 from kinobs_codegen.physics.scope import Scope
 
 DOWN_THE_AXIS = "-steering_axis"
+LOCK_STIFFNESS = 2000.0
+"""In N m/rad: soft enough for an explicit step."""
 
 
 class FrontEnd(Part):
@@ -28,11 +30,14 @@ class FrontEnd(Part):
     handlebar: Body
     """All that steers but does not follow the wheel's travel."""
     steering_damping: Value = 0.0
+    steering_lock: Value = 0.6
 
     def parts(self, scope: Scope) -> Parts:
+        scope.positive(self.steering_lock, "rad", place="steering_lock")
         common = {
             "bodies": {"handlebar": self.handlebar, "front_carrier": self.carrier},
             "forces": {
+                "steering_stops": Actuator(joint="steer", value=self._at_lock),
                 "steering": Actuator(joint=self.handlebar_joint, value="steer_torque"),
                 "steering_damper": Spring(joint=self.handlebar_joint, damping=self.steering_damping),
             },
@@ -43,6 +48,10 @@ class FrontEnd(Part):
     @property
     def handlebar_joint(self) -> str:
         return "handlebar_angle"
+
+    def _at_lock(self, scene: Scope) -> ca.SX:
+        lock = scene.scalar(self.steering_lock)
+        return LOCK_STIFFNESS * (ca.fmin(ca.fmax(scene.steer, -lock), lock) - scene.steer)
 
     def _linkage(self, scope: Scope) -> Parts:
         """With the points `steering_point` and `steering_axis`: a point of the axis, and its upward direction."""

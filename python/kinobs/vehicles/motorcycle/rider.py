@@ -27,7 +27,7 @@ FEET_SPEEDS = (2.5, 4.0)
 FEET_ARM, FEET_DAMPING, CENTRING = 2.0, 0.15, 100.0
 """The legs' stiffness over the weight, in m/rad; their damping over that, in s; and the arms' stiffness, in N m/rad."""
 LEAST_SPREAD = 0.1
-MOST_ROLL, MOST_STEER, MOST_OFFSET = math.radians(65), math.radians(45), 10.0
+MOST_ROLL, MOST_STEER, MOST_OFFSET = math.radians(65), math.radians(33), 10.0
 
 
 @dataclass(frozen=True)
