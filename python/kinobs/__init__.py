@@ -39,6 +39,11 @@ if TYPE_CHECKING:
     from kinobs.simulation import simulate as simulate
     from kinobs.survey.inspection import inspect_log as inspect_log
     from kinobs.validation.procedure import validate as validate
+    from kinobs.vehicles.motorcycle.geometry import geometry as geometry
+    from kinobs.vehicles.motorcycle.load_identification import identify_loads as identify_loads
+    from kinobs.vehicles.motorcycle.ride import ride as ride
+    from kinobs.vehicles.motorcycle.rider import Style as Style
+    from kinobs.vehicles.motorcycle.rig import DurabilityRig as DurabilityRig
     from kinobs.verification import verify as verify
     from kinobs_codegen.errors import KinobsError as KinobsError
     from kinobs_codegen.interface import Status as Status
@@ -46,6 +51,7 @@ if TYPE_CHECKING:
     from kinobs_codegen.options import Options as Options
 
 _MODULES = {
+    "DurabilityRig": "kinobs.vehicles.motorcycle.rig",
     "Estimates": "kinobs.samples",
     "KinobsError": "kinobs_codegen.errors",
     "LogFiles": "kinobs.logs.fileset",
@@ -54,6 +60,7 @@ _MODULES = {
     "Options": "kinobs_codegen.options",
     "Samples": "kinobs.samples",
     "Status": "kinobs_codegen.interface",
+    "Style": "kinobs.vehicles.motorcycle.rider",
     "assemble": "kinobs.modelfile",
     "build": "kinobs.building",
     "check": "kinobs.checking",
@@ -63,12 +70,15 @@ _MODULES = {
     "example_path": "kinobs.catalog",
     "generate": "kinobs.generation",
     "generate_plant": "kinobs.generation",
+    "geometry": "kinobs.vehicles.motorcycle.geometry",
     "identify": "kinobs.fitting.identification",
+    "identify_loads": "kinobs.vehicles.motorcycle.load_identification",
     "inspect_log": "kinobs.survey.inspection",
     "linearise": "kinobs.modes",
     "load": "kinobs.modelfile",
     "read_mapping": "kinobs.settings",
     "read_settings": "kinobs.settings",
+    "ride": "kinobs.vehicles.motorcycle.ride",
     "run": "kinobs.running",
     "run_to_file": "kinobs.running",
     "simulate": "kinobs.simulation",

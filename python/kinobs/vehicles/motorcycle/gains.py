@@ -66,7 +66,7 @@ def find_gains(plant: Plant, top_speed: float) -> dict[float, Gains]:
         if (best := Regulation(scaled, weights, upsets).optimal_gains(guess)) is None:
             raise KinobsError(f"the rider finds no gains that balance this machine at {speed:g} m/s")
         guess, gains = best, TORQUE * best
-        found[speed] = Gains(*gains.tolist(), *_anticipation(model, gains))
+        found[speed] = Gains._make([*gains.tolist(), *_anticipation(model, gains)])
     return dict(sorted(found.items()))
 
 

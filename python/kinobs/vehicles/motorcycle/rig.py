@@ -51,14 +51,14 @@ class DurabilityRig:
         for name, column in drive.items():
             if not np.all(np.abs(column) <= STROKE):
                 raise KinobsError(f"goes beyond the stroke of ±{STROKE:g} m, or is not finite", f"drive.{name}")
-        system, time = self._plant.system, self.step * np.arange(lengths.pop())
+        system, time = self._plant.system, self.step * np.arange(lengths.pop(), dtype=float)
         imposed = np.column_stack([drive.get(name, np.full(len(time), np.nan)) for name in system.inputs])
         rows = march(self._plant.reduced, self._rest, stack(self._outputs.values()), time, progress or silent, imposed)
         return dict(zip(self._outputs, rows.T, strict=True))
 
     def table(self, drive: Columns, responses: Columns) -> Columns:
         """A drive file, with the responses beside the positions."""
-        return {"t_s": self.step * np.arange(len(next(iter(drive.values())))), **drive, **responses}
+        return {"t_s": self.step * np.arange(len(next(iter(drive.values()))), dtype=float), **drive, **responses}
 
     def read_drive(self, log: Log) -> Columns:
         """From the columns that have actuators' names."""

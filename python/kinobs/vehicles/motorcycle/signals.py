@@ -27,7 +27,7 @@ def resampled(log: Log, units: Mapping[str, str], step: float, *, needs_all: boo
         time, *signals = np.hstack([np.where(block.present, block.values, np.nan) for block in blocks])
         if not 0 < (count := (time[-1] - time[0]) / step) <= MAX_STEPS:
             raise KinobsError(f"must last between 1 and {MAX_STEPS:,} steps of {step:g} s")
-        steps = step * np.arange(int(count + 1e-6) + 1)
+        steps = step * np.arange(int(count + 1e-6) + 1, dtype=float)
         return {name: _at(steps, time - time[0], signal, name) for name, signal in zip(columns, signals, strict=True)}
 
 
