@@ -101,6 +101,22 @@ def test_a_fall_ends_the_ride_and_keeps_the_log(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("style", "friction", "roughness", "cause"),
+    [
+        (Style(speed=30, standing=0.1, acceleration=16), 3, None, "flipped over its rear wheel"),
+        (Style(speed=30, standing=0.1, acceleration=16), 0.5, None, "cannot be followed"),  # the wheel spins up
+        (Style(speed=40), 1, "G", "suspension went far beyond its range"),
+    ],
+)
+def test_other_ways_to_fall_are_named(style, friction, roughness, cause):
+    tables, own = machine()
+    own["friction"] = friction
+    done = ride(tables, "straight", style, COARSE, roughness=roughness)
+    assert cause in done.fall
+    assert np.isfinite(done.truth.values["pitch"]).all()
+
+
+@pytest.mark.parametrize(
     ("path", "message"),
     [
         ("eight:2", r"eight:2: path: bends with a radius of 2 m after \d+ m"),

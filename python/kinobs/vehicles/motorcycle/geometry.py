@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs.plant import Plant, plant_of
-from kinobs.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine
+from kinobs.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine, suspension_coordinate
 from kinobs.vehicles.motorcycle.mounts import Stand, mass_and_centre, static_load
 from kinobs.vehicles.motorcycle.source import MachineSource, open_source
 from kinobs_codegen.errors import KinobsError, located
@@ -64,7 +64,7 @@ class _End:
     def __init__(self, plant: Plant, machine: Machine, end: str) -> None:
         self._plant, self._end, self._scene = plant, end, plant.reduced.equations.scene
         self._carriers, self._chain = machine.carriers, machine.rear.chain
-        self._coordinate = next(name for name in (f"{end}_arm_angle", "fork_length") if name in plant.reduced.names)
+        self._coordinate = suspension_coordinate(end, plant.reduced.names)
         self._axle = self._scene.point(self._carriers[end], f"{end}_axle")
         self._radius = self._scene.vector(f"{end}_axle")[2]
         found = self._common() | (self._front() if end == "front" else self._rear())

@@ -1,5 +1,6 @@
 """A motorcycle's bodies, joints and suspension, before it is put on a road or a rig."""
 
+from collections.abc import Container
 from typing import Literal, get_args
 
 from kinobs.assemblies.base import Assembly, Parts, merged
@@ -18,6 +19,10 @@ CONTROLS: tuple[Control, ...] = get_args(Control)
 """The torques that a rider applies. The last is that of the feet on the ground."""
 ENDS = ("front", "rear")
 GRAVITY = 9.81
+
+
+def suspension_coordinate(end: str, names: Container[str]) -> str:
+    return f"{end}_arm_angle" if f"{end}_arm_angle" in names else "fork_length"
 
 
 class Torso(Part):

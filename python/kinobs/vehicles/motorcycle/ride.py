@@ -1,7 +1,9 @@
 """A ride along a path, simulated by the reference and logged by the model's sensors."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from kinobs.simulation import Truth, true_motion
 from kinobs.vehicles.motorcycle.courses import PathSource, course
 from kinobs.vehicles.motorcycle.gains import Gains, find_gains
 from kinobs.vehicles.motorcycle.machine import CONTROLS
-from kinobs.vehicles.motorcycle.rider import RESULTS, TRACKED, Rider, Style, senses
+from kinobs.vehicles.motorcycle.rider import RESULTS, TRACKED, Rider, Style
+from kinobs.vehicles.motorcycle.senses import senses
 from kinobs.vehicles.motorcycle.source import MachineSource, Source, open_source
 from kinobs.vehicles.roads.path import SPACING, Line
 from kinobs.vehicles.roads.road import Road
@@ -70,11 +73,24 @@ def ride(
         plant = plant_of(with_options(ridden, options))
         gains, scope = find_gains(plant, style.speed), plant.system.scope
         mass = scope.nominal_of(stack(body.mass for body in plant.system.mechanism.bodies.values())).sum()
-        rider = Rider(line, style, gains, float(mass), float(scope.nominal_of(scope.lookup_point("rear_axle"))[2]))
-        falls: list[str] = []
-        truth = true_motion(_mounted(ridden, rider, falls), options, progress=progress)
-    fall = "" if rider.has_finished else falls[0] if falls else "the machine stopped making way"
+        radius = scope.nominal_of(scope.lookup_point("rear_axle"))[2]
+        rider = partial(Rider, line, style, gains, float(mass), float(radius))
+        truth, fall = _simulate(ridden, rider, options, progress)
     return Ride(_as_observed(truth, source.model), gains, fall)
+
+
+def _simulate(
+    model: Model, new_rider: Callable[[], Rider], options: Options, progress: Progress | None
+) -> tuple[Truth, str]:
+    """A motion that the integrator loses leaves no log, so it is played again up to there."""
+    rider, falls = new_rider(), list[str]()
+    try:
+        truth = true_motion(_mounted(model, rider, falls), options, progress=progress)
+    except KinobsError as error:
+        if (duration := rider.time - 2 * LONGEST_STEP) <= 0:
+            raise
+        return true_motion(_mounted(model, new_rider(), []), options, duration=duration, progress=progress), error.cause
+    return truth, "" if rider.has_finished else falls[0] if falls else "the machine stopped making way"
 
 
 def _ridden(source: Source, line: Line, style: Style, roughness: str | None) -> Model:

@@ -2,19 +2,17 @@
 
 import math
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
-import casadi as ca
 import numpy as np
 
 from kinobs.reference.lookups import Halt
 from kinobs.vehicles.car.following import speed_limits
 from kinobs.vehicles.motorcycle.gains import TORSO_GAINS, Gains
 from kinobs.vehicles.motorcycle.machine import CONTROLS, GRAVITY
+from kinobs.vehicles.motorcycle.senses import Felt, require_upright
 from kinobs.vehicles.roads.path import SPACING, Line
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.vectors import Floats
 
 TRACKED = {"distance": "m", "offset": "m", "relative_heading": "rad", "curvature": "1/m", "target_speed": "m/s"}
 RESULTS = (*CONTROLS, *TRACKED)
@@ -27,7 +25,6 @@ FEET_SPEEDS = (2.5, 4.0)
 FEET_ARM, FEET_DAMPING, CENTRING = 2.0, 0.15, 100.0
 """The legs' stiffness over the weight, in m/rad; their damping over that, in s; and the arms' stiffness, in N m/rad."""
 LEAST_SPREAD = 0.1
-MOST_ROLL, MOST_STEER, MOST_OFFSET = math.radians(65), math.radians(33), 10.0
 
 
 @dataclass(frozen=True)
@@ -65,46 +62,19 @@ class Style:
         return speed_limits(line, self.speed, self.lateral, 0.8 * self.braking)
 
 
-class Felt(NamedTuple):
-    x: float
-    y: float
-    heading: float
-    speed: float
-    side_speed: float
-    roll: float
-    roll_rate: float
-    steer: float
-    steer_rate: float
-    torso: float
-    torso_rate: float
-
-
-def senses(scene: Scene) -> ca.SX:
-    """What is `Felt`."""
-    is_free = "torso_lean" in scene.system.mechanism.coordinates
-    torso = (scene.torso_lean, scene.torso_lean_rate) if is_free else (0, 0)
-    side_speed = ca.cos(scene.yaw) * scene.y_rate - ca.sin(scene.yaw) * scene.x_rate
-    pose = [scene.place[:2], ca.atan2(scene.course[1], scene.course[0]), scene.ground_speed, side_speed]
-    return stack([*pose, scene.vertical_lean, scene.lean_rate, scene.steer, scene.steer_rate, *torso])
-
-
-class Fall(KinobsError):
-    """The machine is down, or lost to its rider."""
-
-
 class Rider:
     def __init__(self, line: Line, style: Style, gains: dict[float, Gains], mass: float, radius: float) -> None:
         self._line, self._style, self._speeds, self._mass, self._radius = line, style, style.speeds(line), mass, radius
         self._gain_speeds, self._gains = np.array(list(gains)), np.array(list(gains.values()))
         self._index = self._passed = 0
-        self._time = self._offset_integral = self._speed_integral = self._last_speed = self._beyond = self._demand = 0.0
+        self.time = self._offset_integral = self._speed_integral = self._last_speed = self._beyond = self._demand = 0.0
         self.has_finished = False
 
     def act(self, sensed: Floats, time: float) -> list[float]:
         """The values of `RESULTS`."""
-        felt, step, self._time = Felt(*sensed.tolist()), time - self._time, time
+        felt, step, self.time = Felt(*sensed.tolist()), time - self.time, time
         offset, heading = self._track(felt)
-        _require_upright(felt, offset)
+        require_upright(felt, offset)
         curvature = float(self._line.curvatures[self._index])
         target = self._target_speed(felt.speed, curvature) if time >= self._style.standing else 0.0
         steering, leaning, support = self._balance(felt, offset, heading, step)
@@ -172,15 +142,3 @@ class Rider:
         place = float(np.interp(speed, self._gain_speeds, range(len(self._gains))))
         below = min(int(place), len(self._gains) - 2)
         return Gains(*(self._gains[below] + (place - below) * (self._gains[below + 1] - self._gains[below])).tolist())
-
-
-def _require_upright(felt: Felt, offset: float) -> None:
-    side = "right" if felt.roll > 0 else "left"
-    if abs(felt.side_speed) > max(0.6 * felt.speed, 2.0):
-        raise Fall(f"the rear tyre slid away, at {abs(math.degrees(felt.roll)):.0f}° of roll to the {side}")
-    if abs(felt.roll) > MOST_ROLL:
-        raise Fall(f"the machine fell to the {side}: its roll passed {math.degrees(MOST_ROLL):.0f}°")
-    if abs(felt.steer) > MOST_STEER:
-        raise Fall(f"the front wheel tucked under: the steer angle passed {math.degrees(MOST_STEER):.0f}°")
-    if abs(offset) > MOST_OFFSET:
-        raise Fall(f"the machine ran {MOST_OFFSET:g} m off the path")
