@@ -9,19 +9,25 @@ KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
 }
 
-KO_PASS void ko_copy_belief(ko_belief *to, const ko_belief *from)
+KO_PASS void ko_copy_belief(ko_belief *to, ko_belief *from)
 {
-    ko_copy(to->x, from->x, KO_STATES);
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        ko_copy(&to->p[i][i], &from->p[i][i], KO_STATES - i);
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        to->x[i] = from->x[i];
+    }
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real *const target = ko_near(to->p[i]);
+        const ko_real *const source = ko_near(from->p[i]);
+        KO_FIXED for (int32_t j = i; j < KO_STATES; j++) {
+            target[j] = source[j];
+        }
     }
 }
 
 /* Fills the lower triangle, so that a row can stand for a column. */
 KO_PASS void ko_mirror(ko_belief *belief)
 {
-    KO_OUTER for (int32_t i = 1; i < KO_STATES; i++) {
-        KO_INNER for (int32_t j = 0; j < i; j++) {
+    KO_FIXED for (int32_t i = 1; i < KO_STATES; i++) {
+        KO_FIXED for (int32_t j = 0; j < i; j++) {
             belief->p[i][j] = belief->p[j][i];
         }
     }
@@ -100,12 +106,13 @@ KO_NOINLINE void ko_times_row(ko_belief *belief, const ko_real row[], const bool
         filled += pattern[k] ? 1 : 0;
         product[k] = KO_REAL(0.0);
     }
-    if (filled > (KO_STATES / 4)) {
+    if (filled > (KO_STATES / 5)) {
         ko_times_dense_row(belief, row, product);
     } else {
-        for (int32_t k = 0; k < KO_STATES; k++) {
+        for (int32_t k = 0; filled > 0; k++) {
             if (pattern[k]) {
                 ko_add_column(belief, k, row[k], false, product);
+                filled--;
             }
         }
     }

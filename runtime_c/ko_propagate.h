@@ -29,11 +29,9 @@ KO_INLINE void ko_propagate(const ko_context *context, ko_step_cache *cache, ko_
         }
     }
 #if KO_LIGHT_ROWS /* where a row of F with few entries meets one with many, the latter has found the same number */
-    for (int32_t j = 0; j < KO_STATES; j++) {
-        for (int32_t i = j + 1; ko_light_rows[j] && (i < KO_STATES); i++) {
-            if (!ko_light_rows[i]) {
-                next->p[j][i] = next->p[i][j];
-            }
+    for (int32_t i = 1; i < KO_STATES; i++) {
+        for (int32_t j = 0; !ko_light_rows[i] && (j < i); j++) {
+            next->p[j][i] = next->p[i][j];
         }
     }
 #endif

@@ -84,8 +84,8 @@ static void kb_record_prediction(const void *context, void *cache, const void *b
     if (record != NULL) {
         record->core = *((const ko_context *)context)->core;
         ko_copy(record->prior, record->core.belief.x, KO_STATES);
-        ko_copy_belief(&record->posterior, belief);
-        ko_copy_belief(&record->prediction, next);
+        record->posterior = *(const ko_belief *)belief;
+        record->prediction = *(const ko_belief *)next;
 #if !KO_SIGMA
         kb_propagate(context, cache, record);
 #elif KO_DRIFTS /* the slopes were by the drifted state; a drift D is undone by 2 - D */

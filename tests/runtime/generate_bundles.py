@@ -28,6 +28,17 @@ drive = "torque"
 damping = "drag"
 range = [-2, 2]
 """
+PARTS = " + ".join(f"part{index}" for index in range(9))
+LARGE = f"""
+name = "large"
+bodies.bob = {{ mass = 1, centre = [0, -1] }}
+joints.angle = {{ type = "revolute", bodies = ["ground", "bob"], at = [0, 0], drive = "1e-6 * total" }}
+sensors.sum = {{ type = "expression", value = "total", noise = 0.03, detect_stuck = false }}
+sensors.encoder = {{ type = "encoder", joint = "angle", noise = 0.05, detect_stuck = false }}
+outputs.total = "{PARTS}"
+states = {{ {", ".join(f"part{index} = {{ std = 1 }}" for index in range(9))} }}
+observer.integrator = "euler"
+"""
 
 
 def bundles():
@@ -38,7 +49,8 @@ def bundles():
     return {
         "rig_ekf": generate_code(rig),
         "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),
-        "rig_ssukf": generate_code(rig, Options(filter="ssukf")),
+        "rig_ssukf": generate_code(rig, Options(filter="ssukf", integrator="leapfrog")),
+        "large": generate_code(sketch(LARGE)),
         "late": generate_code(late),
         "top": generate_code(top, Options(integrator="rk4")),
         "geared": generate_code(geared),

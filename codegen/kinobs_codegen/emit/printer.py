@@ -18,7 +18,7 @@ from kinobs_codegen.vectors import stack
 
 INLINE_LIMIT = 5000
 """A stage is inlined if its copies in one step have no more operations than this."""
-PART_LIMIT = 1500
+PART_LIMIT = 600
 """A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
 PAGE = 256
 """Cache slots that one pointer reaches: see `ko_near`."""
@@ -115,7 +115,7 @@ class _KernelPrinter:
         for index in self._listing.order:
             op, operands, _ = self._instructions[index]
             stage = stages[index]
-            part = counts[stage] // PART_LIMIT if sizes[stage] > 2 * PART_LIMIT else 0
+            part = counts[stage] // PART_LIMIT if sizes[stage] > 4 * PART_LIMIT else 0
             home[index] = home[operands[0].node] if op == "result" else (stage, part)
             counts[stage] += 1
         return home
