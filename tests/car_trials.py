@@ -11,7 +11,9 @@ from kinobs.simulation import true_motion
 from support import shared_file
 
 WHEELS = ("fl", "fr", "rl", "rr")
-UNLIKE_THE_OBSERVER = {"mass": 1650, "inertia_factor": 1.1, "tyre_slope": 0.8, "carcass": 0.8}
+UNLIKE_THE_OBSERVER = {"mass": 1650, "inertia_factor": 1.1, "carcass": 0.8}
+SOFTER = {"driving": {"slope": [80e3, 152e3]}, "lateral": {"slope": [64e3, 121.6e3]}}
+"""A fifth less slope with the peaks where they were, which the observer's one factor cannot match exactly."""
 ACCELEROMETER_BIAS, GYRO_BIAS = 0.1, np.radians(0.1)
 INPUT_NOISE = {"steering": np.radians(0.2), "drive_torque": 10.0, "brake_pressure": 0.2e5}
 
@@ -49,7 +51,7 @@ def trial_motion(name):
         road = {"path": str(shared_file(f"data/roads_tracks/{road['path']}"))}
     truth = {"parameters": UNLIKE_THE_OBSERVER | {"friction": friction}}
     road = {"roughness": "B", "seed": list(TRIALS).index(name), **road}
-    return true_motion(car_with(driver=driver, road=road, simulation=truth), duration=duration)
+    return true_motion(car_with(driver=driver, road=road, tyre=SOFTER, simulation=truth), duration=duration)
 
 
 def imperfect_log(truth, seed=0):

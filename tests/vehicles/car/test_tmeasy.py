@@ -16,6 +16,7 @@ from support import shared_file
 
 KEYS = {"slope": "dF0", "peak_slip": "sM", "peak_force": "FM", "sliding_slip": "sS", "sliding_force": "FS"}
 EXAMPLE = example_table()["assemblies"]["tyre"] | {"stiffness": [250e3, 175e3, 200e3], "slope_factor": 1}
+del EXAMPLE["radius_sensitivity"]
 SCOPE = Scope(kinobs.load("pendulum"), {}, {})
 DEFLECTION = 3500 / 200e3
 RADIUS = 0.3469 - DEFLECTION / 3

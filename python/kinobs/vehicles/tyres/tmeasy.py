@@ -88,6 +88,9 @@ class TMeasy(TyreLaw):
     braking: ForceCurve | None = None
     lateral: ForceCurve
     slope_factor: Value = 1.0
+    """It multiplies the slips, so that the curves rise faster or slower to the same peaks."""
+    radius_sensitivity: Value = 1 / 3
+    """How much of a change in deflection, from that at the nominal load, the rolling radius follows."""
     trail: Trail | None = None
     rolling_resistance: Value = 0.0
     creep_speed: Value = 0.01
@@ -130,9 +133,8 @@ class TMeasy(TyreLaw):
             braking = self.braking.per_load(scope, ratio)
             x = Characteristic(*(_either(sx < 0, *pair) for pair in zip(braking, x, strict=True)))
         factor = ca.fmax(scope.scalar(self.slope_factor), LEAST_FACTOR)
-        x, y = (curve._replace(slope=curve.slope * factor) for curve in (x, y))
-        found = combine(x, y, sx, sy, ca.fmax(friction, LEAST_FACTOR))
-        return found._replace(per_slip=found.per_slip * ratio)
+        found = combine(x, y, factor * sx, factor * sy, ca.fmax(friction, LEAST_FACTOR))
+        return found._replace(per_slip=found.per_slip * factor * ratio)
 
     def respond(self, scope: Scope, contact: Contact, states: Sequence[ca.SX], friction: Expression) -> Response:
         radius, deflection = scope.scalar(self.radius), ca.fmax(contact.deflection, 0)
@@ -140,7 +142,8 @@ class TMeasy(TyreLaw):
         # The damper's force is limited to the spring's, so that a wheel lands and lifts without a jump.
         elastic = springs[2] * deflection
         load = elastic + ca.fmin(ca.fmax(dampers[2] * contact.deflection_rate, -elastic), elastic)
-        tread = (radius - deflection / 3) * contact.spin
+        nominal = scope.scalar(self.nominal_load) / springs[2]
+        tread = (radius - nominal / 3 - scope.scalar(self.radius_sensitivity) * (deflection - nominal)) * contact.spin
         transport = ca.fabs(tread) + scope.scalar(self.creep_speed)
         length = 2 * ca.sqrt(radius * (deflection + 1e-5))
         sx, sy = (tread - contact.vx) * (1 / transport), -contact.vy * (1 / transport)
