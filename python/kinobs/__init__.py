@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from kinobs.vehicles.motorcycle.rider import Style as Style
     from kinobs.vehicles.motorcycle.rig import DurabilityRig as DurabilityRig
     from kinobs.verification import verify as verify
+    from kinobs.viewing.poser import Poser as Poser
+    from kinobs.viewing.sketch import sketch as sketch
     from kinobs_codegen.errors import KinobsError as KinobsError
     from kinobs_codegen.interface import Status as Status
     from kinobs_codegen.model.model import Model as Model
@@ -58,6 +60,7 @@ _MODULES = {
     "Model": "kinobs_codegen.model.model",
     "Observer": "kinobs.observer",
     "Options": "kinobs_codegen.options",
+    "Poser": "kinobs.viewing.poser",
     "Samples": "kinobs.samples",
     "Status": "kinobs_codegen.interface",
     "Style": "kinobs.vehicles.motorcycle.rider",
@@ -82,6 +85,7 @@ _MODULES = {
     "run": "kinobs.running",
     "run_to_file": "kinobs.running",
     "simulate": "kinobs.simulation",
+    "sketch": "kinobs.viewing.sketch",
     "sweep_modes": "kinobs.modes",
     "tune": "kinobs.fitting.tuning",
     "validate": "kinobs.validation.procedure",

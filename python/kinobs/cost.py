@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from kinobs.report.notebook import Shown
 from kinobs_codegen.errors import KinobsError, unknown
 
 FIGURES = {
@@ -24,7 +25,7 @@ FIGURES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost:
+class Cost(Shown):
     """A figure that the target cannot give is None. docs/targets.md defines each."""
 
     model: str

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+
 from kinobs.building import build, ready_for_logs
 from kinobs.files import FilePath, replacing
 from kinobs.logs.fileset import Log, files_read, log_name
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
+from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.recordings import gather
 from kinobs.report.envelope import Envelope
@@ -51,7 +54,7 @@ def run(
         _started(model, options, smooth, target, port, progress or silent) as observer,
         open_steps(log, observer.interface) as steps,
     ):
-        parts = [estimates for estimates, _ in _replay(observer, steps, progress or silent)]
+        parts = [estimates for estimates, _, _ in _replay(observer, steps, progress or silent)]
     for note in steps.notes():
         warnings.warn(note, stacklevel=2)
     return Estimates.joined(parts)
@@ -97,11 +100,11 @@ def replay_to_file(
     units = {each.name + end: each.unit for each in observer.interface.estimates for end in ("", "_std")}
     writer = table_writer(out, keep=keep, units=units)
     with open_steps(log, observer.interface, with_truth=True) as steps, writer as write:
-        for estimates, truth in _replay(observer, steps, progress):
+        for estimates, truth, scores in _replay(observer, steps, progress, with_scores=envelope is not None):
             write(estimates.columns())
             summary.add(estimates, truth)
             if envelope:
-                envelope.add(estimates, truth)
+                envelope.add(estimates, truth, scores)
     summary.notes = steps.notes()
     return summary
 
@@ -121,11 +124,19 @@ def _started(
     return connect(target, ready_for_logs(generate_code(model, options)), port=port)
 
 
-def _replay(observer: Replayer, steps: Steps, progress: Progress) -> Iterator[tuple[Estimates, dict[str, Floats]]]:
+def _replay(
+    observer: Replayer, steps: Steps, progress: Progress, with_scores: bool = False
+) -> Iterator[tuple[Estimates, dict[str, Floats], Floats | None]]:
+    """The estimates, the truth and the innovations in standard deviations, which only a filter on this host gives."""
     if isinstance(observer, Smoother):
         whole = gather(steps)
-        yield observer.smooth(whole.samples, progress), whole.truth
+        yield observer.smooth(whole.samples, progress), whole.truth, None
         return
     for chunk in steps:
-        yield observer.replay(chunk.samples), chunk.truth
+        if with_scores and isinstance(observer, Observer):
+            trace = observer.trace(chunk.samples)
+            stds = np.sqrt(np.where(trace.variances > 0, trace.variances, np.nan))
+            yield trace.estimates, chunk.truth, trace.innovations / stds
+        else:
+            yield observer.replay(chunk.samples), chunk.truth, None
         progress("Running", chunk.fraction)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kinobs.report.notebook import Shown
 from kinobs_codegen.interface import Interface
 
 Floats = NDArray[np.float64]
@@ -33,7 +34,7 @@ class Samples:
 
 
 @dataclass(frozen=True)
-class Estimates:
+class Estimates(Shown):
     """Columns follow the interface's `estimates`. `estimates["z1"]` and `estimates["z1_std"]` pick one by name."""
 
     interface: Interface

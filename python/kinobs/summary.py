@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kinobs.report.content import Cell, Exact, Results, Table, Tone
+from kinobs.report.notebook import Shown
 from kinobs.samples import Estimates, Floats
 from kinobs_codegen.interface import STATUS_MEANINGS, Interface, Status
 
@@ -54,7 +55,7 @@ class Score:
 
 
 @dataclass
-class Summary:
+class Summary(Shown):
     interface: Interface
     steps: int = 0
     start_s: float = math.nan

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from kinobs.report.notebook import Shown
+
 Pose = dict[str, float]
 
 
@@ -79,7 +81,7 @@ class Observability:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Findings(Shown):
     model: str
     step_s: float
     integrator: str

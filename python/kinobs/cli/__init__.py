@@ -31,6 +31,7 @@ COMMANDS = (
     "geometry",
     "ride",
     "rig",
+    "studio",
 )
 
 

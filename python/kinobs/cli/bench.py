@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Seed, with_options
+from kinobs.cli.reporting import facts, report_file
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.cli.target_options import Port, TargetName
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
@@ -13,6 +14,7 @@ from kinobs_codegen.options import Options
 def command(
     model: ModelArgument,
     options: Options,
+    inputs: list[object],
     target: TargetName = "host",
     port: Port = None,
     budget: Annotated[
@@ -20,20 +22,23 @@ def command(
     ] = None,
     breakdown: Annotated[bool, typer.Option(help="Also time the phases and estimate the cycles.")] = True,
     seed: Seed = 0,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure the time and memory that one step takes on a target.
 
     Exits with 1 if a figure is over its budget.
     """
-    with showing_progress() as progress:
+    with showing_progress() as progress, report_file(report, inputs) as page:
         from kinobs.bench import bench
         from kinobs.cost import check_budget
-        from kinobs.report.cost import cost_results
+        from kinobs.report.cost import cost_page, cost_results
 
         limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
         check_budget(limits)
         cost = bench(model, options, target=target, port=port, seed=seed, breakdown=breakdown, progress=progress)
+        if page:
+            page.write(cost_page(cost, limits, facts(model, options, seed=seed)))
     over_budget = cost.over_budget(limits)
     if as_json:
         print_json({**cost.to_dict(), "over_budget": over_budget})

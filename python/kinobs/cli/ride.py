@@ -5,7 +5,8 @@ from typing import Annotated, Any
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Seed, with_options
+from kinobs.cli.reporting import facts, logged_units, report_file
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.report.content import Cell, Results, Table
 from kinobs_codegen.options import Options
 
@@ -25,10 +26,11 @@ def command(
     roughness: Annotated[str | None, typer.Option(metavar="CLASS", help="Of the road by ISO 8608, A to H.")] = None,
     locked_torso: Annotated[bool, typer.Option("--locked-torso", help="The rider does not lean.")] = False,
     seed: Seed = 0,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Ride a motorcycle along a path, and log its sensors."""
-    with showing_progress("Assembling") as progress:
+    with showing_progress("Assembling") as progress, report_file(report, [out, path, *inputs]) as page:
         from kinobs.logs.writing import table_writer
         from kinobs.vehicles.motorcycle.ride import ride
         from kinobs.vehicles.motorcycle.rider import Style
@@ -36,7 +38,12 @@ def command(
         style = Style(speed=speed, lateral=lateral, standing=standing, torso=None if locked_torso else Style.torso)
         with table_writer(out, keep=[*inputs, path], nan_as_empty=True) as write:
             done = ride(model, path, style, options, roughness=roughness, progress=progress)
-            write(done.truth.log(seed))
+            write(log := done.truth.log(seed))
+        if page:
+            from kinobs.report.series import ride_page
+
+            made_from = facts(model, options, path=path, style=style, roughness=roughness, seed=seed)
+            page.write(ride_page(_results(done.to_dict(), out), log, logged_units(model, options), made_from))
     if as_json:
         print_json({"out": str(out), **done.to_dict()})
     else:

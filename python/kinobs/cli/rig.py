@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, with_options
+from kinobs.cli.reporting import facts, report_file
+from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
 from kinobs.report.content import Cell, Results, Table
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
@@ -27,12 +28,13 @@ def command(
     band: Annotated[tuple[float, float], typer.Option(metavar="LOW HIGH", help="To reproduce, in Hz.")] = (0.5, 50.0),
     tolerance: Annotated[float, typer.Option(metavar="SHARE", help="Of each target's RMS.")] = 0.05,
     iterations: Annotated[int, typer.Option(metavar="N", help="At most.")] = 10,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Shake a motorcycle on a durability rig, or find the drive that repeats a recording."""
     if (log := drive or targets) is None or (drive and targets):
         raise KinobsError("give either --drive or --targets")
-    with showing_progress("Mounting") as progress:
+    with showing_progress("Mounting") as progress, report_file(report, [out, log, *inputs]) as page:
         from kinobs.logs.writing import table_writer
         from kinobs.vehicles.motorcycle.load_identification import identify_loads
         from kinobs.vehicles.motorcycle.rig import DurabilityRig
@@ -45,7 +47,12 @@ def command(
                     rig, wanted, band=band, tolerance=tolerance, iterations=iterations, progress=progress
                 )
             positions = found.drive if found else rig.read_drive(log)
-            write(rig.table(positions, found.responses if found else rig.play(positions, progress)))
+            write(table := rig.table(positions, found.responses if found else rig.play(positions, progress)))
+        if page:
+            from kinobs.report.series import rig_page
+
+            results = _results(found, out) if found else Results(f"Played the drive; the responses are in {out}.")
+            page.write(rig_page(results, table, rig.units, facts(model, options, log=log)))
     if as_json:
         print_json({"out": str(out)} | ({"converged": found.has_converged, "errors": found.errors} if found else {}))
     elif found:

@@ -14,6 +14,7 @@ from kinobs.fitting.unknowns import Unknown
 from kinobs.observer import Observer
 from kinobs.progress import Progress
 from kinobs.recordings import Recording
+from kinobs.report.notebook import Shown
 from kinobs.samples import Floats
 from kinobs.settings import settings_text
 from kinobs_codegen.errors import KinobsError
@@ -52,7 +53,7 @@ class Undetermined:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Shown):
     interface: Interface
     options: Options
     logs: list[str]

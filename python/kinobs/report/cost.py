@@ -17,6 +17,18 @@ def cost_results(cost: Cost, budget: Mapping[str, float]) -> Results:
     return Results(verdict, "bad" if over else "good", _notes(cost), tables)
 
 
+def cost_page(cost: Cost, budget: Mapping[str, float], facts: Mapping[str, str]) -> bytes:
+    import plotly.graph_objects as go  # slow to import, like the page
+
+    from kinobs.report.page import BLUE, Plot, Section, figure, page
+
+    shares = cost.phase_shares or {}
+    bars = go.Bar(x=[100 * share for share in shares.values()], y=list(shares), orientation="h", marker_color=BLUE)
+    drawn = figure([bars], "share of the step, %", "", 90 + 30 * len(shares)).update_yaxes(autorange="reversed")
+    sections = [Section("Cost by phase", [Plot("", drawn, wide=True)])] if shares else []
+    return page(f"Cost of {cost.model}", cost_results(cost, budget), sections, {**facts, "Target": cost.target})
+
+
 def _headline(cost: Cost) -> str:
     step = f"per step of {cost.step_s * 1e3:g} ms"
     if cost.instructions_mean is not None:

@@ -10,7 +10,7 @@ from kinobs.summary import errors
 from kinobs_codegen.interface import Interface, Status
 
 Key = tuple[str, str]
-"""An estimate's name and which of its series, or "" and a flag's name."""
+"""An estimate's or a sensor's name and which of its series, or "" and a flag's name."""
 
 _MOST_SLICES = 4096
 _SLICES_IN_A_PAGE = 50_000
@@ -24,9 +24,12 @@ class Envelope:
         self.steps, self.steps_per_slice = 0, 1
         self.lows: dict[Key, Floats] = {}
         self.highs: dict[Key, Floats] = {}
-        self._limit = min(_MOST_SLICES, max(2, _SLICES_IN_A_PAGE // max(1, len(interface.estimates))))
+        self._limit = min(
+            _MOST_SLICES, max(2, _SLICES_IN_A_PAGE // max(1, len(interface.estimates) + len(interface.sensors) // 4))
+        )
 
-    def add(self, estimates: Estimates, truth: Mapping[str, Floats]) -> None:
+    def add(self, estimates: Estimates, truth: Mapping[str, Floats], scores: Floats | None = None) -> None:
+        """`scores` has a column for each sensor: its innovations over their standard deviations."""
         if not self.steps:
             self.start_s = float(estimates.time[0])
         old_steps = np.arange(0, self.steps, self.steps_per_slice)
@@ -36,12 +39,12 @@ class Envelope:
             self.steps_per_slice *= 2
         slices = np.r_[old_steps, new_steps] // self.steps_per_slice
         starts = np.flatnonzero(np.diff(slices, prepend=-1))
-        for key, series in _series(estimates, truth).items():
+        for key, series in _series(estimates, truth, scores).items():
             for extremes, extreme in (self.lows, np.fmin), (self.highs, np.fmax):
                 extremes[key] = extreme.reduceat(np.r_[extremes.get(key, []), series], starts)
 
 
-def _series(estimates: Estimates, truth: Mapping[str, Floats]) -> dict[Key, NDArray]:
+def _series(estimates: Estimates, truth: Mapping[str, Floats], scores: Floats | None) -> dict[Key, NDArray]:
     series: dict[Key, NDArray] = {("", str(flag.name)): estimates.status & int(flag) != 0 for flag in Status}
     for index, signal in enumerate(estimates.interface.estimates):
         value, spread = estimates.values[:, index], 3 * estimates.stds[:, index]
@@ -50,4 +53,7 @@ def _series(estimates: Estimates, truth: Mapping[str, Floats]) -> dict[Key, NDAr
             parts |= {"truth": truth[signal.name], "error": errors(estimates, index, truth[signal.name])}
             parts["spread"] = spread
         series |= {(signal.name, part): values for part, values in parts.items()}
+    if scores is not None:
+        sensors = estimates.interface.sensors
+        series |= {(sensor.name, "score"): column for sensor, column in zip(sensors, scores.T, strict=True)}
     return series

@@ -10,11 +10,13 @@ import plotly.graph_objects as go
 from kinobs.report.content import Results
 from kinobs.report.envelope import Envelope, Key
 from kinobs.report.page import BLUE, GREY, ORANGE, PALE_BLUE, RED, Plot, Section, figure, observer_facts, page
-from kinobs.samples import Floats
+from kinobs.samples import Estimates, Floats
+from kinobs.summary import Summary
 from kinobs_codegen.interface import Signal, Status
-from kinobs_codegen.options import Options
+from kinobs_codegen.options import DEFAULTS, Options
 
 _CALENDAR_TIMES = (1e9, 5e9)  # 2001 to 2128, in seconds since 1970
+_INNOVATIONS = "Each sample less its prediction, in standard deviations. A sound filter leaves noise within the band."
 
 
 def estimates_page(results: Results, envelope: Envelope, options: Options, facts: Mapping[str, str]) -> bytes:
@@ -28,7 +30,16 @@ def estimates_page(results: Results, envelope: Envelope, options: Options, facts
     plots = [plot for signal in scored for plot in (drawing.estimate(signal), drawing.error(signal))]
     plots += [drawing.estimate(signal) for signal in interface.estimates if signal not in scored]
     sections = [Section("Estimates", plots, caption), Section("Status over time", [drawing.status()])]
+    if sensors := [signal for signal in interface.sensors if (signal.name, "score") in envelope.lows]:
+        sections.append(Section("Innovations", list(map(drawing.innovation, sensors)), _INNOVATIONS))
     return page(f"Estimates of {interface.name}", results, sections, {**facts, **observer_facts(interface, options)})
+
+
+def page_in_memory(estimates: Estimates) -> bytes:
+    summary, envelope = Summary(estimates.interface), Envelope(estimates.interface)
+    summary.add(estimates, {})
+    envelope.add(estimates, {})
+    return estimates_page(summary.results(), envelope, DEFAULTS, {})
 
 
 class _Drawing:
@@ -58,6 +69,11 @@ class _Drawing:
         if reach := 1.1 * sizes[np.isfinite(sizes)].max(initial=0):
             drawn.update_yaxes(range=[-reach, reach])
         return Plot(f"Error of {signal.name}", drawn, follows_time=True)
+
+    def innovation(self, sensor: Signal) -> Plot:
+        drawn = self._figure([self._line((sensor.name, "score"), "innovation", BLUE, width=1)], "innovation, σ")
+        drawn.add_hrect(-3, 3, fillcolor=PALE_BLUE, line_width=0, layer="below")
+        return Plot(sensor.name, drawn, follows_time=True)
 
     def status(self) -> Plot:
         raised = [flag for flag in Status if self._highs["", str(flag.name)].any()]

@@ -31,6 +31,11 @@ def findings_results(findings: "Findings") -> Results:
 
 
 def write_findings_page(path: FilePath, findings: "Findings", keep: Iterable[object] = ()) -> None:
+    with replacing(path, keep) as file:
+        file.write(findings_page(findings))
+
+
+def findings_page(findings: "Findings") -> bytes:
     from kinobs.report.page import page  # plotly and jinja2 are slow to import
 
     facts = {
@@ -38,8 +43,7 @@ def write_findings_page(path: FilePath, findings: "Findings", keep: Iterable[obj
         "Dynamics": f"{findings.integrator}, steps of {findings.step_s:g} s",
         "Sensors": ", ".join(findings.sensors),
     }
-    with replacing(path, keep) as file:
-        file.write(page(f"Check of {findings.model}", findings_results(findings), [], facts))
+    return page(f"Check of {findings.model}", findings_results(findings), [], facts)
 
 
 def _count(number: int, noun: str) -> str:

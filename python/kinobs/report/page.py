@@ -63,6 +63,11 @@ def figure(traces: Sequence[Any], x_title: str, y_title: str, height: int = 260)
     return go.Figure(traces, {"template": {"layout": _LAYOUT}, "height": height, **titles})
 
 
+def line(x_title: str, x: Any, y_title: str, y: Any, height: int = 260) -> go.Figure:
+    """A figure of one curve."""
+    return figure([go.Scatter(x=x, y=y, mode="lines", line={"color": BLUE, "width": 1.6})], x_title, y_title, height)
+
+
 def observer_facts(interface: Interface, options: Options) -> dict[str, str]:
     """What a reader needs to make the same observer again."""
     facts = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kinobs.report.notebook import Shown
 from kinobs.samples import Floats
 from kinobs.validation.runs import Conditioning
 from kinobs.validation.statistics import CONFIDENCE, Band, chance_of
@@ -35,7 +36,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Shown):
     model: str
     logs: list[str]
     starts: list[float]

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from kinobs.report.notebook import Shown
 from kinobs_codegen.interface import Interface
 
 
@@ -20,7 +21,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Shown):
     interface: Interface
     checks: list[Check]
 

@@ -1,0 +1,94 @@
+"""Triangle meshes for the parts of a sketch."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import trimesh
+from numpy.typing import NDArray
+
+from kinobs.viewing.sketch import Sketch, Wheel
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.vectors import Floats
+
+MESH_SUFFIXES = (".stl", ".obj", ".ply")
+
+
+class Shape(NamedTuple):
+    vertices: Floats
+    faces: NDArray[np.int64]
+
+
+def _shape(mesh: trimesh.Trimesh) -> Shape:
+    return Shape(np.asarray(mesh.vertices), np.asarray(mesh.faces))
+
+
+_BALL = _shape(trimesh.creation.icosphere(subdivisions=2))
+_BOX = _shape(trimesh.creation.box((2, 2, 2)))
+_CYLINDER = _shape(trimesh.creation.cylinder(1, 1, sections=12))
+_DISC = _shape(trimesh.creation.cylinder(1, 1, sections=32))
+_TYRE = _shape(trimesh.creation.torus(0.85, 0.15, major_sections=40, minor_sections=10))
+
+
+def _turned(shape: Shape, scale: Iterable[float], axis: Floats, at: Floats) -> Shape:
+    """Its z goes along `axis`."""
+    along = axis / np.linalg.norm(axis)
+    across = np.cross(along, np.eye(3)[np.abs(along).argmin()])
+    across /= np.linalg.norm(across)
+    return Shape(shape.vertices * list(scale) @ np.array([across, np.cross(along, across), along]) + at, shape.faces)
+
+
+def ball(at: Floats, radius: float) -> Shape:
+    return Shape(radius * _BALL.vertices + at, _BALL.faces)
+
+
+def box(at: Floats, half: float) -> Shape:
+    return Shape(half * _BOX.vertices + at, _BOX.faces)
+
+
+def tube(start: Floats, end: Floats, radius: float) -> Shape:
+    return _turned(_CYLINDER, (radius, radius, float(np.linalg.norm(end - start))), end - start, (start + end) / 2)
+
+
+def tyre(wheel: Wheel, width: float) -> Shape:
+    return _turned(_TYRE, (wheel.radius, wheel.radius, width * wheel.radius), wheel.axis, wheel.centre.at)
+
+
+def disc(wheel: Wheel) -> Shape:
+    return _turned(_DISC, (0.75 * wheel.radius, 0.75 * wheel.radius, wheel.radius / 50), wheel.axis, wheel.centre.at)
+
+
+def skeleton(sketch: Sketch, body: str, radius: float) -> list[Shape]:
+    """The shortest set of tubes that joins a body's points."""
+    waiting, tubes = sketch.attachments(body), []
+    reached = [sketch.centres[body].at if sketch.system.model.bodies[body].mass or not waiting else waiting[0]]
+    while waiting:
+        distances = np.linalg.norm(np.array(waiting)[:, None] - np.array(reached), axis=2)
+        new, old = np.unravel_index(distances.argmin(), distances.shape)
+        reached.append(waiting.pop(int(new)))
+        if distances.min() > radius / 10:
+            tubes += [tube(reached[old], reached[-1], radius), ball(reached[-1], radius)]
+    return tubes
+
+
+def joined(shapes: list[Shape]) -> Shape:
+    starts = np.cumsum([0, *(len(shape.vertices) for shape in shapes)])
+    faces = [shape.faces + start for shape, start in zip(shapes, starts, strict=False)]
+    return Shape(np.vstack([shape.vertices for shape in shapes]), np.vstack(faces))
+
+
+def users_meshes(folder: Path) -> dict[str, Shape]:
+    """By body: the files BODY.stl, .obj or .ply, in metres and where the body is drawn."""
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    return {file.stem: _read(file) for file in files if file.suffix.lower() in MESH_SUFFIXES}
+
+
+def _read(file: Path) -> Shape:
+    try:
+        shape = _shape(trimesh.load_mesh(file, skip_materials=True))
+    except Exception as error:  # each of trimesh's readers fails in its own way
+        raise KinobsError(f"is not a mesh that can be read: {error}", file=str(file)) from None
+    if not len(shape.faces):
+        raise KinobsError("has no triangles", file=str(file))
+    return shape

@@ -1,0 +1,119 @@
+"""The studio, from the command line to the saved file."""
+
+import shutil
+import tomllib
+import zipfile
+
+import numpy as np
+import pytest
+import tomlkit
+from playwright.sync_api import expect
+
+import kinobs
+from studio_page import studio
+from support import shared_file
+
+MARKUP = '<img src="x" id="mine">'
+expect.set_options(timeout=120_000)
+
+
+def build_a_telelever_and_paralever(ui):
+    ui.choose("Front", "telelever")
+    ui.field("upper_ball").wait_for()
+    ui.choose("Rear", "paralever")
+    ui.choose("Edit", "machine.rear")
+    ui.field("torque_link").fill(MARKUP)
+    ui.wait_for("Not applied")
+    assert ui.field("torque_link").input_value() == MARKUP
+    ui.field("torque_link").fill("[[0.53, 0, 0.265], [0.08, 0, 0.17]]")
+    expect(ui.page.get_by_text("Not applied")).to_have_count(0)
+
+
+def save(ui, folder):
+    ui.tab("File")
+    ui.field("File name").fill("mine.toml")
+    ui.press("Save")
+    ui.wait_for("Saved mine.toml.")
+    text = (folder / "mine.toml").read_text(encoding="utf-8")
+    machine = tomllib.loads(text)["assemblies"]["machine"]
+    assert (machine["front"]["type"], machine["rear"]["type"]) == ("telelever", "paralever")
+    assert machine["rear"]["torque_link"][0] == [0.53, 0, 0.265] and "# Values are those of Sharp" in text
+    assert [path.name for path in folder.iterdir()] == ["mine.toml"]
+
+
+def play_and_scrub(ui, to):
+    ui.press("Play")
+    expect(ui.field("Time, s")).not_to_have_value("0")
+    ui.field("Time, s").fill(to)
+    expect(ui.button("Play")).to_be_visible()
+
+
+def test_build_cancel_and_save(tmp_path):
+    with studio(tmp_path) as ui:
+        build_a_telelever_and_paralever(ui)
+        ui.tab("Replay")
+        ui.press("Run the manoeuvre")
+        ui.press("Cancel")
+        ui.wait_for("Cancelled.")
+        save(ui, tmp_path)
+
+
+@pytest.mark.slow
+def test_build_ride_save_and_generate(tmp_path):
+    with studio(tmp_path) as ui:
+        build_a_telelever_and_paralever(ui)
+        ui.tab("Replay")
+        ui.choose("Manoeuvre", "Figure of eight")
+        ui.press("Run the manoeuvre")
+        ui.button("Play").wait_for(timeout=600_000)
+        ui.wait_for("orange the truth")
+        assert not ui.page.get_by_text("ended early").count()
+        play_and_scrub(ui, "8")
+        save(ui, tmp_path)
+    assert "mine.h" in kinobs.generate(tmp_path / "mine.toml", self_test=False).files
+
+
+@pytest.mark.slow
+def test_replay_follow_the_file_and_download(tmp_path):
+    file = shutil.copy(kinobs.example_path("four_bar"), tmp_path / "linkage.toml")
+    kinobs.write_log(tmp_path / "log.csv", kinobs.simulate(file, duration=10))
+    with studio(tmp_path, "linkage.toml", "log.csv") as ui:
+        ui.wait_for("orange the truth")
+        play_and_scrub(ui, "2")
+        text = file.read_text(encoding="utf-8")
+        file.write_text(f"'{MARKUP}' = 1\n{text}", encoding="utf-8")
+        ui.wait_for(MARKUP)
+        assert not ui.page.locator("#mine").count()
+        file.write_text(text.replace("z1", "turn"), encoding="utf-8")
+        ui.tab("Pose")
+        expect(ui.field("turn, deg")).to_have_value("60")
+        ui.tab("File")
+        with ui.page.expect_download() as download:
+            ui.press("Download the C bundle")
+        assert "linkage/linkage.h" in zipfile.ZipFile(download.value.path()).namelist()
+
+
+def car_on_mount_panorama(folder):
+    """Its pit straight, from the surveyed edges."""
+    edges = np.loadtxt(shared_file("data/roads_tracks/mount_panorama_bounds_3d.csv"), delimiter=",", skiprows=1)[:400]
+    left, right = edges[:, :3], edges[:, 3:]
+    points = np.vstack([left + share * (right - left) for share in np.linspace(-1, 2, 25)])
+    np.savetxt(folder / "points.csv", points, "%.4f", ",")
+    np.savetxt(folder / "path.csv", (left + right)[20::5, :2] / 2, "%.3f", ",")
+    model = tomlkit.parse(kinobs.example_path("car").read_text(encoding="utf-8"))
+    model["assemblies"]["road"].update(points="points.csv", path="path.csv")
+    (folder / "car.toml").write_text(tomlkit.dumps(model), encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_replay_a_j_turn_on_a_surveyed_road(tmp_path):
+    car_on_mount_panorama(tmp_path)
+    with studio(tmp_path, "car.toml") as ui:
+        ui.tab("Replay")
+        ui.choose("Manoeuvre", "J-turn")
+        ui.field("Speed, m/s").fill("8")
+        ui.press("Run the manoeuvre")
+        ui.button("Play").wait_for(timeout=600_000)
+        ui.wait_for("estimated tyre forces")
+        play_and_scrub(ui, "3")
+        assert not ui.page.get_by_role("alert").filter(has_text="car.toml").count()

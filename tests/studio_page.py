@@ -1,0 +1,50 @@
+"""The studio as a user starts it, and its controls as a user finds them."""
+
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from chromium import browser_page
+
+
+class StudioPage:
+    def __init__(self, page):
+        self.page = page
+
+    def tab(self, title):
+        self.page.get_by_role("tab", name=title).click()
+
+    def field(self, label):
+        """viser does not tie every label to its input, so this takes the input that follows the label."""
+        shown = self.page.locator(f'xpath=//label[normalize-space()="{label}"]').locator("visible=true")
+        return shown.locator("xpath=following::input[1]")
+
+    def choose(self, label, option):
+        self.field(label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def press(self, label):
+        self.button(label).click()
+
+    def button(self, label):
+        return self.page.get_by_role("button", name=label, exact=True)
+
+    def wait_for(self, text):
+        self.page.get_by_text(text).locator("visible=true").first.wait_for()
+
+
+@contextmanager
+def studio(folder, *arguments, resolution=0.1):
+    """The 3D view is coarse by default, since a test machine has no GPU."""
+    command = [sys.executable, "-m", "kinobs", "studio", *arguments, "--no-browser"]
+    with browser_page() as page, subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(found[1] for line in server.stdout if (found := re.search(r"studio is at (\S+)\. ", line)))
+            assert url.startswith("http://127.0.0.1:")
+            page.goto(f"{url}/?fixedDpr={resolution}")
+            yield StudioPage(page)
+            page.goto("about:blank")
+        finally:
+            server.send_signal(signal.SIGINT if sys.platform != "win32" else signal.SIGTERM)
