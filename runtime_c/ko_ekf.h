@@ -11,10 +11,15 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_c
                              const ko_sample *sample)
 {
     ko_real expected[KO_SENSORS];
-    ko_real jacobian[KO_SENSORS][KO_STATES] = {0};
+    ko_real jacobian[KO_SENSORS][KO_STATES];
     ko_real noise[KO_SENSORS];
     ko_real correction[KO_STATES] = {0};
     uint32_t status = 0U;
+    KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {
+        KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+            jacobian[j][i] = KO_REAL(0.0);
+        }
+    }
     ko_model_sense(context, belief->x, expected, jacobian, cache);
     ko_model_sensor_noise(context, noise);
     KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {

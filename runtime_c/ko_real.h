@@ -28,6 +28,8 @@
 #pragma GCC optimize("fp-contract=off")
 /* The generator has ordered the operations so that few values are alive at once. These passes would undo that. */
 #pragma GCC optimize("no-schedule-insns", "no-tree-ter", "no-tree-sink", "no-tree-pre", "no-gcse", "no-code-hoisting")
+/* An unrolled loop is quicker than the call to memset or memcpy that this would put in its place. */
+#pragma GCC optimize("no-tree-loop-distribute-patterns")
 #elif defined(_MSC_VER)
 #pragma fp_contract(off)
 #else

@@ -1,5 +1,6 @@
 """The command line. Each command is the function `command` in the module of its name."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -62,6 +63,8 @@ def application() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # The matrices are small, and on a busy machine BLAS threads that wait for each other take several times as long.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         application()(arguments, prog_name="kinobs")
     except KinobsError as error:
