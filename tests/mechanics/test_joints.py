@@ -98,9 +98,10 @@ def test_random_trees(seed):
     assert_verified(random_tree(seed, bodies=2), precision="double", sensors=["b1_imu_ax", "b1_imu_gz"])
 
 
-def test_a_rolling_bicycle_keeps_only_lean_steer_and_three_speeds():
+def test_a_rolling_bicycle_keeps_only_its_named_coordinates_and_three_speeds():
     verification = assert_verified(ROOT / "tests/reference/models/whipple.toml", precision="double")
-    assert len(verification.interface.states) == 5
+    names = ["lean", "steer", "rear"]
+    assert [state.name for state in verification.interface.states] == names + [f"{name}_rate" for name in names]
 
 
 def test_a_body_can_tumble_for_ever():
