@@ -116,6 +116,7 @@ def locked_modes(front):
     return np.array([mode.eigenvalue for mode in linearise(model.but(joints=joints, observer=observer)).modes])
 
 
+@pytest.mark.slow
 def test_locked_front_ends_have_the_same_modes():
     fork, *others = map(locked_modes, FRONTS)
     for modes in others:
