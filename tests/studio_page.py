@@ -19,7 +19,7 @@ class StudioPage:
     def field(self, label):
         """viser does not tie every label to its input, so this takes the input that follows the label."""
         shown = self.page.locator(f'xpath=//label[normalize-space()="{label}"]').locator("visible=true")
-        return shown.locator("xpath=following::input[1]")
+        return shown.locator("xpath=following::input[not(@type='hidden')][1]")
 
     def choose(self, label, option):
         self.field(label).click()

@@ -1,5 +1,6 @@
 """The studio, from the command line to the saved file."""
 
+import re
 import shutil
 import tomllib
 import zipfile
@@ -43,7 +44,7 @@ def save(ui, folder):
 
 def play_and_scrub(ui, to):
     ui.press("Play")
-    expect(ui.field("Time, s")).not_to_have_value("0")
+    expect(ui.field("Time, s")).to_have_value(re.compile("[1-9]"))
     ui.field("Time, s").fill(to)
     expect(ui.button("Play")).to_be_visible()
 
@@ -86,7 +87,7 @@ def test_replay_follow_the_file_and_download(tmp_path):
         assert not ui.page.locator("#mine").count()
         file.write_text(text.replace("z1", "turn"), encoding="utf-8")
         ui.tab("Pose")
-        expect(ui.field("turn, deg")).to_have_value("60")
+        expect(ui.field("turn, deg")).to_have_value(re.compile(r"^60(\.0)?$"))
         ui.tab("File")
         with ui.page.expect_download() as download:
             ui.press("Download the C bundle")

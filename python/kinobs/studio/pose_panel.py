@@ -46,11 +46,11 @@ class PosePanel:
         remove_all(self._sliders)
         for name, handle in self._handles.items():
             unit, scale = _SHOWN_IN.get(handle.unit, (handle.unit, 1.0))
-            step = 10.0 ** math.floor(math.log10(scale * (handle.high - handle.low) / 200))
-            low, high = math.floor(scale * handle.low / step) * step, math.ceil(scale * handle.high / step) * step
-            value = min(max(scale * self._moved.get(name, handle.drawn), low), high)
+            digits = -math.floor(math.log10(scale * (handle.high - handle.low) / 200))
+            now = min(max(self._moved.get(name, handle.drawn), handle.low), handle.high)
+            low, high, value = (round(scale * each, digits) for each in (handle.low, handle.high, now))
             with self._folder:
-                slider = self._gui.add_slider(f"{name}, {unit}".rstrip(", "), low, high, step, value, marks=())
+                slider = self._gui.add_slider(f"{name}, {unit}".rstrip(", "), low, high, 10.0**-digits, value, marks=())
             self._sliders.append(self._events.on(slider, partial(self._slide, name, slider, scale)))
 
     def _slide(self, name: str, slider: Any, scale: float) -> None:

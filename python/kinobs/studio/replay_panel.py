@@ -26,7 +26,7 @@ class ReplayPanel:
                 (events.on(gui.add_dropdown(f"Plot {n}", [""]), self._show), Chart(gui, 130)) for n in (1, 2)
             ]
             self._rate = gui.add_dropdown("Rate", list(_RATES), initial_value="1×")
-            self._apart = events.on(gui.add_slider("Truth aside, m", 0.0, 4.0, 0.1, 0.0, marks=()), self._show)
+            self._apart = events.on(gui.add_slider("Truth aside, m", 0.0, 1.0, 0.01, 0.0, marks=()), self._show)
             self._follows = events.on(gui.add_checkbox("Camera follows", True), self._show)
             events.on(gui.add_button("Close the replay", color="gray"), close)
         self.replay: Replay | None = None
@@ -39,7 +39,8 @@ class ReplayPanel:
             return
         recorded = replay.recorded
         self._slider.value, self._slider.max = 0.0, round(float(recorded.time[-1] - recorded.time[0]), 2)
-        self._follows.value = replay.path is not None
+        self._follows.value, size = replay.path is not None, replay.poser.sketch.bounds()[1]
+        self._apart.max, self._apart.value = round(size, 2), round(size * (0.6 if self._follows.value else 0.05), 2)
         names = sorted(recorded.estimate or recorded.truth, key=lambda name: name not in _FIRST_SHOWN)
         for index, (choice, _) in enumerate(self._plots):
             offer(choice, names)

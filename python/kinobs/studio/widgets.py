@@ -84,7 +84,10 @@ class Chart:
         self.clear()
         series: Any = (
             {},
-            *({"stroke": colour, "width": 1.5, "points": {"show": False}} for _, colour in lines.values()),
+            *(
+                {"stroke": colour, "width": 2.5 if colour == BLUE else 1.2, "points": {"show": False}}
+                for _, colour in lines.values()
+            ),
         )
         text = {"labelFont": "12px sans-serif", "font": "11px sans-serif", "labelSize": 16}
         axes: Any = (
