@@ -45,10 +45,13 @@ class Car(CarBody):
 
     def parts(self, site: Site) -> Parts:
         self.check(site.scope)
-        corners, racks = {}, []
+        corners, racks = dict[str, Corner](), []
         for key in ("front", "rear"):
             with _within(key):
                 getattr(self, key).check(site.scope)
+                law = site.other(getattr(self, key).tyre, TyreLaw, "tyre").loaded(site)
+                with site.placing(getattr(self, key).tyre):  # its own turn may come after the car's
+                    law.check(site.scope)
                 ratios = examine(getattr(self, key), site.scope)
                 corners |= self._corners(site, key, ratios)
             racks.append(self._rack(site.scope, key, ratios))
@@ -72,9 +75,7 @@ class Car(CarBody):
         return scope.number(self.mass) * GRAVITY / 2 * (rear_share if key == "rear" else 1 - rear_share)
 
     def wheel_height(self, site: Site, key: str) -> float:
-        law = site.other(getattr(self, key).tyre, TyreLaw, "tyre")
-        with site.placing(getattr(self, key).tyre):
-            law.check(site.scope)
+        law = site.other(getattr(self, key).tyre, TyreLaw, "tyre").loaded(site)
         return float(law.radii(site.scope)[0]) - law.static_deflection(site.scope, self.static_load(site.scope, key))
 
     def rolling_radius(self, site: Site, key: str) -> float:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from kinobs_codegen.errors import KinobsError
@@ -12,6 +13,7 @@ from kinobs_codegen.vectors import Floats
 CELL = 1.0
 """In metres. The triangles near each square of this size are gathered when a wheel first enters it."""
 REMEMBERED_CELLS = 256
+STEEP = 0.25
 ALPHA_FACTOR = 5.0
 """The default alpha, as a multiple of the median circumradius. Random points leave practically no gap that wide."""
 
@@ -34,36 +36,35 @@ class Mesh:
 
     def __init__(self, points: Floats, alpha: float | None) -> None:
         try:
-            self._origin = points[:, :2].mean(axis=0) if len(points) else np.zeros(2)  # map coordinates lose digits
-            self._delaunay = Delaunay(points[:, :2] - self._origin)
+            origin = points[:, :2].mean(axis=0) if len(points) else np.zeros(2)  # map coordinates lose digits
+            corners = points[Delaunay(points[:, :2] - origin).simplices]
         except (QhullError, ValueError):
             raise KinobsError("needs three or more points that are not in one line") from None
-        corners = points[self._delaunay.simplices]
         radii = _circumradii(corners[..., :2])
-        self._is_kept = radii <= (alpha or ALPHA_FACTOR * np.median(radii))
-        if not self._is_kept.any():
+        is_kept = radii <= (alpha or ALPHA_FACTOR * np.median(radii))
+        if not is_kept.any():
             raise KinobsError(f"leaves no triangle: the smallest has a circumradius of {radii.min():.3g} m", "alpha")
-        self.triangles = corners[self._is_kept]
-        self._points, flat = points, self.triangles[..., :2]
+        self.triangles = corners[is_kept]
+        flat = self.triangles[..., :2]
         self._low, self._high = flat.min(axis=1), flat.max(axis=1)
         self._tree, self._widest = KDTree((self._low + self._high) / 2), (self._high - self._low).max() / 2
         self._cells: dict[tuple[int, int, float], _Triangles] = {}
 
     def height(self, x: float, y: float) -> float:
-        index = int(self._delaunay.find_simplex(np.array([x, y]) - self._origin))
-        if index < 0 or not self._is_kept[index]:
+        near = self._near(math.floor(x / CELL), math.floor(y / CELL), 0.0)
+        offsets = np.array([x, y, 0.0]) - near.corners
+        if not (is_below := _are_below(near, offsets)).any():
             return math.nan
-        first, second, third = self._points[self._delaunay.simplices[index]]
-        normal = np.cross(second - first, third - first)
-        return float(first[2] - normal[:2] @ ([x, y] - first[:2]) / normal[2])
+        normal, offset = near.normals[is_below][0], offsets[is_below][0, 0]
+        return float(-normal @ offset / normal[2])
 
     def contact(self, centre: Floats, radius: float) -> tuple[Floats, Floats] | None:
         near = self._near(math.floor(centre[0] / CELL), math.floor(centre[1] / CELL), radius)
         offsets = centre - near.corners
-        is_above = near.edges[..., 0] * offsets[..., 1] >= near.edges[..., 1] * offsets[..., 0]
-        if not is_above.all(axis=1).any():
+        gap = _shortest_gap(near, offsets) if len(offsets) else np.ones(3)
+        # Only past the mesh's rim, or over a ridge, is the nearest point far from below the centre.
+        if gap[0] ** 2 + gap[1] ** 2 > (STEEP * gap[2]) ** 2 and not _are_below(near, offsets).any():
             return None
-        gap = _shortest_gap(near, offsets)
         return gap * math.copysign(1 / math.sqrt(gap @ gap), gap[2]), centre - gap
 
     def _near(self, column: int, row: int, radius: float) -> _Triangles:
@@ -77,15 +78,18 @@ class Mesh:
         return self._cells[key]
 
 
+def _are_below(near: _Triangles, offsets: Floats) -> NDArray[np.bool_]:
+    return (near.edges[..., 0] * offsets[..., 1] - near.edges[..., 1] * offsets[..., 0] >= -1e-12).all(axis=1)
+
+
 def _shortest_gap(near: _Triangles, offsets: Floats) -> Floats:
     """From the nearest point, which is inside a triangle or on an edge, to the centre."""
-    along = np.einsum("tcx,tcx->tc", offsets, near.per_length).clip(0, 1)
+    along = np.minimum(np.maximum(np.vecdot(offsets, near.per_length), 0), 1)
     gaps = offsets - along[..., None] * near.edges
-    faces = (np.einsum("tcx,tcx->tc", offsets, near.inward) >= 0).all(axis=1)
-    normals = near.normals[faces]
-    gaps[faces, 0] = np.einsum("tx,tx->t", offsets[faces, 0], normals)[:, None] * normals
+    for face in np.flatnonzero(np.vecdot(offsets, near.inward).min(axis=1) >= 0).tolist():
+        gaps[face, 0] = (offsets[face, 0] @ near.normals[face]) * near.normals[face]
     gaps = gaps.reshape(-1, 3)
-    return gaps[np.einsum("gx,gx->g", gaps, gaps).argmin()]
+    return gaps[np.vecdot(gaps, gaps).argmin()]
 
 
 def _prepared(corners: Floats) -> _Triangles:

@@ -15,7 +15,7 @@ CLOSING_GAP = 2.0
 
 
 class Place(NamedTuple):
-    index: int
+    nearest: int
     offset: float
     """To the left of the line."""
     heading: float

@@ -1,0 +1,127 @@
+"""The example cars' observers: on simulated manoeuvres, on a car that is not our model, and past the limit."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import kinobs
+from car_trials import (
+    SATURATING,
+    TRIALS,
+    WHEELS,
+    car_with,
+    example_table,
+    imperfect_log,
+    replay,
+    rms,
+    scores,
+    trial_motion,
+)
+from commonroad_car import MANOEUVRES, commonroad_motion
+from kinobs import Status
+from kinobs.assemblies.base import merged
+from kinobs.simulation import true_motion
+
+ROLLING_RADIUS = 0.341
+TROUBLE = Status.REJECTED_SAMPLE | Status.OUT_OF_RANGE | Status.DIVERGED | Status.CONVERGING
+
+
+def mostly_slow(names, quick):
+    return [name if name == quick else pytest.param(name, marks=pytest.mark.slow) for name in names]
+
+
+@pytest.fixture(scope="module")
+def observer():
+    return kinobs.build("car")
+
+
+@cache
+def planar_observer():
+    """`car_basic`, told the brochure of the example car."""
+    sheet = {
+        "mass": 1500,
+        "wheelbase": 2.475,
+        "front_share": 0.5,
+        "front_drive": 0,
+        "height": 0.43,
+        "track": 1.52,
+        "steering_ratio": 14.5,
+    }
+    table = merged(example_table("car_basic"), {"parameters": sheet | {"roll_gradient": 0.0027}})
+    return kinobs.build(kinobs.assemble(table))
+
+
+def planar_sideslip_error(log):
+    """Its sensors are sampled at 100 Hz, each the mean of ten."""
+    channels = ["imu_ax", "imu_ay", "imu_gy", "imu_gz", *(f"{wheel}_speed" for wheel in WHEELS)]
+    means = {name: np.convolve(np.pad(log[name], (5, 4), "edge"), np.ones(10) / 10, "valid") for name in channels}
+    means |= {f"{wheel}_speed": ROLLING_RADIUS * means[f"{wheel}_speed"] for wheel in WHEELS}
+    return sideslip_error(*replay(planar_observer(), log | means))
+
+
+def sideslip_error(found, true):
+    return np.degrees(rms((found["sideslip"] - true["sideslip"])[true["speed"] > 5]))
+
+
+@pytest.mark.parametrize("name", mostly_slow(TRIALS, quick="wet J-turn"))
+def test_it_follows_a_heavier_car_on_softer_tyres_and_a_rough_road(observer, name):
+    log = imperfect_log(trial_motion(name), seed=10 + list(TRIALS).index(name))
+    found = scores(*replay(observer, log))
+    print(
+        name, {key: round(float(value), 3) for key, value in found.items()}, f"planar {planar_sideslip_error(log):.3f}"
+    )
+    assert found["sideslip"] <= 0.2 and found["fz"] <= 7 and found["fy"] <= 7
+    assert found["friction"] <= 0.1 or name not in SATURATING
+
+
+@pytest.mark.parametrize("name", mostly_slow(MANOEUVRES, quick="sine steer"))
+def test_it_follows_commonroad_s_car(observer, name):
+    log = imperfect_log(commonroad_motion(name))
+    error, peak = sideslip_error(*replay(observer, log)), np.degrees(np.abs(log["ref_sideslip"]).max())
+    print(name, f"{error:.3f} deg of a peak of {peak:.2f}, planar {planar_sideslip_error(log):.3f}")
+    assert error <= 0.3
+
+
+def lifts_a_wheel(true):
+    return min(true[f"{wheel}_fz"].min() for wheel in WHEELS) == 0
+
+
+def locks_its_wheels(true):
+    return np.any((np.abs(true["fl_spin_rate"]) < 0.1) & (np.abs(true["rl_spin_rate"]) < 0.1) & (true["speed"] > 10))
+
+
+def spins(true):
+    return true["speed"].min() < 0 and np.ptp(true["yaw"]) > np.pi / 2
+
+
+EXTREMES = {
+    "wheel lift": (lifts_a_wheel, {"steering": "(120 deg) * (t > 1)"}, {"roughness": "D"}),
+    "locked wheels": (locks_its_wheels, {"brake_pressure": "(200 bar) * (t > 1)"}, {}),
+    "spin": (spins, {"steering": "(90 deg) * min(t, 1)", "drive_torque": "3500 * (t > 1) * (t < 2.2)"}, {}),
+}
+
+
+@pytest.mark.parametrize("name", mostly_slow(EXTREMES, quick="spin"))
+def test_past_the_limit_it_stays_finite_and_honest(observer, name):
+    """Honest: where it is far off, its status or its standard deviation says so."""
+    happens, signals, road = EXTREMES[name]
+    start = {"chassis_x_speed": 22} | {f"{wheel}_spin_rate": 22 / ROLLING_RADIUS for wheel in WHEELS}
+    motion = true_motion(car_with(road=road, start=start, simulation={"signals": signals}), duration=5)
+    found, true = replay(observer, motion.log(0))
+    assert happens(true) and all(np.isfinite(column).all() for column in found.values())
+    for key, margin in {"speed": 0.5, "sideslip": np.radians(1)}.items():
+        error = np.abs(found[key] - true[key])
+        is_silently_off = (error > margin + 4 * found[f"{key}_std"]) & (found["status"] & TROUBLE == 0)
+        print(
+            name,
+            key,
+            f"worst {error.max():.3g}, flagged {np.mean(found['status'] != 0):.0%}, silent {is_silently_off.sum()}",
+        )
+        assert not is_silently_off.any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["car", "car_basic", "race_car", "race_car_planar"])
+def test_each_example_passes_verification(name):
+    assert kinobs.verify(name).passed
