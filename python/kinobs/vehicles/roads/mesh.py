@@ -14,6 +14,7 @@ CELL = 1.0
 """In metres. The triangles near each square of this size are gathered when a wheel first enters it."""
 REMEMBERED_CELLS = 256
 STEEP = 0.25
+"""A contact that leans more than this may be with the mesh's rim."""
 ALPHA_FACTOR = 5.0
 """The default alpha, as a multiple of the median circumradius. Random points leave practically no gap that wide."""
 
@@ -79,7 +80,8 @@ class Mesh:
 
 
 def _are_below(near: _Triangles, offsets: Floats) -> NDArray[np.bool_]:
-    return (near.edges[..., 0] * offsets[..., 1] - near.edges[..., 1] * offsets[..., 0] >= -1e-12).all(axis=1)
+    sides = near.edges[..., 0] * offsets[..., 1] - near.edges[..., 1] * offsets[..., 0]
+    return sides.min(axis=1) >= -1e-12
 
 
 def _shortest_gap(near: _Triangles, offsets: Floats) -> Floats:
