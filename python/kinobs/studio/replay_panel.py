@@ -40,7 +40,9 @@ class ReplayPanel:
         recorded = replay.recorded
         self._slider.value, self._slider.max = 0.0, round(float(recorded.time[-1] - recorded.time[0]), 2)
         self._follows.value, size = replay.path is not None, replay.poser.sketch.bounds()[1]
-        self._apart.max, self._apart.value = round(size, 2), round(size * (0.6 if self._follows.value else 0.05), 2)
+        wheels = len(replay.poser.sketch.wheels)
+        share = 0.6 if wheels > 2 else 0.3 if wheels else 0.05  # enough to clear a car, a motorcycle or a linkage
+        self._apart.max, self._apart.value = round(size, 2), round(share * size, 2)
         names = sorted(recorded.estimate or recorded.truth, key=lambda name: name not in _FIRST_SHOWN)
         for index, (choice, _) in enumerate(self._plots):
             offer(choice, names)

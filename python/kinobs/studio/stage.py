@@ -69,7 +69,8 @@ class Stage:
     def frame_all(self) -> None:
         """A vehicle is seen from its right front, and a plane linkage nearly face on."""
         (middle, size), up = self._sketch.bounds(), self._sketch.up
-        toward = np.array([0.15, 0.15, 1.0]) if abs(up[2]) < 0.5 else np.array([0.45, -1.0, 0.35])
+        height = 0.75 if len(self._sketch.wheels) > 2 else 0.35  # or a car's near wheels would hide the far ones
+        toward = np.array([0.15, 0.15, 1.0]) if abs(up[2]) < 0.5 else np.array([0.45, -1.0, height])
         self._scene.set_up_direction(tuple(up))
         target = middle + self._followed
         cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
