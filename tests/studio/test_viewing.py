@@ -39,7 +39,9 @@ def test_every_example_is_drawn(name):
     server, poser = viser.ViserServer("127.0.0.1", 0, verbose=False), Document(name).poser
     try:
         pose = poser.pose({key: handle.drawn + 1e-3 for key, handle in poser.handles().items()})
-        Figure(server.scene, "/model", poser.sketch, {}).move(pose)
+        figure = Figure(server.scene, "/model", poser.sketch, {})
+        figure.show("Names", True)
+        figure.move(pose)
     finally:
         server.stop()
     assert 0 < max(np.abs(matrix - np.eye(4)).max() for matrix in pose.values()) < 0.5

@@ -88,10 +88,14 @@ class Figure:
             self._layers[layer] += self._add(body, layer, found, colour)
 
     def _add_names(self) -> None:
+        """Names that are drawn at one point share a label."""
         spots = {name: joint.spot for name, joint in self._sketch.joints.items()} | self._sketch.sensors
-        for name, (body, at) in spots.items():
-            anchor: Any = "bottom-left" if name in self._sketch.sensors else "top-left"
-            label = self._scene.add_label(f"{self._name}/{body}/name {name}", name, position=at, anchor=anchor)
+        together: dict[tuple[float, ...], list[str]] = {}
+        for name, spot in spots.items():
+            together.setdefault(tuple(spot.at.round(6)), []).append(name)
+        for names in together.values():
+            body, at = spots[names[0]]
+            label = self._scene.add_label(f"{self._name}/{body}/name {names[0]}", ", ".join(names), position=at)
             self._layers["Names"].append(label)
 
     def _add(self, body: str, part: str, found: list[Shape], colour: Colour, **style: Any) -> list[Any]:
