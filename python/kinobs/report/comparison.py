@@ -95,7 +95,7 @@ def comparison_page(comparison: "Comparison", options: Options) -> bytes:
     )
     work = _work_heading(rows[0]).lower().replace("micro", "")
     drawn = figure([points], f"{work} per second", "RMSE" if comparison.scored else "innovations, RMS", height=380)
-    plot = Plot("", drawn.update_xaxes(type="log").update_yaxes(rangemode="tozero"), wide=True)
+    plot = Plot("", drawn.update_xaxes(exponentformat="SI", type="log").update_yaxes(rangemode="tozero"), wide=True)
     section = Section("Error against cost", [plot], "The recommended one is orange. Errors are geometric means.")
     facts = observer_facts(comparison.interface, options)
     shared = {name: fact for name, fact in facts.items() if name not in ("Filter", "Dynamics", "Source hash")}
