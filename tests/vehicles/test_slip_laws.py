@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinobs import KinobsError
+from kinobs import KinobsError, assemble, simulate
+from kinobs.modelfile import read_tables
 from kinobs.vehicles.tyres.ellipse import FrictionEllipse
 from kinobs.vehicles.tyres.magic_formula import MagicFormula
 from kinobs.vehicles.tyres.motorcycle_formula import PUBLISHED, MotorcycleFormula
@@ -121,3 +122,12 @@ def test_the_simple_tyre_is_linear_at_first_and_reaches_its_ellipse():
     grip = ELLIPSE.grip(Slip(1000, 1e-3, 1e-3, 0.01))
     assert (grip.fx, grip.fy, grip.mz) == pytest.approx((20, -12 - 8, 0.02 * 12), rel=1e-5)
     assert ELLIPSE.grip(Slip(1000, -1, 0, 0)).fx == pytest.approx(-1200, rel=1e-4)
+
+
+def test_a_car_stands_and_drives_on_the_tyres_of_a_file():
+    tables = read_tables("car")
+    file = shared_file("data/models/tir-externdata/sample.tir")
+    tables["assemblies"]["tyre"] = {"type": "tir", "file": str(file), "radius": tables["assemblies"]["tyre"]["radius"]}
+    log = simulate(assemble(tables), duration=1.0)
+    assert log["ref_speed"][-1] > 1
+    assert np.ptp(log["ref_chassis_z"]) < 0.03
