@@ -11,7 +11,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import random_models
-
 from kinobs.bench import bench_bundle
 from kinobs.building import load_bundle
 from kinobs.generation import generate_code

@@ -6,13 +6,13 @@ import shutil
 
 import pandas as pd
 import pytest
-from support import ROOT
-from toolchain import succeed
 
 from kinobs import parts
 from kinobs.cli import COMMANDS, main
 from kinobs_codegen.model.expressions import FUNCTIONS
 from kinobs_codegen.physics.scene import MOTION_FUNCTIONS
+from support import ROOT
+from toolchain import succeed
 
 
 def page(name):

@@ -6,13 +6,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from random_linkages import random_linkage
-from sketches import rms
-from support import ROOT, shared_file
 
 from kinobs import Options, generate, run
 from kinobs.bench import bench_bundle
 from kinobs.simulation import seeded_samples
+from random_linkages import random_linkage
+from sketches import rms
+from support import ROOT, shared_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sketches import rms
-from support import shared_file
 
 from kinobs import Options, run
+from sketches import rms
+from support import shared_file
 
 # Each with its angle, and the RMSE in degrees that the whole file and any later start must meet.
 RECORDINGS = [

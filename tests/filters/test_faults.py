@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sketches import rms
 
 from kinobs import Options, Status, build, load
 from kinobs.simulation import true_motion
+from sketches import rms
 
 SENSORS = ("gyro1", "encoder1")
 GYRO, ENCODER = 0, 1

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from filterpy.kalman import KalmanFilter
 from scipy.linalg import expm
-from sketches import samples_of, sketch
 
 from kinobs import Options, build
+from sketches import samples_of, sketch
 
 STEP, NOISES, DENSITIES = 0.002, np.array([0.01, 0.2]), np.array([0.7, 1.3])
 TWO_MASSES = f"""
@@ -14,11 +14,27 @@ gravity = [0, 0]
 inputs.push = "N"
 bodies.first = {{ mass = 2, centre = [0, 0] }}
 bodies.second = {{ mass = 0.5, centre = [1, 0] }}
-joints.x1 = {{ type = "prismatic", bodies = ["ground", "first"], at = [0, 0], axis = "x", stiffness = 8, drive = "push" }}
-joints.x2 = {{ type = "prismatic", bodies = ["ground", "second"], at = [1, 0], axis = "x", damping = 0.1 }}
-forces.coil = {{ type = "spring", bodies = ["first", "second"], points = [[0, 0], [1, 0]], stiffness = 3, damping = 0.4 }}
 sensors.gap = {{ type = "expression", value = "x2 - x1", noise = {NOISES[0]} }}
 sensors.shake = {{ type = "accelerometer", body = "second", at = [1, 0], axis = "x", noise = {NOISES[1]} }}
+[joints.x1]
+type = "prismatic"
+bodies = ["ground", "first"]
+at = [0, 0]
+axis = "x"
+stiffness = 8
+drive = "push"
+[joints.x2]
+type = "prismatic"
+bodies = ["ground", "second"]
+at = [1, 0]
+axis = "x"
+damping = 0.1
+[forces.coil]
+type = "spring"
+bodies = ["first", "second"]
+points = [[0, 0], [1, 0]]
+stiffness = 3
+damping = 0.4
 [observer]
 step = {STEP}
 integrator = "rk4"

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from sketches import assert_verified, rms, samples_of, sketch
 
 from kinobs import Options, Status, build
+from sketches import assert_verified, rms, samples_of, sketch
 
 FILTERS = ["ekf", "cekf", "ukf", "ssukf", "cdkf"]
 STEP, BIAS = 0.001, 0.01

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from random_models import random_tree
-from sketches import assert_verified, sketch
-from support import ROOT
 
 from kinobs import Options, Status, build
 from kinobs.simulation import true_motion
+from random_models import random_tree
+from sketches import assert_verified, sketch
+from support import ROOT
 
 ARM = """
 bodies.arm = { mass = 2, centre = [0.4, 0.1], inertia = 0.05 }
@@ -41,7 +41,12 @@ MODELS = {
         outputs.bearing = "reaction_torque(shaft).z"
         """,
     "motion by formula": ARM + CARRIED + """
-        joints.rail = { type = "prismatic", bodies = ["ground", "cart"], at = [0, 0], axis = "x", motion = "0.2*sin(3*t)" }
+        [joints.rail]
+        type = "prismatic"
+        bodies = ["ground", "cart"]
+        at = [0, 0]
+        axis = "x"
+        motion = "0.2*sin(3*t)"
         """,
     "sampled motion": ARM + CARRIED + """
         simulation.signals.place = "0.2*sin(3*t)"
@@ -65,7 +70,7 @@ MODELS = {
         joints.pin = { type = "revolute", bodies = ["arm", "rod"], at = [0.3, 0.3], friction = 0.1, friction_speed = 1 }
         joints.wrist = { type = "revolute", bodies = ["rod", "piston"], at = ["reach", 0], stiffness = 1 }
         joints.bore = { type = "prismatic", bodies = ["table", "piston"], at = ["reach", 0], axis = "x" }
-        outputs = { side = "reaction_force(bore).y", pull = "reaction_force(wrist).x", base = "reaction_torque(turn).z" }
+        outputs = { side = "reaction_force(bore).y", pull = "reaction_force(wrist).x", m = "reaction_torque(turn).z" }
         observer.coordinates = ["turn", "hinge"]
         """,
     "oil in a cylinder": ARM + HINGE + """

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from random_models import random_planar_loops, random_spatial_loop
-from sketches import assert_verified, rms
 
 from kinobs import Options, Status, build, load
 from kinobs.simulation import true_motion
 from kinobs_codegen.model.sensors import Encoder
+from random_models import random_planar_loops, random_spatial_loop
+from sketches import assert_verified, rms
 
 
 def test_the_double_four_bar_passes_every_flat_pose_on_its_branch():

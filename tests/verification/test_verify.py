@@ -4,10 +4,10 @@ import itertools
 
 import casadi as ca
 import pytest
-from sketches import assert_verified
 
 from kinobs import Options, generate, load, verify
 from kinobs_codegen.mechanics.implicit import Smooth
+from sketches import assert_verified
 
 CORE = ["four_bar", "five_bar", "double_pendulum", "triple_pendulum", "driven_pendulum"]
 MECHANISMS = [
