@@ -20,7 +20,8 @@ KO_INLINE void ko_walk_loops(const ko_context *context, ko_core *core, const ko_
         strides = ko_max(strides, ko_abs(way[i]) * ko_strides_per_unit[i]);
     }
     strides = ko_min(ko_floor(strides) + KO_REAL(2.0), (ko_real)KO_WALK_STEPS);
-    for (int32_t k = 1; (ko_real)k <= strides; k++) {
+    const int32_t count = (int32_t)strides;
+    for (int32_t k = 1; k <= count; k++) {
         ko_real x[KO_STATES];
         ko_real memory[KO_MEMORY];
         for (int32_t i = 0; i < KO_STATES; i++) {

@@ -34,7 +34,7 @@ name = "large"
 bodies.bob = {{ mass = 1, centre = [0, -1] }}
 joints.angle = {{ type = "revolute", bodies = ["ground", "bob"], at = [0, 0], drive = "1e-6 * total" }}
 sensors.sum = {{ type = "expression", value = "total", noise = 0.03, detect_stuck = false }}
-sensors.encoder = {{ type = "encoder", joint = "angle", noise = 0.05, detect_stuck = false }}
+sensors.tachometer = {{ type = "tachometer", joint = "angle", noise = 0.05, detect_stuck = false }}
 outputs.total = "{PARTS}"
 states = {{ {", ".join(f"part{index} = {{ std = 1 }}" for index in range(9))} }}
 observer.integrator = "euler"
