@@ -5,7 +5,7 @@ import pytest
 
 from kinobs import Options, build, generate, structs
 from kinobs.building import load_bundle
-from kinobs.observer import _pointer
+from kinobs.observer import pointer
 from kinobs.simulation import seeded_samples
 
 CASES = [(model, name) for model in ("four_bar", "five_bar") for name in ("ekf", "ukf")]
@@ -22,7 +22,7 @@ def test_the_c_alone_on_2001_steps(benchmark, running):
     observer, samples = running
     inputs, status = structs.pack(observer.interface, samples), np.empty(len(samples), np.uint32)
     outputs = np.empty(len(samples), structs.output_record(observer.interface))
-    arguments = observer._handle, len(samples), *map(_pointer, (inputs, outputs, status, None, None))
+    arguments = observer._handle, len(samples), *map(pointer, (inputs, outputs, status, None, None))
     benchmark.pedantic(observer._c.kb_replay, arguments, setup=None, rounds=200, warmup_rounds=1)
     assert np.isfinite(outputs["estimates"]).all()
 

@@ -77,7 +77,8 @@ def test_the_demo_leaves_only_what_is_asked_for(command, tmp_path):
 @pytest.mark.parametrize(("passed", "code", "word"), [(True, 0, "passed"), (False, 1, "FAILED")])
 def test_verify_exits_by_its_verdict(command, monkeypatch, tmp_path, passed, code, word):
     check = SimpleNamespace(part="filter", name="[bold]x[/y] :smile:", error=0.5, limit=0.1, passed=passed)
-    monkeypatch.setattr("kinobs.verification.verify", lambda *_, **__: SimpleNamespace(passed=passed, checks=[check]))
+    verification = SimpleNamespace(passed=passed, checks=[check], interface=kinobs.build("four_bar").interface)
+    monkeypatch.setattr("kinobs.verification.verify", lambda *_, **__: verification)
     result = command("verify four_bar --report checks.html")
     assert result.code == code and word in result.out and check.name in result.out
     assert word in (tmp_path / "checks.html").read_text(encoding="utf-8")
@@ -142,4 +143,4 @@ def test_help_and_a_cached_run_import_nothing_slow(log, tmp_path):
 
 
 def test_every_public_name_exists():
-    assert [getattr(kinobs, name).__name__ for name in kinobs.__all__] == kinobs.__all__
+    assert [getattr(kinobs, name).__name__.rpartition(".")[2] for name in kinobs.__all__] == kinobs.__all__
