@@ -9,9 +9,10 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.filters import housekeeping, stability
-from kinobs_codegen.filters.equations import FilterEquations, linearised, periodic_readings, sampled
+from kinobs_codegen.filters.equations import FilterEquations, linearised, periodic_readings
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
+from kinobs_codegen.filters.sampling import sampled
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import size, uses

@@ -33,11 +33,11 @@ def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEq
     prior, posterior, vector = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "vector"))
     reduced, correction = transition.reduced, posterior - prior
     if once:
-        rates, sensors, outputs = _linearise(transition, prior, reduced.rate, reduced.measurements, reduced.outputs)
+        rates, sensors, outputs = linearise(transition, prior, reduced.rate, reduced.measurements, reduced.outputs)
         jacobian, values = rates.matrix, outputs.value + outputs.matrix @ correction
     else:
         (sensors,), (rates, outputs) = (
-            _linearise(transition, prior, reduced.measurements),
+            linearise(transition, prior, reduced.measurements),
             _linearise_step(transition, posterior),
         )
         jacobian, values = rates.matrix, outputs.value
@@ -48,7 +48,7 @@ def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEq
     else:
         step = transition.advance(posterior, jacobian, linearised_at=prior if once else None)
     readings = [Argument("expected", transition.at(periodic_readings(transition), prior)), sensors.argument("jacobian")]
-    results = [*_step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
+    results = [*step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
     stages = [
         Stage("sense", "What the sensors should read, and H.", [Argument("x", prior)], readings),
         Stage(
@@ -56,7 +56,7 @@ def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEq
         ),
     ]
     products, light = transition.propagations(jacobian, vector), _light_rows(transition, jacobian)
-    kernels = [Kernel("step", [*stages, *_propagate(vector, product, light)]) for product in products]
+    kernels = [Kernel("step", [*stages, *propagate_stages(vector, product, light)]) for product in products]
     return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
 
 
@@ -74,15 +74,17 @@ def _linearise_step(transition: Transition, state: ca.SX) -> list["_Linear"]:
     """The rate and the outputs. Leapfrog's A is that of the pose in which it evaluates the dynamics."""
     reduced = transition.reduced
     if transition.integrator != "leapfrog":
-        return _linearise(transition, state, reduced.rate, reduced.outputs)
-    (rates,) = _linearise(transition, reduced.state, reduced.rate)
+        return linearise(transition, state, reduced.rate, reduced.outputs)
+    (rates,) = linearise(transition, reduced.state, reduced.rate)
     return [
         replace(rates, matrix=transition.halfway(rates.matrix, state)),
-        *_linearise(transition, state, reduced.outputs),
+        *linearise(transition, state, reduced.outputs),
     ]
 
 
-def _propagate(vector: ca.SX, product: ca.SX, light: list[bool], purpose: str = "F times a vector.") -> list[Stage]:
+def propagate_stages(
+    vector: ca.SX, product: ca.SX, light: list[bool], purpose: str = "F times a vector."
+) -> list[Stage]:
     given, rows = [Argument("vector", vector)], [row for row, is_light in enumerate(light) if is_light]
     stages = [Stage("propagate", purpose, given, [Argument("product", product)], 2 * vector.numel() - len(rows))]
     if rows:
@@ -92,31 +94,6 @@ def _propagate(vector: ca.SX, product: ca.SX, light: list[bool], purpose: str = 
             Stage("propagate_light", "Its cheap rows alone.", [Argument("vector", again)], [results], len(rows))
         )
     return stages
-
-
-def sampled(transition: Transition, points: int, poses: int) -> FilterEquations:
-    """For sigma points. Those that differ from the centre only in speeds and states share the work of its pose."""
-    centre, point, vector = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "vector"))
-    reduced, positions, drifts = transition.reduced, transition.positions, transition.drift is not None
-    pose, rest = Argument("x", point[:positions]), [f"x[{index}]" for index in range(positions, transition.size)]
-    motion = Argument("x", stack(point.nonzeros()[positions:]), rest)
-    readings = Argument("expected", transition.at(periodic_readings(transition), point))
-    sense = [
-        Stage("sense_pose", "What the sensors need of a pose.", [pose], [], calls=poses),
-        Stage("sense", "What the sensors should read.", [motion], [readings], calls=points),
-    ]
-    (outputs,) = _linearise(transition, centre, reduced.outputs)
-    results = [Argument("outputs", outputs.value), outputs.argument("gradients")]
-    stages = [Stage("report", "The outputs, and what all points share.", [Argument("x", centre)], results)]
-    if drifts:
-        drifted = vector + transition.at(transition.drift, vector)
-        stages += _propagate(vector, drifted, [], "A vector, half a step's drift on.")
-    stages.append(Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses))
-    forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
-    steps = (_step_arguments(form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts)) for form in forms)
-    last = (Stage("advance", "The change of the state over one step.", [motion], step, points) for step in steps)
-    kernels = [[Kernel("sense", sense)], [Kernel("step", [*stages, stage]) for stage in last], [outputs.variances()]]
-    return FilterEquations(kernels, np.zeros((0, 0), bool), [])
 
 
 def periodic_readings(transition: Transition) -> ca.SX:
@@ -136,7 +113,7 @@ def _grows_by_periods(reading: ca.SX, count: ca.SX, period: float) -> bool:
     return slope.is_constant() and not slope.is_zero() and abs(math.remainder(float(slope) / period, 1)) < 1e-9
 
 
-def _step_arguments(step: Step) -> list[Argument]:
+def step_arguments(step: Step) -> list[Argument]:
     return [Argument("change", step.change), Argument("memory", step.memory), Argument("margins", step.margins)]
 
 
@@ -170,7 +147,7 @@ class _Linear:
         return Kernel(stage.name, [stage])
 
 
-def _linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[_Linear]:
+def linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[_Linear]:
     joint = functions[0].beside(*functions[1:])
     edges = np.cumsum([0, *(function.value.numel() for function in functions)]).tolist()
     matrices = ca.vertsplit(transition.at(joint.jacobian, state), edges)
