@@ -15,6 +15,7 @@ from kinobs.studio.figure import BLUE
 from kinobs.studio.jobs import recorded_log, zipped_bundle
 from kinobs.studio.pose_panel import PosePanel
 from kinobs.studio.replay_panel import ReplayPanel
+from kinobs.studio.server import LOOPBACK, LocalServer
 from kinobs.studio.shapes import Shape, users_meshes
 from kinobs.studio.stage import Stage
 from kinobs.studio.widgets import Events, Message, offer
@@ -28,13 +29,7 @@ from kinobs.viewing.replay import Replay
 from kinobs.viewing.sketch import sketch
 from kinobs_codegen.errors import KinobsError
 
-LOOPBACK = "127.0.0.1"
 _FRAME_S, _IDLE_S = 0.02, 0.1
-
-
-class _LocalServer(viser.ViserServer):
-    def request_share_url(self, verbose: bool = True) -> None:
-        """viser would open a tunnel to the internet."""
 
 
 class Studio:
@@ -42,7 +37,7 @@ class Studio:
         if log and not log.is_file():
             raise KinobsError("no such log", file=str(log))
         self.document, self._log, self._events = Document(model), log and log.resolve(), Events()
-        self._server = _LocalServer(LOOPBACK, port, label="kinobs studio", verbose=False)
+        self._server = LocalServer(port, "kinobs studio")
         self._stage, self._is_open, self._curves_are_stale = Stage(self._server), True, True
         self._lay_out(self._server.gui)
         self._reload()

@@ -1,0 +1,47 @@
+"""Other web pages cannot work the studio. Each request goes to the test's own server, and only its headers differ."""
+
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+import viser
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from kinobs.studio.server import LOOPBACK, LocalServer
+
+
+@pytest.fixture(scope="module")
+def port():
+    server = LocalServer(0, "test")
+    yield server.get_port()
+    server.stop()
+
+
+def first_message(port, origin):
+    protocols = [f"viser-v{viser.__version__}"]
+    with connect(f"ws://{LOOPBACK}:{port}", origin=origin, subprotocols=protocols, proxy=None, max_size=None) as socket:
+        return socket.recv(timeout=60)
+
+
+def fetched(port, host):
+    with closing(HTTPConnection(LOOPBACK, port)) as connection:
+        connection.request("GET", "/", headers={"Host": f"{host}:{port}"})
+        response = connection.getresponse()
+        response.read()
+        return response
+
+
+def test_its_own_page_connects(port):
+    assert first_message(port, f"http://{LOOPBACK}:{port}")
+
+
+@pytest.mark.parametrize("origin", ["https://elsewhere.invalid", "null", f"http://{LOOPBACK}:1"])
+def test_another_page_does_not(port, origin):
+    with pytest.raises(InvalidStatus, match="403"):
+        first_message(port, origin)
+
+
+def test_the_page_is_served_under_local_names_only_and_may_not_be_framed(port):
+    assert [fetched(port, host).status for host in (LOOPBACK, "localhost", "elsewhere.invalid")] == [200, 200, 403]
+    assert fetched(port, LOOPBACK).headers["Content-Security-Policy"] == "frame-ancestors 'none'"
