@@ -46,7 +46,7 @@ def commonroad_motion(name, duration=7.0):
     noises = {name: next(value for key, value in NOISE.items() if key in name) for name in ideal}
     instruments = {name: Instrument(name, name, STEP, noise, 0, 0.0, None) for name, noise in noises.items()}
     values = {"speed": x[3], "sideslip": np.arctan2(x[10], x[3])}
-    return Truth(time, "t_s", values, inputs, ideal, instruments, list(ideal), list(ideal))
+    return Truth(time, "t_s", values, inputs, ideal, instruments, list(ideal), list(ideal), {})
 
 
 def _imu(x, rates):

@@ -1,12 +1,8 @@
-"""Reading logs in a test, and running commands on them."""
-
-from types import SimpleNamespace
+"""Reading logs in a test."""
 
 import numpy as np
-import pytest
 
 from interfaces import interface
-from kinobs.cli import main
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import read_channels
 from kinobs.recordings import read_recording
@@ -24,10 +20,3 @@ def stepped(log, step, **sensors):
     """A row for each step: the time, then each sensor or NaN."""
     samples = read_recording(log, interface(step=step, sensors=sensors)).samples
     return np.column_stack([samples.time, np.where(samples.fresh, samples.sensors, np.nan)])
-
-
-def command(capsys, *arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(list(map(str, arguments)))
-    out, err = capsys.readouterr()
-    return SimpleNamespace(code=stop.value.code, out=out, err=err)

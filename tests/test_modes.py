@@ -6,8 +6,8 @@ from math import acos, pi, sqrt, tau
 import numpy as np
 import pytest
 
+from command_line import exit_code
 from kinobs import KinobsError, linearise, sweep_modes
-from kinobs.cli import main
 from sketches import sketch
 
 HANGING = """
@@ -24,9 +24,7 @@ start = { spin_rate = 8, swing = 1 }
 
 
 def modes_command(capsys, *words):
-    with pytest.raises(SystemExit) as stop:
-        main(["modes", *words])
-    return stop.value.code, *capsys.readouterr()
+    return exit_code("modes", *words), *capsys.readouterr()
 
 
 def test_a_hanging_mass():

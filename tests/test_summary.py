@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from interfaces import estimates, interface
+from kinobs.report.summary import summary_results
 from kinobs.summary import Summary
 from kinobs_codegen.interface import Status
 
@@ -43,4 +44,4 @@ def test_only_angles_are_equal_a_turn_apart():
 def test_verdicts(status, tone, words):
     summary = Summary(RIG)
     summary.add(estimates(RIG, [0, 0], status=status), {})
-    assert summary.results().tone == tone and words in summary.results().verdict
+    assert summary_results(summary).tone == tone and words in summary_results(summary).verdict

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from kinobs.checking import check as check
     from kinobs.comparison.procedure import compare as compare
     from kinobs.delivery.addresses import write_a2l as write_a2l
+    from kinobs.delivery.bundle import generate as generate
     from kinobs.delivery.fmu import write_fmu as write_fmu
     from kinobs.demonstration import demo as demo
     from kinobs.files import write_bundle as write_bundle
     from kinobs.fitting.identification import identify as identify
     from kinobs.fitting.tuning import tune as tune
-    from kinobs.generation import generate as generate
     from kinobs.generation import generate_plant as generate_plant
     from kinobs.logs.fileset import LogFiles as LogFiles
     from kinobs.logs.writing import write_log as write_log
@@ -71,7 +71,7 @@ _MODULES = {
     "demo": "kinobs.demonstration",
     "example_names": "kinobs.catalog",
     "example_path": "kinobs.catalog",
-    "generate": "kinobs.generation",
+    "generate": "kinobs.delivery.bundle",
     "generate_plant": "kinobs.generation",
     "geometry": "kinobs.vehicles.motorcycle.geometry",
     "identify": "kinobs.fitting.identification",

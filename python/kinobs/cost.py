@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs_codegen.errors import KinobsError, unknown
 
 FIGURES = {

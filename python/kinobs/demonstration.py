@@ -2,21 +2,21 @@
 
 import tempfile
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kinobs.building import build
 from kinobs.catalog import example_path
-from kinobs.files import FilePath, replacing, write_bundle
-from kinobs.generation import generate
+from kinobs.delivery.bundle import generate
+from kinobs.files import FilePath, replacing_if_given, write_bundle
 from kinobs.logs.writing import write_log
 from kinobs.progress import Progress, silent
 from kinobs.report.checks import verification_results
 from kinobs.report.content import Results
 from kinobs.report.envelope import Envelope
 from kinobs.report.estimates import estimates_page
+from kinobs.report.summary import summary_results
 from kinobs.running import replay_to_file
 from kinobs.simulation import simulate
 from kinobs.summary import Summary
@@ -39,7 +39,7 @@ class Demo:
         }
 
     def results(self) -> Results:
-        run, checks = self.summary.results(), verification_results(self.verification)
+        run, checks = summary_results(self.summary), verification_results(self.verification)
         tone = run.tone if self.verification.passed else checks.tone
         return Results(f"{run.verdict} {checks.verdict}", tone, run.notes, [*run.tables, *checks.tables])
 
@@ -60,7 +60,7 @@ def demo(
         log, estimates = folder / "demo_log.csv", folder / "demo_estimates.csv"
         progress("Generating", 0.0)
         write_bundle(generate(model, options), folder / f"{EXAMPLE}_c")
-        with replacing(report, [log, estimates, *keep]) if report else nullcontext() as page:
+        with replacing_if_given(report, [log, estimates, *keep]) as page:
             progress("Compiling", 0.0)
             observer = build(model, options)
             write_log(log, simulate(model, options, seed=seed, progress=progress))

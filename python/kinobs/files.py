@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,6 +31,11 @@ def replacing(path: FilePath, keep: Iterable[object] = ()) -> Iterator[BinaryIO]
         if error.filename and not str(error.filename).endswith(".partial"):
             raise
         raise KinobsError(f"cannot be written: {error.strerror or error}", file=str(path)) from error
+
+
+def replacing_if_given(path: FilePath | None, keep: Iterable[object]) -> AbstractContextManager[BinaryIO | None]:
+    """For a report. Open it before the work, so that a name that will not do is refused at once."""
+    return replacing(path, keep) if path else nullcontext()
 
 
 @contextmanager

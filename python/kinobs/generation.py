@@ -9,24 +9,8 @@ from kinobs_codegen.mapping.attachment import with_mapping
 from kinobs_codegen.options import DEFAULTS, Options
 
 
-def generate(model: ModelSource, options: Options = DEFAULTS, *, self_test: bool = True) -> Bundle:
-    """The observer with all that an integrator needs: its guide, its A2L file and its self-test."""
-    from kinobs.delivery.a2l import a2l_text
-    from kinobs.delivery.guide import guide_text
-    from kinobs.delivery.self_test import self_test_files
-
-    model = load(model)
-    with located(file=model.file):
-        designed = design(model, options)
-        code = bundle(designed)
-        files = code.files | (self_test_files(designed, code) if self_test else {})
-        files["GUIDE.md"] = guide_text(designed, code, self_test)
-        files[f"{code.interface.prefix}.a2l"] = a2l_text(code.interface)
-        return with_mapping(Bundle(code.interface, files), designed.system, options.mapping)
-
-
 def generate_code(model: ModelSource, options: Options = DEFAULTS) -> Bundle:
-    """The same observer with nothing beside it, which is quicker."""
+    """The observer alone, which is quicker than `kinobs.generate` with its guide and self-test."""
     model = load(model)
     with located(file=model.file):
         designed = design(model, options)

@@ -12,7 +12,7 @@ from kinobs.modelfile import ModelSource, load
 from kinobs.plant import Plant, plant_of, state_units
 from kinobs.progress import Progress, silent
 from kinobs.reference.equilibrium import Balance
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import require_known_values, with_options

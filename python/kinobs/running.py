@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from kinobs.building import build, ready_for_logs
-from kinobs.files import FilePath, replacing
+from kinobs.files import FilePath, replacing_if_given
 from kinobs.logs.fileset import Log, files_read, log_name
 from kinobs.logs.steps import Steps, open_steps
 from kinobs.logs.writing import table_writer
@@ -16,6 +16,7 @@ from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
 from kinobs.recordings import gather
 from kinobs.report.envelope import Envelope
+from kinobs.report.summary import summary_results
 from kinobs.samples import Estimates, Floats, Samples
 from kinobs.smoothing.smoother import Smoother, build_smoother
 from kinobs.summary import Summary
@@ -79,7 +80,7 @@ def run_to_file(
     """
     keep = [model, *files_read(log), *keep]
     with (
-        replacing(report, [out, *keep]) if report else nullcontext() as page,
+        replacing_if_given(report, [out, *keep]) as page,
         _started(model, options, smooth, target, port, progress or silent) as observer,
     ):
         envelope = Envelope(observer.interface) if page else None
@@ -88,7 +89,7 @@ def run_to_file(
             from kinobs.report.estimates import estimates_page  # plotly and jinja2 are slow to import
 
             origin = {"Log": log_name(log)} | ({"Estimates": "smoothed"} if smooth else {})
-            page.write(estimates_page(summary.results(), envelope, options, origin))
+            page.write(estimates_page(summary_results(summary), envelope, options, origin))
     return summary
 
 

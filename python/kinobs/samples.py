@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs_codegen.interface import Interface
 
 Floats = NDArray[np.float64]

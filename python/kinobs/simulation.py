@@ -38,6 +38,8 @@ class Truth:
     logged: list[str]
     observed: list[str]
     """The channels that the observer reads, in its order."""
+    units: dict[str, str]
+    """Of the sensors and inputs by column, and of the freedoms and outputs by name."""
 
     def log(self, seed: int = 0) -> Columns:
         """The table that `kinobs simulate` writes."""
@@ -92,7 +94,16 @@ def true_motion(
         values, inputs, ideal = _record(plant, time, progress or silent)
     time = time[: len(next(iter(values.values()), time))]  # a lookup may have halted it
     logged = list(instruments) if options.sensors is None else observed
-    return Truth(time, model.observer.time_column or "t_s", values, inputs, ideal, instruments, logged, observed)
+    time_column = model.observer.time_column or "t_s"
+    return Truth(time, time_column, values, inputs, ideal, instruments, logged, observed, _units(plant))
+
+
+def _units(plant: Plant) -> dict[str, str]:
+    system = plant.system
+    units = {name: system.mechanism.coordinates[name].unit for name in plant.reduced.freedoms.positions}
+    units |= {name: output.unit for name, output in system.model.outputs.items()}
+    units |= {each.column: each.unit for each in system.channels}
+    return units | {each.column: each.unit for each in system.inputs.values()}
 
 
 def _times(system: System, duration: float | None) -> Floats:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kinobs.report.content import Cell, Exact, Results, Table, Tone
-from kinobs.report.notebook import Shown
 from kinobs.samples import Estimates, Floats
-from kinobs_codegen.interface import STATUS_MEANINGS, Interface, Status
+from kinobs.shown import Shown
+from kinobs_codegen.interface import Interface, Status
 
 
 def errors(estimates: Estimates, index: int, truth: Floats) -> Floats:
@@ -97,30 +96,3 @@ class Summary(Shown):
             "errors": {name: score.to_dict() for name, score in self.scores.items()},
             "notes": self.notes,
         }
-
-    def results(self) -> Results:
-        ran = f"{self.interface.name} ran {self.steps:,} steps over {self.end_s - self.start_s:.6g} s"
-        if self.troubled_steps:
-            verdict = f"{ran}, and flagged a problem in {self.troubled_steps:,} of them."
-        else:
-            verdict = f"{ran}, and flagged no problem." if self.settled_steps else f"{ran}, but never settled."
-        is_good = self.settled_steps and not (self.troubled_steps or self.notes)
-        tone: Tone = "bad" if Status.DIVERGED in self.flags else "good" if is_good else "warning"
-        tables = [table for table in (self._flag_table(), self._error_table()) if table.rows]
-        return Results(verdict, tone, self.notes, tables)
-
-    def _flag_table(self) -> Table:
-        rows: list[list[Cell]] = [
-            [flag.name, count.steps, Exact(count.first_s), STATUS_MEANINGS[flag]]
-            for flag, count in sorted(self.flags.items())
-        ]
-        return Table("Status flags", ["Flag", "Steps", "First at, s", "Meaning"], rows)
-
-    def _error_table(self) -> Table:
-        rows: list[list[Cell]] = [
-            [name, score.unit, score.whole.root, score.settled.root, 100 * score.to_dict()["within_3_std"]]
-            for name, score in self.scores.items()
-            if score.whole.count
-        ]
-        headings = ["Estimate", "Unit", "RMSE", "RMSE once settled", "Within 3 std, %"]
-        return Table("Error against the log's ref_ columns", headings, rows)

@@ -8,9 +8,9 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 import kinobs
+from command_line import exit_code
 from hatch import hatch_file
 from kinobs import Options
-from kinobs.cli import main
 from kinobs.report.findings import findings_results
 from sketches import sketch
 
@@ -119,9 +119,7 @@ def test_doubts(old, new, warning, tmp_path):
 
 def test_the_command(tmp_path, capsys):
     def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main(["check", str(hatch_file(tmp_path)), *arguments])
-        return stop.value.code, capsys.readouterr().out
+        return exit_code("check", hatch_file(tmp_path), *arguments), capsys.readouterr().out
 
     code, out = run("--json", "--report", str(tmp_path / "check.html"))
     result = json.loads(out)

@@ -9,22 +9,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import command_line
 import kinobs
-from kinobs.cli import main
 
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     """Runs `kinobs` in an empty folder. Text is split at spaces; further arguments are taken whole."""
     monkeypatch.chdir(tmp_path)
-
-    def run(words, *more):
-        with pytest.raises(SystemExit) as stop:
-            main([*words.split(), *map(str, more)])
-        out, err = capsys.readouterr()
-        return SimpleNamespace(code=stop.value.code, out=out, err=err)
-
-    return run
+    return lambda words, *more: command_line.command(capsys, *words.split(), *more)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +79,8 @@ def test_verify_exits_by_its_verdict(command, monkeypatch, tmp_path, passed, cod
 
 def test_shared_options_reach_the_api(command, monkeypatch, tmp_path):
     seen = []
-    monkeypatch.setattr("kinobs.simulation.simulate", lambda _, options, **__: seen.append(options) or {"t_s": [0.0]})
+    truth = SimpleNamespace(time=[0.0], log=lambda _: {"t_s": [0.0]})
+    monkeypatch.setattr("kinobs.simulation.true_motion", lambda _, options, **__: seen.append(options) or truth)
     (tmp_path / "tuned.toml").write_text('[values]\ng = 9\nmass = "2 kg"\ngyro.noise = 0.1\n')
     flags = "--settings tuned.toml --set g=8.81 --sensors a,b --estimate m --estimate k --unknown-forces --adaptive"
     command(f"simulate four_bar --out log.csv --integrator rk4 --formulation penalty {flags} --step", "2 ms")

@@ -8,12 +8,12 @@ import pytest
 
 import kinobs
 import oscillator as linear
+from command_line import command
 from kinobs import KinobsError, Options
 from kinobs.comparison.outcome import Comparison, Row
 from kinobs.comparison.variants import Variant
 from kinobs.cost import Cost
 from kinobs.report.comparison import comparison_results
-from logfiles import command
 from sketches import rms
 
 MODEL = linear.oscillator()

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import kinobs
+from command_line import exit_code
 from delivery import rigs
 from delivery.integration import follow_guide
-from kinobs.cli import main
 from sketches import sketch
 from toolchain import CORTEX_M4, succeed
 
@@ -41,8 +41,7 @@ def project(tmp_path_factory):
 def test_writing_a_parameter_at_its_address_changes_the_estimate(project, monkeypatch):
     monkeypatch.chdir(project)
     command = re.findall(r"^kinobs (a2l .*)", (project / "rich" / "GUIDE.md").read_text(), re.MULTILINE)[0].split()
-    with pytest.raises(SystemExit, match=r"^0$"):
-        main(command)
+    assert exit_code(*command) == 0
     found = {name: str(address) for name, address in addresses(project / command[-1]).items()}
 
     def measure(name, *calibration):

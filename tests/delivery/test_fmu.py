@@ -12,8 +12,8 @@ from fmpy.fmi1 import FMICallException
 from fmpy.validation import validate_fmu
 
 import kinobs
+from command_line import exit_code
 from delivery import rigs
-from kinobs.cli import main
 from sketches import assert_within, sketch
 from toolchain import STRICT, succeed
 
@@ -122,7 +122,6 @@ def test_the_plant_reproduces_simulate(rich, tmp_path):
 @pytest.mark.parametrize(("out", "written"), [("folder", "folder/pendulum.fmu"), ("my.fmu", "my.fmu")])
 def test_the_command(out, written, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(SystemExit, match=r"^0$"):
-        main(["generate", "pendulum", "--fmu", "--out", out, "--json"])
+    assert exit_code("generate", "pendulum", "--fmu", "--out", out, "--json") == 0
     assert json.loads(capsys.readouterr().out) == {"files": [str(Path(written))], "binary": fmpy.platform}
     assert "sources/pendulum.c" in zipfile.ZipFile(written).namelist()

@@ -11,12 +11,12 @@ from scipy.signal import lfilter
 
 import kinobs
 import oscillator as linear
+from command_line import command
 from kinobs import KinobsError, Options
 from kinobs.fitting.fit import fit_to_logs
 from kinobs.fitting.unknowns import Unknown, noise_unknowns
 from kinobs.progress import silent
 from kinobs.recordings import read_recordings
-from logfiles import command
 from sketches import rms
 from support import shared_file
 

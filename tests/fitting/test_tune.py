@@ -7,8 +7,8 @@ import pytest
 
 import kinobs
 import oscillator as linear
+from command_line import command
 from kinobs import KinobsError, Options
-from logfiles import command
 from sketches import rms
 from support import shared_file
 

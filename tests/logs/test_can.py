@@ -8,10 +8,11 @@ from asammdf import MDF
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kinobs
+from command_line import command
 from kinobs import LogFiles
 from kinobs.logs.formats import frames
 from kinobs_codegen.errors import KinobsError
-from logfiles import RAV4, channel, command, stepped
+from logfiles import RAV4, channel, stepped
 from support import shared_file
 
 DBC = """VERSION ""

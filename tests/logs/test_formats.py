@@ -12,10 +12,11 @@ from asammdf import MDF, Signal
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kinobs
+from command_line import command
 from kinobs.logs.formats import mdf as mdf_format
 from kinobs.logs.writing import table_writer
 from kinobs_codegen.errors import KinobsError
-from logfiles import channel, command, stepped
+from logfiles import channel, stepped
 
 TIME, ANGLE, RATE = np.array([0, 0.5, 1]), np.array([0.25, 0.75, 0.001]), np.array([-1.5, nan, 3.5])
 TABLE = np.column_stack([TIME, ANGLE, RATE])

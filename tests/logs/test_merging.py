@@ -8,10 +8,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import kinobs
+from command_line import command
 from kinobs import LogFiles
 from kinobs.logs import merging, text
 from kinobs_codegen.errors import KinobsError
-from logfiles import command, stepped
+from logfiles import stepped
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import kinobs
-from logfiles import RAV4, channel, command
+from command_line import command
+from logfiles import RAV4, channel
 from support import shared_file
 
 MAPPING = """

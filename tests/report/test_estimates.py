@@ -10,6 +10,7 @@ import pytest
 from interfaces import estimates, interface
 from kinobs.report.envelope import Envelope
 from kinobs.report.estimates import estimates_page
+from kinobs.report.summary import summary_results
 from kinobs.summary import Summary
 from kinobs_codegen.interface import Status
 from kinobs_codegen.options import Options
@@ -21,7 +22,7 @@ def page_of(rig, chunks, options=None):
         truth = {signal.name: np.zeros(len(chunk.time)) for signal in rig.estimates}
         summary.add(chunk, truth)
         envelope.add(chunk, truth)
-    return estimates_page(summary.results(), envelope, options or Options(), {}).decode()
+    return estimates_page(summary_results(summary), envelope, options or Options(), {}).decode()
 
 
 def figures(page):

@@ -8,7 +8,7 @@ import pytest
 
 import kinobs
 from chromium import browser_page
-from kinobs.cli import main
+from command_line import exit_code
 from kinobs.report.content import Results
 from kinobs.report.series import simulation_page
 
@@ -17,12 +17,6 @@ from kinobs.report.series import simulation_page
 def page():
     with browser_page() as page:
         yield page
-
-
-def kinobs_says(*words):
-    with pytest.raises(SystemExit) as stop:
-        main(list(map(str, words)))
-    return stop.value.code
 
 
 def opened(page, file):
@@ -35,9 +29,9 @@ def opened(page, file):
 
 def test_a_simulation_and_the_innovations_of_its_run(page, tmp_path):
     log, report = tmp_path / "log.csv", tmp_path / "page.html"
-    assert kinobs_says("simulate", "four_bar", "--out", log, "--duration", 2, "--report", report) == 0
+    assert exit_code("simulate", "four_bar", "--out", log, "--duration", 2, "--report", report) == 0
     assert len(opened(page, report)["gyro1"]) == 401 and page.get_by_text("gyro1, rad/s").count()
-    assert kinobs_says("run", "four_bar", log, "--out", tmp_path / "out.csv", "--report", report) == 0
+    assert exit_code("run", "four_bar", log, "--out", tmp_path / "out.csv", "--report", report) == 0
     assert 0.05 < np.nanstd(np.array(opened(page, report)["gyro1"], float)) < 2
 
 
@@ -46,12 +40,12 @@ def test_a_simulation_and_the_innovations_of_its_run(page, tmp_path):
     [(["modes", "four_bar", "--sweep", "g=5:10:3"], "Growth rate"), (["geometry", "motorcycle_telelever"], "trail")],
 )
 def test_curves(page, tmp_path, words, caption):
-    assert kinobs_says(*words, "--report", tmp_path / "page.html") == 0
+    assert exit_code(*words, "--report", tmp_path / "page.html") == 0
     assert len(set(opened(page, tmp_path / "page.html")[caption])) >= 3
 
 
 def test_a_report_never_replaces_the_log(tmp_path):
-    assert kinobs_says("simulate", "four_bar", "--out", tmp_path / "log.csv", "--report", tmp_path / "log.csv") == 2
+    assert exit_code("simulate", "four_bar", "--out", tmp_path / "log.csv", "--report", tmp_path / "log.csv") == 2
     assert not list(tmp_path.iterdir())
 
 
@@ -66,6 +60,11 @@ def test_an_hour_keeps_its_spike_and_markup_stays_text(page, tmp_path):
 
 def test_results_show_themselves_in_a_notebook():
     estimates = kinobs.run("four_bar", kinobs.simulate("four_bar", duration=0.5))
-    for result, title in (estimates, "Estimates of"), (kinobs.linearise("four_bar"), "Modes"):
+    shown = {
+        "Estimates of": estimates,
+        "Modes": kinobs.linearise("four_bar"),
+        "Suspension": kinobs.geometry("motorcycle"),
+    }
+    for title, result in shown.items():
         frame = re.fullmatch(r'<iframe [^>]* srcdoc="([^"<]*)"></iframe>', result._repr_html_())
         assert f"<h1>{title}" in html.unescape(frame[1])

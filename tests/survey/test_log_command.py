@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import kinobs
+from command_line import command
 from kinobs.logs import memory
-from logfiles import RAV4, command
+from logfiles import RAV4
 from support import shared_file
 
 SENSORS = ["--sensors", "gyro1,encoder1,accel_radial"]

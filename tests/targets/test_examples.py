@@ -5,16 +5,10 @@ import json
 import pytest
 
 import kinobs
-from kinobs.cli import main
+from command_line import exit_code
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
 from targets.probe import MICROCONTROLLERS, needs
-
-
-def run_command(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        main([str(argument) for argument in arguments])
-    return stop.value.code
 
 
 def bits(estimates):
@@ -38,7 +32,7 @@ def test_a_target_gives_the_bits_of_the_host(five_bar, target, level):
 
 def test_bench_prints_its_figures_and_fails_over_budget(capsys):
     budget = "instructions_max=10,flash_bytes=1e6"
-    assert run_command("bench", "four_bar", "--target", needs("cortex-m4f"), "--budget", budget, "--json") == 1
+    assert exit_code("bench", "four_bar", "--target", needs("cortex-m4f"), "--budget", budget, "--json") == 1
     cost = json.loads(capsys.readouterr().out)
     assert cost["over_budget"] == ["instructions_max"]
     assert cost["step_s"] == 0.005
@@ -47,16 +41,16 @@ def test_bench_prints_its_figures_and_fails_over_budget(capsys):
 
 
 def test_bench_on_the_host_gives_a_time(capsys):
-    assert run_command("bench", "four_bar", "--no-breakdown") == 0
+    assert exit_code("bench", "four_bar", "--no-breakdown") == 0
     assert "microseconds per step of 5 ms" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("budget", "message"), [("flash", "FIGURE=NUMBER"), ("flash_byte=1", "did you mean")])
 def test_a_bad_budget_is_refused(budget, message, capsys):
-    assert run_command("bench", "four_bar", "--budget", budget) == 2
+    assert exit_code("bench", "four_bar", "--budget", budget) == 2
     assert message in capsys.readouterr().err
 
 
 def test_firmware_writes_an_image(tmp_path):
-    assert run_command("firmware", "four_bar", "--target", needs("stm32f405"), "--out", tmp_path / "m.elf") == 0
+    assert exit_code("firmware", "four_bar", "--target", needs("stm32f405"), "--out", tmp_path / "m.elf") == 0
     assert (tmp_path / "m.elf").read_bytes().startswith(b"\x7fELF")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import kinobs
+from command_line import exit_code
 from delivery import rigs
 from kinobs.bench import bench, bench_bundle
 from kinobs.building import load_bundle
@@ -16,7 +17,7 @@ from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
 from kinobs_codegen.options import Filter
 from targets.probe import MICROCONTROLLERS, needs, probe, samples_of
-from targets.test_examples import bits, run_command
+from targets.test_examples import bits
 
 STEPS = 200
 WHOLE_MATRIX = [(name, None, "-O2") for name in kinobs.example_names()]
@@ -108,17 +109,17 @@ def test_two_observers_pass_their_self_tests_and_run_in_one_image():
 
 def test_run_on_a_target_writes_the_host_s_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert run_command("simulate", "pendulum", "--out", "log.csv", "--duration", 2) == 0
-    assert run_command("run", "pendulum", "log.csv", "--out", "host.csv") == 0
-    assert run_command("run", "pendulum", "log.csv", "--out", "chip.csv", "--target", needs("rv32imafc")) == 0
+    assert exit_code("simulate", "pendulum", "--out", "log.csv", "--duration", 2) == 0
+    assert exit_code("run", "pendulum", "log.csv", "--out", "host.csv") == 0
+    assert exit_code("run", "pendulum", "log.csv", "--out", "chip.csv", "--target", needs("rv32imafc")) == 0
     assert (tmp_path / "chip.csv").read_bytes() == (tmp_path / "host.csv").read_bytes()
     for wrong in (["--target", "rv32"], ["--target", "stm32f405", "--port", tmp_path / "absent"]):
-        assert run_command("run", "pendulum", "log.csv", "--out", "none.csv", *wrong) == 2
+        assert exit_code("run", "pendulum", "log.csv", "--out", "none.csv", *wrong) == 2
     assert not (tmp_path / "none.csv").exists()
 
 
 def test_verify_on_a_target_compares_its_bits(capsys):
-    assert run_command("verify", "pendulum", "--target", needs("cortex-m4f"), "--json") == 0
+    assert exit_code("verify", "pendulum", "--target", needs("cortex-m4f"), "--json") == 0
     assert [check["error"] for check in json.loads(capsys.readouterr().out)["checks"] if check["part"] == "target"] == [
         0
     ]

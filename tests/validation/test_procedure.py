@@ -8,10 +8,10 @@ import pytest
 from scipy import signal, stats
 
 import kinobs
+from command_line import command
 from kinobs.validation.runs import Conditioning
 from kinobs.validation.statistics import Band, chance_of
 from kinobs_codegen.errors import KinobsError
-from logfiles import command
 
 MODEL = """
 gravity = [0, 0]

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 
 Pose = dict[str, float]
 

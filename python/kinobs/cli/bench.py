@@ -3,9 +3,10 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.reporting import facts, report_file
+from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.cli.target_options import Port, TargetName
+from kinobs.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -29,7 +30,7 @@ def command(
 
     Exits with 1 if a figure is over its budget.
     """
-    with showing_progress() as progress, report_file(report, inputs) as page:
+    with showing_progress() as progress, replacing_if_given(report, inputs) as page:
         from kinobs.bench import bench
         from kinobs.cost import check_budget
         from kinobs.report.cost import cost_page, cost_results

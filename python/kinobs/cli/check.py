@@ -2,6 +2,7 @@ import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -13,13 +14,13 @@ def command(
 
     Exits with 1 if no observer can be generated.
     """
-    with showing_progress("Checking") as progress:
+    with showing_progress("Checking") as progress, replacing_if_given(report, inputs) as page:
         from kinobs.checking import check
-        from kinobs.report.findings import findings_results, write_findings_page
+        from kinobs.report.findings import findings_page, findings_results
 
         findings = check(model, options, progress=progress)
-        if report:
-            write_findings_page(report, findings, keep=inputs)
+        if page:
+            page.write(findings_page(findings))
     if as_json:
         print_json(findings.to_dict())
     else:

@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
@@ -7,6 +6,7 @@ from kinobs.cli.fitting import Skip
 from kinobs.cli.log_options import ManyLogs
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, number_or_text, split_names, with_options
+from kinobs.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -38,10 +38,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare observers on logs or simulated runs, and recommend one."""
-    from kinobs.files import replacing
     from kinobs.report.comparison import comparison_page, comparison_results
 
-    with replacing(report, inputs) if report else nullcontext() as page, showing_progress() as progress:
+    with replacing_if_given(report, inputs) as page, showing_progress() as progress:
         from kinobs.comparison.procedure import compare
 
         comparison = compare(

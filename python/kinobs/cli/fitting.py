@@ -1,13 +1,13 @@
 """What the commands that fit a model to logs share."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
+from kinobs.files import replacing, replacing_if_given
 from kinobs.progress import Progress
 
 if TYPE_CHECKING:
@@ -23,11 +23,10 @@ Skip = Annotated[
 def fit_and_write(
     fitting: Callable[[Progress], "Fit"], out: Path, report: Path | None, keep: list[object], as_json: bool
 ) -> None:
-    from kinobs.files import replacing
     from kinobs.report.fit import fit_page, fit_results
 
     # The files are opened first, so that a wrong name does not cost a whole fit.
-    with replacing(out, keep) as file, replacing(report, [out, *keep]) if report else nullcontext() as page:
+    with replacing(out, keep) as file, replacing_if_given(report, [out, *keep]) as page:
         with showing_progress() as progress:
             fit = fitting(progress)
         file.write(fit.settings_text().encode())

@@ -26,8 +26,9 @@ def command(
         _write_fmu(model, out, options, plant, inputs, as_json)
         return
     with showing_progress("Generating"):
+        from kinobs.delivery.bundle import generate
         from kinobs.files import write_bundle
-        from kinobs.generation import generate, generate_plant
+        from kinobs.generation import generate_plant
 
         bundle = generate_plant(model, options) if plant else generate(model, options, self_test=self_test)
         paths = write_bundle(bundle, out, force=force)

@@ -3,8 +3,9 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.reporting import facts, report_file
+from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.files import replacing_if_given
 from kinobs.report.geometry import geometry_page, geometry_results
 from kinobs_codegen.options import Options
 
@@ -19,7 +20,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Tabulate a motorcycle's geometry over its suspension travel."""
-    with showing_progress("Moving the suspensions"), report_file(report, inputs) as page:
+    with showing_progress("Moving the suspensions"), replacing_if_given(report, inputs) as page:
         from kinobs.vehicles.motorcycle.geometry import geometry
 
         found = geometry(model, options, spacing=spacing)

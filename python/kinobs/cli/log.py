@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +6,7 @@ import typer
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.output import print_json, print_results, say, showing_progress
 from kinobs.cli.shared import AsJson, Report, with_options
+from kinobs.files import replacing_if_given, write_new
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -24,7 +24,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List a log's channels, rates, gaps and clipping."""
-    from kinobs.files import replacing, write_new
     from kinobs.report.inspection import inspection_page, inspection_results
     from kinobs.survey.inspection import inspect_log
 
@@ -32,7 +31,7 @@ def command(
         raise KinobsError("needs --model", "--out" if out else "--map")
     if out and options.mapping:
         raise KinobsError("a mapping is proposed only where there is none; leave out --map", "--out")
-    with replacing(report, [out, *inputs]) if report else nullcontext() as page, showing_progress() as progress:
+    with replacing_if_given(report, [out, *inputs]) as page, showing_progress() as progress:
         inspection = inspect_log(log, model, options, progress=progress)
         if page:
             page.write(inspection_page(inspection))

@@ -1,13 +1,12 @@
-import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.reporting import facts, logged_units, report_file
+from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
-from kinobs.report.content import Cell, Results, Table
+from kinobs.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 _PATH_HELP = "A file of x and y in metres, eight[:RADIUS] or straight[:LENGTH]."
@@ -30,8 +29,9 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Ride a motorcycle along a path, and log its sensors."""
-    with showing_progress("Assembling") as progress, report_file(report, [out, path, *inputs]) as page:
+    with showing_progress("Assembling") as progress, replacing_if_given(report, [out, path, *inputs]) as page:
         from kinobs.logs.writing import table_writer
+        from kinobs.report.ride import ride_page, ride_results
         from kinobs.vehicles.motorcycle.ride import ride
         from kinobs.vehicles.motorcycle.rider import Style
 
@@ -39,29 +39,13 @@ def command(
         with table_writer(out, keep=[*inputs, path], nan_as_empty=True) as write:
             done = ride(model, path, style, options, roughness=roughness, progress=progress)
             write(log := done.truth.log(seed))
+        results = ride_results(done, [f"The log is in {out}."])
         if page:
-            from kinobs.report.series import ride_page
-
             made_from = facts(model, options, path=path, style=style, roughness=roughness, seed=seed)
-            page.write(ride_page(_results(done.to_dict(), out), log, logged_units(model, options), made_from))
+            page.write(ride_page(results, log, done.truth.units, made_from))
     if as_json:
         print_json({"out": str(out), **done.to_dict()})
     else:
-        print_results(_results(done.to_dict(), out))
+        print_results(results)
     if done.fall:
         raise typer.Exit(1)
-
-
-def _results(found: dict[str, Any], out: Path) -> Results:
-    peaks: list[list[Cell]] = [
-        ["distance from the path", found["max_offset_m"], "m"],
-        ["roll", math.degrees(found["max_roll_rad"]), "deg"],
-        ["speed", found["max_speed_mps"], "m/s"],
-        ["steering torque", found["max_steer_torque_Nm"], "N m"],
-    ]
-    gains = Table("The rider's gains", list(found["gains"][0]), [list(row.values()) for row in found["gains"]])
-    tables, notes = [Table("Peaks", ("of", "value", "unit"), peaks), gains], [f"The log is in {out}."]
-    when = f"t = {found['time_s']:.3f} s, after {found['distance_m']:.0f} m"
-    if found["fall"]:
-        return Results(f"The ride ended at {when}: {found['fall']}.", "bad", notes, tables)
-    return Results(f"Reached the end of the path at {when}.", "good", notes, tables)

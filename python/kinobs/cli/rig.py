@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
-from kinobs.cli.reporting import facts, report_file
+from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.files import replacing_if_given
 from kinobs.report.content import Cell, Results, Table
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
@@ -34,7 +35,7 @@ def command(
     """Shake a motorcycle on a durability rig, or find the drive that repeats a recording."""
     if (log := drive or targets) is None or (drive and targets):
         raise KinobsError("give either --drive or --targets")
-    with showing_progress("Mounting") as progress, report_file(report, [out, log, *inputs]) as page:
+    with showing_progress("Mounting") as progress, replacing_if_given(report, [out, log, *inputs]) as page:
         from kinobs.logs.writing import table_writer
         from kinobs.vehicles.motorcycle.load_identification import identify_loads
         from kinobs.vehicles.motorcycle.rig import DurabilityRig

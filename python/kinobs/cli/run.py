@@ -25,6 +25,7 @@ def command(
 ) -> None:
     """Run the compiled observer on a log."""
     with showing_progress() as progress:
+        from kinobs.report.summary import summary_results
         from kinobs.running import run_to_file
 
         summary = run_to_file(
@@ -42,4 +43,4 @@ def command(
     if as_json:
         print_json(summary.to_dict())
     else:
-        print_results(summary.results())
+        print_results(summary_results(summary))

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
-from kinobs.cli.reporting import facts, logged_units, report_file
+from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
+from kinobs.files import replacing_if_given
 from kinobs.report.content import Results
 from kinobs_codegen.options import Options
 
@@ -22,19 +23,19 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Simulate the motion, with noisy sensors."""
-    with showing_progress("Simulating") as progress, report_file(report, [out, *inputs]) as page:
+    with showing_progress("Simulating") as progress, replacing_if_given(report, [out, *inputs]) as page:
         from kinobs.logs.writing import table_writer
-        from kinobs.simulation import simulate
+        from kinobs.simulation import true_motion
 
         with table_writer(out, keep=inputs, nan_as_empty=True) as write:
-            log = simulate(model, options, seed=seed, duration=duration, progress=progress)
-            write(log)
-        rows = len(next(iter(log.values())))
+            truth = true_motion(model, options, duration=duration, progress=progress)
+            write(log := truth.log(seed))
+        rows = len(truth.time)
         if page:
             from kinobs.report.series import simulation_page
 
             results = Results(f"Simulated {rows:,} rows.", notes=[f"The log is in {out}."])
-            page.write(simulation_page(results, log, logged_units(model, options), facts(model, options, seed=seed)))
+            page.write(simulation_page(results, log, truth.units, facts(model, options, seed=seed)))
     if as_json:
         print_json({"out": str(out), "rows": rows, "columns": list(log)})
     else:

@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -6,6 +5,7 @@ import typer
 from kinobs.cli.log_options import ManyLogs
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, split_names, with_options
+from kinobs.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -28,12 +28,11 @@ def command(
 
     Exits with 1 if a channel disagrees.
     """
-    from kinobs.files import replacing
     from kinobs.report.validation import validation_page, validation_results
     from kinobs.validation.procedure import validate
 
     names = split_names(zero or [])
-    with replacing(report, inputs) if report else nullcontext() as page, showing_progress() as progress:
+    with replacing_if_given(report, inputs) as page, showing_progress() as progress:
         validation = validate(
             model, logs, options, cutoff=cutoff, quiet=quiet, zero=names, tolerance=tolerance, progress=progress
         )

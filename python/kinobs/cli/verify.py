@@ -3,6 +3,7 @@ import typer
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.cli.target_options import Port, TargetName
+from kinobs.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -21,13 +22,13 @@ def command(
 
     Exits with 1 if a check fails.
     """
-    with showing_progress("Verifying") as progress:
-        from kinobs.report.checks import verification_results, write_verification_page
+    with showing_progress("Verifying") as progress, replacing_if_given(report, inputs) as page:
+        from kinobs.report.checks import verification_page, verification_results
         from kinobs.verification import verify
 
         verification = verify(model, options, seed=seed, target=target, port=port, progress=progress)
-        if report:
-            write_verification_page(report, verification, verification.interface, options, seed, keep=inputs)
+        if page:
+            page.write(verification_page(verification, options, {"Seed": str(seed)}))
     if as_json:
         print_json(verification.to_dict())
     else:

@@ -11,7 +11,7 @@ from scipy.special import chdtri
 from kinobs.comparison.scoring import RunScore, known_mean
 from kinobs.comparison.variants import Variant
 from kinobs.cost import Cost
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs_codegen.interface import Interface
 
 AS_GOOD = 1.1

@@ -14,9 +14,9 @@ from kinobs.fitting.unknowns import Unknown
 from kinobs.observer import Observer
 from kinobs.progress import Progress
 from kinobs.recordings import Recording
-from kinobs.report.notebook import Shown
 from kinobs.samples import Floats
 from kinobs.settings import settings_text
+from kinobs.shown import Shown
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
 from kinobs_codegen.options import Options

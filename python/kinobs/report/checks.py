@@ -1,11 +1,9 @@
 """The results of `verify`."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from kinobs.files import FilePath, replacing
 from kinobs.report.content import Cell, Results, Table
-from kinobs_codegen.interface import Interface
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
@@ -29,16 +27,9 @@ def _outcome(check: "Check") -> str:
     return "reported only" if check.limit is None else "passed"
 
 
-def write_verification_page(
-    path: FilePath,
-    verification: "Verification",
-    interface: Interface,
-    options: Options,
-    seed: int,
-    keep: Iterable[object] = (),
-) -> None:
+def verification_page(verification: "Verification", options: Options, facts: Mapping[str, str]) -> bytes:
     from kinobs.report.page import observer_facts, page  # plotly and jinja2 are slow to import
 
-    facts = {**observer_facts(interface, options), "Seed": str(seed)}
-    with replacing(path, keep) as file:
-        file.write(page(f"Verification of {interface.name}", verification_results(verification), [], facts))
+    interface = verification.interface
+    made_from = {**observer_facts(interface, options), **facts}
+    return page(f"Verification of {interface.name}", verification_results(verification), [], made_from)

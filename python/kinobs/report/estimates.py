@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from kinobs.report.content import Results
 from kinobs.report.envelope import Envelope, Key
 from kinobs.report.page import BLUE, GREY, ORANGE, PALE_BLUE, RED, Plot, Section, figure, observer_facts, page
+from kinobs.report.summary import summary_results
 from kinobs.samples import Estimates, Floats
 from kinobs.summary import Summary
 from kinobs_codegen.interface import Signal, Status
@@ -39,7 +40,7 @@ def page_in_memory(estimates: Estimates) -> bytes:
     summary, envelope = Summary(estimates.interface), Envelope(estimates.interface)
     summary.add(estimates, {})
     envelope.add(estimates, {})
-    return estimates_page(summary.results(), envelope, DEFAULTS, {})
+    return estimates_page(summary_results(summary), envelope, DEFAULTS, {})
 
 
 class _Drawing:

@@ -1,10 +1,9 @@
 """The findings of `check`, in words and tables."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kinobs.files import FilePath, replacing
 from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
@@ -28,11 +27,6 @@ def findings_results(findings: "Findings") -> Results:
         return Results(f"{size}. The sensors do not tell every state.", "warning", notes, tables)
     verdict = f"{size}. In the simulated motion the sensors and the model tell every state."
     return Results(verdict, "warning" if findings.warnings else "good", notes, tables)
-
-
-def write_findings_page(path: FilePath, findings: "Findings", keep: Iterable[object] = ()) -> None:
-    with replacing(path, keep) as file:
-        file.write(findings_page(findings))
 
 
 def findings_page(findings: "Findings") -> bytes:

@@ -1,36 +1,34 @@
-"""Results that show their page in Jupyter."""
+"""Each result's page, for a notebook."""
 
 import html
+from collections.abc import Callable
 from typing import Any
 
+from kinobs.report import checks, comparison, cost, estimates, findings, fit, geometry, inspection, modes, validation
+from kinobs.report.page import observer_facts, page
+from kinobs.report.ride import ride_page, ride_results
+from kinobs.report.summary import summary_results
+from kinobs_codegen.options import DEFAULTS
 
-class Shown:
-    """A result that has a page. The page gets a frame of its own, which keeps its style from the notebook's."""
+# By name, so that showing one result does not import the code behind all the others.
+_PAGES: dict[str, Callable[[Any], bytes]] = {
+    "Comparison": lambda found: comparison.comparison_page(found, DEFAULTS),
+    "Cost": lambda found: cost.cost_page(found, {}, {}),
+    "Estimates": estimates.page_in_memory,
+    "Findings": findings.findings_page,
+    "Fit": fit.fit_page,
+    "Geometry": lambda found: geometry.geometry_page(found, {}),
+    "Inspection": inspection.inspection_page,
+    "Linearisation": lambda found: modes.modes_page(modes.equilibrium_results(found), [found], {}),
+    "Ride": lambda done: ride_page(ride_results(done), done.truth.log(), done.truth.units, {}),
+    "Summary": lambda found: page("Run", summary_results(found), [], observer_facts(found.interface, DEFAULTS)),
+    "Validation": validation.validation_page,
+    "Verification": lambda found: checks.verification_page(found, DEFAULTS, {}),
+}
 
-    def _repr_html_(self) -> str:
-        text = html.escape(_page(self).decode())
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:560px;border:0" srcdoc="{text}"></iframe>'
 
-
-def _page(result: Any) -> bytes:
-    # These are slow to import, and they import the results.
-    from kinobs.report import checks, comparison, cost, estimates, findings, fit, inspection, modes, validation
-    from kinobs.report.page import observer_facts, page
-    from kinobs_codegen.options import DEFAULTS
-
-    def plain(title: str, results: Any) -> bytes:
-        return page(title, results, [], observer_facts(result.interface, DEFAULTS))
-
-    pages = {
-        "Comparison": lambda: comparison.comparison_page(result, DEFAULTS),
-        "Cost": lambda: cost.cost_page(result, {}, {}),
-        "Estimates": lambda: estimates.page_in_memory(result),
-        "Findings": lambda: findings.findings_page(result),
-        "Fit": lambda: fit.fit_page(result),
-        "Inspection": lambda: inspection.inspection_page(result),
-        "Linearisation": lambda: modes.modes_page(modes.equilibrium_results(result), [result], {}),
-        "Summary": lambda: plain("Run", result.results()),
-        "Validation": lambda: validation.validation_page(result),
-        "Verification": lambda: plain("Verification", checks.verification_results(result)),
-    }
-    return next(pages[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in pages)()
+def framed_page(result: object) -> str:
+    """The frame keeps the page's style from the notebook's."""
+    page_of = next(_PAGES[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in _PAGES)
+    text = html.escape(page_of(result).decode())
+    return f'<iframe sandbox="allow-scripts" style="width:100%;height:560px;border:0" srcdoc="{text}"></iframe>'

@@ -8,12 +8,12 @@ from kinobs.report.content import Results
 from kinobs.report.page import Plot, Section, line, page
 from kinobs.samples import Floats
 
-_POINTS_IN_A_PAGE, _MOST_POINTS = 200_000, 8000
+_POINTS_IN_A_PAGE, MOST_POINTS = 200_000, 8000
 
 
 def over_time(time: Floats, columns: Mapping[str, Floats], units: Mapping[str, str], of: int = 0) -> list[Plot]:
     """A plot for each column. `of` is the number of such plots in the whole page."""
-    points = min(_MOST_POINTS, _POINTS_IN_A_PAGE // max(of, len(columns), 1))
+    points = min(MOST_POINTS, _POINTS_IN_A_PAGE // max(of, len(columns), 1))
     plots = []
     for name, values in columns.items():
         rows = _extremes(values, points // 2)
@@ -45,13 +45,6 @@ def simulation_page(
     results: Results, log: Mapping[str, Floats], units: Mapping[str, str], facts: Mapping[str, str]
 ) -> bytes:
     return page("Simulation", results, log_sections(log, units), facts)
-
-
-def ride_page(results: Results, log: Mapping[str, Floats], units: Mapping[str, str], facts: Mapping[str, str]) -> bytes:
-    rows = slice(None, None, len(log["ref_road_x"]) // _MOST_POINTS + 1)
-    path = line("x, m", log["ref_road_x"][rows], "y, m", log["ref_road_y"][rows], height=380)
-    ridden = Section("Path", [Plot("", path.update_yaxes(scaleanchor="x"), wide=True)])
-    return page("Ride", results, [ridden, *log_sections(log, units)], facts)
 
 
 def rig_page(

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from kinobs.generation import generate
+from kinobs.delivery.bundle import generate
 from kinobs.progress import Progress
 from kinobs.viewing.design import Design
 from kinobs.viewing.recording import Recorded, record

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinobs.logs.fileset import Log, log_name
 from kinobs.progress import Progress, silent
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs.survey.contents import ChannelFacts, Contents, FrameFacts, survey
 from kinobs.survey.tallies import Timing
 from kinobs_codegen.options import DEFAULTS, Options

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kinobs.report.notebook import Shown
 from kinobs.samples import Floats
+from kinobs.shown import Shown
 from kinobs.validation.runs import Conditioning
 from kinobs.validation.statistics import CONFIDENCE, Band, chance_of
 from kinobs_codegen.interface import Signal

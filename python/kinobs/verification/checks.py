@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kinobs.report.notebook import Shown
+from kinobs.shown import Shown
 from kinobs_codegen.interface import Interface
 
 

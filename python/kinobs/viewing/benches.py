@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinobs.plant import plant_of
+from kinobs.report.geometry import shown_curves
 from kinobs.vehicles.car.axle import Axle
 from kinobs.vehicles.car.car import Car
 from kinobs.vehicles.car.rig import corner_rig
@@ -51,8 +52,6 @@ def suspension(design: Design, vehicle: Vehicle) -> Suspension:
 
 
 def _labelled(found: Geometry) -> Suspension:
-    from kinobs.report.geometry import shown_curves
-
     return Suspension({end: shown_curves(getattr(found, end)) for end in ENDS}, found.imbalances())
 
 

@@ -52,6 +52,11 @@ def test_every_machine_rides_a_figure_of_eight(front, rear, tyres):
     assert values["steer"][np.abs(values["distance"] - 110) < 20].min() > 0.01
 
 
+def test_a_ride_shows_itself_in_a_notebook():
+    page = eight(*GSXR)._repr_html_()
+    assert "Reached the end of the path" in page and "roll, rad" in page
+
+
 def test_a_torso_that_leans_in_saves_roll():
     rolls = {}
     for name, done in {"active": eight(*GSXR), "locked": eight(*GSXR, None)}.items():

@@ -7,6 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs.plant import Plant, plant_of
+from kinobs.shown import Shown
 from kinobs.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine, suspension_coordinate
 from kinobs.vehicles.motorcycle.mounts import Stand, mass_and_centre, static_load
 from kinobs.vehicles.motorcycle.source import MachineSource, open_source
@@ -22,7 +23,7 @@ BALANCED = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
+class Geometry(Shown):
     """In SI units. Each end's curves have a value for each `rise` of its axle."""
 
     statics: dict[str, float]

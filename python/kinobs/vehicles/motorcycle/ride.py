@@ -11,6 +11,7 @@ import numpy as np
 from kinobs.plant import plant_of
 from kinobs.progress import Progress, silent
 from kinobs.reference.lookups import Halt
+from kinobs.shown import Shown
 from kinobs.simulation import Truth, true_motion
 from kinobs.vehicles.motorcycle.courses import PathSource, course
 from kinobs.vehicles.motorcycle.gains import Gains, find_gains
@@ -32,7 +33,7 @@ DEFAULT_STYLE = Style()
 
 
 @dataclass(frozen=True, eq=False)
-class Ride:
+class Ride(Shown):
     truth: Truth
     """`truth.log(seed)` is the table that `kinobs ride` writes."""
     gains: dict[float, Gains]
