@@ -52,6 +52,10 @@ def function_of(expression: ca.SX) -> tuple[ca.Function, ca.SX]:
     return ca.Function("expression", [symbols], [ca.densify(expression)], {"cse": True}), symbols
 
 
+def operate(op: int, operands: Sequence[ca.SX]) -> ca.SX:
+    return ca.SX.unary(op, operands[0]) if len(operands) == 1 else ca.SX.binary(op, *operands)
+
+
 def size(expression: ca.SX) -> int:
     return function_of(expression)[0].n_instructions()
 

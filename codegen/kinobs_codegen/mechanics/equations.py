@@ -1,6 +1,6 @@
 """The equations of motion, the sensors and the outputs, in the symbols of `Kinematics`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import casadi as ca
@@ -47,9 +47,10 @@ class Equations:
 def derive(kinematics: Kinematics) -> Equations:
     system, frames = kinematics.system, Frames(kinematics.pose)
     coordinates = frames.coordinates()
-    bare = system.scene(Motion(frames.bodies, coordinates))
+    bare = system.scene(Motion(frames.bodies, coordinates, origin=frames.origin))
     gravity, loads = bare.gravity(), bare.loads()
-    scene = system.scene(Motion(frames.bodies, coordinates, Reactions(kinematics, frames, coordinates, gravity, loads)))
+    reactions = Reactions(kinematics, frames, coordinates, gravity, loads)
+    scene = system.scene(replace(bare.motion, reaction=reactions))
     symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
     lacking = in_powers_of(symbols, lacking_efforts(system.mechanism, frames, coordinates, gravity, loads))
     rates, second_rates = (

@@ -1,7 +1,7 @@
-"""The motion of every node and body in world axes, from the tree's variables and their derivatives."""
+"""The motion of every node and body from the tree's variables and their derivatives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import casadi as ca
 
@@ -12,15 +12,29 @@ from kinobs_codegen.vectors import stack, zeros
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
-    """From the parent's anchor to a node's."""
+class Offset:
+    """How a node moves on the frame of `start`: by its own move, and those of the same kind that lead up to it."""
 
+    start: Node
+    rate: ca.SX
+    change: ca.SX
+    """Of the rate, as seen from `start`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """From the anchor of `start` to a node's."""
+
+    start: Node
     vector: ca.SX
     acceleration: ca.SX
 
 
 class Frames:
-    """In the pose's symbols, and symbols of its own for the variables' rates and accelerations."""
+    """In the pose's symbols, and symbols of its own for the variables' rates and accelerations.
+
+    The working axes are those of `base`. `of` has the ground, the base and the nodes beyond it.
+    """
 
     def __init__(self, pose: Pose) -> None:
         self.pose, tree = pose, pose.tree
@@ -28,8 +42,14 @@ class Frames:
         self.second_rates = {name: ca.SX.sym(f"second_rate_{name}") for name in pose.names}
         self.of: dict[Node, Frame] = {tree.ground: ground_frame()}
         self.arms: dict[Node, Arm] = {}
+        self.slides: dict[Node, Offset] = {}
+        self._turns: dict[Node, Offset] = {}
+        self.base, self.origin = tree.ground, zeros()
+        base = _floating_base(pose)
         for node in tree.nodes:
             self.of[node] = self._frame(node)
+            if node is base:
+                self._work_in(base)
         self.bodies = {name: self.of[node] for name, node in tree.carriers.items()}
 
     def coordinates(self) -> dict[str, Travel]:
@@ -47,36 +67,74 @@ class Frames:
         by_rates = ca.jtimes(expression, stack(self.rates.values()), stack(self.second_rates.values()))
         return self.pose.derivative(expression, self.rates) + by_rates
 
+    def _work_in(self, base: Node) -> None:
+        ground, frame = self.pose.tree.ground, self.of[base]
+        back, self.base, self.origin = frame.rotation.T, base, frame.origin.value
+        origin = Travel(zeros(), back @ frame.origin.rate, back @ frame.origin.acceleration)
+        self.of = {
+            ground: replace(ground_frame(), rotation=back, origin=Travel(-back @ self.origin, zeros(), zeros())),
+            base: Frame(self.pose.rotation(base, base), base.anchor, origin, *self._own_spin(base), frame.axes),
+        }
+
+    def _own_spin(self, node: Node) -> tuple[ca.SX, ca.SX]:
+        """Angular velocity and acceleration in the node's axes."""
+        pose, node = self.pose, node.turning
+        if not node.parent:
+            return zeros(), zeros()
+        before = self._turns_from(node)
+        spin, change = (pose.rotation(node, before).T @ vector for vector in self._own_spin(before))
+        relative, relative_change = self._turn(node, ca.SX.eye(3))
+        return spin + relative, change + relative_change + ca.cross(spin, relative)
+
     def _frame(self, node: Node) -> Frame:
         assert node.parent
-        pose, parent = self.pose, self.of[node.parent]
-        arm = parent.rotation @ pose.arm(node)
-        velocity = ca.cross(parent.angular_velocity, arm)
-        acceleration = swing(parent, arm)
+        pose, start = self.pose, node.parent
+        arm, velocity, acceleration = self.of[start].rotation @ pose.arm(node), zeros(), zeros()
         if node.kind == "translation":
-            axis, name = parent.rotation @ pose.slide_axis(node), node.coordinates[0].name
-            velocity += axis * self.rates[name]
-            acceleration += axis * self.second_rates[name] + ca.cross(parent.angular_velocity, axis) * (
-                2 * self.rates[name]
-            )
-        self.arms[node] = Arm(arm, acceleration)
+            axis, name = self.of[start].rotation @ pose.slide_axis(node), node.coordinates[0].name
+            velocity, acceleration = axis * self.rates[name], axis * self.second_rates[name]
+            if start.kind == "translation" and self._only_leads_on(start):
+                before, arm = self.slides[start], self.arms[start].vector + arm
+                start, velocity, acceleration = before.start, before.rate + velocity, before.change + acceleration
+            self.slides[node] = Offset(start, velocity, acceleration)
+        parent = self.of[start]
+        acceleration += swing(parent, arm) + ca.cross(parent.angular_velocity, 2 * velocity)
+        velocity += ca.cross(parent.angular_velocity, arm)
+        self.arms[node] = Arm(start, arm, acceleration)
         origin = Travel(*(a + b for a, b in zip(parent.origin, (arm, velocity, acceleration), strict=True)))
-        return Frame(pose.rotation(node, pose.tree.ground), node.anchor, origin, *self._spin(node), pose.axes.of[node])
+        return Frame(pose.rotation(node, self.base), node.anchor, origin, *self._spin(node), pose.axes.of[node])
 
     def _spin(self, node: Node) -> tuple[ca.SX, ca.SX]:
         assert node.parent
-        rotation, base = self.pose.rotation(node, self.pose.tree.ground), self.of[node.parent]
+        if node.kind == "translation":
+            return self.of[node.parent].angular_velocity, self.of[node.parent].angular_acceleration
+        start = self._turns_from(node)
+        relative, change = self._turn(node, self.pose.rotation(node, self.base))
+        if start.kind == "rotation" and self._only_leads_on(start):
+            before = self._turns[start]
+            start, change = before.start, before.change + change + ca.cross(before.rate, relative)
+            relative += before.rate
+        self._turns[node] = Offset(start, relative, change)
+        frame = self.of[start]
+        carried = ca.cross(frame.angular_velocity, relative)
+        return frame.angular_velocity + relative, frame.angular_acceleration + change + carried
+
+    def _turns_from(self, node: Node) -> Node:
+        assert node.parent
+        return self.pose.axes.turns[node].base if node.kind == "rotation" else node.parent.turning
+
+    def _turn(self, node: Node, rotation: ca.SX) -> tuple[ca.SX, ca.SX]:
+        """The node's own angular velocity and its change, where `rotation` has its axes."""
         if node.kind == "rotation":
-            name, base = node.coordinates[0].name, self.of[self.pose.axes.turns[node].base]
-            relative, change = rotation[:, 2] * self.rates[name], rotation[:, 2] * self.second_rates[name]
-        elif node.kind == "attitude":
-            attitude = self.pose.attitude(node)
-            own = _attitude_spin(attitude, self.derivative(attitude))
-            relative, change = rotation @ own, rotation @ self.derivative(own)
-        else:
-            relative, change = zeros(), zeros()
-        carried = ca.cross(base.angular_velocity, relative)
-        return base.angular_velocity + relative, base.angular_acceleration + change + carried
+            name = node.coordinates[0].name
+            return rotation[:, 2] * self.rates[name], rotation[:, 2] * self.second_rates[name]
+        attitude = self.pose.attitude(node)
+        own = _attitude_spin(attitude, self.derivative(attitude))
+        return rotation @ own, rotation @ self.derivative(own)
+
+    def _only_leads_on(self, node: Node) -> bool:
+        """Such a node's motion over the ground is of no use, so the moves of a joint are added up first."""
+        return node is not self.base and self.pose.tree.next_of(node) is not None
 
     def _ball_coordinates(self, cut: Cut) -> dict[str, Travel]:
         first, second = self.bodies[cut.joint.parent], self.bodies[cut.joint.child]
@@ -88,6 +146,21 @@ class Frames:
             cut.joint.coordinates[-3:], *map(ca.vertsplit, (attitude, rate, self.derivative(rate))), strict=True
         )
         return {coordinate.name: Travel(*travel) for coordinate, *travel in parts}
+
+
+def _floating_base(pose: Pose) -> Node:
+    """The last node that carries the whole mechanism, if it turns about several axes. Otherwise the ground."""
+    tree, turns = pose.tree, pose.axes.turns
+    base, children = tree.ground, [node for node in tree.nodes if node.parent is tree.ground]
+    if len(children) == 1:
+        base = children[0]
+        while following := tree.next_of(base):
+            base = following
+    base = base.turning
+    if any(turn.previous is base for turn in turns.values()):  # angles that add up must start from the base or beyond
+        base = turns[base].base
+    is_spatial = base.kind == "attitude" or (base in turns and turns[base].base is not tree.ground)
+    return base if is_spatial else tree.ground
 
 
 def swing(frame: Frame, arm: ca.SX) -> ca.SX:

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 import casadi as ca
 
 from kinobs_codegen.mechanics.frames import Frames, swing
+from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.mechanism import Mechanism
-from kinobs_codegen.physics.motion import Loads, Travel
+from kinobs_codegen.physics.motion import Frame, Loads, Travel
 from kinobs_codegen.vectors import point_inertia, stack, tidy, zeros
 
 
@@ -35,23 +36,26 @@ class _Burden:
 def lacking_efforts(
     mechanism: Mechanism, frames: Frames, coordinates: dict[str, Travel], gravity: ca.SX, loads: Loads
 ) -> ca.SX:
-    tree = frames.pose.tree
     burdens = _own_burdens(mechanism, frames, loads)
-    speeds = [coordinates[name].rate for name, _ in loads.efforts]
-    efforts = [-effort for _, effort in loads.efforts]
-    for node in reversed(tree.nodes):
-        burden, frame = burdens[node], frames.of[node]
-        felt = frame.origin.acceleration - gravity
-        _add_inertia(burden, frames, node, felt)
-        speeds.append(frame.angular_velocity)
-        efforts.append(burden.torque)
+    powers = [(coordinates[name].rate, -effort) for name, effort in loads.efforts]
+    for node, frame in reversed(frames.of.items()):
+        if not node.parent:
+            continue
+        burden, felt = burdens[node], frame.origin.acceleration - gravity
+        if node is not frames.base and _is_rotor(node, burden):
+            powers.append(_spin_up(burden, burdens[frames.pose.axes.turns[node].base], frames, node))
+        else:
+            _add_inertia(burden, frame, felt)
+        powers.append((frame.angular_velocity, burden.torque))
         whole_force = burden.mass * felt + burden.force
+        if node is frames.base:
+            powers.append((frame.origin.rate, whole_force))
+            continue
         if node.kind == "translation":
-            speeds.append(frames.rates[node.coordinates[0].name])
-            efforts.append(ca.dot(frame.rotation @ frames.pose.slide_axis(node), whole_force))
-        assert node.parent
-        _pass_down(burden, burdens[node.parent], frames, node, whole_force)
-    return ca.densify(ca.jtimes(stack(speeds), stack(frames.rates.values()), stack(efforts), True))
+            powers.append((frames.slides[node].rate, whole_force))
+        _pass_down(burden, burdens[frames.arms[node].start], frames, node, whole_force)
+    speeds, efforts = (stack(pair[index] for pair in powers) for index in (0, 1))
+    return ca.densify(ca.jtimes(speeds, stack(frames.rates.values()), efforts, True))
 
 
 def _own_burdens(mechanism: Mechanism, frames: Frames, loads: Loads) -> dict[Node, _Burden]:
@@ -68,8 +72,30 @@ def _own_burdens(mechanism: Mechanism, frames: Frames, loads: Loads) -> dict[Nod
     return burdens
 
 
-def _add_inertia(burden: _Burden, frames: Frames, node: Node, felt: ca.SX) -> None:
-    frame, inertia = frames.of[node], tidy(burden.inertia)
+def _is_rotor(node: Node, burden: _Burden) -> bool:
+    """Whether it is balanced about its hinge and alike all around it, so that its angle does not matter."""
+    inertia = tidy(burden.inertia)
+    uneven = stack([tidy(burden.first_moment), inertia[0, 0] - inertia[1, 1], inertia[0, 1], inertia[:2, 2]])
+    return node.kind == "rotation" and _vanishes(uneven, inertia)
+
+
+def _vanishes(expression: ca.SX, beside: ca.SX) -> bool:
+    return tidy(stack([simplified(expression), ca.vec(beside)]))[: expression.numel()].is_zero()
+
+
+def _spin_up(burden: _Burden, carrier: _Burden, frames: Frames, node: Node) -> tuple[ca.SX, ca.SX]:
+    """Gives a rotor's inertial torque to the frame that it turns from. Returns its rate, and what drives that."""
+    name, frame = node.coordinates[0].name, frames.of[frames.pose.axes.turns[node].base]
+    axis, across, along = frames.of[node].rotation[:, 2], burden.inertia[0, 0], burden.inertia[2, 2]
+    spin, change = frame.angular_velocity, frame.angular_acceleration
+    momentum = (along - across) * ca.dot(axis, spin) + along * frames.rates[name]
+    speeding = (along - across) * ca.dot(axis, change) + along * frames.second_rates[name]
+    carrier.torque += across * change + speeding * axis + momentum * ca.cross(spin, axis)
+    return frames.rates[name], along * (ca.dot(axis, change) + frames.second_rates[name])
+
+
+def _add_inertia(burden: _Burden, frame: Frame, felt: ca.SX) -> None:
+    inertia = tidy(burden.inertia)
     first_moment = frame.rotation @ tidy(burden.first_moment)
     spin, change = frame.rotation.T @ frame.angular_velocity, frame.rotation.T @ frame.angular_acceleration
     burden.torque += frame.rotation @ (inertia @ change + ca.cross(spin, inertia @ spin)) + ca.cross(first_moment, felt)

@@ -6,7 +6,7 @@ from operator import mul
 
 import casadi as ca
 
-from kinobs_codegen.graphs import function_of, instructions, size, uses
+from kinobs_codegen.graphs import function_of, instructions, operate, size, uses
 from kinobs_codegen.vectors import stack
 
 MAX_TERMS = 24
@@ -64,7 +64,7 @@ class Expansion:
             return self._apply(ca.OP_MUL, a, a)
         operands = [a] if b is None else [a, b]
         if (self._operations is None or op in self._operations) and all(operand.keys() == {()} for operand in operands):
-            return {(): _operate(op, [operand[()] for operand in operands])}
+            return {(): operate(op, [operand[()] for operand in operands])}
         if b is not None and op in (ca.OP_ADD, ca.OP_SUB):
             sign = 1 if op == ca.OP_ADD else -1
             return {key: a.get(key, 0) + sign * b.get(key, 0) for key in a | b}
@@ -72,7 +72,7 @@ class Expansion:
             return self._apply(ca.OP_MUL, a, self._apply(ca.OP_INV, b))
         if b is not None and op == ca.OP_MUL and len(a) * len(b) <= MAX_TERMS:
             return _product(a, b)
-        return self._atom(_operate(op, [self._rebuild(operand) for operand in operands]))
+        return self._atom(operate(op, [self._rebuild(operand) for operand in operands]))
 
     def _atom(self, value: ca.SX) -> Polynomial:
         known = next((index for index, atom in enumerate(self._atoms) if ca.is_equal(atom, value, 4)), None)
@@ -84,10 +84,6 @@ class Expansion:
         self.terms += len(polynomial)
         products = (reduce(mul, (self._atoms[index] for index in key), ca.SX(1)) for key in polynomial)
         return sum(map(mul, map(self._restate, polynomial.values()), products), ca.SX(0))
-
-
-def _operate(op: int, operands: list[ca.SX]) -> ca.SX:
-    return ca.SX.unary(op, operands[0]) if len(operands) == 1 else ca.SX.binary(op, *operands)
 
 
 def _product(a: Polynomial, b: Polynomial) -> Polynomial:

@@ -21,6 +21,7 @@ class Pose:
         self.cos = {name: ca.SX.sym(f"cos_{name}") for name, node in self.nodes.items() if node.kind == "rotation"}
         self.sin = {name: ca.SX.sym(f"sin_{name}") for name in self.cos}
         self.symbols = stack([*self.value.values(), *self.cos.values(), *self.sin.values()])
+        self.circles = [(self.cos[name], self.sin[name]) for name in self.cos]
         self._rotations: dict[tuple[Node, Node], ca.SX] = {}
 
     def symbols_of(self, name: str) -> list[ca.SX]:

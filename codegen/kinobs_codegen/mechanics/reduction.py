@@ -12,6 +12,7 @@ from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
+from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.implicit import Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
@@ -85,6 +86,7 @@ class _Reduction:
         self._equations = replace(
             equations, position_rates=stack(rate for name, rate in rates if name in self._positions)
         )
+        self._equations = self._settled(self._equations)
         state = stack([*self._positions.values(), kinematics.speeds, symbols_of(system.states)])
         self._implicit = Implicit(state, ca.SX.sym("direction", state.numel()))
         self._memory, self._turns = Memory(), dict[int, tuple[Slot, float]]()
@@ -124,6 +126,20 @@ class _Reduction:
             self._inertias,
             [fitted.table for fitted in self._maps],
         )
+
+    def _settled(self, equations: Equations) -> Equations:
+        """With the positions that nothing depends on as drawn, before any derivative is taken."""
+        kinematics, pose = self._kinematics, self._kinematics.pose
+        for name in self._ignored:
+            equations = equations.substitute(
+                kinematics.positions[name], ca.SX(kinematics.system.mechanism.coordinates[name].drawn)
+            )
+            turn = pose.axes.turns.get(pose.nodes[name])
+            if not (turn and turn.previous):
+                equations = equations.substitute(
+                    stack(pose.symbols_of(name)), pose.values_of(name, kinematics.probe.variables[name])
+                )
+        return equations.like(simplified(equations.joined(), pose.circles))
 
     def _define_positions(self) -> None:
         kinematics, implicit = self._kinematics, self._implicit

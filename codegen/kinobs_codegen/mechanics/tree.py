@@ -71,6 +71,11 @@ class Tree:
     """For each body, the joint and the body that it hangs from."""
     cuts: list[Cut] = field(default_factory=list)
 
+    def next_of(self, node: Node) -> Node | None:
+        """Its only child, if it carries nothing else."""
+        children = [child for child in self.nodes if child.parent is node]
+        return children[0] if len(children) == 1 and node not in self.carriers.values() else None
+
     def grow(self, start: Node, joint: Chain, moves: list[tuple[Coordinate, ...]], sign: int) -> Node:
         for coordinates in moves[::sign]:
             start = Node(start, joint.at, coordinates, sign)

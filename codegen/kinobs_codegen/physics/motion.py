@@ -1,4 +1,8 @@
-"""How a mechanism moves at one instant, and what loads it. The generator and the reference each find their own."""
+"""How a mechanism moves at one instant, and what loads it. The generator and the reference each find their own.
+
+Vectors are in *working axes*, and points count from their origin. Those may be the world's, or a vehicle's at this
+instant, in which its parts hardly turn. Velocities and accelerations are always those seen from the ground.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +24,7 @@ class Travel(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A body's motion, in world axes. `rotation @ axes.T` takes a vector as drawn to where it points now."""
+    """A body's motion. `rotation @ axes.T` takes a vector as drawn to where it points now."""
 
     rotation: ca.SX
     anchor: ca.SX
@@ -50,7 +54,7 @@ def ground_frame() -> Frame:
 
 
 class Wrench(NamedTuple):
-    """A force through the world point `position`, and a torque, both in world axes."""
+    """A force through the point `position`, and a torque."""
 
     force: ca.SX
     torque: ca.SX
@@ -67,6 +71,8 @@ class Motion:
     coordinates: Mapping[str, Travel]
     reaction: Callable[[str], Wrench] | None = None
     """All that a joint, link or rolling contact exerts on its second body or wheel, efforts on the joint included."""
+    origin: ca.SX = field(default_factory=zeros)
+    """Where in the world the working axes start."""
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ import casadi as ca
 
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model import expressions
-from kinobs_codegen.model.base import Vector
+from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Strut
 from kinobs_codegen.physics import force_laws, sensor_laws
 from kinobs_codegen.physics.assembly import check_bodies
@@ -57,7 +57,7 @@ class Scene(Scope):
     # What the equations of motion and the filter ask for
 
     def gravity(self) -> ca.SX:
-        return self._before_accelerations().vector(self.model.gravity, "m/s^2", place="gravity")
+        return self.from_world(self._before_accelerations().vector(self.model.gravity, "m/s^2", place="gravity"))
 
     def loads(self) -> Loads:
         return force_laws.loads(self._before_accelerations())
@@ -83,38 +83,39 @@ class Scene(Scope):
             for name, source in self.system.inputs.items()
         )
 
-    # What an expression may call
+    # What an expression may call, in world axes
 
     def position(self, body: str, point: Vector) -> ca.SX:
-        return self.point(body, point).value
+        return self.motion.origin + self.to_world(self.point(body, point).value)
 
     def velocity(self, body: str, point: Vector) -> ca.SX:
-        return self.point(body, point).rate
+        return self.to_world(self.point(body, point).rate)
 
     def acceleration(self, body: str, point: Vector) -> ca.SX:
         self._need_accelerations()
-        return self.point(body, point).acceleration
+        return self.to_world(self.point(body, point).acceleration)
 
     def direction(self, body: str, vector: Vector) -> ca.SX:
-        return self.frame(body).direction(self._as_vector(vector))
+        return self.to_world(self.frame(body).direction(self._as_vector(vector)))
 
     def local(self, body: str, vector: Vector) -> ca.SX:
-        return self.frame(body).local(self._as_vector(vector))
+        return self.frame(body).local(self.from_world(self._as_vector(vector)))
 
     def angular_velocity(self, body: str) -> ca.SX:
-        return self.frame(body).angular_velocity
+        return self.to_world(self.frame(body).angular_velocity)
 
     def angular_acceleration(self, body: str) -> ca.SX:
         self._need_accelerations()
-        return self.frame(body).angular_acceleration
+        return self.to_world(self.frame(body).angular_acceleration)
 
     def reaction_force(self, joint: str) -> ca.SX:
-        return self._reaction(joint).force
+        return self.to_world(self._reaction(joint).force)
 
     def reaction_torque(self, joint: str) -> ca.SX:
         """About the joint's point on its second body."""
         wrench, chain = self._reaction(joint), self.system.mechanism.joints.get(joint)
-        return wrench.moment_about(self.frame(chain.child).point(chain.at).value) if chain else wrench.torque
+        point = self.frame(chain.child).point(chain.at).value if chain else wrench.position
+        return self.to_world(wrench.moment_about(point))
 
     def call(self, name: str, arguments: list[ast.expr]) -> Expression:
         if name in self.model.tables:
@@ -127,7 +128,13 @@ class Scene(Scope):
             raise KinobsError(f"{name}() takes {takes}")
         return getattr(self, name)(owner, *(expressions.evaluate_vector(node, self) for node in arguments[1:]))
 
-    # For the laws
+    # For the laws, in working axes
+
+    def to_world(self, vector: ca.SX) -> ca.SX:
+        return self.motion.frames[GROUND].local(vector)
+
+    def from_world(self, vector: ca.SX) -> ca.SX:
+        return self.motion.frames[GROUND].rotation @ vector
 
     def frame(self, body: str) -> Frame:
         check_bodies(self, [body])

@@ -27,19 +27,18 @@ def _ideal(scene: "Scene", sensor: sensors.Sensor) -> ca.SX:
         case sensors.Tachometer():
             return scene.coordinate(sensor.joint).rate
         case sensors.Gyro():
-            return ca.dot(_axis(scene, sensor.body, sensor.axis), scene.angular_velocity(sensor.body))
+            return ca.dot(_axis(scene, sensor.body, sensor.axis), scene.frame(sensor.body).angular_velocity)
         case sensors.Accelerometer():
-            gravity = scene.gravity() if sensor.gravity is None else scene.vector(sensor.gravity, "m/s^2")
-            return ca.dot(_axis(scene, sensor.body, sensor.axis), scene.acceleration(sensor.body, sensor.at) - gravity)
+            return _specific_force(scene, sensor)
         case sensors.Inclinometer():
             return _inclination(scene, sensor)
         case sensors.Displacement():
-            start, end = (scene.position(*pair) for pair in zip(sensor.bodies, sensor.points, strict=True))
+            start, end = (scene.point(*pair).value for pair in zip(sensor.bodies, sensor.points, strict=True))
             return ca.norm_2(end - start) - scene.scalar(sensor.offset, "m")
         case sensors.PointSensor():
-            vector = getattr(scene, sensor.type)(sensor.body, sensor.at)
+            place, vector, _ = scene.point(sensor.body, sensor.at)
             if sensor.type == "position":
-                vector -= scene.position(sensor.axes, (0.0, 0.0, 0.0))
+                vector = place - scene.point(sensor.axes, (0.0, 0.0, 0.0)).value
             return ca.dot(_axis(scene, sensor.axes, sensor.axis), vector)
         case sensors.LoadCell():
             return _load(scene, sensor)
@@ -51,6 +50,11 @@ def _ideal(scene: "Scene", sensor: sensors.Sensor) -> ca.SX:
 
 def _axis(scene: "Scene", body: str, axis: Vector) -> ca.SX:
     return scene.frame(body).direction(ca.DM(scene.axis(axis)))
+
+
+def _specific_force(scene: "Scene", sensor: sensors.Accelerometer) -> ca.SX:
+    gravity = scene.gravity() if sensor.gravity is None else scene.from_world(scene.vector(sensor.gravity, "m/s^2"))
+    return ca.dot(_axis(scene, sensor.body, sensor.axis), scene.point(sensor.body, sensor.at).acceleration - gravity)
 
 
 def _inclination(scene: "Scene", sensor: sensors.Inclinometer) -> ca.SX:
@@ -76,4 +80,4 @@ def _load(scene: "Scene", sensor: sensors.LoadCell) -> ca.SX:
     if sensor.joint is None or sensor.element is not None or sensor.axis is None:
         raise KinobsError("needs either 'element', or 'joint' and 'axis'")
     vector = scene.reaction_force(sensor.joint) if sensor.type == "force" else scene.reaction_torque(sensor.joint)
-    return ca.dot(_axis(scene, scene.system.mechanism.loaded_body(sensor.joint), sensor.axis), vector)
+    return ca.dot(_axis(scene, scene.system.mechanism.loaded_body(sensor.joint), sensor.axis), scene.from_world(vector))

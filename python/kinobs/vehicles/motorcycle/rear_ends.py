@@ -50,7 +50,8 @@ class Chain(Part):
     def pull(self, carrier: str, scene: Scene) -> ca.SX:
         """Along the taut run, which is the upper one when driving, in the frame's axes."""
         small, large = map(scene.scalar, self.radii)
-        span = scene.local("frame", scene.position("frame", self.sprocket) - scene.position(carrier, "rear_axle"))
+        sprocket, axle = scene.point("frame", self.sprocket), scene.point(carrier, "rear_axle")
+        span = scene.frame("frame").local(sprocket.value - axle.value)
         x, z, step = span[0], span[2], small - large
         square = x**2 + z**2
         tension = scene.drive_torque / large * (1 / square)

@@ -34,7 +34,7 @@ class Contact:
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """Where the contact is, in world axes."""
+    """Where the contact is, in the axes of the wheel's motion."""
 
     axes: ca.SX
     arm: ca.SX
@@ -42,21 +42,21 @@ class Patch:
 
 
 def touch(
-    centre: Travel, axle: ca.SX, turning: ca.SX, radii: tuple[Expression, Expression], plane: ca.SX
+    centre: Travel, axle: ca.SX, turning: ca.SX, spin: ca.SX, radii: tuple[Expression, Expression], plane: ca.SX
 ) -> tuple[Contact, Patch]:
     """A torus with an outer and a crown radius, on the plane whose unit normal and offset are `plane`.
 
-    `axle` points to the left, and `turning` is the wheel's angular velocity.
+    `axle` points to the left, `turning` is its carrier's angular velocity, and `spin` the wheel's rate on it.
     """
     normal, (radius, crown) = plane[:3], radii
-    sine, spin = ca.dot(axle, normal), ca.dot(turning, axle)
+    sine, nodding = ca.dot(axle, normal), ca.dot(turning, axle)
     cosine = ca.sqrt(ca.fmax(1 - sine**2, 1e-6))
     forward = ca.cross(axle, normal) * (1 / cosine)
     left = ca.cross(normal, forward)
     height = ca.dot(normal, centre.value) - plane[3]
     arm = (radius - crown) * sine * left - height * normal
-    carried = turning - spin * axle
+    carried = turning - nodding * axle
     velocity = centre.rate + ca.cross(carried, arm)
     vx, vy, vz, yaw_rate = *(ca.dot(axis, velocity) for axis in (forward, left, normal)), ca.dot(carried, normal)
-    contact = Contact((radius - crown) * cosine + crown - height, -vz, vx, vy, spin, sine, cosine, yaw_rate)
+    contact = Contact((radius - crown) * cosine + crown - height, -vz, vx, vy, spin + nodding, sine, cosine, yaw_rate)
     return contact, Patch(ca.horzcat(*(stack([axis]) for axis in (forward, left, normal))), arm)

@@ -68,19 +68,20 @@ class Tyre(Assembly):
         return merged(parts, road.under(name, lambda scene: scene.position(self.carrier, self.centre), radius))
 
     def _respond(self, name: str, law: TyreLaw, scene: Scene) -> ca.SX:
-        centre, axle = (
-            scene.point(self.carrier, self.centre),
-            scene.direction(self.carrier, ca.SX(scene.axis(self.axis))),
-        )
-        plane = scene.lookup(f"{name}_plane")
-        centre = centre._replace(rate=centre.rate + stack([0, 0, scene.scalar(self.climb, "m/s")]))
-        contact, patch = touch(centre, axle, scene.angular_velocity(self.wheel), law.radii(scene), plane)
+        carrier, centre = scene.frame(self.carrier), scene.point(self.carrier, self.centre)
+        axle, plane = carrier.direction(scene.axis(self.axis)), scene.lookup(f"{name}_plane")
+        plane = stack([scene.from_world(plane[:3]), plane[3] - ca.dot(plane[:3], scene.motion.origin)])
+        centre = centre._replace(rate=centre.rate + scene.from_world(stack([0, 0, scene.scalar(self.climb, "m/s")])))
+        spin = ca.dot(scene.frame(self.wheel).angular_velocity - carrier.angular_velocity, axle)
+        contact, patch = touch(centre, axle, carrier.angular_velocity, spin, law.radii(scene), plane)
         states = [scene.lookup(f"{name}_{end}") for end in law.states()]
         response = law.respond(scene, contact, states, scene.scalar(self.friction))
         force = patch.axes @ response.force
         torque = patch.axes @ response.torque + ca.cross(patch.arm, force)
         sliding = contact.sliding(law.radii(scene))
-        return stack([force, torque, response.force, ca.dot(torque, axle), *sliding, *response.rates])
+        return stack(
+            [*map(scene.to_world, (force, torque)), response.force, ca.dot(torque, axle), *sliding, *response.rates]
+        )
 
 
 def _pick(variable: str, index: int | slice, scene: Scene) -> ca.SX:
