@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from kinobs_codegen.errors import unknown
 
 Filter = Literal["ekf", "cekf", "ukf", "ssukf", "cdkf"]
-Integrator = Literal["euler", "heun", "leapfrog", "rk4", "trapezoidal", "rosenbrock"]
+Integrator = Literal["euler", "taylor", "heun", "leapfrog", "rk4", "trapezoidal", "rosenbrock"]
 Precision = Literal["single", "double"]
 Formulation = Literal["matrix-r", "penalty"]
 

@@ -39,6 +39,7 @@ def test_the_largest_steps_of_an_undamped_oscillator():
     # Each limit is where the method's amplification reaches 1.02; z is ωh, with ω = 5.
     rk4 = math.sqrt(max(np.roots([1 / 576, -1 / 72, 0, 0, 1 - 1.02**2]).real))
     z = {"euler": math.sqrt(1.02**2 - 1), "heun": (4 * (1.02**2 - 1)) ** 0.25, "rk4": rk4}
+    z["taylor"] = z["heun"]
     z |= {"leapfrog": math.sqrt(2 + 1.02 + 1 / 1.02), "trapezoidal": math.inf, "rosenbrock": math.inf}
     assert stiffness.fastest_rad_s == pytest.approx(5)
     assert stiffness.largest_step_s == pytest.approx({name: each / 5 for name, each in z.items()}, rel=2e-4)

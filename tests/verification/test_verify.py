@@ -22,7 +22,7 @@ MECHANISMS = [
     "quarter_car",
 ]
 FILTERS = ["ekf", "cekf", "ukf", "ssukf", "cdkf"]
-INTEGRATORS = ["euler", "heun", "leapfrog", "rk4", "trapezoidal", "rosenbrock"]
+INTEGRATORS = ["euler", "taylor", "heun", "leapfrog", "rk4", "trapezoidal", "rosenbrock"]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,12 @@ def euler(problem: Problem) -> ca.SX:
     return problem.step * problem.start()
 
 
+def taylor(problem: Problem) -> ca.SX:
+    """The midpoint rule in the linearised model: second order from one evaluation."""
+    rate = problem.rate(zeros(problem.size), 0.5)
+    return problem.step * stack([rate + problem.step / 2 * (problem.jacobian @ rate)])
+
+
 def heun(problem: Problem) -> ca.SX:
     first = problem.start()
     return problem.step / 2 * (first + problem.rate(problem.step * first, 1.0))
@@ -66,8 +72,9 @@ def rosenbrock(problem: Problem) -> ca.SX:
     return problem.step * (solve(problem.rate(problem.step / 2 * first, 0.5) - first) + first)
 
 
-INTEGRATORS = {function.__name__: function for function in (euler, heun, leapfrog, rk4, trapezoidal, rosenbrock)}
+INTEGRATORS = {each.__name__: each for each in (euler, taylor, heun, leapfrog, rk4, trapezoidal, rosenbrock)}
 IMPLICIT = ("trapezoidal", "rosenbrock")
+NEED_JACOBIAN = ("taylor", *IMPLICIT)
 
 
 def linear_step(integrator: str, jacobian: ca.SX, vector: ca.SX, step: float, positions: int) -> ca.SX:

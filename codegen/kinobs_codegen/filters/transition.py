@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import casadi as ca
 
-from kinobs_codegen.filters.integrators import IMPLICIT, INTEGRATORS, Problem, linear_step
+from kinobs_codegen.filters.integrators import INTEGRATORS, NEED_JACOBIAN, Problem, linear_step
 from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.memory import Slot
 from kinobs_codegen.mechanics.reduction import Reduced
@@ -37,6 +37,7 @@ class Transition:
         self._results = stack(
             [reduced.rate.value if rate is None else rate, *(slot.following for slot in self.slots), *margins]
         )
+        self._place = stack([reduced.state, system.time])
         self._evaluate = reusable("rate", [reduced.state, self.memory, system.time], self._results, COPY_LIMIT)
 
     @cached_property
@@ -70,18 +71,15 @@ class Transition:
         done = self.at(self.drift, state) if has_drifted else zeros(self.size)
 
         def rate(change: ca.SX, fraction: float) -> ca.SX:
-            if fraction == 0:  # written out, since the Jacobian shares most of it
+            time, extra = self.reduced.system.time + fraction * self.step, ca.SX(0)
+            if len(last) == 1:  # written out, since the Jacobian shares most of it
                 about = state if linearised_at is None else linearised_at
-                results, extra = (
-                    self.at(self._results, about),
-                    0 if linearised_at is None else jacobian @ (state - about),
-                )
+                results = ca.substitute(self._results, self._place, stack([about, time]))
+                if linearised_at is not None:
+                    extra = jacobian @ (state - about)
             else:
                 memory = self.memory if self.integrator == "leapfrog" else last[-1].memory  # its one pose is found once
-                results, extra = (
-                    self._evaluate(state + (change - done), memory, self.reduced.system.time + fraction * self.step),
-                    0,
-                )
+                results = self._evaluate(state + (change - done), memory, time)
             parts = ca.vertsplit(results, [0, self.size, results.numel() - 2, results.numel()])
             last.append(Step(*(stack([part]) for part in parts)))
             return last[-1].change + extra + forcing
@@ -94,14 +92,14 @@ class Transition:
 
     def implicit_jacobian(self, state: ca.SX) -> ca.SX:
         """A, if the integrator needs it."""
-        return self.at(self.reduced.rate.jacobian, state) if self.integrator in IMPLICIT else ca.SX()
+        return self.at(self.reduced.rate.jacobian, state) if self.integrator in NEED_JACOBIAN else ca.SX()
 
     def halfway(self, expression: ca.SX, state: ca.SX) -> ca.SX:
         """In the pose and at the time in which leapfrog evaluates the dynamics."""
         time = self.reduced.system.time
         drift = (self.step / 2 * self.at(self.reduced.rate.value, state)).nonzeros()[: self.positions]
         moved = stack([state + stack([*drift, zeros(self.size - self.positions)]), time + self.step / 2])
-        return ca.substitute(expression, stack([self.reduced.state, time]), moved)
+        return ca.substitute(expression, self._place, moved)
 
     def propagations(self, jacobian: ca.SX, vector: ca.SX) -> list[ca.SX]:
         """F × vector: stage by stage, or for a small model also through F's entries."""

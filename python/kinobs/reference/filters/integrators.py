@@ -14,11 +14,11 @@ _TABLEAUS: dict[str, tuple[list[list[float]], list[float]]] = {
     "heun": ([[], [1.0]], [1 / 2, 1 / 2]),
     "rk4": ([[], [1 / 2], [0, 1 / 2], [0, 0, 1]], [1 / 6, 1 / 3, 1 / 3, 1 / 6]),
 }
-NEEDS_JACOBIAN = ("trapezoidal", "rosenbrock")
+NEEDS_JACOBIAN = ("taylor", "trapezoidal", "rosenbrock")
 
 
 def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floats | None) -> Floats:
-    """`a` is the Jacobian that the implicit methods use."""
+    """`a` is the Jacobian for the methods that use one."""
     if method in _TABLEAUS:
         rows, weights = _TABLEAUS[method]
         slopes: list[Floats] = []
@@ -31,6 +31,8 @@ def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floa
         kick[..., :positions] = 0
         return x + h * f(middle + h / 2 * kick, h / 2)
     assert a is not None
+    if method == "taylor":
+        return x + f(x, h / 2) @ (h * np.eye(len(a)) + h**2 / 2 * a).T
     w = np.eye(len(a)) - h * a * (1 / 2 if method == "trapezoidal" else 1 - np.sqrt(1 / 2))
 
     def solve(right: Floats) -> Floats:

@@ -89,8 +89,7 @@ class Kalman:
         f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)
         if self.filter == "cekf":
             return self.advance(prior, u, t, a, (x - prior) / self.step + a @ (x - prior) / 2), f @ p @ f.T
-        first = self.dynamics.rate(prior, u, t) + a @ (x - prior) if self.linearises_once else None
-        return self.advance(x, u, t, a, first=first), f @ p @ f.T
+        return self.advance(x, u, t, a, about=prior if self.linearises_once else None), f @ p @ f.T
 
     def linearise(self, x: Floats, u: Floats, t: float) -> Floats:
         if self.integrator == "leapfrog" and self.filter == "ekf" and not self.linearises_once:
@@ -105,9 +104,15 @@ class Kalman:
         t: float,
         a: Floats | None,
         forcing: Floats | float = 0.0,
-        first: Floats | None = None,
+        about: Floats | None = None,
     ) -> Floats:
+        """The first slope follows from the linearisation, if that is `about` a nearby state."""
+        nearby = [] if about is None else [about]
+
         def rate(x: Floats, since: float) -> Floats:
-            return first if since == 0 and first is not None else self.dynamics.rate(x, u, t + since) + forcing
+            if nearby:
+                near = nearby.pop()
+                return self.dynamics.rate(near, u, t + since) + a @ (x - near)
+            return self.dynamics.rate(x, u, t + since) + forcing
 
         return integrate(self.integrator, rate, x, self.step, self.dynamics.positions, a)
