@@ -1,22 +1,19 @@
 """What a step costs on the emulated Cortex-M4F. The counts are exact, so they can be tested."""
 
-import json
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from kinobs import Options, generate, run
-from kinobs.bench import bench_bundle
-from kinobs.simulation import seeded_samples
+from kinobs import Options, example_names, run
 from random_linkages import random_linkage
 from sketches import rms
-from support import ROOT, shared_file
+from step_costs import PROTOCOL, cost, cost_of, recorded
+from support import shared_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")
 
-PROTOCOL = {"g": 8.81, "start_error": 0.19635}
 # An expert's closed-form derivation through CasADi's own generator: instructions, flash in bytes, RMSE in mrad.
 BY_HAND = {
     ("four_bar", "ekf"): (1061, 4743, 0.489),
@@ -24,12 +21,21 @@ BY_HAND = {
     ("five_bar", "ekf"): (3570, 15051, 1.144),
     ("five_bar", "ukf"): (6759, 28411, 2.202),
 }
-RECORDED = json.loads((ROOT / "tests" / "instruction_counts.json").read_text(encoding="utf-8"))
+RECORDED = recorded()
 
 
-def cost(model, options, steps=None):
-    samples = seeded_samples(model, options)[:steps]
-    return bench_bundle(generate(model, options), samples, target="cortex-m4f", breakdown=False)
+def assert_not_grown(case, found):
+    hint = f"if that is meant, run: python scripts/record_instruction_counts.py {case.split()[0]}"
+    assert case in RECORDED, f"{case} has no recorded count; {hint}"
+    assert found.instructions_mean <= 1.02 * RECORDED[case], f"the count has grown; {hint}"
+
+
+@pytest.mark.parametrize("example", example_names())
+def test_an_example_keeps_its_count_and_its_stack_bound(example):
+    found = cost_of(example)
+    print(found.instructions_mean, found.instructions_max, found.flash_bytes)
+    assert_not_grown(example, found)
+    assert 0 < found.stack_measured_bytes <= found.stack_bytes
 
 
 @pytest.mark.parametrize(("example", "name"), BY_HAND)
@@ -44,11 +50,11 @@ def test_the_benchmark_is_as_accurate_as_by_hand(example, name):
 
 @pytest.mark.parametrize(("example", "name"), BY_HAND)
 def test_the_benchmark_costs_less_than_by_hand(example, name):
-    found = cost(example, Options(filter=name, values=PROTOCOL))
+    found = cost_of(f"{example} {name}")
     instructions, flash, _ = BY_HAND[example, name]
     print(found.instructions_mean, found.instructions_max, found.flash_bytes)
     assert found.instructions_mean < instructions
-    assert found.instructions_mean <= 1.02 * RECORDED[f"{example} {name}"]
+    assert_not_grown(f"{example} {name}", found)
     assert found.instructions_max <= 1.25 * found.instructions_mean
     assert found.flash_bytes <= flash + 16 * 1024
 
