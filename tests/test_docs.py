@@ -2,72 +2,127 @@
 
 import re
 import shlex
-import shutil
 
 import pandas as pd
 import pytest
+import typer
 
+from command_line import exit_code
 from kinobs import parts
-from kinobs.cli import COMMANDS, main
+from kinobs.cli import COMMANDS, application
 from kinobs_codegen.model.expressions import FUNCTIONS
 from kinobs_codegen.physics.scene import MOTION_FUNCTIONS
+from manual import FILES_FOR, PAGES, blocks, lines, text_of
 from support import ROOT
+from targets.probe import needs
 from toolchain import succeed
 
-
-def page(name):
-    return (ROOT / "docs" / name).read_text(encoding="utf-8")
-
-
-def blocks(text):
-    """Each block's language, its text, and the file that the sentence before it names."""
-    found = re.findall(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    return [(language, code, file) for file, language, code in found]
-
-
-def run_command(line):
-    words = shlex.split(line)
-    if words[0] != "kinobs":
-        print(succeed(*words))
-        return
-    if "--target" in words and not (shutil.which("qemu-system-arm") and shutil.which("arm-none-eabi-gcc")):
-        words = words[: words.index("--target")]
-    with pytest.raises(SystemExit) as stop:
-        main(words[1:])
-    assert stop.value.code == 0, line
+# What installs, runs the tests, never ends or needs a board, and where it runs instead.
+ELSEWHERE = {
+    r"^(scripts/test|pytest) ": ".ci/run",
+    r"^scripts/demo |^python -m pip install ": "tests/test_installation.py",
+    r"^kinobs studio\b": "tests/studio/test_in_chromium.py",
+    r"^kinobs a2l ": "tests/delivery/test_a2l.py",
+    r" --port ": "tests/targets/test_serial.py",
+}
+SLOW_PAGES = {"actuators.md", "figures.md", "motorcycles.md"}
+OWN_TESTS = {"tutorial.md", "model.md"}
+WITH_EXAMPLES = [page for page in PAGES if any(block.language in ("sh", "python") for block in blocks(page))]
 
 
-def test_the_tutorial(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    names, printed, runs = {}, "", []
-    for language, code, file in blocks(page("tutorial.md")):
-        if language == "text":
-            assert code in printed
+def run_line(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if "--target" in arguments:
+        needs(arguments[arguments.index("--target") + 1])
+    if program == "kinobs":
+        assert exit_code(*arguments) == 0, line
+    else:
+        print(succeed(program, *arguments))
+
+
+def follow(page, folder, capsys):
+    """Does what the page says, in its order, and yields each command or program once it has run."""
+    names, printed = {}, ""
+    for file, language, code in blocks(page):
+        if file:
+            (folder / file).write_text(code, encoding="utf-8")
         elif language == "python":
             exec(code, names)
+            yield code
         elif language == "sh":
-            for line in code.splitlines():
-                run_command(line)
-                runs += [pd.read_csv("estimates.csv")] if line.startswith("kinobs run") else []
-        else:
-            (tmp_path / file).write_text(code, encoding="utf-8")
+            for line in lines(code):
+                if not any(re.search(pattern, line) for pattern in ELSEWHERE):
+                    run_line(line)
+                    yield line
+        elif language == "text" and page == "tutorial.md":
+            assert code in printed
         printed = capsys.readouterr().out or printed
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW_PAGES))
+        for page in WITH_EXAMPLES
+        if page not in OWN_TESTS
+    ],
+)
+def test_a_page_s_examples_run(page, folder, capsys):
+    if page in FILES_FOR:
+        FILES_FOR[page]()
+    assert list(follow(page, folder, capsys))
+
+
+def test_the_tutorial(folder, capsys):
+    runs = [
+        pd.read_csv("estimates.csv") for done in follow("tutorial.md", folder, capsys) if done.startswith("kinobs run")
+    ]
     misled, mended = (((run.angle - pd.read_csv("log.csv").ref_angle) ** 2).mean() ** 0.5 for run in runs)
     assert round(misled, 2) == 0.11 and mended < 0.001 and round(runs[1].snow.iloc[-1], 1) == 2.0
 
 
-def test_the_model_references_python(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for _, code, _ in blocks(page("model.md")):
-        exec(code, {})
-    assert "wind_std" in (tmp_path / "vane_c" / "vane.h").read_text(encoding="utf-8")
+def test_the_model_references_python(folder, capsys):
+    assert list(follow("model.md", folder, capsys))
+    assert "wind_std" in (folder / "vane_c" / "vane.h").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_command_and_option_that_is_named_exists(page):
+    """This also covers commands within sentences, and those of the slow pages."""
+    commands = typer.main.get_command(application()).commands
+    typed = [line for block in blocks(page) if block.language == "sh" for line in lines(block.code)]
+    typed += re.findall(r"`(kinobs [^`]+)`", text_of(page))
+    for name, rest in re.findall(r"^kinobs (\w+)([^#\n]*)", "\n".join(typed), re.MULTILINE):
+        assert name in commands
+        known = {flag for each in commands[name].params for flag in (*each.opts, *each.secondary_opts)}
+        assert set(re.findall(r"--[\w-]+", rest)) <= known, f"kinobs {name}{rest}"
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_and_path_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", text_of(page)):
+        target = PAGES[page].parent / (file or page)
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
+    named = re.findall(r"(?<![\w/])(?:tests|scripts|targets|runtime_c)/[\w/.*-]*\w", text_of(page))
+    assert [path for path in [*named, *ELSEWHERE.values()] if not any(ROOT.glob(path))] == []
 
 
 def test_the_model_reference_has_every_key_and_function():
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page("model.md")))))
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text_of("model.md")))))
     keys = {key for name in parts.__all__ for key in getattr(getattr(parts, name), "model_fields", ())}
     assert not {*keys, *FUNCTIONS, *MOTION_FUNCTIONS} - words
 
 
 def test_every_command_is_listed():
-    assert set(re.findall(r"^\| `kinobs (\w+)", page("commands.md"), re.MULTILINE)) == set(COMMANDS)
+    assert set(re.findall(r"^\| `kinobs (\w+)", text_of("commands.md"), re.MULTILINE)) == set(COMMANDS)
