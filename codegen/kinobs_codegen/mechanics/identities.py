@@ -8,6 +8,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 import casadi as ca
@@ -29,24 +30,51 @@ class _Part(NamedTuple):
     """The least share that any of its terms has."""
 
 
-def simplified(expression: ca.SX, circles: Iterable[tuple[ca.SX, ca.SX]] = ()) -> ca.SX:
-    """`circles` are the pairs of symbols that stand for a cosine and a sine."""
-    function, symbols = function_of(stack(expression.nonzeros()))
-    steps = list(instructions(function))
-    if not steps or any(step.op == ca.OP_CALL for step in steps):
-        return expression
-    inner, parts, inputs = [step for step in steps if step.op != ca.OP_OUTPUT], _Parts(circles), symbols.nonzeros()
+def simplified(expression: ca.SX, circles: Iterable[tuple[ca.SX, ca.SX]] = (), beside: ca.SX | None = None) -> ca.SX:
+    """`circles` are the pairs of symbols that stand for a cosine and a sine.
+
+    `beside` is computed anyway, so its parts stay as they are and are preferred to others.
+    """
+    given = stack([] if beside is None else [beside])
+    function, symbols = function_of(stack([given, *expression.nonzeros()]))
+    steps, results = _steps(function)
+    fixed, parts, inputs = _needed(steps, results[: given.numel()]), _Parts(circles), symbols.nonzeros()
     made: dict[int, _Part] = {}
-    for index in _shallow_first(inner):
-        op, arguments, detail = inner[index]
+    for index in sorted(_shallow_first(steps), key=lambda index: index not in fixed):
+        op, arguments, detail = steps[index]
+        operands = [made[argument] for argument in arguments]
         if op == ca.OP_CONST:
             made[index] = _constant(detail)
         elif op == ca.OP_INPUT:
             made[index] = parts.unknown(inputs[detail[1]])
+        elif op == ca.OP_CALL:
+            made[index] = parts.call(*detail, operands)
         else:
-            made[index] = parts.apply(op, [made[argument] for argument in arguments])
-    results = {step.detail[1]: made[step.arguments[0]].expression for step in steps if step.op == ca.OP_OUTPUT}
-    return ca.SX(expression.sparsity(), stack(results[index] for index in range(len(results))))
+            own = operate(op, [operand.expression for operand in operands])
+            part = parts.apply(op, own, operands)
+            made[index] = part._replace(expression=own) if index in fixed else part
+    return ca.SX(expression.sparsity(), stack(made[index].expression for index in results[given.numel() :]))
+
+
+def _steps(function: ca.Function) -> tuple[list[Instruction], list[int]]:
+    """One for each value, so a call has one for each of its outputs; and the values that are the results."""
+    steps, results = list[Instruction](), [0] * function.nnz_out()
+    for step in instructions(function):
+        if step.op == ca.OP_OUTPUT:
+            results[step.detail[1]] = step.arguments[0]
+        elif step.op == ca.OP_CALL:
+            steps += [step._replace(detail=(step.detail, index)) for index in range(step.detail.nnz_out())]
+        else:
+            steps.append(step)
+    return steps, results
+
+
+def _needed(steps: list[Instruction], results: list[int]) -> set[int]:
+    needed = set(results)
+    for index in reversed(range(len(steps))):
+        if index in needed:
+            needed.update(steps[index].arguments)
+    return needed
 
 
 def _shallow_first(steps: list[Instruction]) -> list[int]:
@@ -75,8 +103,17 @@ class _Parts:
             self._unknowns[key] = self._known(_Part(expression, self._draw()))
         return self._unknowns[key]
 
-    def apply(self, op: int, operands: list[_Part]) -> _Part:
-        expression = operate(op, [operand.expression for operand in operands])
+    def call(self, function: ca.Function, index: int, operands: list[_Part]) -> _Part:
+        key = hash(function), tuple(operand.samples for operand in operands)
+        if (key, index) not in self._unknowns:
+            edges = accumulate(map(function.nnz_in, range(function.n_in())), initial=0)
+            columns = ca.vertsplit(stack(operand.expression for operand in operands), list(edges))
+            outputs = function.call([ca.SX(function.sparsity_in(i), column) for i, column in enumerate(columns)])
+            for number, result in enumerate(entry for output in outputs for entry in output.nonzeros()):
+                self.unknown(result, (key, number))
+        return self._unknowns[key, index]
+
+    def apply(self, op: int, expression: ca.SX, operands: list[_Part]) -> _Part:
         if expression.is_constant():
             return _constant(float(expression))
         a, b = operands[0], operands[-1]

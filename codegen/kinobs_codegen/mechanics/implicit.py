@@ -7,6 +7,7 @@ import casadi as ca
 
 from kinobs_codegen.graphs import reusable, size
 from kinobs_codegen.mechanics.elimination import LinearGraph
+from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.vectors import stack
 
 JACOBIAN_LIMIT = 100_000
@@ -72,7 +73,7 @@ class Smooth:
         found = [graph.jacobian()]
         if graph.sweep_cost() < WORTH_BOTH_WAYS and 2 * rows <= columns:
             found.append(ca.sparsify(ca.jacobian(self._change, self.direction, {"allow_forward": False})))
-        return self._implicit.close(min(found, key=size))
+        return ca.sparsify(simplified(self._implicit.close(min(found, key=size)), beside=self.value))
 
     def _by_calls(self) -> ca.SX:
         column = reusable("column", [self.direction], self._change, limit=0)
