@@ -1,4 +1,4 @@
-"""Splits equations into the smallest blocks that can be solved in turn, and solves linear ones without pivoting."""
+"""Splits equations into the smallest blocks that can be solved in turn, and solves linear ones with no branch."""
 
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
@@ -9,7 +9,11 @@ from scipy.linalg import qr
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 
+from kinobs_codegen.mechanics.pivots import Factors, Pivots
 from kinobs_codegen.vectors import Floats, stack, zeros
+
+SMALL_BLOCK = 3
+"""Up to this size, Cramer's rule is the cheapest."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Block:
 
     rows: list[int]
     columns: list[int]
+    pivots: Pivots | None = None
+    """Within the block, where they are known to be safe."""
 
 
 def split(matrix: ca.SX, drawn: Floats) -> list[Block]:
@@ -44,14 +50,16 @@ def solve_blocks(blocks: list[Block], matrix: ca.SX, right: ca.SX) -> ca.SX:
     solution = zeros(matrix.size2(), right.size2())
     for block in blocks:
         rest = right[block.rows, :] - matrix[block.rows, :] @ solution
-        solution[block.columns, :] = solve(matrix[block.rows, block.columns], rest)
+        solution[block.columns, :] = solve(matrix[block.rows, block.columns], rest, block.pivots)
     return solution
 
 
-def solve(matrix: ca.SX, right: ca.SX) -> ca.SX:
-    """The least-squares solution, or the shortest one. Neither form minds which entries pass through zero."""
+def solve(matrix: ca.SX, right: ca.SX, pivots: Pivots | None = None) -> ca.SX:
+    """The least-squares solution, or the shortest one. Without pivots, any entry may pass through zero."""
+    if pivots:
+        return Factors(matrix, pivots).solve(right)
     matrix, (rows, columns) = ca.densify(matrix), matrix.shape
-    if rows == columns <= 3:
+    if rows == columns <= SMALL_BLOCK:
         return (_adjugate(matrix) @ right) * (1 / volume(matrix))
     if rows < columns:
         orthogonal, upper = ca.qr(ca.sparsify(matrix.T))
@@ -60,10 +68,12 @@ def solve(matrix: ca.SX, right: ca.SX) -> ca.SX:
     return ca.solve(upper, orthogonal.T @ right)
 
 
-def volume(matrix: ca.SX) -> ca.SX:
+def volume(matrix: ca.SX, pivots: Pivots | None = None) -> ca.SX:
     """The determinant, or for a large or tall matrix its size: zero where the columns become dependent."""
+    if pivots:
+        return Factors(matrix, pivots).volume
     matrix = ca.densify(matrix)
-    if matrix.size1() == matrix.size2() <= 3:
+    if matrix.size1() == matrix.size2() <= SMALL_BLOCK:
         return _adjugate(matrix)[0, :] @ matrix[:, 0]
     product = ca.SX(1)
     for entry in ca.diag(ca.qr(ca.sparsify(matrix))[1]).nonzeros():

@@ -1,13 +1,15 @@
 """The equations that cut joints, links, gears and rolling contacts add to the tree's pose."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import casadi as ca
 
+from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.tree import Cut, Node, between
 from kinobs_codegen.physics.mechanism import Coupling, Link, Mechanism, Roller
-from kinobs_codegen.vectors import entries, numbers, triad
+from kinobs_codegen.vectors import entries, numbers, stack, triad
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,15 +17,33 @@ class Equation:
     joint: str
     residual: ca.SX
     is_length: bool
+    link: Link | None = None
 
 
 def position_equations(mechanism: Mechanism, pose: Pose) -> list[Equation]:
     found = [equation for cut in pose.tree.cuts for equation in _weld(cut, pose)]
-    found += [Equation(name, _stretch(link, pose), True) for name, link in mechanism.links.items()]
+    found += [Equation(name, _stretch(link, pose), True, link) for name, link in mechanism.links.items()]
     for name, coupling in mechanism.couplings.items():
         is_length = mechanism.coordinates[coupling.driven].kind == "translation"
         found.append(Equation(name, _backlash(coupling, mechanism, pose), is_length))
     return found + [Equation(name, _height(roller, pose), True) for name, roller in mechanism.rollers.items()]
+
+
+def derivatives(equations: list[Equation], pose: Pose, rates: dict[str, ca.SX]) -> tuple[ca.SX, ca.SX, ca.SX]:
+    """The residuals' rates, their second derivatives while no variable accelerates, and the rates' slopes."""
+    symbols, held = stack(rates.values()), cache(lambda node: Frames.held(pose, node, rates))
+    firsts, seconds, slopes = [], [], [ca.SX(0, len(rates))]
+    for equation in equations:
+        first = pose.derivative(equation.residual, rates)
+        second, options = pose.derivative(first, rates), {}
+        if link := equation.link:  # cross products cost less than the derivatives of rotations
+            frames = held(_Span(pose, *(pose.tree.carriers[body] for body in link.bodies)).root)
+            first, second = _stretching(link, frames)
+            options = {"allow_forward": False}
+        firsts.append(first)
+        seconds.append(second)
+        slopes.append(ca.jacobian(first, symbols, options))
+    return stack(firsts), stack(seconds), ca.vertcat(*slopes)
 
 
 def slip_equations(mechanism: Mechanism, pose: Pose, rates: dict[str, ca.SX]) -> list[Equation]:
@@ -52,16 +72,16 @@ class _Span:
         self._ancestor, path = between(first, second)
         above = self._ancestor.turning
         continued = any(pose.axes.turns[node].previous is above for node in path if node in pose.axes.turns)
-        self._root = pose.axes.turns[above].base if continued else above
+        self.root = pose.axes.turns[above].base if continued else above
 
     def gap(self, start: ca.SX, end: ca.SX) -> ca.SX:
         ends = [
-            self._pose.reach(*pair, self._ancestor, self._root) for pair in zip(self.nodes, (start, end), strict=True)
+            self._pose.reach(*pair, self._ancestor, self.root) for pair in zip(self.nodes, (start, end), strict=True)
         ]
         return ends[1] - ends[0]
 
     def rotation(self, which: int) -> ca.SX:
-        return self._pose.rotation(self.nodes[which], self._root)
+        return self._pose.rotation(self.nodes[which], self.root)
 
 
 def _weld(cut: Cut, pose: Pose) -> list[Equation]:
@@ -97,6 +117,13 @@ def _stretch(link: Link, pose: Pose) -> ca.SX:
     gap = _Span(pose, *(pose.tree.carriers[body] for body in link.bodies)).gap(*link.points)
     length = ca.norm_2(link.points[1] - link.points[0])
     return (ca.sumsqr(gap) - length**2) / (2 * length)
+
+
+def _stretching(link: Link, frames: Frames) -> tuple[ca.SX, ca.SX]:
+    start, end = (frames.bodies[body].point(point) for body, point in zip(link.bodies, link.points, strict=True))
+    gap, rate, acceleration = (b - a for a, b in zip(start, end, strict=True))
+    length = ca.norm_2(link.points[1] - link.points[0])
+    return ca.dot(gap, rate) / length, (ca.sumsqr(rate) + ca.dot(gap, acceleration)) / length
 
 
 def _backlash(coupling: Coupling, mechanism: Mechanism, pose: Pose) -> ca.SX:

@@ -7,11 +7,14 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.mechanics.frames import Frames
+from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.reactions import Reactions
+from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.vectors import Floats, stack, zeros
 
@@ -44,8 +47,9 @@ class Equations:
         return self.like(ca.substitute(self.joined(), symbols, values))
 
 
-def derive(kinematics: Kinematics) -> Equations:
-    system, frames = kinematics.system, Frames(kinematics.pose)
+def derive(kinematics: Kinematics, base: Node) -> Equations:
+    """In the axes of `base`."""
+    system, frames = kinematics.system, Frames.moving(kinematics.pose, base)
     coordinates = frames.coordinates()
     bare = system.scene(Motion(frames.bodies, coordinates, origin=frames.origin))
     gravity, loads = bare.gravity(), bare.loads()
@@ -79,9 +83,13 @@ def _ranges(kinematics: Kinematics, coordinates: dict[str, Travel]) -> ca.SX:
 class MassMatrix:
     """RᵀMR, factored as sparse LDLᵀ."""
 
-    def __init__(self, imbalance: ca.SX, accelerations: ca.SX) -> None:
-        self.matrix = ca.triu2symm(ca.triu(ca.sparsify(ca.jacobian(imbalance, accelerations, {"symmetric": False}))))
+    def __init__(self, imbalance: ca.SX, kinematics: Kinematics) -> None:
+        accelerations = kinematics.accelerations
         self._forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
+        direction = ca.SX.sym("direction", accelerations.numel())
+        slopes = LinearGraph(stack([ca.jtimes(imbalance, accelerations, direction)]), direction).jacobian()
+        upper = simplified(ca.triu(slopes), kinematics.pose.circles, beside=self._forces)
+        self.matrix = ca.triu2symm(ca.sparsify(upper))
 
     def solve(self, right: ca.SX) -> ca.SX:
         if right.is_empty():
@@ -93,10 +101,10 @@ class MassMatrix:
         return self.solve(self._forces)
 
 
-def drawn_inertias(kinematics: Kinematics, equations: Equations) -> Floats:
+def drawn_inertias(kinematics: Kinematics, mass: MassMatrix) -> Floats:
     """The mass or inertia that each freedom shows with the others left free. Refuses a freedom that has none."""
     names = kinematics.freedoms.moving
-    matrix = kinematics.probe.drawn(MassMatrix(equations.imbalance, kinematics.accelerations).matrix)
+    matrix = kinematics.probe.drawn(mass.matrix)
     scales = np.array([kinematics.parametrisation.loops.scales.get(name, 1.0) for name in names])
     values, vectors = np.linalg.eigh(matrix * np.outer(scales, scales))
     if len(names) and values[0] <= 1e-12 * values[-1]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import casadi as ca
 
@@ -31,26 +32,37 @@ class Arm:
 
 
 class Frames:
-    """In the pose's symbols, and symbols of its own for the variables' rates and accelerations.
+    """In the pose's symbols and the axes of `base`. `of` leaves out the nodes between the ground and the base."""
 
-    The working axes are those of `base`. `of` has the ground, the base and the nodes beyond it.
-    """
-
-    def __init__(self, pose: Pose) -> None:
-        self.pose, tree = pose, pose.tree
-        self.rates = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
-        self.second_rates = {name: ca.SX.sym(f"second_rate_{name}") for name in pose.names}
-        self.of: dict[Node, Frame] = {tree.ground: ground_frame()}
+    def __init__(
+        self, pose: Pose, base: Node, rates: Mapping[str, ca.SX], second_rates: Mapping[str, ca.SX], start: Node
+    ) -> None:
+        """`start` is held still: the ground, or the base."""
+        self.pose, self.rates, self.second_rates = pose, rates, second_rates
+        self.of = {start: replace(ground_frame(), anchor=start.anchor, axes=pose.axes.of[start])}
         self.arms: dict[Node, Arm] = {}
         self.slides: dict[Node, Offset] = {}
         self._turns: dict[Node, Offset] = {}
-        self.base, self.origin = tree.ground, zeros()
-        base = _floating_base(pose)
-        for node in tree.nodes:
-            self.of[node] = self._frame(node)
-            if node is base:
-                self._work_in(base)
-        self.bodies = {name: self.of[node] for name, node in tree.carriers.items()}
+        self.base, self.origin = start, zeros()
+        for node in pose.tree.nodes:
+            if node.parent in self.of:
+                self.of[node] = self._frame(node)
+                if node is base:
+                    self._work_in(base)
+        self.bodies = {name: self.of[node] for name, node in pose.tree.carriers.items() if node in self.of}
+
+    @classmethod
+    def moving(cls, pose: Pose, base: Node) -> Self:
+        """With symbols of its own for the variables' rates and accelerations."""
+        rates, second_rates = (
+            {name: ca.SX.sym(f"{kind}_{name}") for name in pose.names} for kind in ("rate", "change")
+        )
+        return cls(pose, base, rates, second_rates, pose.tree.ground)
+
+    @classmethod
+    def held(cls, pose: Pose, base: Node, rates: Mapping[str, ca.SX]) -> Self:
+        """As seen from the base, while no variable accelerates."""
+        return cls(pose, base, rates, dict.fromkeys(rates, ca.SX(0)), base)
 
     def coordinates(self) -> dict[str, Travel]:
         orders: tuple[Mapping[str, ca.SX], ...] = self.pose.value, self.rates, self.second_rates
@@ -148,7 +160,7 @@ class Frames:
         return {coordinate.name: Travel(*travel) for coordinate, *travel in parts}
 
 
-def _floating_base(pose: Pose) -> Node:
+def floating_base(pose: Pose) -> Node:
     """The last node that carries the whole mechanism, if it turns about several axes. Otherwise the ground."""
     tree, turns = pose.tree, pose.axes.turns
     base, children = tree.ground, [node for node in tree.nodes if node.parent is tree.ground]

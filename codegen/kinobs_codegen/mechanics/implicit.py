@@ -63,11 +63,20 @@ class Smooth:
         return Smooth(stack(each._expression for each in (self, *others)), self._implicit)
 
     @cached_property
+    def _graph(self) -> LinearGraph:
+        return LinearGraph(self._change, self.direction)
+
+    @property
+    def effort(self) -> int:
+        """Grows with the cost of the value and its Jacobian, but is found without forming that."""
+        return size(self.value) + self._graph.sweep_cost()
+
+    @cached_property
     def jacobian(self) -> ca.SX:
         rows, columns = self.value.numel(), self.direction.numel()
         if not rows:
             return ca.SX(0, columns)
-        graph = LinearGraph(self._change, self.direction)
+        graph = self._graph
         if graph.sweep_cost() > JACOBIAN_LIMIT:
             return self._implicit.close(self._by_calls())
         found = [graph.jacobian()]

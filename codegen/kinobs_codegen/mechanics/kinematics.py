@@ -33,10 +33,9 @@ class Kinematics:
         for track in self.tracks:
             self.probe.set(track.symbols.nonzeros(), track.sample(np.array([track.curve.drawn]))[:, 0])
         self.free = [name for name in pose.names if name not in sources]
-        residuals = [equation.residual for equation in position_equations(self.system.mechanism, pose)]
-        self.solver = LoopSolver(
-            residuals, [name for name in pose.names if sources.get(name) == SOLVED], pose, self.probe
-        )
+        solved = [name for name in pose.names if sources.get(name) == SOLVED]
+        equations = position_equations(self.system.mechanism, pose)
+        self.solver = LoopSolver(equations, solved, pose, self.probe, parametrisation.loops.groups)
 
         self.positions = {name: ca.SX.sym(f"z_{name}") for name in self.freedoms.positions}
         self.speeds = stack(ca.SX.sym(name) for name in self.freedoms.speeds)

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
 import casadi as ca
 
 from kinobs_codegen.graphs import reusable, uses
-from kinobs_codegen.mechanics.blocks import solve, solve_blocks, split, volume
+from kinobs_codegen.mechanics.blocks import SMALL_BLOCK, Block, solve, solve_blocks, split, volume
 from kinobs_codegen.mechanics.closed_forms import NEAR_SINGULAR, closed_form
+from kinobs_codegen.mechanics.closures import Equation, derivatives
+from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.mechanics.memory import Memory
+from kinobs_codegen.mechanics.pivots import reachable_poses, safe_pivots
 from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
@@ -30,25 +34,26 @@ class Closure(NamedTuple):
 
 
 class LoopSolver:
-    def __init__(self, residuals: list[ca.SX], names: list[str], pose: Pose, probe: Probe) -> None:
+    def __init__(
+        self, equations: list[Equation], names: list[str], pose: Pose, probe: Probe, groups: list[Group]
+    ) -> None:
         self.names, self._pose, self._probe = names, pose, probe
         unknown = [symbol for name in names for symbol in pose.symbols_of(name)]
-        self.residuals = stack(residual for residual in residuals if any(uses(residual, unknown)))
-        rates = stack(ca.SX.sym(f"rate_{name}") for name in names)
-        self._slopes = ca.jacobian(self._change(dict(zip(names, rates.nonzeros(), strict=True))), rates)
-        self._blocks = split(self._slopes, probe.drawn(self._slopes))
+        equations = [equation for equation in equations if any(uses(equation.residual, unknown))]
+        self.residuals = stack(equation.residual for equation in equations)
+        self._held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
+        self._rate, self._curvature, slopes = derivatives(equations, pose, self._held)
+        self._slopes = slopes[:, [pose.names.index(name) for name in names]]
+        self._blocks = [self._with_pivots(block, groups) for block in split(self._slopes, probe.drawn(self._slopes))]
 
     def rates(self, others: Mapping[str, Expression], drift: Expression = 0) -> dict[str, ca.SX]:
         """Rates that keep the loops closed, when the other variables have these and the residuals also `drift`."""
-        found = solve_blocks(self._blocks, self._slopes, -(self._change(others) + drift))
+        found = solve_blocks(self._blocks, self._slopes, -(self._at(self._rate, others) + drift))
         return dict(zip(self.names, found.nonzeros(), strict=True))
 
     def curvature(self, rates: Mapping[str, ca.SX]) -> ca.SX:
         """The residuals' second derivative while no variable accelerates."""
-        pose = self._pose
-        held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
-        second = in_powers_of(stack(held.values()), pose.derivative(pose.derivative(self.residuals, held), held))
-        return ca.substitute(second, stack(held.values()), stack(rates[name] for name in held))
+        return self._at(in_powers_of(stack(self._held.values()), self._curvature), rates)
 
     def positions(self, memory: Memory, scales: Mapping[str, float], size: float, precision: str) -> Closure:
         closure = Closure([], [])
@@ -59,12 +64,15 @@ class LoopSolver:
             if found:
                 values = [self._from_direction(name, found.values[name], memory) for name in names]
             else:
-                values = self._newton(residuals, slopes, names, memory, scales, NEWTON_STEPS[precision])
+                values = self._newton(
+                    solve(slopes, residuals, block.pivots), names, memory, scales, NEWTON_STEPS[precision]
+                )
                 closure.margins.append((CLOSED * size) ** 2 - ca.sumsqr(residuals))
             if found and found.margin is not None:
                 closure.margins.append(found.margin)
             else:
-                closure.margins.append(volume(slopes) / self._probe.drawn(volume(slopes)).item() - NEAR_SINGULAR)
+                determinant = volume(slopes, block.pivots)
+                closure.margins.append(determinant / self._probe.drawn(determinant).item() - NEAR_SINGULAR)
             symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
             closure.definitions.append((symbols, stack(values)))
         return closure
@@ -74,8 +82,16 @@ class LoopSolver:
         blocks = [(self.residuals[block.rows], [self.names[i] for i in block.columns]) for block in self._blocks]
         return [name for block in blocks if not closed_form(*block, self._pose, self._probe) for name in block[1]]
 
-    def _change(self, rates: Mapping[str, Expression]) -> ca.SX:
-        return self._pose.derivative(self.residuals, {name: rates.get(name, 0) for name in self._pose.names})
+    def _at(self, expression: ca.SX, rates: Mapping[str, Expression]) -> ca.SX:
+        return ca.substitute(expression, stack(self._held.values()), stack(rates.get(name, 0) for name in self._held))
+
+    def _with_pivots(self, block: Block, groups: list[Group]) -> Block:
+        if not len(block.rows) == len(block.columns) > SMALL_BLOCK:
+            return block
+        group = next(group for group in groups if self.names[block.columns[0]] in group.names)
+        if poses := reachable_poses(group, set(group.names) - set(self.names)):
+            return replace(block, pivots=safe_pivots(self._probe.posed(self._slopes[block.rows, block.columns], poses)))
+        return block
 
     def _from_direction(self, name: str, found: ca.SX, memory: Memory) -> ca.SX:
         if found.is_scalar():
@@ -85,7 +101,7 @@ class LoopSolver:
         return self._pose.values_of(name, memory.follow_angle(last, angle), found)
 
     def _newton(
-        self, residuals: ca.SX, slopes: ca.SX, names: list[str], memory: Memory, scales: Mapping[str, float], steps: int
+        self, step: ca.SX, names: list[str], memory: Memory, scales: Mapping[str, float], steps: int
     ) -> list[ca.SX]:
         """A fixed number of steps from where the loop was last closed."""
         slots = [memory.slot(f"last_{name}", self._probe.variables[name]) for name in names]
@@ -96,7 +112,6 @@ class LoopSolver:
             whole = memory.follow_angle(slot, slot.following) if name in self._pose.cos else slot.following
             values.append(self._pose.values_of(name, whole))
         symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
-        step = solve(slopes, residuals)
         step /= ca.sqrt(ca.fmax(1, ca.sumsqr(step / (LONGEST_STEP * ca.DM([scales[name] for name in names])))))
         improve = reusable(f"close_{names[0]}", [moved], moved - ca.substitute(step, symbols, stack(values)), limit=60)
         solution = reduce(lambda guess, _: improve(guess), range(steps), zeros(len(names)))

@@ -79,6 +79,16 @@ class Group:
             moves = moves - np.linalg.lstsq(np.vstack([jacobian, held]), errors, rcond=1e-12)[0]
         return None
 
+    def walk(self, held: list[int], target: Floats, strides: int = 32) -> Floats | None:
+        """From the drawn pose to that in which the moves `held` have the values `target`."""
+        moves = np.zeros(len(self.names))
+        for fraction in np.linspace(0, 1, strides + 1):
+            moves[held] = fraction * target
+            if (closed := self.close(moves, np.eye(len(moves))[held])) is None:
+                return None
+            moves = closed
+        return moves
+
 
 class Loops:
     def __init__(self, system: System) -> None:

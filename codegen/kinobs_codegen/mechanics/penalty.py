@@ -8,7 +8,7 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.choice import choose
-from kinobs_codegen.mechanics.loops import Group, Loops
+from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.physics.mechanism import Chain, Coupling, Link, RigidBody
 from kinobs_codegen.physics.motion import Loads, Travel, Wrench
 from kinobs_codegen.physics.scene import Scene
@@ -101,20 +101,12 @@ def _closed_start(loops: Loops) -> dict[str, float]:
     for group in loops.groups:
         held = [index for index, c in enumerate(group.coordinates) if c.prescribed or c.name in independent]
         drivers, scales = [group.coordinates[index] for index in held], group.scales[held]
-        moves = _walk(group, held, np.array([given.get(c.name, c.drawn) - c.drawn for c in drivers]) / scales)
+        moves = group.walk(held, np.array([given.get(c.name, c.drawn) - c.drawn for c in drivers]) / scales)
+        if moves is None:
+            raise KinobsError("its loop cannot close at the start", group.place)
         rows, speeds = np.eye(len(moves))[held], np.array([given.get(f"{c.name}_rate", 0.0) for c in drivers]) / scales
         rates = np.linalg.lstsq(np.vstack([group.jacobian(moves), rows]), [*np.zeros(len(group.joints)), *speeds])[0]
         for coordinate, value, rate in zip(group.coordinates, group.values(moves), rates * group.scales, strict=True):
             if not coordinate.prescribed:
                 found |= {coordinate.name: float(value), f"{coordinate.name}_rate": float(rate)}
     return found
-
-
-def _walk(group: Group, held: list[int], target: np.ndarray) -> np.ndarray:
-    moves = np.zeros(len(group.names))
-    for fraction in np.linspace(0, 1, 33):
-        moves[held] = fraction * target
-        if (closed := group.close(moves, np.eye(len(moves))[held])) is None:
-            raise KinobsError("its loop cannot close at the start", group.place)
-        moves = closed
-    return moves

@@ -12,6 +12,7 @@ from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
+from kinobs_codegen.mechanics.frames import floating_base
 from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.implicit import Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
@@ -66,20 +67,27 @@ def reduce_system(system: System, precision: str) -> Reduced:
     if (count := len((chosen := choose(loops)).positions) + len(chosen.moving) + len(system.states)) > MAX_STATES:
         raise KinobsError(f"the observer would have {count} states, but the limit is {MAX_STATES}", "joints")
     with suppress(maps.UnfittableError):
-        kinematics = Kinematics(parametrise(loops))
-        equations = derive(kinematics)
-        if len(kinematics.tracks) == 1 and not kinematics.solver.names:
-            with suppress(maps.UnfittableError):
-                return _Reduction(kinematics, equations, precision).reduced(collect=True)
-        return _Reduction(kinematics, equations, precision).reduced(collect=False)
-    kinematics = Kinematics(parametrise(loops, tabulate=False))
-    return _Reduction(kinematics, derive(kinematics), precision).reduced(collect=False)
+        return _in_best_axes(Kinematics(parametrise(loops)), precision)
+    return _in_best_axes(Kinematics(parametrise(loops, tabulate=False)), precision)
+
+
+def _in_best_axes(kinematics: Kinematics, precision: str) -> Reduced:
+    """A floating base's axes keep the zeros of what it carries, and the world's those of the road and of gravity."""
+    bases = dict.fromkeys([kinematics.pose.tree.ground, floating_base(kinematics.pose)])
+    found = [_reduced(kinematics, derive(kinematics, base), precision) for base in bases]
+    return min(found, key=lambda each: each.rate.effort) if len(found) > 1 else found[0]
+
+
+def _reduced(kinematics: Kinematics, equations: Equations, precision: str) -> Reduced:
+    if len(kinematics.tracks) == 1 and not kinematics.solver.names:
+        with suppress(maps.UnfittableError):
+            return _Reduction(kinematics, equations, precision).reduced(collect=True)
+    return _Reduction(kinematics, equations, precision).reduced(collect=False)
 
 
 class _Reduction:
     def __init__(self, kinematics: Kinematics, equations: Equations, precision: str) -> None:
         self._kinematics, self._precision, system = kinematics, precision, kinematics.system
-        self._inertias = drawn_inertias(kinematics, equations)
         self._ignored = ignorable(kinematics, equations)
         self._positions = {name: ca.SX.sym(name) for name in kinematics.positions if name not in self._ignored}
         rates = zip(kinematics.positions, equations.position_rates.nonzeros(), strict=True)
@@ -87,6 +95,8 @@ class _Reduction:
             equations, position_rates=stack(rate for name, rate in rates if name in self._positions)
         )
         self._equations = self._settled(self._equations)
+        self._mass = MassMatrix(self._equations.imbalance, kinematics)
+        self._inertias = drawn_inertias(kinematics, self._mass)
         state = stack([*self._positions.values(), kinematics.speeds, symbols_of(system.states)])
         self._implicit = Implicit(state, ca.SX.sym("direction", state.numel()))
         self._memory, self._turns = Memory(), dict[int, tuple[Slot, float]]()
@@ -101,8 +111,7 @@ class _Reduction:
             for track in kinematics.tracks:
                 self._fit_waves(track)
         loop_margins = self._define_pose()
-        equations = self._equations
-        mass = MassMatrix(equations.imbalance, kinematics.accelerations)
+        equations, mass = self._equations, self._mass
         gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations())
         implicit.define(kinematics.accelerations, solved)
         implicit.vary(kinematics.accelerations, -mass.solve(implicit.change(equations.imbalance)))
@@ -191,7 +200,7 @@ class _Reduction:
         kinematics, pose = self._kinematics, self._kinematics.pose
         if list(self._positions) != [track.curve.parameter]:
             raise maps.UnfittableError
-        solved = MassMatrix(self._equations.imbalance, kinematics.accelerations).accelerations()
+        solved = self._mass.accelerations()
         explicit = replace(self._equations.substitute(kinematics.accelerations, solved), imbalance=solved)
         whole = kinematics.values()
         for name, wave in track.waves.items():
@@ -204,3 +213,4 @@ class _Reduction:
         self._add_map(track, symbols, functions)
         explicit = explicit.like(collected)
         self._equations = replace(explicit, imbalance=kinematics.accelerations - explicit.imbalance)
+        self._mass = MassMatrix(self._equations.imbalance, kinematics)
