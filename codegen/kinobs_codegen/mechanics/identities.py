@@ -48,7 +48,7 @@ def simplified(expression: ca.SX, circles: Iterable[tuple[ca.SX, ca.SX]] = (), b
         elif op == ca.OP_INPUT:
             made[index] = parts.unknown(inputs[detail[1]])
         elif op == ca.OP_CALL:
-            made[index] = parts.call(*detail, operands)
+            made[index] = parts.call(detail[0], detail[1], operands)
         else:
             own = operate(op, [operand.expression for operand in operands])
             part = parts.apply(op, own, operands)
