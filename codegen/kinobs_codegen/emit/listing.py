@@ -12,7 +12,6 @@ from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.vectors import stack
 
 _COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10}
-_WORTH_A_SECOND_TRY = 20_000
 
 
 class Source(NamedTuple):
@@ -83,7 +82,5 @@ class Listing:
 
 def cheapest(kernels: Sequence[Kernel], context: Argument, whole: Collection[int]) -> Listing:
     """Of kernels that do the same, each in either normal form."""
-    listings = [Listing(kernel, context, whole, defer_factors=True) for kernel in kernels]
-    if len(listings[0].order) < _WORTH_A_SECOND_TRY:
-        listings += [Listing(kernel, context, whole, defer_factors=False) for kernel in kernels]
+    listings = (Listing(kernel, context, whole, defers) for defers in (True, False) for kernel in kernels)
     return min(listings, key=Listing.cost)

@@ -26,6 +26,8 @@ class Program:
         self._made: dict[int, Operand] = {ONE: constant(1.0)}
         self._stage_of_input = stage_of_input
         self._demand = self._count_demand()
+        # A store cannot negate, but a sum can be formed with either sign.
+        self._negated = {node for factor, node in outputs if factor == -1} - {node for factor, node in outputs if factor == 1}
         for index in range(len(graph.nodes)):
             if index != ONE and self._reads[index] and not self._waits_for_reader(index):
                 self._made[index] = self._lower(index)
@@ -71,7 +73,8 @@ class Program:
     def _lower(self, index: int) -> Operand:
         op, arguments, detail = self._graph.nodes[index]
         if op == "sum":
-            return self._sum(arguments)
+            sign = -1.0 if index in self._negated else 1.0
+            return self._sum(tuple(term.times(sign) for term in arguments)).times(sign)
         if op == "product":
             for numerator, other in (arguments, arguments[::-1]):
                 if self._is_waiting(other.node, "inverse"):
