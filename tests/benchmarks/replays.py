@@ -6,7 +6,7 @@ from filterpy.kalman import ExtendedKalmanFilter
 
 from kinobs import structs
 from kinobs.observer import pointer
-from kinobs.reference.algebra import Kernel
+from kinobs.reference.kernel import Kernel
 
 
 def bare_replay(observer, samples):

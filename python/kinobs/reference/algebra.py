@@ -1,12 +1,7 @@
-"""Linear solves written out as expressions, and a cheap way to evaluate expressions."""
+"""Linear solves written out as expressions."""
 
-from collections.abc import Sequence
 
 import casadi as ca
-import numpy as np
-from numpy.typing import ArrayLike
-
-from kinobs_codegen.vectors import Floats, stack
 
 DAMPING = 1e-14
 """Keeps a solve finite in a singular pose. Elsewhere refinement removes its effect."""
@@ -56,28 +51,3 @@ def along(expression: ca.SX, symbols: ca.SX, direction: ca.SX) -> ca.SX:
     if not expression.numel() or not symbols.numel():
         return ca.SX.zeros(expression.numel())
     return ca.densify(ca.jtimes(expression, symbols, direction))
-
-
-class Kernel:
-    """Expressions as a function of arrays, without the 50 µs that CasADi takes to convert arguments.
-
-    The next call overwrites the arrays that a call returns.
-    """
-
-    def __init__(self, inputs: Sequence[ca.SX], outputs: Sequence[ca.SX]) -> None:
-        columns = [stack([ca.vec(output.T)]) for output in outputs]
-        self._function = ca.Function("kernel", list(inputs), columns)
-        self._buffer, self._evaluate = self._function.buffer()
-        self._inputs = [np.zeros(symbols.numel()) for symbols in inputs]
-        self._outputs = [np.zeros(output.numel()) for output in outputs]
-        for index, array in enumerate(self._inputs):
-            self._buffer.set_arg(index, array.data)
-        for index, array in enumerate(self._outputs):
-            self._buffer.set_res(index, array.data)
-
-    def __call__(self, *arguments: ArrayLike) -> list[Floats]:
-        """Matrices come flat, row by row."""
-        for array, argument in zip(self._inputs, arguments, strict=True):
-            array[:] = argument
-        self._evaluate()
-        return self._outputs

@@ -5,7 +5,8 @@ import math
 import casadi as ca
 import numpy as np
 
-from kinobs.reference.algebra import Kernel, LeastSquares
+from kinobs.reference.algebra import LeastSquares
+from kinobs.reference.kernel import Kernel
 from kinobs.reference.matrix_r import MatrixR
 from kinobs_codegen.physics.system import symbols_of
 from kinobs_codegen.vectors import Floats, stack

@@ -7,8 +7,8 @@ import casadi as ca
 import numpy as np
 
 from kinobs.progress import Progress
-from kinobs.reference.algebra import Kernel
 from kinobs.reference.equations import Equations
+from kinobs.reference.kernel import Kernel
 from kinobs.reference.lookups import Halt, Lookups
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
@@ -47,6 +47,11 @@ class Marcher:
         self.lookups = Lookups(equations.scene)
         self.questions, self.signals = kernel(self.lookups.arguments), kernel(equations.scene.signals())
         self.record, self._rate, self._project = kernel(rate, recorded), kernel(rate), kernel(*self._projection())
+
+    def expect(self, samples: int, substeps: int) -> None:
+        self.record.expect(samples)
+        self._rate.expect(samples * (3 * substeps - 1))
+        self._project.expect(samples * substeps)
 
     def close(self, motion: Floats, u: Floats, t: float) -> Floats:
         for _ in range(MAX_PROJECTIONS):
@@ -103,6 +108,7 @@ def march(
     substeps = math.ceil(system.step / longest - 1e-9)
     step, u = system.step / substeps, np.array(values_of(system.inputs))
     motion, rows = reduced.quantity(marcher.motion)(x, u, [], time[0]), np.empty((len(time), recorded.numel()))
+    marcher.expect(len(time), substeps)
     done = 0
     with suppress(Halt), np.errstate(all="ignore"):  # a motion that runs away is refused where it no longer closes
         for index, t in enumerate(time.tolist()):

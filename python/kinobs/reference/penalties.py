@@ -6,7 +6,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs.reference.algebra import Kernel
+from kinobs.reference.kernel import Kernel
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import values_of

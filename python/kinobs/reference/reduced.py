@@ -7,9 +7,9 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinobs.reference.algebra import Kernel
 from kinobs.reference.continuation import Continuation
 from kinobs.reference.equations import Equations, equations_of
+from kinobs.reference.kernel import Kernel
 from kinobs.reference.matrix_r import MatrixR
 from kinobs.reference.rotations import NO_TURN
 from kinobs_codegen.errors import KinobsError
