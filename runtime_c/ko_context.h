@@ -46,7 +46,7 @@
 #define KO_TRACE_PREDICTION(context, cache, belief, next)
 #endif
 #ifndef KO_TRACE_SLOPES
-#define KO_TRACE_SLOPES(context, factor, rows)
+#define KO_TRACE_SLOPES(context, evidence, factor, rows)
 #endif
 #ifndef KO_TRACE_POSTERIOR
 #define KO_TRACE_POSTERIOR(core, belief)

@@ -4,6 +4,9 @@
 
 #include "ko_context.h"
 
+/* A sample is sharp if its innovation's variance is over this many times its sensor's. */
+#define KO_SHARP KO_REAL(300.0)
+
 KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
 {
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
@@ -109,11 +112,13 @@ KO_NOINLINE void ko_times_row(ko_belief *belief, const ko_real row[], const bool
     if (filled > (KO_STATES / 5)) {
         ko_times_dense_row(belief, row, product);
     } else {
-        for (int32_t k = 0; filled > 0; k++) {
+        int32_t k = 0;
+        while (filled > 0) {
             if (pattern[k]) {
                 ko_add_column(belief, k, row[k], false, product);
                 filled--;
             }
+            k++;
         }
     }
 }
@@ -153,26 +158,6 @@ KO_INLINE void ko_shrink_exactly(ko_belief *belief, const ko_real row[], const b
     }
     ko_shrink(belief, product, gain);
     ko_shrink(belief, gain, excess);
-}
-
-/* The lower factor of P = L L'. Rounding may leave a pivot at or just below zero; it then stands for that rounding. */
-KO_INLINE void ko_cholesky(const ko_belief *belief, ko_real factor[KO_STATES][KO_STATES])
-{
-    KO_OUTER for (int32_t j = 0; j < KO_STATES; j++) {
-        ko_real inverse = KO_REAL(0.0);
-        KO_OUTER for (int32_t i = j; i < KO_STATES; i++) {
-            ko_real rest = belief->p[j][i];
-            KO_INNER for (int32_t k = 0; k < j; k++) {
-                rest = ko_fma(-factor[i][k], factor[j][k], rest);
-            }
-            if (i > j) {
-                factor[i][j] = rest * inverse;
-            } else {
-                factor[j][j] = ko_sqrt((j == 0) ? rest : ko_fma(belief->p[j][j], KO_EPSILON, ko_abs(rest)));
-                inverse = KO_REAL(1.0) / factor[j][j];
-            }
-        }
-    }
 }
 
 #endif

@@ -1,9 +1,10 @@
 /* Sigma points, and the moments of a function from its values at them.
  *
- * Point 0 is the centre. Those that share its pose come next, up to KO_FIRST_MOVED. A function's moments are its mean
- * and a row of KO_COLUMNS numbers, such that the covariance of two functions is the dot product of their rows. The
- * first KO_STATES are its slopes along the columns of P's factor, and the rest come from its curvature. No weight is
- * negative, and a covariance formed this way cannot be indefinite. */
+ * Point 0 is the centre. Those before KO_FIRST_TO_MOVE(count) share its first `count` states, such as its pose.
+ *
+ * A function's moments are its mean and a row of KO_COLUMNS numbers, such that the covariance of two functions is the
+ * dot product of their rows. The first KO_STATES are its slopes along the columns of P's factor, and the rest come from
+ * its curvature. No weight is negative, and a covariance formed this way cannot be indefinite. */
 #ifndef KO_POINTS_H
 #define KO_POINTS_H
 
@@ -13,14 +14,13 @@
 
 #define KO_POINTS (KO_STATES + 2)
 #define KO_COLUMNS (KO_STATES + 1)
-#define KO_FIRST_MOVED (KO_STATES - KO_POSITIONS + 1)
+#define KO_FIRST_TO_MOVE(count) (KO_STATES - (count) + 1)
 
 /* Julier's spherical simplex. Along column d of the factor, counted from 1, vertices 1 to d lie at -c and vertex d + 1
  * at d c. Points run from the last vertex to the first, and `base` gathers what the later columns add. */
-KO_INLINE void ko_next_point(int32_t index, ko_real factor[KO_STATES][KO_STATES], ko_real base[], ko_real point[])
+KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], ko_real base[], ko_real point[])
 {
     const int32_t column = KO_STATES - index;
-    ko_copy(point, base, KO_STATES);
     if (column >= 0) {
         const ko_real scale = ko_simplex_scales[column];
         const int32_t behind = column + 1;
@@ -29,59 +29,117 @@ KO_INLINE void ko_next_point(int32_t index, ko_real factor[KO_STATES][KO_STATES]
             point[i] = ko_fma(reach, factor[i][column], base[i]);
             base[i] = ko_fma(-scale, factor[i][column], base[i]);
         }
+    } else {
+        ko_copy(point, base, KO_STATES);
     }
 }
 
-/* `offsets` are the values less that at the centre. Returns the mean less that value. */
-KO_INLINE ko_real ko_moments(const ko_real offsets[], ko_real row[])
+/* Turns a function's values at the points into its row of moments, in place. Returns its mean. */
+KO_PASS ko_real ko_moments(ko_real row[])
 {
-    ko_real sum = offsets[KO_POINTS - 1];
-    KO_OUTER for (int32_t column = 0; column < KO_STATES; column++) {
-        const ko_real own = offsets[KO_STATES - column];
+    const ko_real centre = row[0];
+    ko_real values[KO_POINTS];
+    KO_UNROLL_WHOLE for (int32_t k = 1; k < KO_POINTS; k++) {
+        values[k] = row[k];
+    }
+    ko_real sum = values[KO_POINTS - 1] - centre;
+    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
+        const ko_real own = values[KO_STATES - column] - centre;
         const int32_t behind = column + 1;
         row[column] = (KO_POINT_WEIGHT * ko_simplex_scales[column]) * ko_fma((ko_real)behind, own, -sum);
         sum += own;
     }
     row[KO_STATES] = (KO_POINT_WEIGHT * KO_BEND_SCALE) * sum;
-    return KO_POINT_WEIGHT * sum;
+    return ko_fma(KO_POINT_WEIGHT, sum, centre);
 }
 
 #else
 
 #define KO_POINTS ((2 * KO_STATES) + 1)
 #define KO_COLUMNS (2 * KO_STATES)
-#define KO_FIRST_MOVED ((2 * (KO_STATES - KO_POSITIONS)) + 1)
+#define KO_FIRST_TO_MOVE(count) ((2 * (KO_STATES - (count))) + 1)
 
 /* A pair either side of the centre along each column of the factor, from the last column to the first. */
-KO_INLINE void ko_next_point(int32_t index, ko_real factor[KO_STATES][KO_STATES], const ko_real base[], ko_real point[])
+KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], const ko_real base[], ko_real point[])
 {
     const int32_t column = KO_STATES - ((index + 1) / 2);
-    ko_copy(point, base, KO_STATES);
     KO_INNER for (int32_t i = column; i < KO_STATES; i++) {
         const ko_real reach = KO_SPREAD * factor[i][column];
         point[i] = ((index % 2) == 1) ? (base[i] + reach) : (base[i] - reach);
     }
 }
 
-/* The unscented and the central-difference transforms differ only in their constants. */
-KO_INLINE ko_real ko_moments(const ko_real offsets[], ko_real row[])
+/* As for the simplex. The unscented and the central-difference transforms differ only in their constants. */
+KO_PASS ko_real ko_moments(ko_real row[])
 {
+    const ko_real centre = row[0];
+    ko_real rises[KO_STATES];
     ko_real bends[KO_STATES];
     ko_real sum = KO_REAL(0.0);
-    KO_OUTER for (int32_t column = 0; column < KO_STATES; column++) {
-        const ko_real *const pair = &offsets[(2 * (KO_STATES - column)) - 1];
-        row[column] = (KO_REAL(0.5) / KO_SPREAD) * (pair[0] - pair[1]);
-        bends[column] = KO_BEND_SCALE * (pair[0] + pair[1]);
+    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
+        const ko_real *const pair = &row[(2 * (KO_STATES - column)) - 1];
+        rises[column] = pair[0] - pair[1];
+        bends[column] = (pair[0] + pair[1]) - (centre + centre);
         sum = (column == 0) ? bends[0] : (sum + bends[column]);
     }
-    const ko_real mean = (KO_POINT_WEIGHT / KO_BEND_SCALE) * sum;
-    const ko_real shift = (KO_BEND_SCALE * KO_BEND_SHIFT) * mean;
-    KO_OUTER for (int32_t column = 0; column < KO_STATES; column++) {
-        row[KO_STATES + column] = bends[column] - shift;
+    const ko_real shift = (KO_POINT_WEIGHT * KO_BEND_SHIFT) * sum;
+    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
+        row[column] = (KO_REAL(0.5) / KO_SPREAD) * rises[column];
+        row[KO_STATES + column] = KO_BEND_SCALE * (bends[column] - shift);
     }
-    return mean;
+    return ko_fma(KO_POINT_WEIGHT, sum, centre);
 }
 
 #endif
+
+/* Sets `point`, if those before it have been drawn in turn with the same `base`. */
+KO_INLINE void ko_draw(int32_t index, const ko_real centre[], ko_real factor[][KO_POINTS], ko_real base[],
+                       ko_real point[])
+{
+    if (index == 0) {
+        ko_copy(base, centre, KO_STATES);
+        ko_copy(point, centre, KO_STATES);
+    } else {
+        ko_next_point(index, factor, base, point);
+    }
+}
+
+/* Whether a point needs the work on the first `count` states done for itself. */
+KO_INLINE bool ko_moves(int32_t index, int32_t count)
+{
+    return (index == 0) || (index >= KO_FIRST_TO_MOVE(count));
+}
+
+/* A sensor's readings are first moved by whole periods, to lie as near as they can to that at the centre. */
+KO_INLINE ko_real ko_sensor_moments(ko_real row[], ko_real period)
+{
+    if (period > KO_REAL(0.0)) {
+        KO_INNER for (int32_t k = 1; k < KO_POINTS; k++) {
+            row[k] = ko_fma(-period, ko_nearest((row[k] - row[0]) * (KO_REAL(1.0) / period)), row[k]);
+        }
+    }
+    return ko_moments(row);
+}
+
+/* The states' means and moments after a step, from `rows` of their changes at the points. With changes, a spread far
+ * smaller than the state keeps its digits. */
+KO_INLINE void ko_step_moments(const ko_real start[], ko_real factor[][KO_POINTS], ko_real mean[],
+                               ko_real rows[][KO_POINTS])
+{
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        mean[i] = start[i] + ko_moments(rows[i]);
+        KO_INNER for (int32_t k = 0; k <= i; k++) {
+            rows[i][k] += factor[i][k];
+        }
+    }
+}
+
+/* Keeps `count` functions' values at point `index`. */
+KO_INLINE void ko_keep(const ko_real values[], int32_t count, int32_t index, ko_real rows[][KO_POINTS])
+{
+    KO_UNROLL_WHOLE for (int32_t i = 0; i < count; i++) {
+        rows[i][index] = values[i];
+    }
+}
 
 #endif

@@ -3,7 +3,9 @@
 #ifndef KO_STEP_H
 #define KO_STEP_H
 
-#if KO_SIGMA
+#if KO_DRAWS_ONCE
+#include "ko_sigma_once.h"
+#elif KO_SIGMA
 #include "ko_sigma.h"
 #else
 #include "ko_ekf.h"
@@ -131,14 +133,20 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     KO_PHASE(2);
     ko_copy_belief(&belief, &core->belief);
+#if KO_DRAWS_ONCE
+    status |= ko_update_and_predict(&context, core, &cache, &belief, sample, &next, &products);
+#else
     status |= ko_update(&context, core, &cache, &belief, sample);
+#endif
     KO_TRACE_POSTERIOR(core, &belief);
 #if KO_ADAPTIVE
     ko_adapt(core, &belief);
 #endif
 
     KO_PHASE(1);
+#if !KO_DRAWS_ONCE
     ko_predict(&context, &cache, &belief, &next, &products);
+#endif
     ko_model_add_noise(&context, next.p);
     KO_TRACE_PREDICTION(&context, &cache, &belief, &next);
 

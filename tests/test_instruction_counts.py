@@ -53,7 +53,7 @@ def test_the_benchmark_costs_less_than_by_hand(example, name):
     found = cost_of(f"{example} {name}")
     instructions, flash, _ = BY_HAND[example, name]
     print(found.instructions_mean, found.instructions_max, found.flash_bytes)
-    assert found.instructions_mean < instructions
+    assert found.instructions_mean <= instructions / 2
     assert_not_grown(f"{example} {name}", found)
     assert found.instructions_max <= 1.25 * found.instructions_mean
     assert found.flash_bytes <= flash + 16 * 1024

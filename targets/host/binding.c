@@ -86,7 +86,23 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
     const ko_context context = ko_context_of(&handle->observer.parameters, core);
     const ko_real *const x = core->belief.x;
     (void)memset(found, 0, sizeof *found);
-#if KO_SIGMA
+#if KO_DRAWS_ONCE
+    ko_real expected[KO_SENSORS];
+#if KO_LINEAR > 0
+    ko_model_sense(&context, x, expected, found->jacobian);
+    for (int32_t j = 0; j < KO_LINEAR; j++) {
+        found->expected[ko_linear_sensors[j]] = expected[j];
+    }
+#endif
+    ko_model_centre(&context, x, &cache);
+    ko_model_pose(&context, x, &cache);
+    ko_model_motion(&context, x, &cache);
+    ko_model_advance(&context, x, expected, found->change, memory, found->margins, &cache);
+    ko_model_report(&context, x, found->outputs, found->gradients, &cache);
+    for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        found->expected[ko_sampled_sensors[j]] = expected[j];
+    }
+#elif KO_SIGMA
     ko_sense_cache sense_cache;
     ko_model_sense_pose(&context, x, &sense_cache);
     ko_model_sense(&context, x, found->expected, &sense_cache);

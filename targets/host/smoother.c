@@ -1,7 +1,7 @@
 /* The binding, and what a smoother needs besides: a record of each step, and the estimates for any belief. */
 
 static void kb_record_prediction(const void *context, void *cache, const void *belief, const void *next);
-static inline void kb_record_slopes(const void *context, const void *factor, const void *rows);
+static inline void kb_record_slopes(const void *context, void *evidence, const void *factor, const void *rows);
 
 #define KO_TRACE_PREDICTION kb_record_prediction
 #define KO_TRACE_SLOPES kb_record_slopes
@@ -24,15 +24,26 @@ static kb_record *kb_record_of(const ko_context *context)
     return kb_handle_of((ko_core *)context->core)->record;
 }
 
-static inline void kb_record_slopes(const void *context, const void *factor, const void *rows)
+/* Points that were drawn before the update come with its `evidence`, which their factor has yet to take in. */
+static inline void kb_record_slopes(const void *context, void *evidence, const void *factor, const void *rows)
 {
 #if KO_SIGMA
-    const ko_real *const lower = factor;
-    const ko_real *const moments = rows;
     kb_record *const record = kb_record_of(context);
-    for (int32_t i = 0; (record != NULL) && (i < KO_STATES); i++) {
-        for (int32_t j = 0; j < KO_STATES; j++) {
-            record->cross[i][j] = ko_dot(&moments[i * KO_POINTS], &lower[j * KO_STATES], j + 1);
+    if (record != NULL) {
+        const ko_real *const lower = factor;
+        const ko_real *const moments = rows;
+        ko_real own[KO_STATES][KO_POINTS] = {{KO_REAL(0.0)}};
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            ko_copy(own[i], &lower[i * KO_POINTS], i + 1);
+        }
+#if KO_DRAWS_ONCE
+        ko_real unused[KO_STATES] = {KO_REAL(0.0)};
+        ko_condition(evidence, unused, own);
+#endif
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            for (int32_t j = 0; j < KO_STATES; j++) {
+                record->cross[i][j] = ko_dot(&moments[i * KO_POINTS], own[j], KO_COLUMNS);
+            }
         }
     }
 #endif

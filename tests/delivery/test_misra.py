@@ -4,6 +4,7 @@ import re
 
 import kinobs
 from delivery import rigs
+from runtime.generate_bundles import drawing_once
 from support import ROOT
 from toolchain import run, sources_of
 
@@ -21,7 +22,7 @@ def test_only_the_listed_deviations(tmp_path):
     listed = set(re.findall(r"^\| (\d+\.\d+) \|", (ROOT / "docs" / "ecu.md").read_text(encoding="utf-8"), re.MULTILINE))
     found = {}
     for index, bundle in enumerate(
-        [*(rigs.bundle(*kind) for kind in KINDS), kinobs.generate_plant(rigs.model("rich"))]
+        [*(rigs.bundle(*kind) for kind in KINDS), drawing_once(), kinobs.generate_plant(rigs.model("rich"))]
     ):
         finished = run(
             *CPPCHECK, *CORTEX_M4, "--template={id} {file}:{line}", *sources_of(bundle, tmp_path / str(index))

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
@@ -41,6 +42,13 @@ observer.integrator = "euler"
 """
 
 
+def drawing_once():
+    """`large` with an accelerometer for its tachometer, and as if its dynamics were costly."""
+    shaken = LARGE.replace('"tachometer", joint = "angle"', '"accelerometer", body = "bob", at = [0, -1], axis = "x"')
+    with patch("kinobs_codegen.filters.design.COSTLY_DYNAMICS", 0):
+        return generate_code(sketch(shaken), Options(filter="ssukf", precision="double"))
+
+
 def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
     delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
@@ -51,6 +59,8 @@ def bundles():
         "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),
         "rig_ssukf": generate_code(rig, Options(filter="ssukf", integrator="leapfrog")),
         "large": generate_code(sketch(LARGE)),
+        "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),
+        "large_once": drawing_once(),
         "late": generate_code(late),
         "top": generate_code(top, Options(integrator="rk4")),
         "geared": generate_code(geared),

@@ -24,6 +24,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "STATES": states,
         "POSITIONS": transition.positions,
         "SENSORS": sensors,
+        "LINEAR": len(design.linear_sensors),
         "INPUTS": len(system.inputs),
         "OUTPUTS": outputs,
         "ESTIMATES": states + outputs,
@@ -35,6 +36,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "SMALL": is_small,
         "LIGHT_ROWS": bool(design.equations.light_rows),
         "SIGMA": points is not None,
+        "DRAWS_ONCE": design.draws_once,
         "ADAPTIVE": system.model.observer.adaptive,
         "ATTITUDES": bool(housekeeping.attitudes(transition)),
         "LOOP_MEMORY": design.has_loop_memory,
@@ -42,6 +44,8 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
     }
     if points:
         found |= {
+            "SAMPLED": len(design.sampled_sensors),
+            "SPEEDS": transition.size - transition.positions - len(system.states),
             "SIMPLEX": bool(points.simplex_scales),
             "DRIFTS": transition.drift is not None,
             "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,

@@ -9,10 +9,10 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.filters import housekeeping, stability
-from kinobs_codegen.filters.equations import FilterEquations, linearised, periodic_readings
+from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised, periodic_readings
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
-from kinobs_codegen.filters.sampling import sampled
+from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import size, uses
@@ -51,7 +51,7 @@ class Design:
 
     @cached_property
     def points(self) -> PointSet | None:
-        return point_set(self.system.model.observer.filter, self.transition.size, self.transition.positions)
+        return point_set(self.system.model.observer.filter, self.transition.size)
 
     @cached_property
     def noise_scales(self) -> ca.SX:
@@ -64,10 +64,29 @@ class Design:
         is_costly = self.reduced.senses_acceleration and size(self.reduced.rate.value) > COSTLY_DYNAMICS
         return is_costly or self.system.model.observer.filter == "cekf"
 
+    @property
+    def draws_once(self) -> bool:
+        """Likewise, a large filter's sigma points serve the sensors and the step. Leapfrog's lie half a step apart."""
+        is_large = self.transition.size > SMALL_STATES
+        return bool(self.points) and is_large and self.linearises_once and self.transition.integrator != "leapfrog"
+
+    @cached_property
+    def linear_sensors(self) -> list[int]:
+        """The channels that the filter uses through their Jacobian."""
+        if self.points:
+            return affine_channels(self.transition) if self.draws_once else []
+        return list(range(len(self.system.channels)))
+
+    @property
+    def sampled_sensors(self) -> list[int]:
+        return [channel for channel in range(len(self.system.channels)) if channel not in self.linear_sensors]
+
     @cached_property
     def equations(self) -> FilterEquations:
+        if self.points and self.draws_once:
+            return sampled_once(self.transition, self.points, self.linear_sensors)
         if self.points:
-            return sampled(self.transition, self.points.count, self.points.poses)
+            return sampled(self.transition, self.points)
         return linearised(self.transition, self.system.model.observer.filter == "cekf", self.linearises_once)
 
     @cached_property

@@ -70,7 +70,7 @@ def _light_rows(transition: Transition, jacobian: ca.SX) -> list[bool]:
     return [bool(each) for each in light] if any(light) else []
 
 
-def _linearise_step(transition: Transition, state: ca.SX) -> list["_Linear"]:
+def _linearise_step(transition: Transition, state: ca.SX) -> list["Linear"]:
     """The rate and the outputs. Leapfrog's A is that of the pose in which it evaluates the dynamics."""
     reduced = transition.reduced
     if transition.integrator != "leapfrog":
@@ -118,7 +118,7 @@ def step_arguments(step: Step) -> list[Argument]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Linear:
+class Linear:
     """A function and its Jacobian at one state."""
 
     value: ca.SX
@@ -142,16 +142,16 @@ class _Linear:
         variances = (
             stack(2 * (row @ (halved @ row.T)) for row in ca.vertsplit(gradients)) if given.size1() else stack([])
         )
-        inputs = [self.argument("gradients", given), _Linear(self.value, upper).argument("p")]
+        inputs = [self.argument("gradients", given), Linear(self.value, upper).argument("p")]
         stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
         return Kernel(stage.name, [stage])
 
 
-def linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[_Linear]:
+def linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[Linear]:
     joint = functions[0].beside(*functions[1:])
     edges = np.cumsum([0, *(function.value.numel() for function in functions)]).tolist()
     matrices = ca.vertsplit(transition.at(joint.jacobian, state), edges)
     return [
-        _Linear(transition.at(function.value, state), matrix if matrix.size1() else ca.SX(0, transition.size))
+        Linear(transition.at(function.value, state), matrix if matrix.size1() else ca.SX(0, transition.size))
         for function, matrix in zip(functions, matrices, strict=True)
     ]

@@ -17,16 +17,17 @@ Polynomial = dict[tuple[int, ...], ca.SX]
 """From a product of atoms, by their numbers, to its coefficient."""
 
 
-def in_powers_of(symbols: ca.SX, expression: ca.SX) -> ca.SX:
-    """As a polynomial in `symbols`, if that has few terms; else as it is.
+def in_powers_of(symbols: ca.SX, expression: ca.SX, scale: float = 1.0) -> ca.SX:
+    """As a polynomial in `symbols`, if that has few terms; else as it is. The coefficients are kept times `scale`.
 
     In a small planar mechanism the coefficients are then sines and cosines of angles between links, which the mass
     matrix, the velocities and the loop equations all share.
     """
     if expression.is_empty() or size(expression) > SMALL:
         return expression
-    expansion = Expansion(stack(symbol for symbol in ca.symvar(expression) if not any(uses(symbols, [symbol]))))
-    expanded = expansion.expand(expression)
+    leaves = stack(symbol for symbol in ca.symvar(expression) if not any(uses(symbols, [symbol])))
+    expansion = Expansion(leaves, restate=lambda coefficient: scale * coefficient)
+    expanded = expansion.expand(expression) * (1 / scale)
     return expanded if expansion.terms <= FEW_TERMS * expression.numel() else expression
 
 

@@ -112,7 +112,8 @@ class _Reduction:
                 self._fit_waves(track)
         loop_margins = self._define_pose()
         equations, mass = self._equations, self._mass
-        gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations())
+        # Second-order integrators want the accelerations times half a step, and then share each coefficient.
+        gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations(), kinematics.system.step / 2)
         implicit.define(kinematics.accelerations, solved)
         implicit.vary(kinematics.accelerations, -mass.solve(implicit.change(equations.imbalance)))
         rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])

@@ -77,7 +77,8 @@ def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
         drift = np.eye(design.transition.size) + numbers(
             ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
         ).reshape(design.transition.size, -1)
-    return Kalman(dynamics, observer.filter, observer.integrator, step, design.linearises_once, drift)
+    linear = design.linear_sensors if design.draws_once else None
+    return Kalman(dynamics, observer.filter, observer.integrator, step, design.linearises_once, drift, linear)
 
 
 def setup_of(design: Design, values: dict[str, float]) -> Setup:

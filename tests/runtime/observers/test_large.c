@@ -7,7 +7,7 @@
 
 int main(void)
 {
-    const large_inputs in = {1.5F, 0.0F, true, true};
+    const large_inputs in = {KO_REAL(1.5), KO_REAL(0.0), true, true};
     static large_observer observer;
     large_outputs out;
     large_init(&observer, &large_default_parameters);

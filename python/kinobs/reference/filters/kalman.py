@@ -47,6 +47,8 @@ class Kalman:
     """Whether the EKF keeps its linearisation at the prior for the prediction, the first slope included."""
     drift: Floats | None = None
     """A linear map of the state, such that the sigma points lie along the Cholesky factor of the mapped P."""
+    linear_sensors: list[int] | None = None
+    """If one set of sigma points serves the sensors and the step: the sensors that are used before it is drawn."""
 
     @property
     def is_extended(self) -> bool:
@@ -54,14 +56,29 @@ class Kalman:
 
     def forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> Forecast:
         if self.is_extended:
-            h = self.dynamics.measure_jacobian(x, u, t)
-            return Forecast(self.dynamics.measure(x, u, t), h @ p @ h.T, p @ h.T, h)
+            return self.linear_forecast(x, p, u, t)
+        return Forecast(*transform(self.filter, lambda points: self._measure(points, u, t), x, p))
 
-        def measure(points: Floats) -> Floats:
-            values = self.dynamics.measure(points, u, t)
-            return values[0] + shortest(values - values[0], self.dynamics.periods)
+    def linear_forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> Forecast:
+        h = self.dynamics.measure_jacobian(x, u, t)
+        return Forecast(self.dynamics.measure(x, u, t), h @ p @ h.T, p @ h.T, h)
 
-        return Forecast(*transform(self.filter, measure, x, p))
+    def joint_forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> tuple[Floats, Floats, Forecast]:
+        """The state and the next one, less its process noise, as one Gaussian; and the sensors' forecast for that."""
+        a, both = self._integrator_jacobian(x, u, t), 2 * len(x)
+
+        def together(points: Floats) -> Floats:
+            return np.hstack([points, self.advance(points, u, t, a), self._measure(points, u, t)])
+
+        mean, joint, _ = transform(self.filter, together, x, p)
+        return mean[:both], joint[:both, :both], Forecast(mean[both:], joint[both:, both:], joint[:both, both:])
+
+    def _measure(self, points: Floats, u: Floats, t: float) -> Floats:
+        values = self.dynamics.measure(points, u, t)
+        return values[0] + shortest(values - values[0], self.dynamics.periods)
+
+    def _integrator_jacobian(self, x: Floats, u: Floats, t: float) -> Floats | None:
+        return self.dynamics.rate_jacobian(x, u, t) if self.integrator in NEEDS_JACOBIAN else None
 
     @staticmethod
     def update(
@@ -80,7 +97,7 @@ class Kalman:
     def predict(self, prior: Floats, x: Floats, p: Floats, u: Floats, t: float) -> tuple[Floats, Floats]:
         """Without the process noise. The continuous filter sets out from `prior`, and reaches x by a forcing term."""
         if not self.is_extended:
-            a = self.dynamics.rate_jacobian(x, u, t) if self.integrator in NEEDS_JACOBIAN else None
+            a = self._integrator_jacobian(x, u, t)
             d = np.eye(len(x)) if self.drift is None else self.drift
             back = np.linalg.inv(d).T
             return transform(self.filter, lambda points: self.advance(points @ back, u, t, a), d @ x, d @ p @ d.T)[:2]

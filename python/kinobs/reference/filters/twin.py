@@ -88,13 +88,24 @@ class Twin:
         kalman, setup = self.kalman, self.setup
         available = np.flatnonzero(fresh & np.isfinite(y)).tolist()
         before, belief = belief, self._seed(belief, u, y, available, t)
-        forecast = kalman.forecast(belief.x, belief.p, u, t)
-        innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
-        r = setup.r * setup.softening(t) ** 2
-        used, belief = self._gate(belief, forecast, innovation, r, available)
-        x, p = kalman.update(belief.x, belief.p, forecast, innovation, r, used)
+        r, used, n = setup.r * setup.softening(t) ** 2, list[int](), len(belief.x)
+
+        def hear(sensors: list[int], x: Floats, p: Floats, forecast: Forecast) -> tuple[Floats, Floats]:
+            nonlocal belief
+            innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
+            accepted, belief = self._gate(belief, forecast, innovation, r, sensors)
+            used.extend(accepted)
+            return kalman.update(x, p, forecast, innovation, r, accepted)
+
+        if (linear := kalman.linear_sensors) is None:
+            x, p = hear(available, belief.x, belief.p, kalman.forecast(belief.x, belief.p, u, t))
+            x_next, p_next = kalman.predict(belief.x, x, p, u, t)
+        else:
+            first, rest = [j for j in available if j in linear], [j for j in available if j not in linear]
+            x, p = hear(first, belief.x, belief.p, kalman.linear_forecast(belief.x, belief.p, u, t))
+            both, joint = hear(rest, *kalman.joint_forecast(x, p, u, t))
+            x, p, x_next, p_next = both[:n], joint[:n, :n], both[n:], joint[n:, n:]
         scales = self._adapt(belief, x, p) if setup.adaptive else belief.scales
-        x_next, p_next = kalman.predict(belief.x, x, p, u, t)
         x_next, p_next = self._restate(x_next, p_next + self.process_noise(scales))
         after = replace(belief, x=x_next, p=self._cap(p_next), scales=scales)
         status = Status.REJECTED_SAMPLE * (len(used) < len(available))

@@ -1,0 +1,115 @@
+/* What the evidence does to the states' rows. A large filter applies all samples at once, in products of matrices. */
+#ifndef KO_CONDITION_H
+#define KO_CONDITION_H
+
+#include "ko_evidence.h"
+#include "ko_factor.h"
+
+#if KO_SMALL
+
+/* Corrects a belief, and spends its factor. */
+KO_INLINE void ko_correct(const ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
+{
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
+            const int32_t triangular = i + 1;
+            ko_potter(evidence, j, (j == 0) ? triangular : KO_COLUMNS, &belief->x[i], factor[i]);
+        }
+    }
+    ko_gather(belief, factor);
+}
+
+#else
+
+/* The rows' covariances with the innovations, and from those their new means. */
+KO_NOINLINE void ko_covariances(ko_evidence *evidence, ko_real *const rows[], bool is_factor, ko_real mean[],
+                                ko_real *const covariances[])
+{
+    ko_real *right[KO_SAMPLED];
+    ko_list_rows(evidence->innovations, KO_SAMPLED, right);
+    for (int32_t top = 0; top < KO_STATES; top += KO_BAND) {
+        const int32_t height = ko_band_size(top);
+        const int32_t end = top + height;
+        const int32_t depth = is_factor ? end : KO_COLUMNS;
+        const ko_product band = {&covariances[top], &rows[top], right, 0, height, KO_SAMPLED, depth, false, false};
+        ko_multiply(&band);
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        mean[i] += ko_dot(covariances[i], evidence->pull, KO_SAMPLED);
+    }
+}
+
+KO_INLINE void ko_list_by_sensor(ko_real rows[][KO_SAMPLED], int32_t count, ko_real *list[])
+{
+    KO_INNER for (int32_t i = 0; i < count; i++) {
+        list[i] = rows[i];
+    }
+}
+
+/* Potter's rule for a mean and a whole row of each state. */
+KO_NOINLINE void ko_condition(ko_evidence *evidence, ko_real mean[], ko_real rows[][KO_POINTS])
+{
+    ko_real covariances[KO_STATES][KO_SAMPLED];
+    ko_real shrinks[KO_COLUMNS][KO_SAMPLED];
+    ko_real *target[KO_STATES];
+    ko_real *left[KO_STATES];
+    ko_real *right[KO_COLUMNS];
+    ko_list_rows(rows, KO_STATES, target);
+    ko_list_by_sensor(covariances, KO_STATES, left);
+    ko_list_by_sensor(shrinks, KO_COLUMNS, right);
+    ko_covariances(evidence, target, false, mean, left);
+    for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        const ko_real shrink = evidence->shrink[j];
+        KO_INNER for (int32_t k = 0; k < KO_COLUMNS; k++) {
+            shrinks[k][j] = shrink * evidence->rows[j][k];
+        }
+    }
+    const ko_product product = {target, left, right, 0, KO_STATES, KO_COLUMNS, KO_SAMPLED, true, false};
+    ko_multiply(&product);
+}
+
+/* P -= K C', a fifth of the work. It loses as many digits as an innovation's variance has over its sensor's. */
+KO_NOINLINE void ko_correct_plainly(ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
+{
+    ko_real covariances[KO_STATES][KO_SAMPLED];
+    ko_real losses[KO_STATES][KO_SAMPLED];
+    ko_real *rows[KO_STATES];
+    ko_real *left[KO_STATES];
+    ko_real *right[KO_STATES];
+    ko_list_rows(factor, KO_STATES, rows);
+    ko_list_by_sensor(losses, KO_STATES, left);
+    ko_list_by_sensor(covariances, KO_STATES, right);
+    ko_covariances(evidence, rows, true, belief->x, right);
+    for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        const ko_real weight = -evidence->inverse[j];
+        KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
+            losses[i][j] = weight * covariances[i][j];
+        }
+    }
+    ko_set_covariance(belief, left, right, KO_SAMPLED, true);
+}
+
+KO_INLINE void ko_fill_factor(ko_real factor[][KO_POINTS])
+{
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        KO_INNER for (int32_t k = i + 1; k < KO_COLUMNS; k++) {
+            factor[i][k] = KO_REAL(0.0);
+        }
+    }
+}
+
+/* Corrects a belief, and may spend its factor. */
+KO_INLINE void ko_correct(ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
+{
+    if (evidence->is_sharp) {
+        ko_fill_factor(factor);
+        ko_condition(evidence, belief->x, factor);
+        ko_gather(belief, factor);
+    } else {
+        ko_correct_plainly(evidence, factor, belief);
+    }
+}
+
+#endif
+
+#endif

@@ -1,0 +1,113 @@
+/* Judges the samples of the sensors that a sigma-point filter reads at its points, one at a time.
+ *
+ * A sample changes each row r of moments by Potter's rule: with the sensor's own row w and their covariance c = r . w,
+ * the mean gains c pull and r gains c shrink w. Working on a square root of P, this stays exact for a sensor that is
+ * far better than the belief. */
+#ifndef KO_EVIDENCE_H
+#define KO_EVIDENCE_H
+
+#include "ko_health.h"
+#include "ko_points.h"
+
+/* In the end, each sensor's mean and row are those given the samples before its own. All is zero for one not used. */
+typedef struct {
+    ko_real mean[KO_SAMPLED];
+    ko_real rows[KO_SAMPLED][KO_POINTS];
+    ko_real pull[KO_SAMPLED];
+    ko_real shrink[KO_SAMPLED];
+    ko_real inverse[KO_SAMPLED]; /* of the innovation's variance */
+    bool is_sharp;               /* whether any sample is */
+#if !KO_SMALL
+    ko_real innovations[KO_SAMPLED][KO_POINTS];
+#endif
+} ko_evidence;
+
+/* Applies sample j to a row that is zero from column `filled` on. */
+KO_INLINE void ko_potter(const ko_evidence *evidence, int32_t j, int32_t filled, ko_real *mean, ko_real row[])
+{
+    const ko_real *const own = evidence->rows[j];
+    const ko_real covariance = ko_dot(row, own, filled);
+    const ko_real share = covariance * evidence->shrink[j];
+    *mean = ko_fma(covariance, evidence->pull[j], *mean);
+    KO_INNER for (int32_t k = 0; k < KO_COLUMNS; k++) {
+        row[k] = (k < filled) ? ko_fma(share, own[k], row[k]) : (share * own[k]);
+    }
+}
+
+/* Sets sample j's pull and shrink, if it may be used. */
+KO_INLINE bool ko_hear(const ko_context *context, ko_core *core, ko_real value, ko_real noise, int32_t j,
+                       ko_evidence *evidence, uint32_t *status)
+{
+    const int32_t sensor = ko_sampled_sensors[j];
+    ko_reading reading;
+    reading.value = value;
+    reading.innovation = ko_within(value - evidence->mean[j], ko_sensors[sensor].period);
+    reading.variance = ko_dot(evidence->rows[j], evidence->rows[j], KO_COLUMNS) + noise;
+    const ko_real inverse = KO_REAL(1.0) / reading.variance;
+    reading.surprise = (reading.innovation * reading.innovation) * inverse;
+    const bool is_admitted = ko_admit(context->parameters, core, sensor, &reading, status);
+    if (!KO_UNLIKELY(!is_admitted)) {
+        evidence->pull[j] = reading.innovation * inverse;
+        evidence->shrink[j] = KO_REAL(-1.0) / ko_fma(ko_sqrt(noise * inverse), reading.variance, reading.variance);
+        evidence->inverse[j] = inverse;
+        evidence->is_sharp = evidence->is_sharp || (reading.variance > (KO_SHARP * noise));
+    }
+    return is_admitted;
+}
+
+/* Its row is cleared too: what a sensor should have read need not be finite. */
+KO_INLINE void ko_disregard(ko_evidence *evidence, int32_t j)
+{
+    evidence->pull[j] = KO_REAL(0.0);
+    evidence->shrink[j] = KO_REAL(0.0);
+    evidence->inverse[j] = KO_REAL(0.0);
+    KO_INNER for (int32_t k = 0; k < KO_COLUMNS; k++) {
+        evidence->rows[j][k] = KO_REAL(0.0);
+    }
+}
+
+#if !KO_SMALL
+/* A row's covariance with an innovation is the product of the sensor's row and itself, once the earlier samples have
+ * changed it. This puts those changes on the sensors' side, where they are made once for all rows. */
+KO_NOINLINE void ko_find_innovations(ko_evidence *evidence)
+{
+    for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        ko_real unused = KO_REAL(0.0);
+        ko_copy(evidence->innovations[j], evidence->rows[j], KO_COLUMNS);
+        for (int32_t earlier = j - 1; earlier >= 0; earlier--) {
+            ko_potter(evidence, earlier, KO_COLUMNS, &unused, evidence->innovations[j]);
+        }
+    }
+}
+#endif
+
+/* The rows come with the sensors' values at the points. */
+KO_INLINE uint32_t ko_weigh(const ko_context *context, ko_core *core, const ko_sample *sample, ko_evidence *evidence)
+{
+    ko_real noise[KO_SENSORS];
+    uint32_t status = 0U;
+    KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        evidence->mean[j] = ko_sensor_moments(evidence->rows[j], ko_sensors[ko_sampled_sensors[j]].period);
+    }
+    ko_model_sensor_noise(context, noise);
+    evidence->is_sharp = false;
+    KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        const int32_t sensor = ko_sampled_sensors[j];
+        if (KO_UNLIKELY(!sample->fresh[sensor])) {
+            status |= ko_miss(core, sensor);
+            ko_disregard(evidence, j);
+        } else if (KO_UNLIKELY(!ko_hear(context, core, sample->value[sensor], noise[sensor], j, evidence, &status))) {
+            ko_disregard(evidence, j);
+        } else {
+            KO_OUTER for (int32_t later = j + 1; later < KO_SAMPLED; later++) {
+                ko_potter(evidence, j, KO_COLUMNS, &evidence->mean[later], evidence->rows[later]);
+            }
+        }
+    }
+#if !KO_SMALL
+    ko_find_innovations(evidence);
+#endif
+    return status;
+}
+
+#endif

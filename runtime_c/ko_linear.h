@@ -1,0 +1,66 @@
+/* The update by sensors with a Jacobian H. They are used one at a time, which needs no matrix inverse and lets each be
+ * judged alone. In an extended filter, all sensors count as linear. */
+#ifndef KO_LINEAR_H
+#define KO_LINEAR_H
+
+#include "ko_covariance.h"
+#include "ko_health.h"
+
+KO_INLINE void ko_clear_jacobian(ko_real jacobian[KO_LINEAR][KO_STATES])
+{
+    KO_OUTER for (int32_t j = 0; j < KO_LINEAR; j++) {
+        KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+            jacobian[j][i] = KO_REAL(0.0);
+        }
+    }
+}
+
+KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, ko_belief *belief,
+                                      const ko_sample *sample, const ko_real expected[], ko_real jacobian[][KO_STATES])
+{
+    ko_real noise[KO_SENSORS];
+    ko_real correction[KO_STATES] = {0};
+    uint32_t status = 0U;
+    ko_model_sensor_noise(context, noise);
+    KO_OUTER for (int32_t j = 0; j < KO_LINEAR; j++) {
+        const int32_t sensor = ko_linear_sensors[j];
+        if (KO_UNLIKELY(!sample->fresh[sensor])) {
+            status |= ko_miss(core, sensor);
+        } else {
+            const bool *const pattern = ko_sensor_pattern[j];
+            ko_real product[KO_STATES];
+            ko_reading reading;
+            ko_times_row(belief, jacobian[j], pattern, product);
+            reading.value = sample->value[sensor];
+            reading.innovation = ko_within(reading.value - expected[j], ko_sensors[sensor].period);
+            if (j > 0) { /* the sensors before it have moved the state since it was predicted */
+                reading.innovation = -ko_sparse_dot(jacobian[j], pattern, correction, -reading.innovation);
+            }
+            reading.variance = ko_sparse_dot(jacobian[j], pattern, product, noise[sensor]);
+            const ko_real inverse = KO_REAL(1.0) / reading.variance;
+            reading.surprise = (reading.innovation * reading.innovation) * inverse;
+            if (!KO_UNLIKELY(!ko_admit(context->parameters, core, sensor, &reading, &status))) {
+                ko_real gain[KO_STATES];
+                KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+                    gain[i] = product[i] * inverse;
+                    correction[i] = (j > 0) ? ko_fma(gain[i], reading.innovation, correction[i])
+                                            : (gain[i] * reading.innovation);
+                }
+#if !KO_SMALL /* where the exact update is dear, it is kept for the samples that need it */
+                if (reading.variance < (KO_SHARP * noise[sensor])) {
+                    ko_shrink(belief, product, gain);
+                } else
+#endif
+                {
+                    ko_shrink_exactly(belief, jacobian[j], pattern, product, gain, noise[sensor]);
+                }
+            }
+        }
+    }
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        belief->x[i] += correction[i];
+    }
+    return status;
+}
+
+#endif

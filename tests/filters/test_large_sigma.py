@@ -1,0 +1,72 @@
+"""Sigma-point filters that are too large to unroll, with points drawn twice in a step or once."""
+
+import numpy as np
+import pytest
+
+import kinobs
+from kinobs import Options
+from kinobs_codegen.filters import design
+from sketches import assert_verified, assert_within, sketch
+
+COUNT = 6
+
+
+def cart(k, bend):
+    pull = f"4 * (x{(k + 1) % COUNT} - x{k}) - {bend} * x{k}^3 + push * gain"
+    return f"""
+    bodies.cart{k} = {{ mass = {1 + k / 4}, centre = [{k}, 0] }}
+    sensors.shake{k} = {{ type = "accelerometer", body = "cart{k}", at = [{k}, 0], axis = "x", noise = 0.01 }}
+    joints.x{k} = {{ type = "prismatic", bodies = ["ground", "cart{k}"], at = [{k}, 0], axis = "x", drive = "{pull}" }}
+    """
+
+
+def carts(bend, ruler):
+    """A ring of springs: thirteen states and six accelerometers, so that neither fills its tiles."""
+    return sketch(f"""
+        gravity = [0, 0]
+        inputs.push = "N"
+        parameters.gain = {{ value = 1, estimate = true, std = 0.2, noise = 0.01 }}
+        {"".join(cart(k, bend) for k in range(COUNT))}
+        sensors.ruler = {{ type = "expression", value = "{ruler}", noise = 0.001 }}
+        outputs.stretch = "x1 - x0"
+        start.x1 = 0.3
+        observer = {{ step = 0.01, initial_std = 0.2, process_noise = 0.05 }}
+        simulation = {{ duration = 1.5, signals = {{ push = "sin(5 * t)" }} }}
+    """)
+
+
+@pytest.fixture(params=[False, True], ids=["twice", "once"])
+def once(request, monkeypatch):
+    monkeypatch.setattr(design, "COSTLY_DYNAMICS", 0 if request.param else np.inf)
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("name", "integrator", "precision"),
+    [
+        ("ukf", "heun", "double"),
+        ("ssukf", "taylor", "double"),
+        ("cdkf", "euler", "double"),
+        ("ssukf", "heun", "single"),
+    ],
+)
+def test_they_match_the_twin(once, name, integrator, precision):
+    assert_verified(carts(5, "2 * x2 - x3"), filter=name, integrator=integrator, precision=precision)
+
+
+@pytest.mark.parametrize(("ruler", "linear"), [("2 * x2 - x3", [COUNT]), ("x2 * x3", []), ("x2 + sign(x3)", [])])
+def test_only_linear_sensors_go_without_points(once, ruler, linear):
+    found = design.design(carts(5, ruler), Options(filter="ssukf"))
+    assert (found.draws_once, found.linear_sensors) == (once, linear if once else [])
+
+
+@pytest.mark.parametrize("name", ["ukf", "ssukf"])
+def test_on_a_linear_model_they_filter_and_smooth_as_the_ekf_does(once, name):
+    model = carts(0, "x2")
+    log = kinobs.simulate(model)
+    for smooth in (False, True):
+        own, ekf = (
+            kinobs.run(model, log, Options(filter=each, precision="double"), smooth=smooth) for each in (name, "ekf")
+        )
+        assert_within(own.values, ekf.values, 1e-8)
+        assert_within(own.stds, ekf.stds, 1e-8)
