@@ -89,10 +89,12 @@ KO_NOINLINE void ko_multiply(const ko_product *given)
     const ko_shape corner = {KO_TILE, KO_TILE, 1};
     int32_t top = 0;
     while ((top + KO_TILE) <= product.height) {
+        int32_t first = 0;
         if (product.is_upper) {
             ko_tile(&product, top, top, corner);
+            first = top + KO_TILE;
         }
-        ko_strip(&product, top, product.is_upper ? (top + KO_TILE) : 0, KO_TILE);
+        ko_strip(&product, top, first, KO_TILE);
         top += KO_TILE;
     }
     while (top < product.height) {
