@@ -6,7 +6,6 @@ With words, it times only the rows whose names hold one of them.
 """
 
 import os
-import resource
 import shlex
 import subprocess
 import sys
@@ -16,16 +15,13 @@ from contextlib import chdir
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as the command line has it
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile its sources anew
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from benchmarks.clock import processor_time
 from benchmarks.features import Feature, features
 
 ENOUGH_S, MOST_REPEATS = 1.0, 20
-
-
-def processor_time() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def least_time(work: Callable[[], object], least_repeats: int = 1) -> float:

@@ -37,4 +37,4 @@ def browser_page():
         page.on("pageerror", lambda error: faults.append(str(error)))
         yield page
         browser.close()
-    assert not faults
+    assert not faults, faults

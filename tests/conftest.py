@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+pytest.register_assert_rewrite("sketches", "toolchain")  # so that a failure in a helper shows its values
+
 
 @pytest.fixture(scope="session", autouse=True)
 def observer_cache(tmp_path_factory):

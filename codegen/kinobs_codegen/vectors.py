@@ -17,6 +17,11 @@ def zeros(rows: int = 3, columns: int = 1) -> ca.SX:
     return ca.SX.zeros(rows, columns)
 
 
+def as_sx(expression: Expression) -> ca.SX:
+    """CasADi takes long to see that there is nothing to convert."""
+    return expression if isinstance(expression, ca.SX) else ca.SX(expression)
+
+
 def stack(items: Any) -> ca.SX:
     """A dense column of the items, which may be none."""
     return ca.densify(ca.vertcat(ca.SX(0, 1), *items))
@@ -24,16 +29,19 @@ def stack(items: Any) -> ca.SX:
 
 def entries(matrix: Expression) -> list[ca.SX]:
     """Every entry, column by column."""
-    return ca.densify(ca.SX(matrix)).nonzeros()
+    return ca.densify(as_sx(matrix)).nonzeros()
 
 
 def numbers(constant: Expression) -> Floats:
-    return np.array(ca.evalf(ca.SX(constant)).full()).ravel()
+    constant = as_sx(constant)
+    if constant.is_scalar(True) and constant.is_constant():  # the usual case, for which evalf is slow
+        return np.array([float(constant)])
+    return np.array(ca.evalf(constant).full()).ravel()
 
 
 def tidy(matrix: Expression, scale: float = 0.0) -> ca.SX:
     """Turn rounding left-overs among the constants into exact zeros and ones, which cost nothing in the C."""
-    matrix = ca.SX(matrix)
+    matrix = as_sx(matrix)
     items = entries(matrix)
     scale = max([scale, *(abs(float(item)) for item in items if item.is_constant())])
     for index, item in enumerate(items):

@@ -2,8 +2,9 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from kinobs.cache import BINDING, entry, fingerprints
 from kinobs.catalog import model_path
@@ -15,30 +16,46 @@ from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
     from kinobs.modelfile import ModelSource
+    from kinobs_codegen.model.model import Model
+
+Notes = TypeVar("Notes")
 
 
 def build(model: "ModelSource", options: Options = DEFAULTS) -> Observer:
     """A new observer. Once a model file has been built with these options, that needs neither CasADi nor a compiler."""
+    return build_with(_plain, BINDING, model, options)[0]
+
+
+def _plain(model: "Model", options: Options) -> tuple[Bundle, None]:
+    from kinobs.generation import generate_code
+
+    return generate_code(model, options), None
+
+
+def build_with(
+    make: Callable[["Model", Options], tuple[Bundle, Notes]], binding: Path, model: "ModelSource", options: Options
+) -> tuple[Observer, Notes]:
+    """`make` gives the bundle for this binding, and notes that JSON can hold. It runs only if they are not cached."""
     index = None
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
-        index = entry([str(path.resolve()), path.read_bytes(), repr(options)], ".json")
+        index = entry([str(path.resolve()), path.read_bytes(), repr(options), binding.read_bytes()], ".json")
         if index.exists():
             record = json.loads(index.read_bytes())
             library = index.with_name(record["library"])
             if library.exists() and fingerprints(record["data_files"]) == record["data_files"]:
-                return Observer(Interface.from_json(record["interface"]), library)
-    from kinobs.generation import generate_code
+                return Observer(Interface.from_json(record["interface"]), library), record["notes"]
     from kinobs.modelfile import load
 
     loaded = load(model)
     data_files = fingerprints(loaded.data_files)
-    observer = load_bundle(generate_code(loaded, options))
+    bundle, notes = make(loaded, options)
+    observer = load_bundle(bundle, binding)
     if index:
         record = {"library": observer.library.name, "interface": observer.interface.to_json(), "data_files": data_files}
         with replacing(index) as file:
-            file.write(json.dumps(record).encode())
-    return observer
+            file.write(json.dumps(record | {"notes": notes}).encode())
+    return observer, notes
 
 
 def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:

@@ -1,5 +1,7 @@
 """The bundle's input and output structs as NumPy records, so that a whole log crosses to C in one piece."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,14 +14,23 @@ def real_type(interface: Interface) -> type[np.floating]:
 
 
 def input_record(interface: Interface) -> np.dtype:
-    real, sensors = real_type(interface), len(interface.sensors)
-    fields = [("inputs", real, (len(interface.inputs),)), ("sensors", real, (sensors,)), ("fresh", bool, (sensors,))]
-    return np.dtype(fields, align=True)
+    return _input_record(np.dtype(real_type(interface)), len(interface.inputs), len(interface.sensors))
 
 
 def output_record(interface: Interface) -> np.dtype:
-    count = len(interface.estimates)
-    return np.dtype([("estimates", real_type(interface), (count, 2)), ("valid", bool, (count,))], align=True)
+    return _output_record(np.dtype(real_type(interface)), len(interface.estimates))
+
+
+@cache  # making a dtype takes as long as thirty steps of a small observer
+def _input_record(real: np.dtype, inputs: int, sensors: int) -> np.dtype:
+    return np.dtype(
+        [("inputs", real, (inputs,)), ("sensors", real, (sensors,)), ("fresh", bool, (sensors,))], align=True
+    )
+
+
+@cache
+def _output_record(real: np.dtype, count: int) -> np.dtype:
+    return np.dtype([("estimates", real, (count, 2)), ("valid", bool, (count,))], align=True)
 
 
 def pack(interface: Interface, samples: Samples) -> NDArray[np.void]:

@@ -6,10 +6,13 @@ import sys
 import numpy as np
 import pytest
 
+from benchmarks.clock import processor_time
 from benchmarks.replays import bare_replay, filterpy_replay
 from kinobs import Options, build, generate
 from kinobs.building import load_bundle
 from kinobs.simulation import seeded_samples
+
+pytestmark = pytest.mark.benchmark(timer=processor_time)
 
 CASES = [(model, name) for model in ("four_bar", "five_bar") for name in ("ekf", "ukf")]
 

@@ -131,9 +131,10 @@ def imported_by(*arguments):
 
 def test_help_and_a_cached_run_import_nothing_slow(log, tmp_path):
     slow = {"casadi", "scipy", "pandas", "pint", "plotly", "jinja2"}  # not pydantic, which typer itself imports
-    kinobs.build("four_bar")
     assert imported_by("--help") & {*slow, "numpy", "typer"} == {"typer"}
-    assert imported_by("run", "four_bar", log, "--out", tmp_path / "out.csv") & {*slow, "numpy"} == {"numpy"}
+    for more in [], ["--smooth"]:
+        kinobs.run("four_bar", log, smooth=bool(more))
+        assert imported_by("run", "four_bar", log, "--out", tmp_path / "out.csv", *more) & {*slow, "numpy"} == {"numpy"}
 
 
 def test_every_public_name_exists():

@@ -27,7 +27,9 @@ class Program:
         self._stage_of_input = stage_of_input
         self._demand = self._count_demand()
         # A store cannot negate, but a sum can be formed with either sign.
-        self._negated = {node for factor, node in outputs if factor == -1} - {node for factor, node in outputs if factor == 1}
+        self._negated = {node for factor, node in outputs if factor == -1} - {
+            node for factor, node in outputs if factor == 1
+        }
         for index in range(len(graph.nodes)):
             if index != ONE and self._reads[index] and not self._waits_for_reader(index):
                 self._made[index] = self._lower(index)

@@ -15,7 +15,7 @@ from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Curve, Value, Vector
 from kinobs_codegen.model.geometry import Intersection, Point, Polar
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.vectors import Expression, Floats, interpolate, numbers, stack, tidy, unit
+from kinobs_codegen.vectors import Expression, Floats, as_sx, interpolate, numbers, stack, tidy, unit
 
 MAX_CHAIN = 40
 _AXES = {
@@ -128,9 +128,11 @@ class Scope:
         return number
 
     def nominal_of(self, expression: Expression) -> Floats:
+        if (expression := as_sx(expression)).is_constant():
+            return numbers(expression)
         names = list(self.nominal)
         values = ca.SX(ca.DM([self.nominal[name] for name in names]))
-        result = ca.substitute(ca.SX(expression), stack(self.symbols[name] for name in names), values)
+        result = ca.substitute(expression, stack(self.symbols[name] for name in names), values)
         if not result.is_constant():
             raise KinobsError("must be constant: it may use parameters, but not inputs, states or motion")
         return numbers(result)

@@ -1,6 +1,5 @@
 """Linear solves written out as expressions."""
 
-
 import casadi as ca
 
 DAMPING = 1e-14

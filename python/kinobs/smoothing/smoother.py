@@ -12,35 +12,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs import structs
-from kinobs.building import load_bundle
+from kinobs.building import build_with
 from kinobs.cache import BINDING
 from kinobs.observer import Observer, beliefs_in, pointer
 from kinobs.progress import Progress, silent
 from kinobs.samples import Estimates, Floats, Samples
 from kinobs.smoothing.recursion import Change, backwards, carried, gains
 from kinobs_codegen.errors import located
-from kinobs_codegen.interface import Status
+from kinobs_codegen.interface import Bundle, Status
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
     from kinobs.modelfile import ModelSource
+    from kinobs_codegen.model.model import Model
 
 STRETCH_BYTES = 1 << 22
 
 
 def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smoother":
     """Always in double precision: the backward pass subtracts covariances that are nearly equal."""
+    return Smoother(*build_with(_bundle_and_delays, BINDING.with_name("smoother.c"), model, options))
+
+
+def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[int]]:
     from kinobs.generation import generate_code
-    from kinobs.modelfile import load
     from kinobs_codegen.model.variants import with_options
     from kinobs_codegen.physics.system import resolve
 
-    model = load(model)
     with located(file=model.file):
         delays = [channel.delay for channel in resolve(with_options(model, options)).channels]
     prompt = model.but(sensors={name: sensor.but(delay=0.0) for name, sensor in model.sensors.items()})
-    bundle = generate_code(prompt, replace(options, precision="double"))
-    return Smoother(load_bundle(bundle, BINDING.with_name("smoother.c")), delays)
+    return generate_code(prompt, replace(options, precision="double")), delays
 
 
 class Smoother(Observer):
