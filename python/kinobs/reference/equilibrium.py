@@ -12,6 +12,8 @@ MAX_ITERATIONS = 80
 MAX_MOVE = 0.3
 """Radians by which a position may change in one iteration."""
 BALANCED = 1e-11
+STALLED = 1e-6
+"""A step that removes no more than this share of the imbalance shows that the free states cannot remove it."""
 NEGLIGIBLE = 1e-9
 Mask = NDArray[np.bool_]
 
@@ -84,7 +86,9 @@ class Balance:
             sizes = np.maximum(np.abs(slopes).max(axis=1, initial=0), scales[self.active])
             if np.abs(rate / sizes).max(initial=0) < BALANCED:
                 return x
-            step = np.zeros_like(x)
-            step[free] = np.linalg.lstsq(slopes[:, free[self.active]] / sizes[:, None], -rate / sizes, rcond=1e-11)[0]
+            step, matrix, wanted = np.zeros_like(x), slopes[:, free[self.active]] / sizes[:, None], -rate / sizes
+            step[free] = np.linalg.lstsq(matrix, wanted, rcond=1e-11)[0]
+            if np.linalg.norm(matrix @ step[free]) < STALLED * np.linalg.norm(wanted):
+                return None
             x += scales * step / max(1, np.abs(step[: self._positions]).max(initial=0) / MAX_MOVE)
         return None
