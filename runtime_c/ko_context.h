@@ -34,8 +34,15 @@
 #endif
 #if KO_STATES <= 36
 #define KO_FIXED KO_UNROLL_WHOLE
+#define KO_FIXED_OR_SOME KO_UNROLL_WHOLE
 #else
 #define KO_FIXED
+#define KO_FIXED_OR_SOME KO_UNROLL_SOME
+#endif
+#if KO_SENSORS <= 20
+#define KO_EACH_SENSOR KO_UNROLL_WHOLE
+#else
+#define KO_EACH_SENSOR
 #endif
 
 /* Hooks for measuring and tracing. */
@@ -47,6 +54,9 @@
 #endif
 #ifndef KO_TRACE_SLOPES
 #define KO_TRACE_SLOPES(context, evidence, factor, rows)
+#endif
+#ifndef KO_TRACE_CORRECTED
+#define KO_TRACE_CORRECTED(core, x)
 #endif
 #ifndef KO_TRACE_POSTERIOR
 #define KO_TRACE_POSTERIOR(core, belief)

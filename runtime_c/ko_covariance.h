@@ -30,7 +30,7 @@ KO_PASS void ko_copy_belief(ko_belief *to, ko_belief *from)
 KO_PASS void ko_mirror(ko_belief *belief)
 {
     KO_FIXED for (int32_t i = 1; i < KO_STATES; i++) {
-        KO_FIXED for (int32_t j = 0; j < i; j++) {
+        KO_FIXED_OR_SOME for (int32_t j = 0; j < i; j++) {
             belief->p[i][j] = belief->p[j][i];
         }
     }

@@ -3,7 +3,11 @@
 #ifndef KO_DELAY_H
 #define KO_DELAY_H
 
+#if KO_ROUND > 1
+#include "ko_round_step.h"
+#else
 #include "ko_step.h"
+#endif
 
 #define KO_RING (KO_DELAY + 1U)
 

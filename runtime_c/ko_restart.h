@@ -43,13 +43,43 @@ KO_FUNCTION void ko_unsettle(ko_core *core)
     }
 }
 
-KO_FUNCTION void ko_set_variances(ko_belief *belief, const ko_real variances[])
+#if KO_ROUND > 1
+/* After a change of P from outside, what was found from it no longer holds. */
+KO_NOINLINE void ko_begin_rounds(ko_core *core)
+{
+    ko_round *const round = &core->round;
+    for (int32_t k = 0; k < KO_SLOPES; k++) {
+        round->slopes[k] = KO_REAL(0.0);
+    }
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        round->heard[j] = KO_REAL(0.0);
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            round->forecast.cross[i][j] = KO_REAL(0.0);
+        }
+        for (int32_t i = 0; i < KO_SENSORS; i++) {
+            round->forecast.spread[i][j] = KO_REAL(0.0);
+        }
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        round->std[i] = ko_sqrt(core->belief.p[i][i]);
+    }
+    round->step = 0;
+    round->flags = 0U;
+    round->has_forecast = false;
+    round->wants_doubt = false;
+}
+#endif
+
+KO_FUNCTION void ko_set_variances(ko_core *core, const ko_real variances[])
 {
     for (int32_t i = 0; i < KO_STATES; i++) {
         for (int32_t j = 0; j < KO_STATES; j++) {
-            belief->p[i][j] = (i == j) ? variances[i] : KO_REAL(0.0);
+            core->belief.p[i][j] = (i == j) ? variances[i] : KO_REAL(0.0);
         }
     }
+#if KO_ROUND > 1
+    ko_begin_rounds(core);
+#endif
 }
 
 /* From `state`; or, if that is null, from the parameters' initial state and the first samples. */
@@ -58,7 +88,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     const ko_health unheard = {0};
     ko_spreads spreads;
     ko_get_spreads(parameters, core, &spreads);
-    ko_set_variances(&core->belief, spreads.variances);
+    ko_set_variances(core, spreads.variances);
     for (int32_t i = 0; i < KO_STATES; i++) {
         if ((state != NULL) && ko_is_finite(state[i])) {
             spreads.initial[i] = state[i];
@@ -92,32 +122,50 @@ KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
     ko_reset(parameters, core, NULL);
 }
 
-/* A sensor that reads a state directly sets it with its first sample. Returns whether any has yet to. */
-KO_NOINLINE bool ko_seed(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value)
+/* A sensor that reads a state directly sets it with its first sample. */
+KO_NOINLINE void ko_seed(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
 {
-    ko_health *const health = &core->health[sensor];
-    if (health->awaits_seed && ko_is_finite(value)) {
-        const ko_context context = ko_context_of(parameters, core);
-        ko_real state[KO_STATES];
-        ko_model_unwrap(&context, core->belief.x, state);
-        state[ko_sensors[sensor].seeded] = (value - ko_sensors[sensor].seed_offset) / ko_sensors[sensor].seed_gain;
-        if (ko_sensors[sensor].tied >= 0) {
-            state[ko_sensors[sensor].tied] = ko_sensors[sensor].tie_ratio * state[ko_sensors[sensor].seeded];
+    const ko_context context = ko_context_of(parameters, core);
+    ko_real state[KO_STATES];
+    bool has_moved = false;
+    ko_model_unwrap(&context, core->belief.x, state);
+    core->is_seeding = false;
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_sensor *const sensor = &ko_sensors[j];
+        ko_health *const health = &core->health[j];
+        if (health->awaits_seed && sample->fresh[j] && ko_is_finite(sample->value[j])) {
+            state[sensor->seeded] = (sample->value[j] - sensor->seed_offset) / sensor->seed_gain;
+            if (sensor->tied >= 0) {
+                state[sensor->tied] = sensor->tie_ratio * state[sensor->seeded];
+            }
+            health->awaits_seed = false;
+            has_moved = true;
         }
-        ko_place(parameters, core, state);
-        health->awaits_seed = false;
+        core->is_seeding = core->is_seeding || health->awaits_seed;
     }
-    return health->awaits_seed;
+    if (has_moved) {
+        ko_place(parameters, core, state);
+    }
 }
 
-/* The estimate no longer fits the sensors: keep it, but trust it little. */
-KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
+KO_FUNCTION void ko_widen(const ko_parameters *parameters, ko_core *core)
 {
     ko_spreads spreads;
     ko_get_spreads(parameters, core, &spreads);
     for (int32_t i = 0; i < KO_STATES; i++) {
         core->belief.p[i][i] += spreads.doubts[i];
     }
+}
+
+/* The estimate no longer fits the sensors: keep it, but trust it little. */
+KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
+{
+#if KO_ROUND > 1
+    (void)parameters;
+    core->round.wants_doubt = true;
+#else
+    ko_widen(parameters, core);
+#endif
     ko_unsettle(core);
 }
 
@@ -129,7 +177,7 @@ KO_NOINLINE void ko_recover(const ko_parameters *parameters, ko_core *core)
     } else {
         ko_spreads spreads;
         ko_get_spreads(parameters, core, &spreads);
-        ko_set_variances(&core->belief, spreads.doubts);
+        ko_set_variances(core, spreads.doubts);
         ko_unsettle(core);
         core->has_failed = true;
     }

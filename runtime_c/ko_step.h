@@ -13,37 +13,7 @@
 #if KO_ADAPTIVE
 #include "ko_adapt.h"
 #endif
-#include "ko_restart.h"
-
-KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
-{
-    uint32_t status = 0U;
-    KO_OUTER for (int32_t i = 0; i < KO_INPUTS; i++) {
-        if (KO_UNLIKELY(!ko_is_finite(sample->input[i]))) {
-            status = KO_INVALID_SAMPLE;
-        } else {
-            core->input[i] = sample->input[i];
-        }
-    }
-    if (KO_SEEDS && KO_UNLIKELY(core->is_seeding)) {
-        bool awaits = false;
-        KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {
-            const bool still_awaits =
-                sample->fresh[j] ? ko_seed(parameters, core, j, sample->value[j]) : core->health[j].awaits_seed;
-            awaits = awaits || still_awaits;
-        }
-        core->is_seeding = awaits;
-    }
-    return status;
-}
-
-KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *belief, ko_estimates *estimates)
-{
-    ko_model_unwrap(context, belief->x, estimates->value);
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        estimates->std[i] = ko_sqrt(belief->p[i][i]);
-    }
-}
+#include "ko_chores.h"
 
 #if KO_OUTPUTS > 0
 KO_INLINE void ko_report_outputs(const ko_context *context, ko_belief *belief, ko_products *products,
@@ -74,17 +44,8 @@ KO_INLINE ko_real ko_fill(const ko_core *core, const ko_belief *next, const ko_e
 
 KO_INLINE uint32_t ko_store(const ko_context *context, ko_core *core, ko_belief *next, ko_products *products)
 {
-    uint32_t status = 0U;
-    if (KO_UNLIKELY(products->margins[0] < KO_REAL(0.0))) {
-        status |= KO_OUT_OF_RANGE;
-    }
-    if (KO_UNLIKELY(products->margins[1] < KO_REAL(0.0))) { /* such a pose is no start for closing the loops again */
-        status |= KO_NEAR_SINGULAR;
-        ko_copy(products->memory, core->memory, KO_MEMORY);
-    }
-    ko_model_wrap(context, next->x, products->memory);
+    const uint32_t status = ko_keep_memory(context, core, next->x, products->memory, products->margins);
     ko_copy_belief(&core->belief, next);
-    ko_copy(core->memory, products->memory, KO_MEMORY);
 #if KO_ATTITUDES
     ko_real margin[1];
     ko_model_attitude_margin(context, next->x, margin);
@@ -93,32 +54,6 @@ KO_INLINE uint32_t ko_store(const ko_context *context, ko_core *core, ko_belief 
     }
 #endif
     return status;
-}
-
-/* The filter has settled once no sensor has been unsettled, and no variance has halved again, for a whole window.
- * Each step looks at one state. */
-KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uint32_t status)
-{
-    const uint32_t i = core->unsettled % (uint32_t)KO_STATES;
-    if ((status & KO_DIVERGED) != 0U) {
-        ko_doubt(parameters, core);
-    } else if (core->belief.p[i][i] < core->milestone[i]) {
-        core->milestone[i] = KO_REAL(0.5) * core->belief.p[i][i];
-        core->unsettled = KO_SETTLE_STEPS;
-    } else {
-        core->unsettled -= core->has_heard ? 1U : 0U;
-    }
-    core->has_failed = false;
-    return status | KO_CONVERGING;
-}
-
-KO_INLINE void ko_report_failure(const ko_context *context, const ko_core *core, ko_estimates *estimates)
-{
-    ko_report_states(context, &core->belief, estimates);
-    KO_OUTER for (int32_t k = KO_STATES; k < KO_ESTIMATES; k++) {
-        estimates->value[k] = KO_REAL(0.0);
-        estimates->std[k] = KO_LARGEST;
-    }
 }
 
 KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample,

@@ -86,6 +86,8 @@ class Interface:
     map_error: float | None
     """The largest error of a fitted map, relative to that map's peak; None without maps."""
     mapping: ChannelMap | None = None
+    round_steps: int = 1
+    """The covariance advances once in so many steps."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

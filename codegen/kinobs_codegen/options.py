@@ -27,6 +27,7 @@ class Options:
     precision: Precision = "single"
     formulation: Formulation | None = None
     step: float | str | None = None
+    covariance_step: float | str | None = None
     sensors: Sequence[str] | None = None
     values: Mapping[str, float | str] = field(default_factory=dict)
     """New values for parameters and noise settings, by name: numbers in SI, or text such as "12 deg"."""

@@ -10,6 +10,7 @@ typedef struct {
     KB_NAME(_observer) observer;
     KB_NAME(_belief) *posterior; /* where the next step records its own, if anywhere */
     void *record; /* the same, for smoother.c */
+    KB_NAME(_belief) between_rounds; /* in the course of one, P is not whole */
 } kb_handle;
 
 static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)
@@ -20,6 +21,15 @@ static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)
 #define KO_TRACE_POSTERIOR(core, belief)                           \
     if (KO_UNLIKELY(kb_handle_of(core)->posterior != NULL)) {      \
         ko_copy_belief(kb_handle_of(core)->posterior, (belief));   \
+    }
+
+#define KO_TRACE_CORRECTED(core, state)                                            \
+    if (KO_UNLIKELY(kb_handle_of(core)->posterior != NULL)) {                      \
+        if ((core)->round.step == 0) {                                             \
+            kb_handle_of(core)->between_rounds = (core)->belief;                   \
+        }                                                                          \
+        *kb_handle_of(core)->posterior = kb_handle_of(core)->between_rounds;       \
+        ko_copy(kb_handle_of(core)->posterior->x, (state), KO_STATES);             \
     }
 
 #include KB_TEXT(KO_MODEL.c)
@@ -74,6 +84,37 @@ typedef struct {
     ko_real margins[2];
 } kb_probing;
 
+#if KO_ROUND > 1
+/* With rounds, `transition` is that of Euler's method over one step. */
+static void kb_probe_slopes(const ko_context *context, ko_core *core, ko_step_cache *cache, kb_probing *found)
+{
+    ko_real memory[KO_ROOM(KO_MEMORY)];
+    ko_find_slopes(context, core);
+    for (int32_t band = 0; band < KO_BANDS; band++) {
+        for (int32_t k = ko_band_starts[band] * KO_HEIGHT; k < (ko_band_starts[band + 1] * KO_HEIGHT); k++) {
+            const int32_t row = ko_band_rows[band][k % KO_HEIGHT];
+            const int32_t column = ko_band_columns[k / KO_HEIGHT];
+            if (band < KO_RATE_BANDS) {
+                found->transition[column][row] = KO_STEP * core->round.slopes[k];
+            } else if (band < (KO_RATE_BANDS + KO_SENSOR_BANDS)) {
+                found->jacobian[row][column] = core->round.slopes[k];
+            } else {
+                found->gradients[row][column] = core->round.slopes[k];
+            }
+        }
+    }
+    for (int32_t d = 0; d < KO_DRIFTING; d++) {
+        found->transition[ko_drifts[d][1]][ko_drifts[d][0]] = KO_STEP;
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        found->transition[i][i] += KO_REAL(1.0);
+    }
+    ko_model_sense(context, core->belief.x, found->expected, cache);
+    ko_model_advance(context, core->belief.x, core->round.slopes, found->change, memory, found->margins, found->outputs,
+                     cache);
+}
+#endif
+
 /* The model's own kernels at any state. The observer is reset to it. */
 KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real inputs[], uint32_t steps, kb_probing *found)
 {
@@ -122,6 +163,8 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
         found->change[i] += start[i];
     }
 #endif
+#elif KO_ROUND > 1
+    kb_probe_slopes(&context, core, &cache, found);
 #else
     ko_model_sense(&context, x, found->expected, found->jacobian, &cache);
     ko_model_advance(&context, x, found->change, memory, found->margins, found->outputs, found->gradients, &cache);

@@ -2,7 +2,7 @@
 
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.statements import literal
-from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters import bands, housekeeping
 from kinobs_codegen.filters.design import Design
 
 SMALL_WORK = 1300
@@ -10,7 +10,7 @@ SMALL_WORK = 1300
 
 
 def configuration(design: Design, printer: Printer) -> dict[str, object]:
-    system, transition, points = design.system, design.transition, design.points
+    system, transition, points, rounds = design.system, design.transition, design.points, design.rounds
     states, sensors, outputs = transition.size, len(system.channels), len(design.outputs)
     is_small = states**2 * (2 * states + 2 * sensors + outputs / 2) <= SMALL_WORK and sensors + outputs <= 32
     inlined = {function.name for function in printer.functions if function.inline}
@@ -33,7 +33,8 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "SETTLE_STEPS": f"{design.steps_in(housekeeping.SETTLE)}U",
         "LOST_STEPS": f"{design.steps_in(housekeeping.LOST)}U",
         "STUCK_STEPS": f"{design.steps_in(housekeeping.STUCK)}U",
-        "SMALL": is_small,
+        "ROUND": rounds.steps if rounds else 1,
+        "SMALL": is_small and not rounds,
         "LIGHT_ROWS": bool(design.equations.light_rows),
         "SIGMA": points is not None,
         "DRAWS_ONCE": design.draws_once,
@@ -42,6 +43,18 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "LOOP_MEMORY": design.has_loop_memory,
         "SEEDS": any(design.seeds),
     }
+    if rounds:
+        found |= {
+            "HEIGHT": bands.height(states),
+            "WIDTH": min(bands.WIDTH, states),
+            "RATE_BANDS": len(rounds.bands[0]),
+            "SENSOR_BANDS": len(rounds.bands[1]),
+            "BANDS": sum(map(len, rounds.bands)),
+            "KICKED": rounds.kicked,
+            "DRIFTING": len(rounds.drifts),
+            "SLOPES": rounds.slopes.numel(),
+            "LINEARISED": rounds.schedule.linearised,
+        }
     if points:
         found |= {
             "SAMPLED": len(design.sampled_sensors),

@@ -5,23 +5,27 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.emit.graph import ONE
 from kinobs_codegen.emit.listing import Listing, cheapest
 from kinobs_codegen.emit.lowering import Operand
 from kinobs_codegen.emit.statements import formula, operand_text
 from kinobs_codegen.emit.translation import Callee
-from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.filters.kernel import PAGE, Argument, Kernel, Stage
+from kinobs_codegen.graphs import uses
 from kinobs_codegen.vectors import stack
 
 INLINE_LIMIT = 5000
 """A stage is inlined if its copies in one step have no more operations than this."""
 PART_LIMIT = 600
 """A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
-PAGE = 256
-"""Cache slots that one pointer reaches: see `ko_near`."""
+LEAST_PARTS = 16
+"""Of a stage that is done in shares."""
 
 Segment = tuple[int, int]
 """A stage, and a part of it."""
@@ -59,7 +63,12 @@ class Printer:
     _callees: dict[Callee, str] = field(default_factory=dict)
 
     def add(self, alternatives: Sequence[Kernel]) -> None:
-        _KernelPrinter(self, cheapest(alternatives, self.context, self.whole), has_context=True).print()
+        """A kernel that takes a symbol of the context as an argument reads it from there."""
+        own = stack(argument.value for stage in alternatives[0].stages for argument in stage.inputs)
+        symbols = self.context.value.nonzeros()
+        kept = [index for index, is_own in enumerate(uses(own, symbols)) if not is_own]
+        context = Argument("c", stack(symbols[i] for i in kept), [self.context.texts()[i] for i in kept])
+        _KernelPrinter(self, cheapest(alternatives, context, self.whole), has_context=True).print()
 
     def callee_name(self, callee: Callee, whole: list[bool]) -> str:
         if callee not in self._callees:
@@ -90,7 +99,9 @@ class _KernelPrinter:
         self._lines: dict[Segment, list[str]] = defaultdict(list)
         self._declared: dict[Segment, set[int]] = defaultdict(set)
         self._slots: dict[int, int] = {}
-        self._pages: set[tuple[Segment, int]] = set()
+        self._pages: set[tuple[Segment, str]] = set()
+        arguments = (argument for stage in self._kernel.stages for argument in (*stage.inputs, *stage.outputs))
+        self._paged = {"cache", *(argument.name for argument in arguments if argument.is_paged)}
         self._stores = defaultdict(list)
         for store in listing.stores:
             home = self._home.get(store.operand.node, (store.stage, 0))
@@ -116,6 +127,8 @@ class _KernelPrinter:
             op, operands, _ = self._instructions[index]
             stage = stages[index]
             part = counts[stage] // PART_LIMIT if sizes[stage] > 4 * PART_LIMIT else 0
+            if self._kernel.stages[stage].shares:
+                part = counts[stage] // min(PART_LIMIT, sizes[stage] // LEAST_PARTS + 1)
             home[index] = home[operands[0].node] if op == "result" else (stage, part)
             counts[stage] += 1
         return home
@@ -130,16 +143,14 @@ class _KernelPrinter:
             if node != ONE and self._home[node] != segment and not self._readable(node, segment):
                 last[node] = max(segment, last.get(node, segment))
         # A later stage may run many times, so what it reads keeps its slot. Within a stage, slots are used again.
-        self._slots = {
-            node: slot for slot, node in enumerate(node for node in last if last[node][0] > self._home[node][0])
-        }
-        self._size, released = len(self._slots), list[tuple[Segment, int]]()
-        for node in sorted(last.keys() - self._slots.keys(), key=lambda node: (self._home[node], node)):
+        self._size, released = 0, list[tuple[Segment, int]]()
+        for node in sorted(last, key=lambda node: (self._home[node], node)):
             if released and released[0][0] < self._home[node]:
                 self._slots[node] = heapq.heappop(released)[1]
             else:
                 self._slots[node], self._size = self._size, self._size + 1
-            heapq.heappush(released, (last[node], self._slots[node]))
+            if last[node][0] == self._home[node][0]:
+                heapq.heappush(released, (last[node], self._slots[node]))
 
     def _readable(self, node: int, segment: Segment) -> bool:
         op, _, detail = self._instructions[node]
@@ -148,21 +159,25 @@ class _KernelPrinter:
     def _text(self, operand: Operand, segment: Segment) -> str:
         if operand.node != ONE and operand.node not in self._declared[segment]:
             if self._readable(operand.node, segment):
-                self._declare(
-                    operand.node, segment, self._listing.sources[self._instructions[operand.node].detail].text
-                )
+                source = self._listing.sources[self._instructions[operand.node].detail]
+                self._declare(operand.node, segment, self._near(source.text, segment))
             else:
                 self._declare(operand.node, segment, self._slot_text(operand.node, segment))
         return operand_text(operand, self._printer.precision)
 
     def _slot_text(self, node: int, segment: Segment) -> str:
-        page, offset = divmod(self._slots[node], PAGE)
-        if not page:
-            return f"cache->value[{offset}]"
-        if (segment, page) not in self._pages:
-            self._pages.add((segment, page))
-            self._lines[segment].append(f"ko_real *const page{page} = ko_near(&cache->value[{page * PAGE}]);")
-        return f"page{page}[{offset}]"
+        return self._near(f"cache->value[{self._slots[node]}]", segment)
+
+    def _near(self, entry: str, segment: Segment) -> str:
+        """An entry far into a long array is reached through a pointer to its page."""
+        match = re.fullmatch(r"((\w+)(?:->value)?)\[(\d+)\]", entry)
+        if not match or int(match[3]) < PAGE or match[2] not in self._paged:
+            return entry
+        page, offset = divmod(int(match[3]), PAGE)
+        if (segment, name := f"{match[2]}{page}") not in self._pages:
+            self._pages.add((segment, name))
+            self._lines[segment].append(f"ko_real *const {name} = ko_near(&{match[1]}[{page * PAGE}]);")
+        return f"{name}[{offset}]"
 
     def _declare(self, index: int, segment: Segment, text: str) -> None:
         self._declared[segment].add(index)
@@ -203,7 +218,8 @@ class _KernelPrinter:
     def _store(self, index: int) -> None:
         for segment, store in self._stores[index]:
             value = self._text(store.operand, segment)
-            self._lines[segment].append(f"{store.text} = {value};")
+            place = self._near(store.text, segment)
+            self._lines[segment].append(f"{place} = {value};")
 
     def _print_stage(self, index: int, stage: Stage) -> None:
         parameters = [("const ko_context *c", "c")] * self._has_context + stage.parameters()
@@ -217,10 +233,22 @@ class _KernelPrinter:
             f"{stage.purpose}\n * Operations: {', '.join(f'{count} {op}' for op, count in counts.items()) or 'none'}"
         )
         name, lines, is_staged = f"ko_model_{stage.name}", parts[0], len(self._kernel.stages) > 1
-        if len(parts) > 1:
-            lines = [] if is_staged or not cache else [f"ko_{self._kernel.name}_cache cache[1];"]
+        if len(parts) > 1 or stage.shares:
+            calls = []
             for number, part in enumerate(parts):
                 self._printer.functions.append(Function(f"{name}_{number}", "", False, parameters + cache, part))
-                lines.append(f"{name}_{number}({', '.join(argument for _, argument in parameters + cache)});")
+                calls.append(f"{name}_{number}({', '.join(argument for _, argument in parameters + cache)});")
+            lines = ([] if is_staged or not cache else [f"ko_{self._kernel.name}_cache cache[1];"]) + calls
+            if stage.shares:
+                lines, parameters = _in_shares(calls, parts, stage.shares), [*parameters, ("int32_t share", "share")]
         inline = stage.inline and sum(counts.values()) * stage.calls <= INLINE_LIMIT
         self._printer.functions.append(Function(name, comment, inline, parameters + cache * is_staged, lines))
+
+
+def _in_shares(calls: list[str], parts: list[list[str]], shares: Sequence[float]) -> list[str]:
+    lengths = np.array([len(part) + 1 for part in parts])
+    owners = np.searchsorted(np.cumsum(shares)[:-1], (np.cumsum(lengths) - lengths / 2) / lengths.sum())
+    lines = []
+    for share, owned in groupby(zip(owners, calls, strict=True), key=itemgetter(0)):
+        lines += [f"if (share == {share}) {{", *(f"    {call}" for _, call in owned), "}"]
+    return lines

@@ -78,6 +78,7 @@ def interface_of(design: Design) -> Interface:
         parameters=tuple(_signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
         states=states,
         map_error=max((table.error for table in design.reduced.tables), default=None),
+        round_steps=design.rounds.steps if design.rounds else 1,
     )
 
 

@@ -12,6 +12,7 @@ from kinobs_codegen.filters import housekeeping, stability
 from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised, periodic_readings
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.points import PointSet, point_set
+from kinobs_codegen.filters.rounds import Rounds
 from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
 from kinobs_codegen.filters.settings import Settings, settle
 from kinobs_codegen.filters.transition import Transition
@@ -28,6 +29,7 @@ from kinobs_codegen.physics.system import System, resolve
 from kinobs_codegen.vectors import Floats, stack
 
 MAX_SENSORS = 64
+MAX_ROUND = 32
 COSTLY_DYNAMICS = 1000
 STRIDE = 0.1
 UNKNOWN_ACCELERATION = 1.0
@@ -54,6 +56,19 @@ class Design:
         return point_set(self.system.model.observer.filter, self.transition.size)
 
     @cached_property
+    def rounds(self) -> Rounds | None:
+        observer, place = self.system.model.observer, "observer.covariance_step"
+        span = self.system.scope.positive(observer.covariance_step, "s", place=place, or_zero=True)
+        steps = math.floor(span / self.system.step + 1e-9)
+        if steps < 2 or observer.filter != "ekf" or observer.adaptive:
+            return None
+        if steps > MAX_ROUND:
+            raise KinobsError(f"is {steps} steps, but the limit is {MAX_ROUND}", place)
+        if housekeeping.attitudes(self.transition):
+            raise KinobsError("a ball or free joint without 'angles' needs its covariance in every step", place)
+        return Rounds(self.transition, steps)
+
+    @cached_property
     def noise_scales(self) -> ca.SX:
         size = self.transition.size
         return ca.SX.sym("noise_scale", size) if self.system.model.observer.adaptive else ca.SX.ones(size)
@@ -62,7 +77,7 @@ class Design:
     def linearises_once(self) -> bool:
         """A sensor of acceleration needs A for its H. Where that is costly, the prediction uses the same A."""
         is_costly = self.reduced.senses_acceleration and size(self.reduced.rate.value) > COSTLY_DYNAMICS
-        return is_costly or self.system.model.observer.filter == "cekf"
+        return is_costly or bool(self.rounds) or self.system.model.observer.filter == "cekf"
 
     @property
     def draws_once(self) -> bool:
@@ -72,10 +87,10 @@ class Design:
 
     @cached_property
     def linear_sensors(self) -> list[int]:
-        """The channels that the filter uses through their Jacobian."""
+        """The channels that the filter uses one by one through their Jacobian."""
         if self.points:
             return affine_channels(self.transition) if self.draws_once else []
-        return list(range(len(self.system.channels)))
+        return [] if self.rounds else list(range(len(self.system.channels)))
 
     @property
     def sampled_sensors(self) -> list[int]:
@@ -83,6 +98,8 @@ class Design:
 
     @cached_property
     def equations(self) -> FilterEquations:
+        if self.rounds:
+            return self.rounds.equations()
         if self.points and self.draws_once:
             return sampled_once(self.transition, self.points, self.linear_sensors)
         if self.points:
@@ -131,9 +148,10 @@ class Design:
     def kernels(self) -> list[list[Kernel]]:
         """Each as a list of alternatives."""
         transition, settings = self.transition, self.settings
+        span = self.rounds.span if self.rounds else transition.step
         small = [
             housekeeping.sensor_noise(transition, settings),
-            housekeeping.process_noise(transition, settings, self.noise_scales),
+            housekeeping.process_noise(transition, settings, self.noise_scales, span),
             housekeeping.start(transition, settings),
             housekeeping.wrap(transition),
             housekeeping.unwrap(transition),

@@ -1,6 +1,7 @@
 """The kernels that predict the state and the sensors, in the form that each family of filters needs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import casadi as ca
@@ -132,19 +133,24 @@ class Linear:
         places = list(zip(*self.matrix.sparsity().get_triplet(), strict=True))
         return matrix_argument(name, places, stack((self.matrix if entries is None else entries).nonzeros()))
 
+    def with_entries(self, symbols: Sequence[ca.SX]) -> ca.SX:
+        """The Jacobian as a later kernel reads it. Entries that are constant are built in."""
+        pairs = zip(self.matrix.nonzeros(), symbols, strict=True)
+        return ca.SX(self.matrix.sparsity(), stack(own if own.is_constant() else symbol for own, symbol in pairs))
+
     def variances(self) -> Kernel:
-        """The diagonal of G P Gᵀ. Entries of G that are constant are built in."""
-        given, count = ca.SX.sym("g", self.matrix.sparsity()), self.matrix.size2()
-        pairs = zip(self.matrix.nonzeros(), given.nonzeros(), strict=True)
-        gradients = ca.SX(given.sparsity(), stack(own if own.is_constant() else symbol for own, symbol in pairs))
-        upper = ca.SX.sym("p", ca.Sparsity.upper(count))
-        halved = upper - ca.diag(ca.diag(upper)) / 2
-        variances = (
-            stack(2 * (row @ (halved @ row.T)) for row in ca.vertsplit(gradients)) if given.size1() else stack([])
-        )
-        inputs = [self.argument("gradients", given), Linear(self.value, upper).argument("p")]
-        stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
-        return Kernel(stage.name, [stage])
+        given = ca.SX.sym("g", self.matrix.sparsity())
+        return variance_kernel(self.argument("gradients", given), self.with_entries(given.nonzeros()))
+
+
+def variance_kernel(source: Argument, gradients: ca.SX) -> Kernel:
+    """The diagonal of G P Gᵀ, where G's entries are read from `source`."""
+    upper = ca.SX.sym("p", ca.Sparsity.upper(gradients.size2()))
+    halved = upper - ca.diag(ca.diag(upper)) / 2
+    variances = stack(2 * (row @ (halved @ row.T)) for row in (ca.vertsplit(gradients) if gradients.size1() else ()))
+    inputs = [source, Linear(variances, upper).argument("p")]
+    stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
+    return Kernel(stage.name, [stage])
 
 
 def linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[Linear]:

@@ -50,9 +50,9 @@ def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     return _kernel("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
 
 
-def process_noise(transition: Transition, settings: Settings, scales: ca.SX) -> Kernel:
+def process_noise(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> Kernel:
     """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
-    reduced, h = transition.reduced, transition.step
+    reduced = transition.reduced
     freedoms, added = reduced.parametrisation.freedoms, {}
     for index, element in enumerate(settings.elements[transition.positions :], transition.positions):
         density = settings.symbol(element.noise_name) ** 2 * scales[index]

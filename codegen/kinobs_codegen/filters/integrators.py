@@ -21,9 +21,12 @@ class Problem:
     positions: int
     jacobian: ca.SX
     """Of the rate. The implicit methods keep their order with any approximation of it."""
+    shift: ca.SX | None = None
+    """If the first evaluation is made at a nearby state: the way from there to the start."""
 
     def start(self) -> ca.SX:
-        return self.rate(zeros(self.size), 0.0)
+        first = self.rate(zeros(self.size), 0.0)
+        return first if self.shift is None else first + self.jacobian @ self.shift
 
 
 def euler(problem: Problem) -> ca.SX:
@@ -33,7 +36,8 @@ def euler(problem: Problem) -> ca.SX:
 def taylor(problem: Problem) -> ca.SX:
     """The midpoint rule in the linearised model: second order from one evaluation."""
     rate = problem.rate(zeros(problem.size), 0.5)
-    return problem.step * stack([rate + problem.step / 2 * (problem.jacobian @ rate)])
+    way = problem.step / 2 * rate + (0 if problem.shift is None else problem.shift)
+    return problem.step * stack([rate + problem.jacobian @ way])
 
 
 def heun(problem: Problem) -> ca.SX:

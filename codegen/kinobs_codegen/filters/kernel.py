@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import casadi as ca
 
+PAGE = 256
+"""Entries of an array that one pointer reaches: see `ko_near`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Argument:
@@ -15,6 +18,10 @@ class Argument:
     entries: Sequence[str] | None = None
     """Each value's place in C, if not the next element."""
     is_matrix: bool = False
+
+    @property
+    def is_paged(self) -> bool:
+        return self.entries is None and self.value.numel() > PAGE
 
     def texts(self) -> Sequence[str]:
         return (
@@ -38,13 +45,15 @@ class Stage:
     calls: int = 1
     """In one step."""
     inline: bool = True
+    shares: Sequence[float] = ()
+    """If it has any, a call does only the share of the work whose index it is given."""
 
     def parameters(self) -> list[tuple[str, str]]:
-        """C99 cannot pass a matrix as const, so one that is only read is declared like one that is written."""
+        """C99 cannot pass a matrix as const, nor `ko_near` a page, so those are declared like arrays that are written."""
         written = {
             argument.name
             for argument in (*self.inputs, *self.outputs)
-            if argument in self.outputs or argument.is_matrix
+            if argument in self.outputs or argument.is_matrix or argument.is_paged
         }
         arguments = {argument.name: argument for argument in (*self.inputs, *self.outputs)}
         return [

@@ -71,20 +71,19 @@ class Transition:
         done = self.at(self.drift, state) if has_drifted else zeros(self.size)
 
         def rate(change: ca.SX, fraction: float) -> ca.SX:
-            time, extra = self.reduced.system.time + fraction * self.step, ca.SX(0)
+            time = self.reduced.system.time + fraction * self.step
             if len(last) == 1:  # written out, since the Jacobian shares most of it
                 about = state if linearised_at is None else linearised_at
                 results = ca.substitute(self._results, self._place, stack([about, time]))
-                if linearised_at is not None:
-                    extra = jacobian @ (state - about)
             else:
                 memory = self.memory if self.integrator == "leapfrog" else last[-1].memory  # its one pose is found once
                 results = self._evaluate(state + (change - done), memory, time)
             parts = ca.vertsplit(results, [0, self.size, results.numel() - 2, results.numel()])
             last.append(Step(*(stack([part]) for part in parts)))
-            return last[-1].change + extra + forcing
+            return last[-1].change + forcing
 
-        change = INTEGRATORS[self.integrator](Problem(rate, self.step, self.size, self.positions, jacobian))
+        shift = None if linearised_at is None else state - linearised_at
+        change = INTEGRATORS[self.integrator](Problem(rate, self.step, self.size, self.positions, jacobian, shift))
         return Step(stack([change - done]), last[-1].memory, last[-1].margins)
 
     def at(self, expression: ca.SX, state: ca.SX) -> ca.SX:

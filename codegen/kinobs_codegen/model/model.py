@@ -55,6 +55,8 @@ class Output(Part):
 
 class ObserverSettings(Part):
     step: Value
+    covariance_step: Value = 0.0
+    """An EKF advances its covariance only this often, and spreads that work over the steps between."""
     filter: Annotated[Filter, LOWER] = "ekf"
     integrator: Annotated[Integrator, LOWER] = "heun"
     formulation: Annotated[Formulation, LOWER] = "matrix-r"

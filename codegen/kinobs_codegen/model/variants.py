@@ -25,6 +25,7 @@ def with_options(model: Model, options: Options) -> Model:
         parameters[name] = parameters[name].but(estimate=True)
     given: dict[str, Any] = {key: getattr(options, key) for key in ("filter", "integrator", "formulation", "step")}
     given |= {
+        "covariance_step": options.covariance_step,
         "sensors": options.sensors,
         "adaptive": options.adaptive or None,
     }

@@ -28,6 +28,9 @@ def _options(
     precision: Annotated[str, _choice(Precision, "Floating-point precision")] = DEFAULTS.precision,
     formulation: Annotated[str | None, _choice(Formulation, "Form of the dynamics")] = None,
     step: Annotated[str | None, typer.Option(metavar="TIME", help='Time step, in seconds or as "2 ms".')] = None,
+    covariance_step: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How often an EKF advances its covariance; 0 for every step.")
+    ] = None,
     sensors: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The sensors to use.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter or a noise setting.")
@@ -53,6 +56,7 @@ def _options(
     return Options(
         **{name: choice.lower() for name, choice in choices.items() if choice is not None},
         step=None if step is None else number_or_text(step),
+        covariance_step=None if covariance_step is None else number_or_text(covariance_step),
         sensors=split_names(sensors) if sensors else None,
         values=(read_settings(settings) if settings else {}) | dict(map(_assignment, assignments or ())),
         estimate=split_names(estimate or []),

@@ -101,7 +101,8 @@ class Fit(Shown):
 
 def smoothly(fitting: Callable[[Options], Fit], options: Options) -> Fit:
     """An extended filter may be chaotic where a law is steep, as dry friction is. Sigma points average over that."""
-    fit = fitting(replace(options, precision="double"))  # slopes come from small differences
+    # Slopes come from small differences, and the likelihood needs each step's own covariance.
+    fit = fitting(replace(options, precision="double", covariance_step=0))
     if fit.is_smooth or fit.interface.filter not in ("ekf", "cekf"):
         return fit
     note = f"The {fit.interface.filter}'s likelihood is too rough to search, so the fit used the ukf."

@@ -42,7 +42,7 @@ def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[i
     with located(file=model.file):
         delays = [channel.delay for channel in resolve(with_options(model, options)).channels]
     prompt = model.but(sensors={name: sensor.but(delay=0.0) for name, sensor in model.sensors.items()})
-    return generate_code(prompt, replace(options, precision="double")), delays
+    return generate_code(prompt, replace(options, precision="double", covariance_step=0)), delays
 
 
 class Smoother(Observer):

@@ -43,11 +43,12 @@ def dynamics_checks(
     observer: Observer, kalman: Kalman, report: Reporter, visited: Visited, limits: Limits, seed: int
 ) -> list[Check]:
     pairs: dict[str, Pairs] = defaultdict(list)
+    integrator = kalman.integrator if observer.interface.round_steps == 1 else "euler"
     for k, x, u in _random_states(observer, visited, seed):
         found = observer.probe(x, u, k)
         if np.all(found["margins"] >= 0):
             with suppress(KinobsError):  # the reference could not reach a state that lies off the motion
-                for name, pair in _compare(found, kalman, report, x, u, k * kalman.step).items():
+                for name, pair in _compare(found, kalman, report, x, u, k * kalman.step, integrator).items():
                     pairs[name].append(pair)
     if (count := len(pairs["rates"])) < STATES / 4:
         return [Check("dynamics", "share of random states in which the loops do not close", 1 - count / STATES, 0.75)]
@@ -102,9 +103,9 @@ def _random_states(observer: Observer, visited: Visited, seed: int) -> Iterator[
 
 
 def _compare(
-    found: dict[str, Floats], kalman: Kalman, report: Reporter, x: Floats, u: Floats, t: float
+    found: dict[str, Floats], kalman: Kalman, report: Reporter, x: Floats, u: Floats, t: float, integrator: str
 ) -> dict[str, tuple[Floats, Floats]]:
-    """Pairs of the C's value and the reference's."""
+    """Pairs of the C's value and the reference's. The probe's F is that of `integrator`."""
     dynamics, a = kalman.dynamics, kalman.linearise(x, u, t)
     readings = dynamics.measure(x, u, t)
     pairs = {
@@ -115,7 +116,7 @@ def _compare(
         outputs, gradients = report(x, u, t)
         pairs |= {"outputs": (found["outputs"], outputs), "G": (found["gradients"], gradients)}
     if kalman.is_extended:
-        transition, unit = transition_matrix(kalman.integrator, a, kalman.step, dynamics.positions), np.eye(len(x))
+        transition, unit = transition_matrix(integrator, a, kalman.step, dynamics.positions), np.eye(len(x))
         pairs |= {
             "F": (found["transition"] - unit, transition - unit),
             "H": (found["jacobian"], dynamics.measure_jacobian(x, u, t)),

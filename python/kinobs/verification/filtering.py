@@ -8,6 +8,7 @@ import numpy as np
 
 from kinobs.observer import Observer, Trace
 from kinobs.reference.filters.kalman import Dynamics, Kalman, shortest
+from kinobs.reference.filters.rounds import RoundTwin
 from kinobs.reference.filters.twin import Outcome, Setup, Twin
 from kinobs.samples import Samples
 from kinobs.structs import real_type
@@ -30,7 +31,7 @@ def filter_checks(
     steps = int(np.clip(EFFORT / states / (1 + max(setup.delays)), LEAST_STEPS + max(setup.delays), MOST_STEPS))
     samples = _with_faults(samples[:steps], setup, real_type(observer.interface))
     observer.reset()
-    trace, twin = observer.trace(samples, beliefs=True), Twin(kalman, setup)
+    trace, twin = observer.trace(samples, beliefs=True), _twin(design, kalman, setup)
     outcomes, own = twin.run(samples), trace.estimates
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
     errors, spread = np.abs(own.values[:, :states] - x), np.abs(own.stds[:, :states] / stds - 1)
@@ -58,17 +59,16 @@ def _step_errors(twin: Twin, outcomes: list[Outcome], trace: Trace, samples: Sam
     for k, outcome in enumerate(outcomes):
         before = outcome.before
         if k and not before.unseeded:
-            before = replace(
-                before, x=before.x + shortest(stored.x[k - 1] - before.x, periods), p=_definite(stored.p[k - 1])
-            )
+            before = twin.resumed(before, before.x + shortest(stored.x[k - 1] - before.x, periods), stored.p[k - 1])
         again, after = twin.step(before, samples.inputs[k], samples.sensors[k], samples.fresh[k], k * twin.kalman.step)
         yield np.abs(shortest(np.array([posteriors.x[k] - again.x, stored.x[k] - after.x]), periods))
 
 
-def _definite(p: Floats) -> Floats:
-    """Rounded to single precision, a very thin covariance may have no Cholesky factor."""
-    scales = np.sqrt(np.diag(p))
-    return p + np.diag(scales**2) * 2 * max(-np.linalg.eigvalsh(p / np.outer(scales, scales))[0], 0)
+def _twin(design: Design, kalman: Kalman, setup: Setup) -> Twin:
+    if not (rounds := design.rounds):
+        return Twin(kalman, setup)
+    inputs = np.array([each.value for each in design.system.inputs.values()])
+    return RoundTwin(kalman, setup, rounds.steps, rounds.schedule.linearised, inputs)
 
 
 def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:

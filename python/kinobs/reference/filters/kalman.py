@@ -124,6 +124,9 @@ class Kalman:
         about: Floats | None = None,
     ) -> Floats:
         """The first slope follows from the linearisation, if that is `about` a nearby state."""
+        if self.integrator == "taylor" and about is not None:
+            slope = self.dynamics.rate(about, u, t + self.step / 2)
+            return x + self.step * (slope + a @ (x + self.step / 2 * slope - about))
         nearby = [] if about is None else [about]
 
         def rate(x: Floats, since: float) -> Floats:

@@ -93,7 +93,7 @@ class Twin:
         def hear(sensors: list[int], x: Floats, p: Floats, forecast: Forecast) -> tuple[Floats, Floats]:
             nonlocal belief
             innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
-            accepted, belief = self._gate(belief, forecast, innovation, r, sensors)
+            accepted, belief = self._gate(belief, forecast.covariance, innovation, r, sensors)
             used.extend(accepted)
             return kalman.update(x, p, forecast, innovation, r, accepted)
 
@@ -114,8 +114,14 @@ class Twin:
             status |= Status.DIVERGED
         return Outcome(before, x, p, status), after
 
-    def process_noise(self, scales: Floats) -> Floats:
-        h, densities = self.kalman.step, self.setup.densities * scales
+    def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
+        """With what the C had stored. Rounded to single precision, a very thin `p` may have no Cholesky factor."""
+        scales = np.sqrt(np.diag(p))
+        lack = max(-np.linalg.eigvalsh(p / np.outer(scales, scales))[0], 0)
+        return replace(belief, x=x, p=p + np.diag(scales**2) * 2 * lack)
+
+    def process_noise(self, scales: Floats, h: float) -> Floats:
+        densities = self.setup.densities * scales
         q = np.diag(densities * h)
         for speed, position in self.setup.integrals.items():
             q[np.ix_([position, speed], [position, speed])] = densities[speed] * np.array(
@@ -133,10 +139,10 @@ class Twin:
         return replace(belief, x=x, unseeded=belief.unseeded.difference(available))
 
     def _gate(
-        self, belief: Belief, forecast: Forecast, innovation: Floats, r: Floats, available: list[int]
+        self, belief: Belief, covariance: Floats, innovation: Floats, r: Floats, available: list[int]
     ) -> tuple[list[int], Belief]:
         """Each sample is judged given those accepted before it."""
-        s, gate = forecast.covariance + np.diag(r), self.setup.gate**2
+        s, gate = covariance + np.diag(r), self.setup.gate**2
         levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), list[int]()
         for j in available:
             weights = np.linalg.solve(s[np.ix_(used, used)], s[used, j])

@@ -1,0 +1,166 @@
+/* Products of a sparse matrix with a square one, in tiles whose sums stay in registers.
+ * The sparse matrix is stored in bands of KO_HEIGHT rows, column by column, without the columns that a band lacks. */
+#ifndef KO_BANDS_H
+#define KO_BANDS_H
+
+#include "ko_context.h"
+
+#define KO_REACHES (KO_SLOPES - KO_STATES)
+
+typedef struct {
+    ko_real sum[KO_HEIGHT][KO_WIDTH];
+} ko_tile;
+
+/* A tile that would pass the edge moves back, and finds some entries twice. */
+KO_INLINE int32_t ko_fitted(int32_t first, int32_t length, int32_t edge)
+{
+    return (first > (edge - length)) ? (edge - length) : first;
+}
+
+KO_INLINE void ko_add_outer(ko_tile *tile, const ko_real weights[], const ko_real entries[])
+{
+    ko_real held[KO_HEIGHT];
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        held[r] = weights[r];
+    }
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+        const ko_real entry = entries[c];
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            tile->sum[r][c] = ko_fma(held[r], entry, tile->sum[r][c]);
+        }
+    }
+}
+
+/* The band times the matrix's columns from `first` on. */
+KO_INLINE void ko_band_tile(int32_t band, const ko_real slopes[], ko_real matrix[][KO_STATES], int32_t first,
+                            ko_tile *tile)
+{
+    const int32_t end = ko_band_starts[band + 1];
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            tile->sum[r][c] = KO_REAL(0.0);
+        }
+    }
+    for (int32_t k = ko_band_starts[band]; k < end; k++) {
+        ko_add_outer(tile, &slopes[k * KO_HEIGHT], &matrix[ko_band_columns[k]][first]);
+    }
+}
+
+/* With F = I + diag(reach) A, a band of F p. It becomes columns of `kicked`, which stand in ko_order. */
+KO_NOINLINE void ko_kick_rows(int32_t band, const ko_real slopes[], ko_real p[][KO_STATES], ko_real kicked[][KO_STATES])
+{
+    const int32_t top = ko_fitted(band * KO_HEIGHT, KO_HEIGHT, KO_KICKED);
+    for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
+        ko_tile tile;
+        ko_band_tile(band, slopes, p, first, &tile);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            const int32_t row = ko_order[top + r];
+            const ko_real reach = slopes[KO_REACHES + row];
+            const ko_real *const own = ko_near(&p[row][first]);
+            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                tile.sum[r][c] = ko_fma(reach, tile.sum[r][c], own[c]);
+            }
+        }
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            ko_real *const target = ko_near(&kicked[first + c][top]);
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                target[r] = tile.sum[r][c];
+            }
+        }
+    }
+}
+
+/* A band of p = F kicked, where it meets the fuller rows, itself, and the rows that F leaves alone. */
+KO_NOINLINE void ko_kick_columns(int32_t band, const ko_real slopes[], ko_real kicked[][KO_STATES],
+                                 ko_real p[][KO_STATES])
+{
+    const int32_t top = ko_fitted(band * KO_HEIGHT, KO_HEIGHT, KO_KICKED);
+    for (int32_t next = 0; next < (top + KO_HEIGHT); next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, KO_KICKED);
+        ko_tile tile;
+        ko_band_tile(band, slopes, kicked, first, &tile);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            const int32_t row = ko_order[top + r];
+            const ko_real reach = slopes[KO_REACHES + row];
+            const ko_real *const own = ko_near(&kicked[row][first]);
+            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                const int32_t column = ko_order[first + c];
+                const ko_real entry = ko_fma(reach, tile.sum[r][c], own[c]);
+                p[row][column] = entry;
+                p[column][row] = entry;
+            }
+        }
+    }
+    for (int32_t k = KO_KICKED; k < KO_STATES; k++) {
+        const int32_t column = ko_order[k];
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            const int32_t row = ko_order[top + r];
+            const ko_real entry = kicked[column][top + r];
+            p[row][column] = entry;
+            p[column][row] = entry;
+        }
+    }
+}
+
+/* For a band of H, its columns of P H'. */
+KO_NOINLINE void ko_forecast_band(int32_t band, const ko_real slopes[], ko_real p[][KO_STATES], ko_forecast *forecast)
+{
+    for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
+        ko_tile tile;
+        ko_band_tile(band, slopes, p, first, &tile);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            const int32_t row = ko_band_rows[band][r];
+            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                forecast->cross[first + c][row] = tile.sum[r][c];
+            }
+        }
+    }
+}
+
+/* A band of H times P H', once all of that is known. */
+KO_NOINLINE void ko_spread_band(int32_t band, const ko_real slopes[], ko_forecast *forecast)
+{
+    const int32_t end = ko_band_starts[band + 1];
+    for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        ko_real *const target = ko_near(forecast->spread[ko_band_rows[band][r]]);
+        ko_real sums[KO_SENSORS] = {0};
+        for (int32_t k = ko_band_starts[band]; k < end; k++) {
+            const ko_real *const entries = ko_near(forecast->cross[ko_band_columns[k]]);
+            KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+                sums[j] = ko_fma(slopes[(k * KO_HEIGHT) + r], entries[j], sums[j]);
+            }
+        }
+        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+            target[j] = sums[j];
+        }
+    }
+}
+
+/* p -= taken' taken, in some rows of the upper triangle. What a tile finds a second time counts for nothing. */
+KO_NOINLINE void ko_take_away(int32_t first_row, ko_real taken[][KO_STATES], ko_real p[][KO_STATES])
+{
+    const int32_t top = ko_fitted(first_row, KO_HEIGHT, KO_STATES);
+    for (int32_t next = first_row; next < KO_STATES; next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
+        ko_tile tile = {0};
+        ko_real counts[KO_WIDTH];
+        for (int32_t j = 0; j < KO_SENSORS; j++) {
+            ko_add_outer(&tile, &taken[j][top], &taken[j][first]);
+        }
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            counts[c] = ((first + c) >= next) ? KO_REAL(1.0) : KO_REAL(0.0);
+        }
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            if ((top + r) >= first_row) {
+                ko_real *const row = ko_near(&p[top + r][first]);
+                KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                    row[c] = ko_fma(-counts[c], tile.sum[r][c], row[c]);
+                }
+            }
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,88 @@
+/* Weighs all the sensors together: S = H P H' + R / weight = L D L'. A sensor of no weight has no part in it. */
+#ifndef KO_JOINT_H
+#define KO_JOINT_H
+
+#include "ko_context.h"
+
+/* No sensor counts as more than this many times better than its forecast, so that rounding leaves P definite. */
+#define KO_SHARPEST KO_REAL(1000.0)
+
+typedef struct {
+    ko_real lower[KO_SENSORS][KO_SENSORS];
+    ko_real inverse[KO_SENSORS]; /* of D */
+} ko_joint;
+
+KO_NOINLINE void ko_factor_joint(const ko_forecast *forecast, const ko_real noise[], const ko_real weights[],
+                                 ko_joint *restrict joint)
+{
+    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_real *const row = forecast->spread[j];
+        ko_real scaled[KO_SENSORS];
+        ko_real pivot = row[j];
+        KO_EACH_SENSOR for (int32_t i = 0; i < j; i++) {
+            scaled[i] = row[i];
+            KO_EACH_SENSOR for (int32_t k = 0; k < i; k++) {
+                scaled[i] = ko_fma(-scaled[k], joint->lower[i][k], scaled[i]);
+            }
+            joint->lower[j][i] = scaled[i] * joint->inverse[i];
+            pivot = ko_fma(-scaled[i], joint->lower[j][i], pivot);
+        }
+        const ko_real least = (weights[j] * row[j]) * (KO_REAL(1.0) / KO_SHARPEST);
+        joint->inverse[j] = weights[j] / ko_fma(weights[j], ko_abs(pivot), ko_max(noise[j], least));
+    }
+}
+
+/* vector = inverse(L) vector */
+KO_INLINE void ko_separate(const ko_joint *joint, ko_real vector[])
+{
+    KO_EACH_SENSOR for (int32_t j = 1; j < KO_SENSORS; j++) {
+        KO_EACH_SENSOR for (int32_t i = 0; i < j; i++) {
+            vector[j] = ko_fma(-joint->lower[j][i], vector[i], vector[j]);
+        }
+    }
+}
+
+/* x += P H' inverse(S) innovations */
+KO_NOINLINE void ko_apply_joint(const ko_forecast *forecast, const ko_joint *joint, const ko_real innovations[],
+                                ko_real x[restrict])
+{
+    ko_real pulls[KO_SENSORS];
+    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+        pulls[j] = innovations[j];
+    }
+    ko_separate(joint, pulls);
+    KO_EACH_SENSOR for (int32_t j = KO_SENSORS - 1; j >= 0; j--) {
+        pulls[j] *= joint->inverse[j];
+        KO_EACH_SENSOR for (int32_t i = j + 1; i < KO_SENSORS; i++) {
+            pulls[j] = ko_fma(-joint->lower[i][j], pulls[i], pulls[j]);
+        }
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real correction = KO_REAL(0.0);
+        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+            correction = ko_fma(forecast->cross[i][j], pulls[j], correction);
+        }
+        x[i] += correction;
+    }
+}
+
+/* A factor of what the sensors take from P: taken' taken = P H' inverse(S) H P. */
+KO_NOINLINE void ko_find_taken(const ko_forecast *forecast, const ko_joint *joint, ko_real taken[restrict][KO_STATES])
+{
+    ko_real roots[KO_SENSORS];
+    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+        roots[j] = ko_sqrt(joint->inverse[j]);
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real column[KO_SENSORS];
+        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+            column[j] = forecast->cross[i][j];
+        }
+        ko_separate(joint, column);
+        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+            taken[j][i] = column[j] * roots[j];
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,133 @@
+/* The covariance's work in a round of steps, as tasks that the generator has dealt out to those steps.
+ *
+ * It linearises where the round began, takes from P what the round before has heard, carries P over one round, and
+ * forecasts the sensors for the next. F is half a drift of the positions, a kick of the rest, and another half. */
+#ifndef KO_ROUND_WORK_H
+#define KO_ROUND_WORK_H
+
+#include "ko_bands.h"
+#include "ko_joint.h"
+#include "ko_restart.h"
+
+#define KO_TAKING 1
+#define KO_FIRST_DRIFT (KO_TAKING + (((KO_STATES + KO_HEIGHT) - 1) / KO_HEIGHT))
+#define KO_KICKING_ROWS (KO_FIRST_DRIFT + 1)
+#define KO_KICKING_COLUMNS (KO_KICKING_ROWS + KO_RATE_BANDS)
+#define KO_SECOND_DRIFT (KO_KICKING_COLUMNS + KO_RATE_BANDS)
+#define KO_FORECASTING (KO_SECOND_DRIFT + 1)
+
+/* Each position moves with its speed for half a round, in the upper triangle of p. */
+KO_NOINLINE void ko_drift(ko_real p[][KO_STATES])
+{
+    const ko_real half = (KO_REAL(0.5) * KO_STEP) * (ko_real)KO_ROUND;
+    for (int32_t d = 0; d < KO_DRIFTING; d++) {
+        const int32_t i = ko_drifts[d][0];
+        const int32_t speed = ko_drifts[d][1];
+        p[i][i] = ko_fma(half, ko_fma(half, p[speed][speed], p[i][speed] + p[i][speed]), p[i][i]);
+        for (int32_t k = 0; k < i; k++) {
+            p[k][i] = ko_fma(half, p[k][speed], p[k][i]);
+        }
+        for (int32_t k = i + 1; k < speed; k++) {
+            p[i][k] = ko_fma(half, p[k][speed], p[i][k]);
+        }
+        for (int32_t k = speed; k < KO_STATES; k++) {
+            p[i][k] = ko_fma(half, p[speed][k], p[i][k]);
+        }
+    }
+}
+
+KO_NOINLINE void ko_weigh_round(ko_round *round)
+{
+    ko_joint joint;
+    ko_factor_joint(&round->forecast, round->noise, round->heard_before, &joint);
+    ko_find_taken(&round->forecast, &joint, round->scratch.taken);
+}
+
+KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
+{
+    ko_drift(core->belief.p);
+    ko_model_add_noise(context, core->belief.p);
+    core->round.next_flags = ko_cap(core);
+    if (core->round.is_doubted) {
+        ko_widen(context->parameters, core);
+    }
+    ko_mirror(&core->belief);
+}
+
+/* Says whether the deviations are finite. */
+KO_NOINLINE bool ko_find_deviations(const ko_context *context, ko_core *core)
+{
+    ko_real *const std = core->round.std;
+    ko_real sum = KO_REAL(0.0);
+    ko_real variances[KO_ROOM(KO_OUTPUTS)];
+    ko_model_output_variances(context, core->round.slopes, core->belief.p, variances);
+    for (int32_t k = 0; k < KO_OUTPUTS; k++) {
+        std[KO_STATES + k] = ko_sqrt(ko_abs(variances[k]));
+    }
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        std[i] = ko_sqrt(core->belief.p[i][i]);
+        sum += std[i];
+    }
+    return ko_is_finite(sum);
+}
+
+KO_NOINLINE void ko_publish(ko_round *round)
+{
+    for (int32_t band = KO_RATE_BANDS; band < (KO_RATE_BANDS + KO_SENSOR_BANDS); band++) {
+        ko_spread_band(band, round->slopes, &round->scratch.forecast);
+    }
+    round->forecast = round->scratch.forecast;
+    round->flags = round->next_flags;
+    round->has_forecast = true;
+}
+
+KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task)
+{
+    ko_round *const round = &core->round;
+    if (task < KO_TAKING) {
+        KO_PHASE(2);
+        ko_weigh_round(round);
+    } else if (task < KO_FIRST_DRIFT) {
+        KO_PHASE(2);
+        ko_take_away((task - KO_TAKING) * KO_HEIGHT, round->scratch.taken, core->belief.p);
+    } else if (task < KO_KICKING_ROWS) {
+        KO_PHASE(1);
+        ko_drift(core->belief.p);
+        ko_mirror(&core->belief);
+    } else if (task < KO_KICKING_COLUMNS) {
+        ko_kick_rows(task - KO_KICKING_ROWS, round->slopes, core->belief.p, round->scratch.kicked);
+    } else if (task < KO_SECOND_DRIFT) {
+        ko_kick_columns(task - KO_KICKING_COLUMNS, round->slopes, round->scratch.kicked, core->belief.p);
+    } else if (task < KO_FORECASTING) {
+        ko_finish_prediction(context, core);
+    } else {
+        KO_PHASE(2);
+        ko_forecast_band(KO_RATE_BANDS + (task - KO_FORECASTING), round->slopes, core->belief.p,
+                         &round->scratch.forecast);
+    }
+}
+
+/* This step's share. Says whether the covariance is still finite. */
+KO_NOINLINE bool ko_work(const ko_context *context, ko_core *core)
+{
+    ko_round *const round = &core->round;
+    const int32_t step = round->step;
+    bool is_finite = true;
+    KO_PHASE(1);
+    ko_model_linearise(context, round->at, step, &round->scratch.linearise);
+    if (step == KO_LINEARISED) {
+        ko_model_keep_slopes(context, round->slopes, &round->scratch.linearise);
+    }
+    for (int32_t task = ko_first_tasks[step]; task < ko_first_tasks[step + 1]; task++) {
+        ko_do_task(context, core, task);
+    }
+    round->step = (step + 1) % KO_ROUND;
+    if (round->step == 0) {
+        ko_publish(round);
+        KO_PHASE(3);
+        is_finite = ko_find_deviations(context, core);
+    }
+    return is_finite;
+}
+
+#endif
