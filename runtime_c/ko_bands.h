@@ -9,31 +9,18 @@
 
 typedef struct {
     ko_real sum[KO_HEIGHT][KO_WIDTH];
-} ko_tile;
+} ko_sums;
 
 /* A tile that would pass the edge moves back, and finds some entries twice. */
 KO_INLINE int32_t ko_fitted(int32_t first, int32_t length, int32_t edge)
 {
-    return (first > (edge - length)) ? (edge - length) : first;
-}
-
-KO_INLINE void ko_add_outer(ko_tile *tile, const ko_real weights[], const ko_real entries[])
-{
-    ko_real held[KO_HEIGHT];
-    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-        held[r] = weights[r];
-    }
-    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-        const ko_real entry = entries[c];
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            tile->sum[r][c] = ko_fma(held[r], entry, tile->sum[r][c]);
-        }
-    }
+    const int32_t last = edge - length;
+    return (first > last) ? last : first;
 }
 
 /* The band times the matrix's columns from `first` on. */
 KO_INLINE void ko_band_tile(int32_t band, const ko_real slopes[], ko_real matrix[][KO_STATES], int32_t first,
-                            ko_tile *tile)
+                            ko_sums *tile)
 {
     const int32_t end = ko_band_starts[band + 1];
     KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
@@ -42,7 +29,16 @@ KO_INLINE void ko_band_tile(int32_t band, const ko_real slopes[], ko_real matrix
         }
     }
     for (int32_t k = ko_band_starts[band]; k < end; k++) {
-        ko_add_outer(tile, &slopes[k * KO_HEIGHT], &matrix[ko_band_columns[k]][first]);
+        const ko_real *const entries = ko_near(&matrix[ko_band_columns[k]][first]);
+        ko_real weights[KO_HEIGHT];
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            weights[r] = slopes[(k * KO_HEIGHT) + r];
+        }
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                tile->sum[r][c] = ko_fma(weights[r], entries[c], tile->sum[r][c]);
+            }
+        }
     }
 }
 
@@ -52,7 +48,7 @@ KO_NOINLINE void ko_kick_rows(int32_t band, const ko_real slopes[], ko_real p[][
     const int32_t top = ko_fitted(band * KO_HEIGHT, KO_HEIGHT, KO_KICKED);
     for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
-        ko_tile tile;
+        ko_sums tile;
         ko_band_tile(band, slopes, p, first, &tile);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
             const int32_t row = ko_order[top + r];
@@ -78,7 +74,7 @@ KO_NOINLINE void ko_kick_columns(int32_t band, const ko_real slopes[], ko_real k
     const int32_t top = ko_fitted(band * KO_HEIGHT, KO_HEIGHT, KO_KICKED);
     for (int32_t next = 0; next < (top + KO_HEIGHT); next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_KICKED);
-        ko_tile tile;
+        ko_sums tile;
         ko_band_tile(band, slopes, kicked, first, &tile);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
             const int32_t row = ko_order[top + r];
@@ -108,7 +104,7 @@ KO_NOINLINE void ko_forecast_band(int32_t band, const ko_real slopes[], ko_real 
 {
     for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
-        ko_tile tile;
+        ko_sums tile;
         ko_band_tile(band, slopes, p, first, &tile);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
             const int32_t row = ko_band_rows[band][r];
@@ -134,31 +130,6 @@ KO_NOINLINE void ko_spread_band(int32_t band, const ko_real slopes[], ko_forecas
         }
         KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
             target[j] = sums[j];
-        }
-    }
-}
-
-/* p -= taken' taken, in some rows of the upper triangle. What a tile finds a second time counts for nothing. */
-KO_NOINLINE void ko_take_away(int32_t first_row, ko_real taken[][KO_STATES], ko_real p[][KO_STATES])
-{
-    const int32_t top = ko_fitted(first_row, KO_HEIGHT, KO_STATES);
-    for (int32_t next = first_row; next < KO_STATES; next += KO_WIDTH) {
-        const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
-        ko_tile tile = {0};
-        ko_real counts[KO_WIDTH];
-        for (int32_t j = 0; j < KO_SENSORS; j++) {
-            ko_add_outer(&tile, &taken[j][top], &taken[j][first]);
-        }
-        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-            counts[c] = ((first + c) >= next) ? KO_REAL(1.0) : KO_REAL(0.0);
-        }
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            if ((top + r) >= first_row) {
-                ko_real *const row = ko_near(&p[top + r][first]);
-                KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-                    row[c] = ko_fma(-counts[c], tile.sum[r][c], row[c]);
-                }
-            }
         }
     }
 }

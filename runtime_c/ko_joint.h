@@ -2,7 +2,7 @@
 #ifndef KO_JOINT_H
 #define KO_JOINT_H
 
-#include "ko_context.h"
+#include "ko_tiles.h"
 
 /* No sensor counts as more than this many times better than its forecast, so that rounding leaves P definite. */
 #define KO_SHARPEST KO_REAL(1000.0)
@@ -66,23 +66,41 @@ KO_NOINLINE void ko_apply_joint(const ko_forecast *forecast, const ko_joint *joi
     }
 }
 
-/* A factor of what the sensors take from P: taken' taken = P H' inverse(S) H P. */
-KO_NOINLINE void ko_find_taken(const ko_forecast *forecast, const ko_joint *joint, ko_real taken[restrict][KO_STATES])
+/* Two factors of what the sensors change in P: left right' = -P H' inverse(S) H P. */
+KO_NOINLINE void ko_find_loss(const ko_forecast *forecast, const ko_joint *joint, ko_loss *restrict loss)
 {
-    ko_real roots[KO_SENSORS];
-    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
-        roots[j] = ko_sqrt(joint->inverse[j]);
-    }
     for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real *const left = ko_near(loss->left[i]);
+        ko_real *const right = ko_near(loss->right[i]);
         ko_real column[KO_SENSORS];
         KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
             column[j] = forecast->cross[i][j];
         }
         ko_separate(joint, column);
         KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
-            taken[j][i] = column[j] * roots[j];
+            left[j] = -(column[j] * joint->inverse[j]);
+            right[j] = column[j];
         }
     }
+}
+
+/* In a tile's height of the upper triangle, from the row `top`. */
+KO_NOINLINE void ko_take_loss(ko_loss *loss, int32_t top, ko_real p[][KO_STATES])
+{
+    ko_real *target[KO_TILE];
+    ko_real *left[KO_TILE];
+    ko_real *right[KO_STATES];
+    const int32_t width = KO_STATES - top;
+    const int32_t height = (width < KO_TILE) ? width : KO_TILE;
+    for (int32_t i = 0; i < height; i++) {
+        target[i] = p[top + i];
+        left[i] = loss->left[top + i];
+    }
+    for (int32_t j = 0; j < width; j++) {
+        right[j] = loss->right[top + j];
+    }
+    const ko_product product = {target, left, right, top, height, width, KO_SENSORS, true, true};
+    ko_multiply(&product);
 }
 
 #endif

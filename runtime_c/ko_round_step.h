@@ -11,10 +11,10 @@
 KO_NOINLINE void ko_open_round(const ko_context *context, ko_core *core)
 {
     ko_round *const round = &core->round;
-    ko_copy(round->at, core->belief.x, KO_STATES);
-    ko_copy(&round->at[KO_STATES], core->input, KO_INPUTS);
-    ko_copy(&round->at[KO_STATES + KO_INPUTS], core->memory, KO_MEMORY);
-    round->at[KO_STATES + KO_INPUTS + KO_MEMORY] = context->time;
+    ko_copy(round->x, core->belief.x, KO_STATES);
+    ko_copy(round->input, core->input, KO_INPUTS);
+    ko_copy(round->memory, core->memory, KO_MEMORY);
+    round->time[0] = context->time;
     ko_model_sensor_noise(context, round->noise);
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         round->heard_before[j] = round->heard[j];
@@ -29,9 +29,8 @@ KO_FUNCTION void ko_find_slopes(const ko_context *context, ko_core *core)
 {
     ko_open_round(context, core);
     for (int32_t step = 0; step <= KO_LINEARISED; step++) {
-        ko_model_linearise(context, core->round.at, step, &core->round.scratch.linearise);
+        ko_linearise(context, &core->round, step);
     }
-    ko_model_keep_slopes(context, core->round.slopes, &core->round.scratch.linearise);
 }
 
 /* Slopes, and the outputs' deviations, for the time until the first round has found its own. */

@@ -10,11 +10,19 @@
 #include "ko_restart.h"
 
 #define KO_TAKING 1
-#define KO_FIRST_DRIFT (KO_TAKING + (((KO_STATES + KO_HEIGHT) - 1) / KO_HEIGHT))
+#define KO_FIRST_DRIFT (KO_TAKING + (((KO_STATES + KO_TILE) - 1) / KO_TILE))
 #define KO_KICKING_ROWS (KO_FIRST_DRIFT + 1)
 #define KO_KICKING_COLUMNS (KO_KICKING_ROWS + KO_RATE_BANDS)
 #define KO_SECOND_DRIFT (KO_KICKING_COLUMNS + KO_RATE_BANDS)
 #define KO_FORECASTING (KO_SECOND_DRIFT + 1)
+
+KO_NOINLINE void ko_linearise(const ko_context *context, ko_round *round, int32_t step)
+{
+    ko_model_linearise(context, round->x, round->input, round->memory, round->time, step, &round->scratch.linearise);
+    if (step == KO_LINEARISED) {
+        ko_model_keep_slopes(context, round->slopes, &round->scratch.linearise);
+    }
+}
 
 /* Each position moves with its speed for half a round, in the upper triangle of p. */
 KO_NOINLINE void ko_drift(ko_real p[][KO_STATES])
@@ -40,7 +48,7 @@ KO_NOINLINE void ko_weigh_round(ko_round *round)
 {
     ko_joint joint;
     ko_factor_joint(&round->forecast, round->noise, round->heard_before, &joint);
-    ko_find_taken(&round->forecast, &joint, round->scratch.taken);
+    ko_find_loss(&round->forecast, &joint, &round->scratch.loss);
 }
 
 KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
@@ -89,7 +97,7 @@ KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task
         ko_weigh_round(round);
     } else if (task < KO_FIRST_DRIFT) {
         KO_PHASE(2);
-        ko_take_away((task - KO_TAKING) * KO_HEIGHT, round->scratch.taken, core->belief.p);
+        ko_take_loss(&round->scratch.loss, (task - KO_TAKING) * KO_TILE, core->belief.p);
     } else if (task < KO_KICKING_ROWS) {
         KO_PHASE(1);
         ko_drift(core->belief.p);
@@ -114,10 +122,7 @@ KO_NOINLINE bool ko_work(const ko_context *context, ko_core *core)
     const int32_t step = round->step;
     bool is_finite = true;
     KO_PHASE(1);
-    ko_model_linearise(context, round->at, step, &round->scratch.linearise);
-    if (step == KO_LINEARISED) {
-        ko_model_keep_slopes(context, round->slopes, &round->scratch.linearise);
-    }
+    ko_linearise(context, round, step);
     for (int32_t task = ko_first_tasks[step]; task < ko_first_tasks[step + 1]; task++) {
         ko_do_task(context, core, task);
     }

@@ -49,11 +49,18 @@ def drawing_once():
         return generate_code(sketch(shaken), Options(filter="ssukf", precision="double"))
 
 
+SECOND_BOB = """
+bodies.other = { mass = 1, centre = [1, -1] }
+joints.swing = { type = "revolute", bodies = ["ground", "other"], at = [1, 0] }
+"""
+
+
 def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
     delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
     late = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
     late = late.but(observer=late.observer.but(initial_ties={}))
+    steady = rig.but(observer=rig.observer.but(adaptive=False))
     return {
         "rig_ekf": generate_code(rig),
         "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),
@@ -61,6 +68,8 @@ def bundles():
         "large": generate_code(sketch(LARGE)),
         "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),
         "large_once": drawing_once(),
+        "rig_rounds": generate_code(steady, Options(covariance_step=0.03)),
+        "large_rounds": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
         "late": generate_code(late),
         "top": generate_code(top, Options(integrator="rk4")),
         "geared": generate_code(geared),

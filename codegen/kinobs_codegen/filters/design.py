@@ -231,9 +231,15 @@ def require_sound(result: Design) -> None:
         if not result.points and not np.all(np.isfinite(slopes)):
             cause = f"the rate of '{name}' has no finite slope at the start: a force has a form like sqrt(0) or 1/0"
             raise KinobsError(f"{cause}; smooth it, as in sqrt(x^2 + 1e-6), or start elsewhere", "observer.initial")
-    stability.require_stable(jacobian, result.reduced)
+    _require_stable(result, jacobian, result.reduced, "")
     if pressed := against_stops(result):
-        stability.require_stable(*pressed, "against its stops, ")
+        _require_stable(result, *pressed, "against its stops, ")
+
+
+def _require_stable(result: Design, jacobian: Floats, reduced: Reduced, when: str) -> None:
+    stability.require_stable(jacobian, reduced, when)
+    if result.rounds:
+        stability.require_stable_rounds(jacobian, result.rounds, when)
 
 
 def against_stops(result: Design) -> tuple[Floats, Reduced] | None:

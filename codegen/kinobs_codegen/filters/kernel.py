@@ -49,7 +49,7 @@ class Stage:
     """If it has any, a call does only the share of the work whose index it is given."""
 
     def parameters(self) -> list[tuple[str, str]]:
-        """C99 cannot pass a matrix as const, nor `ko_near` a page, so those are declared like arrays that are written."""
+        """C99 cannot pass a matrix as const, nor `ko_near` a page, so those are declared as if written."""
         written = {
             argument.name
             for argument in (*self.inputs, *self.outputs)

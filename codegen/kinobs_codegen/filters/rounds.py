@@ -7,7 +7,14 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.filters.bands import WIDTH, Band, bands_of, fullest_first
-from kinobs_codegen.filters.equations import FilterEquations, Linear, linearise, periodic_readings, step_arguments, variance_kernel
+from kinobs_codegen.filters.equations import (
+    FilterEquations,
+    Linear,
+    linearise,
+    periodic_readings,
+    step_arguments,
+    variance_kernel,
+)
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.schedule import Schedule, schedule
 from kinobs_codegen.filters.transition import Transition
@@ -94,9 +101,10 @@ class Rounds:
     def equations(self) -> FilterEquations:
         reduced, held = self.transition.reduced, Argument("slopes", ca.SX.sym("slope", self.slopes.numel()))
         jacobian, gradients = (self._read(index, held.value.nonzeros()) for index in (0, 2))
-        frozen = stack([reduced.state, symbols_of(reduced.system.inputs), self.transition.memory, reduced.system.time])
+        symbols = reduced.state, symbols_of(reduced.system.inputs), self.transition.memory, reduced.system.time
+        frozen = [Argument(*pair) for pair in zip(("x", "input", "memory", "time"), symbols, strict=True)]
         stages = [
-            Stage("linearise", "A, H and G, in shares.", [Argument("at", frozen)], [], shares=self.schedule.shares),
+            Stage("linearise", "A, H and G, in shares.", frozen, [], shares=self.schedule.shares),
             Stage("keep_slopes", "Stores them.", [], [Argument("slopes", self.slopes)], inline=False),
         ]
         kernels = self._step(held, jacobian, gradients), Kernel("linearise", stages), variance_kernel(held, gradients)
@@ -106,7 +114,7 @@ class Rounds:
         """A matrix from the stored slopes. The rows that drift are constant, and are not among them."""
         symbols, linear = dict(zip(self._entries, held, strict=False)), self._linear[index]
         places = zip(*linear.matrix.sparsity().get_triplet(), strict=True)
-        return linear.with_entries([symbols.get((index, *place)) for place in places])
+        return linear.with_entries([symbols.get((index, row, column)) for row, column in places])
 
     def _step(self, held: Argument, jacobian: ca.SX, gradients: ca.SX) -> Kernel:
         """The model is evaluated at the prior, and the held slopes carry the correction."""

@@ -9,6 +9,8 @@ from kinobs_codegen.filters.bands import HEIGHT, Band, tiles
 PER_OPERATION = 1.5
 """Of CasADi's, some of which fuse."""
 PER_TILE, PER_COLUMN = 130, 40
+TILE = 5
+"""`KO_TILE`."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def schedule(steps: int, operations: int, bands: list[list[Band]], states: int, 
     drift, mirror = 7 * drifts * states, 2 * states**2
     tasks = [
         sensors**3 // 2 + 1.3 * states * sensors * (sensors + 4),
-        *(tiles(states - first) * (PER_TILE + PER_COLUMN * sensors) for first in range(0, states, HEIGHT)),
+        *((states - top) * (30 + 9 * sensors) for top in range(0, states, TILE)),
         drift + mirror,
         *(product(band, states) for band in rate_bands),
         *(product(band, HEIGHT * count) + 10 * states for count, band in enumerate(rate_bands, 1)),

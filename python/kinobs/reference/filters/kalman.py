@@ -126,13 +126,13 @@ class Kalman:
         """The first slope follows from the linearisation, if that is `about` a nearby state."""
         if self.integrator == "taylor" and about is not None:
             slope = self.dynamics.rate(about, u, t + self.step / 2)
-            return x + self.step * (slope + a @ (x + self.step / 2 * slope - about))
+            return x + self.step * (slope + np.asarray(a) @ (x + self.step / 2 * slope - about))
         nearby = [] if about is None else [about]
 
         def rate(x: Floats, since: float) -> Floats:
             if nearby:
                 near = nearby.pop()
-                return self.dynamics.rate(near, u, t + since) + a @ (x - near)
+                return self.dynamics.rate(near, u, t + since) + np.asarray(a) @ (x - near)
             return self.dynamics.rate(x, u, t + since) + forcing
 
         return integrate(self.integrator, rate, x, self.step, self.dynamics.positions, a)

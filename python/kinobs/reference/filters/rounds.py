@@ -94,7 +94,7 @@ class RoundTwin(Twin):
         span = self._steps * self.kalman.step
         p = p - _gain(p, h, opening.r, opening.heard) @ h @ p
         f = round_transition(opening.a, span, self.kalman.dynamics.positions)
-        p = self._cap(f @ (p + p.T) @ f.T / 2 + self.process_noise(np.ones(len(p)), span))
+        p = self._cap(f @ (p + p.T) @ f.T / 2 + self.process_noise(np.ones(len(p)), self._steps))
         return p + np.diag(self.setup.doubts) * opening.is_doubted
 
 

@@ -120,8 +120,8 @@ class Twin:
         lack = max(-np.linalg.eigvalsh(p / np.outer(scales, scales))[0], 0)
         return replace(belief, x=x, p=p + np.diag(scales**2) * 2 * lack)
 
-    def process_noise(self, scales: Floats, h: float) -> Floats:
-        densities = self.setup.densities * scales
+    def process_noise(self, scales: Floats, steps: int = 1) -> Floats:
+        h, densities = steps * self.kalman.step, self.setup.densities * scales
         q = np.diag(densities * h)
         for speed, position in self.setup.integrals.items():
             q[np.ix_([position, speed], [position, speed])] = densities[speed] * np.array(

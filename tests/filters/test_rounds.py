@@ -1,0 +1,81 @@
+"""An EKF whose covariance advances once in several steps, against the Kalman filter that is best for a linear model."""
+
+import numpy as np
+import pytest
+from scipy.linalg import solve_discrete_are
+
+import kinobs
+from delivery import rigs
+from kinobs import KinobsError, Options
+from oscillator import POSITION_NOISE, SPEED_NOISE, STEP, matrices, oscillator, oscillator_log
+from sketches import rms
+
+
+def best_deviations():
+    f, _, q = matrices()
+    r = np.diag([POSITION_NOISE, SPEED_NOISE]) ** 2
+    prior = solve_discrete_are(f.T, np.eye(2), q, r)
+    return np.sqrt(np.diag(prior - prior @ np.linalg.solve(prior + r, prior)))
+
+
+@pytest.mark.parametrize("steps", [2, 5])
+def test_it_is_nearly_the_best_filter_and_claims_no_more(steps):
+    log = oscillator_log(40_000, push=3)
+    found = kinobs.run(oscillator(), log, Options(covariance_step=steps * STEP))
+    for name, best in zip(("x", "x_rate"), best_deviations(), strict=True):
+        error = rms((found[name] - log[f"ref_{name}"])[200:])
+        print(
+            f"{name}: {error / best:.3f} of the least error, claiming {found[f'{name}_std'][-1] / error:.2f} times it"
+        )
+        assert error < 1.05 * best
+        assert error < found[f"{name}_std"][-1] < 2 * error
+
+
+@pytest.mark.parametrize("period", [2, 3, 4, 7, 20])
+def test_slow_sensors_lose_little_whatever_their_place_in_the_round(period):
+    log = oscillator_log(40_000, push=3)
+    for name in ("ruler", "tacho"):
+        log[name][np.arange(40_000) % period != 0] = np.nan
+    plain, in_rounds = (kinobs.run(oscillator(), log, Options(covariance_step=span)) for span in (0, 4 * STEP))
+    for name in ("x", "x_rate"):
+        errors = [(found[name] - log[f"ref_{name}"][: len(found.time)])[200:] for found in (plain, in_rounds)]
+        print(f"{name}: {rms(errors[1]) / rms(errors[0]):.3f} times the plain EKF's error")
+        assert rms(errors[1]) < 1.1 * rms(errors[0])
+        assert np.mean(np.abs(errors[1]) < 3 * in_rounds[f"{name}_std"][200:]) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("model", "choices"),
+    [
+        ("five_bar", {"integrator": "taylor", "unknown_forces": True, "estimate": ["g"], "precision": "double"}),
+        ("four_bar", {"integrator": "rosenbrock"}),
+        ("quarter_car", {}),
+        (oscillator(delay=0.03), {"precision": "double"}),
+    ],
+    ids=["bands", "implicit", "outputs", "late"],
+)
+def test_it_passes_verification(model, choices):
+    step = kinobs.build(model).interface.step
+    verification = kinobs.verify(model, Options(covariance_step=3 * step, **choices))
+    assert verification.interface.round_steps == 3
+    assert [check for check in verification.checks if not check.passed] == []
+
+
+@pytest.mark.parametrize("choices", [{"filter": "ukf"}, {"adaptive": True}, {"step": 0.015}], ids=str)
+def test_other_filters_and_longer_steps_have_no_rounds(choices):
+    assert kinobs.generate(oscillator(), Options(covariance_step=0.02, **choices)).interface.round_steps == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "choices", "cause"),
+    [
+        (oscillator(), {"covariance_step": 0.5}, "is 50 steps, but the limit is 32"),
+        (oscillator(), {"covariance_step": "-1 ms"}, "must"),
+        (oscillator(), {"covariance_step": "3 m"}, "unit"),
+        (oscillator(), {"covariance_step": 0.1, "values": {"stiffness": 3000}}, r"unstable .* use 0.05 s, or 0"),
+        (rigs.model("attitude"), {"covariance_step": 0.02}, "ball or free joint"),
+    ],
+)
+def test_refusals(model, choices, cause):
+    with pytest.raises(KinobsError, match=f"observer.covariance_step: .*{cause}"):
+        kinobs.generate(model, Options(**choices))

@@ -1,0 +1,21 @@
+/* The bands and tiles of a large filter in rounds. The deviation of a sum of constants has a closed form. */
+#include "large.c"
+
+#include <math.h>
+
+#include "check.h"
+
+int main(void)
+{
+    const large_inputs in = {KO_REAL(1.5), KO_REAL(0.0), true, true};
+    const int samples = 200;
+    static large_observer observer;
+    large_outputs out;
+    large_init(&observer, &large_default_parameters);
+    for (int k = 0; k < samples + (2 * KO_ROUND); k++) {
+        CHECK((large_step(&observer, &in, &out) & ~LARGE_CONVERGING) == 0U);
+    }
+    CHECK(fabs((double)out.total - 1.5) < 1e-3);
+    CHECK(fabs((double)out.total_std / (0.03 / sqrt(samples)) - 1) < 0.05);
+    return failures;
+}

@@ -1,0 +1,92 @@
+/* An EKF in rounds of three steps, through a start, faults, a divergence and a key cycle. */
+#include "bench.h"
+
+static void test_it_reports_from_the_first_step_and_tracks(void)
+{
+    start(1.0);
+    set_faults(SOUND, INVALID, SOUND);
+    CHECK(run(KO_ROUND) == RIG_CONVERGING && out.height_std < KO_REAL(1.0));
+    CHECK((run(1) & RIG_INVALID_SAMPLE) != 0U);
+    set_faults(SOUND, SOUND, SOUND);
+    run(300);
+    CHECK(run(500) == RIG_OK && is_on_track() && out.height_valid);
+    CHECK(fabs((double)out.height + cos((double)out.angle)) < 1e-4);
+}
+
+static void test_a_sample_is_used_in_whichever_step_it_comes(void)
+{
+    start_settled(1.0);
+    set_faults(SPARSE, SPARSE, SILENT);
+    CHECK((run(2000) & ~RIG_MISSING_SAMPLES) == 0U && is_on_track());
+}
+
+static void test_a_lost_filter_finds_its_way_back(void)
+{
+    start_settled(0.5);
+    truth = (pendulum){-1.2, 2.0};
+    CHECK((run(200) & RIG_DIVERGED) != 0U);
+    run(1500);
+    CHECK(status == RIG_OK && is_on_track());
+}
+
+static void test_what_is_not_finite_is_not_kept(ko_real *value)
+{
+    start_settled(1.0);
+    *value = (ko_real)NAN;
+    CHECK((run(4 * KO_ROUND) & RIG_DIVERGED) != 0U && isfinite(out.angle + out.angle_std) && !out.angle_valid);
+    observer.parameters = rig_default_parameters;
+    run(600);
+    CHECK(status == RIG_OK && is_on_track());
+}
+
+static void test_one_failure_does_not_start_it_afresh(void)
+{
+    start_settled(1.0);
+    const ko_real learned = out.drag;
+    observer.parameters.angle_process_noise = (ko_real)NAN;
+    while ((run(1) & RIG_DIVERGED) == 0U && ticks < 1000000U) {
+    }
+    observer.parameters = rig_default_parameters;
+    CHECK(out.drag != observer.parameters.drag_initial && fabs((double)(out.drag - learned)) < 0.01);
+    run(600);
+    CHECK(status == RIG_OK && is_on_track());
+}
+
+static void test_uncertainty_is_capped(void)
+{
+    start_settled(0.0);
+    observer.parameters.angle_process_noise = KO_REAL(500.0);
+    set_faults(SILENT, SILENT, SILENT);
+    CHECK((run(5000) & (RIG_UNBOUNDED | RIG_DIVERGED)) == RIG_UNBOUNDED);
+    CHECK((double)out.angle_rate_std <= 110.001);
+}
+
+static void test_what_was_learned_is_restored_in_any_step(int steps)
+{
+    rig_saved block;
+    start_settled(1.0);
+    const rig_outputs before = out;
+    CHECK(rig_save(&observer, &block));
+    start(0.0);
+    run(steps);
+    CHECK(rig_restore(&observer, &block) == RIG_RESTORED);
+    run(1);
+    CHECK(fabs((double)(out.drag - before.drag)) < 1e-6 && fabs((double)(out.drag_std / before.drag_std) - 1) < 0.03);
+    run(400);
+    CHECK(status == RIG_OK && is_on_track());
+}
+
+int main(void)
+{
+    test_it_reports_from_the_first_step_and_tracks();
+    test_a_sample_is_used_in_whichever_step_it_comes();
+    test_a_lost_filter_finds_its_way_back();
+    test_what_is_not_finite_is_not_kept(&observer.parameters.angle_process_noise);
+    test_what_is_not_finite_is_not_kept(&observer.core.belief.x[1]);
+    test_one_failure_does_not_start_it_afresh();
+    test_uncertainty_is_capped();
+    for (int steps = 0; steps < 3 * KO_ROUND; steps++) {
+        test_what_was_learned_is_restored_in_any_step(steps);
+    }
+    return failures;
+}
