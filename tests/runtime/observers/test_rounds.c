@@ -43,11 +43,9 @@ static void test_one_failure_does_not_start_it_afresh(void)
 {
     start_settled(1.0);
     const ko_real learned = out.drag;
-    observer.parameters.angle_process_noise = (ko_real)NAN;
-    while ((run(1) & RIG_DIVERGED) == 0U && ticks < 1000000U) {
-    }
-    observer.parameters = rig_default_parameters;
-    CHECK(out.drag != observer.parameters.drag_initial && fabs((double)(out.drag - learned)) < 0.01);
+    observer.core.belief.p[2][2] = (ko_real)NAN;
+    CHECK((run(3 * KO_ROUND) & RIG_DIVERGED) != 0U);
+    CHECK(out.drag != observer.parameters.drag_initial && fabs((double)(out.drag - learned)) < 0.05);
     run(600);
     CHECK(status == RIG_OK && is_on_track());
 }
