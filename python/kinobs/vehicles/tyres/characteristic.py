@@ -39,9 +39,6 @@ class Characteristic(NamedTuple):
         parabolas = ca.if_else(along < joint, bend * along**2, second)
         return self.peak_force - ca.if_else(joint < 1, parabolas, drop * along**2 * (3 - 2 * along))
 
-    def on_road(self, friction: Expression) -> "Characteristic":
-        return Characteristic(self.slope, *(friction * value for value in self[1:]))
-
 
 class Combined(NamedTuple):
     """The force along each direction is `per_slip` times that slip over its `scale`."""
@@ -54,7 +51,7 @@ class Combined(NamedTuple):
 
 
 def combine(x: Characteristic, y: Characteristic, sx: Expression, sy: Expression, friction: Expression) -> Combined:
-    linear_x, linear_y = x.peak_force / x.slope, y.peak_force / y.slope
+    linear_x, linear_y = x.peak_force * y.slope, y.peak_force * x.slope  # peak force over slope, times both slopes
     hx = x.peak_slip / (x.peak_slip + y.peak_slip) + linear_x / (linear_x + linear_y)
     hy = 2 - hx
     per_hx, per_hy = 1 / hx, 1 / hy
@@ -62,7 +59,7 @@ def combine(x: Characteristic, y: Characteristic, sx: Expression, sy: Expression
     share = across / (along + across)
 
     def blend(first: Expression, second: Expression) -> ca.SX:
-        return ca.sqrt(first**2 * (1 - share) + second**2 * share)
+        return ca.sqrt(first**2 + (second**2 - first**2) * share)
 
     curve = Characteristic(
         blend(x.slope * hx, y.slope * hy),
@@ -71,4 +68,5 @@ def combine(x: Characteristic, y: Characteristic, sx: Expression, sy: Expression
         blend(x.sliding_slip * per_hx, y.sliding_slip * per_hy),
         blend(x.sliding_force, y.sliding_force),
     )
-    return Combined(curve.on_road(friction).force_per_slip(ca.sqrt(along + across)), hx, hy, share)
+    # Less friction gives the same curve, shrunk in force and in slip.
+    return Combined(curve.force_per_slip(ca.sqrt(along + across) / friction), hx, hy, share)

@@ -156,12 +156,12 @@ class TMeasy(TyreLaw):
             rates.append((grip.per_slip * sliding[axis] - flow * held) * in_series)
             forces.append((held + dampers[axis] * sliding[axis]) * grip.per_slip * in_series)
         resistance = load * scope.scalar(self.rolling_resistance) * radius
-        rolling = -resistance * tread / (ca.fabs(tread) + ROLLING_SPEED)
+        way = tread / (ca.fabs(tread) + ROLLING_SPEED)
         aligning = 0.0
         if self.trail:
             trail = length * self.trail.share(scope, self._load_ratio(scope, load), sy) * ca.sqrt(grip.lateral_share)
-            aligning = -trail * forces[1] * tread / (ca.fabs(tread) + ROLLING_SPEED)
-        return Response(stack([*forces, load]), stack([0, rolling, aligning]), rates)
+            aligning = -trail * forces[1] * way
+        return Response(stack([*forces, load]), stack([0, -resistance * way, aligning]), rates)
 
     def _load_ratio(self, scope: Scope, load: Expression) -> ca.SX:
         return ca.fmin(load * (1 / scope.scalar(self.nominal_load)), self._most_load(scope))
