@@ -8,9 +8,9 @@ import numpy as np
 from kinobs_codegen.graphs import function_of
 from kinobs_codegen.mechanics.equations import Equations
 from kinobs_codegen.mechanics.kinematics import Kinematics
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.vectors import Floats, stack
 
-_TRIALS = 3
+_TRIALS, _SHAKES = 3, 16
 _ANALYTIC = {ca.OP_ADD, ca.OP_SUB, ca.OP_MUL, ca.OP_NEG, ca.OP_TWICE, ca.OP_SQ, ca.OP_SIN, ca.OP_COS}
 _ANALYTIC |= {ca.OP_INPUT, ca.OP_OUTPUT, ca.OP_CONST}
 
@@ -57,10 +57,17 @@ def _mattering(kinematics: Kinematics, expression: ca.SX, candidates: set[str]) 
         for variable in kinematics.system.variables.values():  # an input at zero would hide what it multiplies
             values[variable.symbol.element_hash()] = variable.value * 1.01 or random.uniform(0.1, 0.4)
         point = np.array([values[key] for key in hashes])
-        before = function(point).full()
-        noise = np.abs(function(point * (1 + 1e-10 * random.normal(size=len(point)))).full() - before)
+        before, noise = _with_noise(function, point, random)
         for name in candidates - found:
             shift = np.equal(hashes, kinematics.positions[name].element_hash()) * random.uniform(0.5, 1.5)
-            if not np.all(np.abs(function(point + shift).full() - before) <= noise + 1e-11 * np.abs(before) + 1e-14):
+            after, other_noise = _with_noise(function, point + shift, random)
+            if not np.all(np.abs(after - before) <= 10 * (noise + other_noise) + 1e-11 * np.abs(before) + 1e-14):
                 found.add(name)
     return found
+
+
+def _with_noise(function: ca.Function, point: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """A value that is zero but for rounding jumps between a few levels, so it takes many shakes to see its noise."""
+    shakes = 1 + 1e-11 * random.normal(size=(len(point), _SHAKES))
+    value = function(point).full()
+    return value, np.abs(function(point[:, None] * shakes).full() - value).max(axis=1, keepdims=True)
