@@ -45,7 +45,7 @@ class Frames:
         self._turns: dict[Node, Offset] = {}
         self.base, self.origin = start, zeros()
         for node in pose.tree.nodes:
-            if node.parent in self.of:
+            if node.parent in self.of and (node.kind == "translation" or self._turns_from(node) in self.of):
                 self.of[node] = self._frame(node)
                 if node is base:
                     self._work_in(base)
@@ -61,7 +61,7 @@ class Frames:
 
     @classmethod
     def held(cls, pose: Pose, base: Node, rates: Mapping[str, ca.SX]) -> Self:
-        """As seen from the base, while no variable accelerates."""
+        """As seen from the base, while no variable accelerates. Hinges whose angles add to the base's are left out."""
         return cls(pose, base, rates, dict.fromkeys(rates, ca.SX(0)), base)
 
     def coordinates(self) -> dict[str, Travel]:
