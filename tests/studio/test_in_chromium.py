@@ -11,10 +11,18 @@ import tomlkit
 from playwright.sync_api import expect
 
 import kinobs
-from studio_page import studio
+from chromium import browser_page
+from kinobs.studio.app import Studio
+from kinobs.studio.edits import setting
+from studio_page import StudioPage, studio
 from support import shared_file
 
 MARKUP = '<img src="x" id="mine">'
+HOLD_FRAMES = """() => {
+    const request = window.requestAnimationFrame, held = [];
+    window.requestAnimationFrame = draw => held.push(draw);
+    window.release = () => { window.requestAnimationFrame = request; held.forEach(draw => request(draw)); };
+}"""
 expect.set_options(timeout=120_000)
 
 
@@ -57,6 +65,24 @@ def test_build_cancel_and_save(tmp_path):
         ui.press("Cancel")
         ui.wait_for("Cancelled.")
         save(ui, tmp_path)
+
+
+def test_a_page_that_lags_behind_two_changes_of_its_fields_logs_no_error():
+    app = Studio("four_bar")
+    try:
+        with browser_page() as page:
+            page.goto(f"{app.url}/?fixedDpr=0.1")
+            StudioPage(page).field("g").wait_for()
+            page.evaluate(HOLD_FRAMES)
+            for value in "7.5", "8.5":
+                app.document.change(setting(("parameters", "g"), value))
+                app._reload()
+                page.wait_for_timeout(500)
+            page.evaluate("release()")
+            expect(StudioPage(page).field("g")).to_have_value("8.5")
+    finally:
+        app.close()
+        app.serve()
 
 
 @pytest.mark.slow

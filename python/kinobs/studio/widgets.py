@@ -52,11 +52,14 @@ class Message:
         self.box = gui.add_html("", visible=False)
 
     def say(self, text: str = "", tone: str = "plain") -> None:
+        if not text:  # the content stays: a busy page logs an error for an update of what has gone since
+            self.box.visible = False
+            return
         ink, paper = _TONES[tone]
         style = f"margin:2px 10px 8px;padding:6px 8px;border-radius:4px;font-size:12.5px;color:{ink};background:{paper}"
         role = "alert" if tone == "bad" else "status"
         self.box.content = f'<div role="{role}" style="{style};overflow-wrap:anywhere">{html.escape(text)}</div>'
-        self.box.visible = bool(text)
+        self.box.visible = True
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
