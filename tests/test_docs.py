@@ -25,7 +25,7 @@ ELSEWHERE = {
     r"^kinobs a2l ": "tests/delivery/test_a2l.py",
     r" --port ": "tests/targets/test_serial.py",
 }
-SLOW_PAGES = {"actuators.md", "figures.md", "motorcycles.md"}
+SLOW_PAGES = {"figures.md"}  # which needs the data sets, too
 OWN_TESTS = {"tutorial.md", "model.md"}
 WITH_EXAMPLES = [page for page in PAGES if any(block.language in ("sh", "python") for block in blocks(page))]
 
@@ -94,7 +94,7 @@ def test_the_model_references_python(folder, capsys):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_every_command_and_option_that_is_named_exists(page):
-    """This also covers commands within sentences, and those of the slow pages."""
+    """This also covers commands within sentences, and those that run elsewhere."""
     commands = typer.main.get_command(application()).commands
     typed = [line for block in blocks(page) if block.language == "sh" for line in lines(block.code)]
     typed += re.findall(r"`(kinobs [^`]+)`", text_of(page))

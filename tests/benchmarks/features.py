@@ -34,7 +34,7 @@ class Feature:
 
 
 def features(scale):
-    truth = true_motion("four_bar", duration=50 * scale)
+    truth = true_motion("four_bar", duration=25 * scale)
     log = f"log{scale}.csv"
     kinobs.write_log(log, truth.log())
     yield from on_a_model(scale)
@@ -45,8 +45,8 @@ def features(scale):
 
 
 def on_a_model(scale):
-    model, size = f"row{scale}.toml", f"{2 * scale} four-bar loops"
-    Path(model).write_text(tomlkit.dumps(four_bar_row(2 * scale).model_dump(exclude_unset=True, warnings=False)))
+    model, size = f"row{scale}.toml", "one four-bar loop"
+    Path(model).write_text(tomlkit.dumps(four_bar_row(scale).model_dump(exclude_unset=True, warnings=False)))
     bundle = generate_code(model)
 
     def compile_afresh():
