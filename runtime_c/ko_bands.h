@@ -67,7 +67,7 @@ KO_NOINLINE void ko_kick_rows(int32_t band, const ko_real slopes[], ko_real p[][
     }
 }
 
-/* A band of p = F kicked, where it meets the fuller rows, itself, and the rows that F leaves alone. */
+/* A band of p = F kicked, where it meets the bands before it, itself, and the rows that F leaves alone. */
 KO_NOINLINE void ko_kick_columns(int32_t band, const ko_real slopes[], ko_real kicked[][KO_STATES],
                                  ko_real p[][KO_STATES])
 {
@@ -131,6 +131,34 @@ KO_NOINLINE void ko_spread_band(int32_t band, const ko_real slopes[], ko_forecas
         KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
             target[j] = sums[j];
         }
+    }
+}
+
+/* For a band of G, the roots of the diagonal of G p G'. */
+KO_NOINLINE void ko_band_deviations(int32_t band, const ko_real slopes[], ko_real p[][KO_STATES], ko_real std[])
+{
+    const int32_t start = ko_band_starts[band];
+    ko_real halves[KO_HEIGHT] = {0};
+    for (int32_t k = start; k < ko_band_starts[band + 1]; k++) {
+        const ko_real *const row = p[ko_band_columns[k]];
+        const ko_real *const own = &slopes[k * KO_HEIGHT];
+        const ko_real half = KO_REAL(0.5) * row[ko_band_columns[k]];
+        ko_real sums[KO_HEIGHT];
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            sums[r] = half * own[r];
+        }
+        for (int32_t before = start; before < k; before++) {
+            const ko_real entry = row[ko_band_columns[before]];
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                sums[r] = ko_fma(entry, slopes[(before * KO_HEIGHT) + r], sums[r]);
+            }
+        }
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            halves[r] = ko_fma(sums[r], own[r], halves[r]);
+        }
+    }
+    for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        std[KO_STATES + ko_band_rows[band][r]] = ko_sqrt(ko_abs(halves[r] + halves[r]));
     }
 }
 

@@ -38,7 +38,7 @@ KO_NOINLINE void ko_prime(const ko_parameters *parameters, ko_core *core)
 {
     const ko_context context = ko_context_of(parameters, core);
     ko_find_slopes(&context, core);
-    (void)ko_find_deviations(&context, core);
+    (void)ko_find_deviations(core);
 }
 
 /* P is whole only between rounds. */

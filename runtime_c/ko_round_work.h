@@ -63,14 +63,12 @@ KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
 }
 
 /* Says whether the deviations are finite. */
-KO_NOINLINE bool ko_find_deviations(const ko_context *context, ko_core *core)
+KO_NOINLINE bool ko_find_deviations(ko_core *core)
 {
     ko_real *const std = core->round.std;
     ko_real sum = KO_REAL(0.0);
-    ko_real variances[KO_ROOM(KO_OUTPUTS)];
-    ko_model_output_variances(context, core->round.slopes, core->belief.p, variances);
-    for (int32_t k = 0; k < KO_OUTPUTS; k++) {
-        std[KO_STATES + k] = ko_sqrt(ko_abs(variances[k]));
+    for (int32_t band = KO_RATE_BANDS + KO_SENSOR_BANDS; band < KO_BANDS; band++) {
+        ko_band_deviations(band, core->round.slopes, core->belief.p, std);
     }
     for (int32_t i = 0; i < KO_STATES; i++) {
         std[i] = ko_sqrt(core->belief.p[i][i]);
@@ -130,7 +128,7 @@ KO_NOINLINE bool ko_work(const ko_context *context, ko_core *core)
     if (round->step == 0) {
         ko_publish(round);
         KO_PHASE(3);
-        is_finite = ko_find_deviations(context, core);
+        is_finite = ko_find_deviations(core);
     }
     return is_finite;
 }

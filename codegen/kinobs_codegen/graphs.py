@@ -11,6 +11,9 @@ _NUMBER = ca.SX.sym("number")
 NEAREST = ca.Function("nearest", [_NUMBER], [_NUMBER - ca.remainder(_NUMBER, 1)], {"never_inline": True})
 """Rounds to a whole number. CasADi has no such operation, so the C printer knows this call."""
 
+COMMON = "common"
+"""Names a function's last input, if many calls give it the same values. The C printer then stores those once."""
+
 
 class Instruction(NamedTuple):
     """Values are numbered in the order in which they are made. A call makes one for each of its outputs."""
@@ -58,6 +61,12 @@ def operate(op: int, operands: Sequence[ca.SX]) -> ca.SX:
 
 def size(expression: ca.SX) -> int:
     return function_of(expression)[0].n_instructions()
+
+
+def work(expression: ca.SX) -> int:
+    """Like `size`, but with what its calls do. A call of a table counts as one."""
+    called = (step.detail for step in instructions(function_of(expression)[0]) if step.op == ca.OP_CALL)
+    return size(expression) + sum(each.n_instructions() for each in called if each.is_a("SXFunction"))
 
 
 def uses(expression: ca.SX, symbols: Sequence[ca.SX]) -> list[bool]:

@@ -17,7 +17,7 @@ from kinobs_codegen.emit.lowering import Operand
 from kinobs_codegen.emit.statements import formula, operand_text
 from kinobs_codegen.emit.translation import Callee
 from kinobs_codegen.filters.kernel import PAGE, Argument, Kernel, Stage
-from kinobs_codegen.graphs import uses
+from kinobs_codegen.graphs import COMMON, uses
 from kinobs_codegen.vectors import stack
 
 INLINE_LIMIT = 5000
@@ -76,14 +76,11 @@ class Printer:
             self._callees[callee] = f"ko_model_{name}"
             arguments = [ca.SX.sym("argument", function.sparsity_in(index)) for index in range(function.n_in())]
             symbols, results = stack(arguments), stack(function.call(arguments))
-            stage = Stage(
-                name,
-                "A part that is used several times.",
-                [Argument("in", symbols)],
-                [Argument("out", results)],
-                inline=False,
-            )
-            hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=True) if flag}
+            inputs = [Argument("in", symbols)]
+            if function.name_in()[-1] == COMMON:
+                inputs = [Argument("in", stack(arguments[:-1])), Argument(COMMON, arguments[-1])]
+            stage = Stage(name, "A part that is used several times.", inputs, [Argument("out", results)], inline=False)
+            hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=False) if flag}
             listing = cheapest([Kernel(name, [stage], function)], Argument("", stack([])), hashes)
             _KernelPrinter(self, listing, has_context=False).print()
         return self._callees[callee]
@@ -145,6 +142,9 @@ class _KernelPrinter:
         # A later stage may run many times, so what it reads keeps its slot. Within a stage, slots are used again.
         self._size, released = 0, list[tuple[Segment, int]]()
         for node in sorted(last, key=lambda node: (self._home[node], node)):
+            if self._instructions[node].op == "block":
+                self._slots[node], self._size = self._size, self._size + len(self._instructions[node].operands)
+                continue
             if released and released[0][0] < self._home[node]:
                 self._slots[node] = heapq.heappop(released)[1]
             else:
@@ -185,6 +185,9 @@ class _KernelPrinter:
 
     def _define(self, index: int, segment: Segment) -> None:
         op, operands, detail = self._instructions[index]
+        if op == "block":
+            self._block(index, segment)
+            return
         if op == "result":
             self._declare(index, segment, f"r{operands[0].node}[{detail}]")
         elif op == "sincos":
@@ -201,8 +204,22 @@ class _KernelPrinter:
             place = self._slot_text(index, segment)
             self._lines[segment].append(f"{place} = {value};")
 
+    def _block(self, index: int, segment: Segment) -> None:
+        """Values side by side, for calls to point at."""
+        texts = [self._text(operand, segment) for operand in self._instructions[index].operands]
+        if index not in self._slots:
+            self._lines[segment].append(f"ko_real b{index}[{len(texts)}] = {{{', '.join(texts)}}};")
+            return
+        for slot, text in enumerate(texts, self._slots[index]):
+            place = self._near(f"cache->value[{slot}]", segment)
+            self._lines[segment].append(f"{place} = {text};")
+
     def _call(self, index: int, segment: Segment) -> None:
         _, operands, callee = self._instructions[index]
+        common = ""
+        if self._instructions[block := operands[-1].node].op == "block":
+            common = f"&cache->value[{self._slots[block]}], " if block in self._slots else f"b{block}, "
+            operands = operands[:-1]
         texts, lines = [self._text(operand, segment) for operand in operands], self._lines[segment]
         if callee.name in self._printer.tables:
             self._printer.used_tables.add(callee.name)
@@ -213,7 +230,7 @@ class _KernelPrinter:
         whole = [op == "input" and self._listing.sources[detail].is_whole for op, _, detail in sources]
         name = self._printer.callee_name(callee, whole)
         lines += [f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};"]
-        lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, r{index});"]
+        lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
 
     def _store(self, index: int) -> None:
         for segment, store in self._stores[index]:

@@ -6,7 +6,7 @@ import casadi as ca
 
 from kinobs_codegen.emit.graph import ONE, ZERO, Graph, Value, constant
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.graphs import NEAREST, instructions
+from kinobs_codegen.graphs import COMMON, NEAREST, instructions
 
 _PLAIN = {
     ca.OP_EXP: "exp",
@@ -70,6 +70,9 @@ class Callee:
 def _call(graph: Graph, function: ca.Function, arguments: list[Value]) -> list[Value]:
     if function.name() == NEAREST.name():
         return [graph.node("nearest", arguments)]
+    if function.name_in()[-1] == COMMON:
+        own = len(arguments) - function.nnz_in(COMMON)
+        arguments = [*arguments[:own], graph.node("block", arguments[own:])]
     call = graph.node("call", arguments, Callee(function))
     return [graph.node("result", [call], index) for index in range(function.nnz_out())]
 

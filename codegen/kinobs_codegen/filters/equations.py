@@ -139,18 +139,15 @@ class Linear:
         return ca.SX(self.matrix.sparsity(), stack(own if own.is_constant() else symbol for own, symbol in pairs))
 
     def variances(self) -> Kernel:
+        """The diagonal of G P Gᵀ."""
         given = ca.SX.sym("g", self.matrix.sparsity())
-        return variance_kernel(self.argument("gradients", given), self.with_entries(given.nonzeros()))
-
-
-def variance_kernel(source: Argument, gradients: ca.SX) -> Kernel:
-    """The diagonal of G P Gᵀ, where G's entries are read from `source`."""
-    upper = ca.SX.sym("p", ca.Sparsity.upper(gradients.size2()))
-    halved = upper - ca.diag(ca.diag(upper)) / 2
-    variances = stack(2 * (row @ (halved @ row.T)) for row in (ca.vertsplit(gradients) if gradients.size1() else ()))
-    inputs = [source, Linear(variances, upper).argument("p")]
-    stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
-    return Kernel(stage.name, [stage])
+        upper = ca.SX.sym("p", ca.Sparsity.upper(given.size2()))
+        halved = upper - ca.diag(ca.diag(upper)) / 2
+        rows = ca.vertsplit(self.with_entries(given.nonzeros())) if given.size1() else ()
+        variances = stack(2 * (row @ (halved @ row.T)) for row in rows)
+        inputs = [self.argument("gradients", given), Linear(self.value, upper).argument("p")]
+        stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
+        return Kernel(stage.name, [stage])
 
 
 def linearise(transition: Transition, state: ca.SX, *functions: Smooth) -> list[Linear]:

@@ -6,19 +6,18 @@ from functools import cached_property
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.filters.bands import WIDTH, Band, bands_of, fullest_first
+from kinobs_codegen.filters.bands import WIDTH, Band, bands_of, banded_order
 from kinobs_codegen.filters.equations import (
     FilterEquations,
     Linear,
     linearise,
     periodic_readings,
     step_arguments,
-    variance_kernel,
 )
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.schedule import Schedule, schedule
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import size
+from kinobs_codegen.graphs import work
 from kinobs_codegen.physics.system import symbols_of
 from kinobs_codegen.vectors import Expression, stack
 
@@ -65,7 +64,7 @@ class Rounds:
     @cached_property
     def order(self) -> list[int]:
         """Of the states in A's bands, and then of those that no kick moves."""
-        return fullest_first(self._matrices[0])
+        return banded_order(self._matrices[0])
 
     @property
     def kicked(self) -> int:
@@ -75,7 +74,7 @@ class Rounds:
     @cached_property
     def bands(self) -> list[list[Band]]:
         rates, *others = self._matrices
-        return [bands_of(rates, self.order[: self.kicked]), *(bands_of(each, fullest_first(each)) for each in others)]
+        return [bands_of(rates, self.order[: self.kicked]), *(bands_of(each, banded_order(each)) for each in others)]
 
     @property
     def starts(self) -> list[int]:
@@ -96,7 +95,7 @@ class Rounds:
     @cached_property
     def schedule(self) -> Schedule:
         sizes = self.transition.size, self._linear[1].value.numel(), len(self.drifts)
-        return schedule(self.steps, size(self.slopes), self.bands, *sizes)
+        return schedule(self.steps, work(self.slopes), self.bands, *sizes)
 
     def equations(self) -> FilterEquations:
         reduced, held = self.transition.reduced, Argument("slopes", ca.SX.sym("slope", self.slopes.numel()))
@@ -107,7 +106,7 @@ class Rounds:
             Stage("linearise", "A, H and G, in shares.", frozen, [], shares=self.schedule.shares),
             Stage("keep_slopes", "Stores them.", [], [Argument("slopes", self.slopes)], inline=False),
         ]
-        kernels = self._step(held, jacobian, gradients), Kernel("linearise", stages), variance_kernel(held, gradients)
+        kernels = self._step(held, jacobian, gradients), Kernel("linearise", stages)
         return FilterEquations([[kernel] for kernel in kernels], np.zeros((0, 0), bool), [])
 
     def _read(self, index: int, held: list[ca.SX]) -> ca.SX:

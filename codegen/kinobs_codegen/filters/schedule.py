@@ -6,7 +6,7 @@ import numpy as np
 
 from kinobs_codegen.filters.bands import HEIGHT, Band, tiles
 
-PER_OPERATION = 1.5
+PER_OPERATION = 1.25
 """Of CasADi's, some of which fuse."""
 PER_TILE, PER_COLUMN = 130, 40
 TILE = 5
@@ -43,7 +43,7 @@ def schedule(steps: int, operations: int, bands: list[list[Band]], states: int, 
         drift + mirror + 20 * states,
         *(product(band, states) for band in sensor_bands),
     ]
-    closing = 3 * sum(len(band.columns) ** 2 for band in output_bands) + 2 * (states + sensors) * sensors
+    closing = 7 * sum(len(band.columns) ** 2 for band in output_bands) + 2 * (states + sensors) * sensors
     closing += 10 * sensors * sum(len(band.columns) for band in sensor_bands)
     linearisation = PER_OPERATION * operations
     budget = (linearisation + sum(tasks) + closing) / steps

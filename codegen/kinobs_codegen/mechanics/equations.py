@@ -7,6 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.graphs import COMMON
 from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.identities import simplified
@@ -96,6 +97,18 @@ class MassMatrix:
             return right
         diagonal, upper, order = ca.ldl(self.matrix, True)
         return ca.densify(ca.ldl_solve(ca.densify(right), diagonal, upper, order))
+
+    def solve_by_calls(self, right: ca.SX) -> ca.SX:
+        """For many columns. One function serves them all, which is a little slower and far shorter."""
+        diagonal, upper, order = ca.ldl(self.matrix, True)
+        column, inverses = (ca.SX.sym(name, diagonal.numel()) for name in ("column", "inverse"))
+        entries, solution = ca.SX.sym("entry", upper.sparsity()), zeros(diagonal.numel())
+        unit = entries + ca.SX.eye(diagonal.numel())
+        solution[order] = ca.solve(unit, inverses * ca.solve(unit.T, column[order]))
+        arguments = [column, stack([inverses, *entries.nonzeros()])]
+        solve = ca.Function("solve", arguments, [solution], ["column", COMMON], ["solution"], {"never_inline": True})
+        factors = stack([1 / diagonal, *upper.nonzeros()])
+        return ca.horzcat(*(solve(ca.densify(each), factors) if each.nnz() else each for each in ca.horzsplit(right)))
 
     def accelerations(self) -> ca.SX:
         return self.solve(self._forces)

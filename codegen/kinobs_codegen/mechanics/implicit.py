@@ -2,17 +2,29 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.graphs import reusable, size
+from kinobs_codegen.graphs import reusable, size, uses
 from kinobs_codegen.mechanics.elimination import LinearGraph
+from kinobs_codegen.mechanics.equations import MassMatrix
 from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.vectors import stack
 
 JACOBIAN_LIMIT = 100_000
 """A Jacobian that may need more operations than this is formed a column at a time, by one function."""
 WORTH_BOTH_WAYS = 3000
+COPIED_SOLVES = 4000
+"""Up to so many operations, the mass matrix is solved for each column of a Jacobian in code of its own."""
+
+
+class Balance(NamedTuple):
+    """The accelerations change by the solution of `mass` for `forces`."""
+
+    accelerations: ca.SX
+    forces: ca.SX
+    mass: MassMatrix
 
 
 @dataclass(eq=False)
@@ -20,6 +32,7 @@ class Implicit:
     state: ca.SX
     direction: ca.SX
     """A small change of the state."""
+    balance: Balance | None = None
     _definitions: list[tuple[ca.SX, ca.SX]] = field(default_factory=list)
     _changes: list[tuple[ca.SX, ca.SX]] = field(default_factory=list)
 
@@ -31,9 +44,14 @@ class Implicit:
         """Says how the symbols change along `direction`."""
         self._changes.append((symbols, changes))
 
-    def change(self, expression: ca.SX) -> ca.SX:
-        """The total derivative along `direction`."""
-        symbols, changes = (stack(column) for column in zip((self.state, self.direction), *self._changes, strict=True))
+    def change(self, expression: ca.SX, accelerated: ca.SX | None = None) -> ca.SX:
+        """The total derivative along `direction`. The accelerations change by `accelerated`, or as they must."""
+        pairs = [(self.state, self.direction), *self._changes]
+        if balance := self.balance:
+            pairs.append(
+                (balance.accelerations, balance.mass.solve(balance.forces) if accelerated is None else accelerated)
+            )
+        symbols, changes = (stack(column) for column in zip(*pairs, strict=True))
         return stack([ca.jtimes(expression, symbols, changes)]) if expression.numel() else expression
 
     def close(self, expression: ca.SX) -> ca.SX:
@@ -79,10 +97,26 @@ class Smooth:
         graph = self._graph
         if graph.sweep_cost() > JACOBIAN_LIMIT:
             return self._implicit.close(self._by_calls())
+        if (balance := self._implicit.balance) and self._has_long_solves(balance):
+            return self._by_solving(balance)
         found = [graph.jacobian()]
         if graph.sweep_cost() < WORTH_BOTH_WAYS and 2 * rows <= columns:
             found.append(ca.sparsify(ca.jacobian(self._change, self.direction, {"allow_forward": False})))
         return ca.sparsify(simplified(self._implicit.close(min(found, key=size)), beside=self.value))
+
+    def _has_long_solves(self, balance: Balance) -> bool:
+        is_needed = any(uses(self._expression, balance.accelerations.nonzeros()))
+        return is_needed and balance.mass.matrix.nnz() * self.direction.numel() > COPIED_SOLVES
+
+    def _by_solving(self, balance: Balance) -> ca.SX:
+        """The slopes with the accelerations held, plus what those add."""
+        rows, columns, close = self.value.numel(), self.direction.numel(), self._implicit.close
+        accelerated = ca.SX.sym("accelerated", balance.accelerations.numel())
+        changes = stack([self._implicit.change(self._expression, accelerated), balance.forces])
+        slopes = LinearGraph(changes, stack([self.direction, accelerated])).jacobian()
+        slopes = ca.sparsify(simplified(close(slopes), beside=self.value))
+        solved = close(balance.mass.solve_by_calls(slopes[rows:, :columns]))
+        return ca.sparsify(slopes[:rows, :columns] + slopes[:rows, columns:] @ solved)
 
     def _by_calls(self) -> ca.SX:
         column = reusable("column", [self.direction], self._change, limit=0)

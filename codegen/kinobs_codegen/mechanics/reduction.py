@@ -14,7 +14,7 @@ from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
 from kinobs_codegen.mechanics.frames import floating_base
 from kinobs_codegen.mechanics.identities import simplified
-from kinobs_codegen.mechanics.implicit import Implicit, Smooth
+from kinobs_codegen.mechanics.implicit import Balance, Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
@@ -115,7 +115,7 @@ class _Reduction:
         # Second-order integrators want the accelerations times half a step, and then share each coefficient.
         gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations(), kinematics.system.step / 2)
         implicit.define(kinematics.accelerations, solved)
-        implicit.vary(kinematics.accelerations, -mass.solve(implicit.change(equations.imbalance)))
+        implicit.balance = Balance(kinematics.accelerations, -implicit.change(equations.imbalance), mass)
         rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])
         for slot in self._memory.slots:
             slot.following = implicit.close(slot.following)
