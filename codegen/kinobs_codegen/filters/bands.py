@@ -21,13 +21,13 @@ def height(states: int) -> int:
 
 
 def banded_order(matrix: ca.SX) -> list[int]:
-    """Each band starts with the fullest row left, and takes those that add the fewest columns. Empty rows come last."""
+    """Each band starts with the fullest row left, and takes those most like it. Empty rows come last."""
     columns = [set(row.sparsity().get_col()) for row in ca.vertsplit(matrix)] if matrix.size1() else []
     waiting, order = sorted(range(len(columns)), key=lambda row: -len(columns[row])), list[int]()
     while waiting:
         band = order[len(order) - len(order) % height(matrix.size2()) :]
         taken = set().union(*(columns[row] for row in band))
-        order.append(min(waiting, key=lambda row: (not columns[row], len(columns[row] - taken) if band else 0)))
+        order.append(min(waiting, key=lambda row: (not columns[row], len(columns[row] ^ taken) if band else 0)))
         waiting.remove(order[-1])
     return order
 
