@@ -30,6 +30,8 @@
 #pragma GCC optimize("no-schedule-insns", "no-tree-ter", "no-tree-sink", "no-tree-pre", "no-gcse", "no-code-hoisting")
 /* An unrolled loop is quicker than the call to memset or memcpy that this would put in its place. */
 #pragma GCC optimize("no-tree-loop-distribute-patterns")
+/* GCC 12 may index an array in a loop from address zero, take that for a null pointer, and drop what follows. */
+#pragma GCC optimize("no-delete-null-pointer-checks")
 #elif defined(_MSC_VER)
 #pragma fp_contract(off)
 #else
