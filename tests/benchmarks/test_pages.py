@@ -17,6 +17,7 @@ EDITED = {
     "motorcycle": ("assemblies", "machine", "front", "steering_damping"),
     "car": ("assemblies", "car", "steering_ratio"),
 }
+DRAWN = "count => [...document.querySelectorAll('.plot')].slice(0, count).every(box => box.querySelector('.main-svg'))"
 
 
 @pytest.fixture(params=EDITED)
@@ -43,7 +44,8 @@ def test_an_edit(benchmark, studio, with_curves):
 
 
 @pytest.mark.parametrize("signals", [2, 25])
-def test_drawing_every_plot_of_an_hour_s_report(benchmark, signals, tmp_path):
+@pytest.mark.parametrize("plots", [4, 999], ids=["first screen", "every plot"])
+def test_opening_an_hour_s_report(benchmark, signals, plots, tmp_path):
     """By the wall clock, since the browser's processes outlive the measurement."""
     rig, file = interface(step=0.001, estimates={f"x{index}": "m" for index in range(signals)}), tmp_path / "hour.html"
     noise = np.random.default_rng(0).normal(size=(36, 100_000))
@@ -54,9 +56,7 @@ def test_drawing_every_plot_of_an_hour_s_report(benchmark, signals, tmp_path):
         def show():
             page.goto("about:blank")
             page.goto(file.as_uri())
-            page.wait_for_function(
-                "[...document.querySelectorAll('.plot')].every(box => box.querySelector('.main-svg'))"
-            )
+            page.wait_for_function(DRAWN, arg=plots)
 
         benchmark.pedantic(show, rounds=3, warmup_rounds=1)
         assert page.locator(".plot").count() == 2 * signals + 1
