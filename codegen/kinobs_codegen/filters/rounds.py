@@ -6,7 +6,7 @@ from functools import cached_property
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.filters.bands import WIDTH, Band, bands_of, banded_order
+from kinobs_codegen.filters.bands import WIDTH, Band, banded_order, bands_of
 from kinobs_codegen.filters.equations import (
     FilterEquations,
     Linear,
