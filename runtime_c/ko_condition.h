@@ -8,7 +8,7 @@
 #if KO_SMALL
 
 /* Corrects a belief, and spends its factor. */
-KO_INLINE void ko_correct(const ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
+KO_INLINE void ko_correct(ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
 {
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
         KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
@@ -20,6 +20,12 @@ KO_INLINE void ko_correct(const ko_evidence *evidence, ko_real factor[][KO_POINT
 }
 
 #else
+
+#if KO_DRAWS_ONCE /* the posterior is then only reported, for which two digits of its variances will do */
+#define KO_POSTERIOR_SHARP KO_REAL(3e4)
+#else
+#define KO_POSTERIOR_SHARP KO_SHARP
+#endif
 
 /* The rows' covariances with the innovations, and from those their new means. */
 KO_NOINLINE void ko_covariances(ko_evidence *evidence, ko_real *const rows[], bool is_factor, ko_real mean[],
@@ -35,7 +41,7 @@ KO_NOINLINE void ko_covariances(ko_evidence *evidence, ko_real *const rows[], bo
         ko_multiply(&band);
     }
     for (int32_t i = 0; i < KO_STATES; i++) {
-        mean[i] += ko_dot(covariances[i], evidence->pull, KO_SAMPLED);
+        mean[ko_order[i]] += ko_dot(covariances[i], evidence->pull, KO_SAMPLED);
     }
 }
 
@@ -68,18 +74,18 @@ KO_NOINLINE void ko_condition(ko_evidence *evidence, ko_real mean[], ko_real row
     ko_multiply(&product);
 }
 
-/* P -= K C', a fifth of the work. It loses as many digits as an innovation's variance has over its sensor's. */
-KO_NOINLINE void ko_correct_plainly(ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
+/* P -= K C' is less work, but loses as many digits as an innovation's variance has over its sensor's. */
+KO_NOINLINE void ko_correct_plainly(ko_evidence *evidence, ko_real rows[][KO_POINTS], bool is_factor, ko_belief *belief)
 {
     ko_real covariances[KO_STATES][KO_SAMPLED];
     ko_real losses[KO_STATES][KO_SAMPLED];
-    ko_real *rows[KO_STATES];
+    ko_real *list[KO_STATES];
     ko_real *left[KO_STATES];
     ko_real *right[KO_STATES];
-    ko_list_rows(factor, KO_STATES, rows);
+    ko_list_rows(rows, KO_STATES, list);
     ko_list_by_sensor(losses, KO_STATES, left);
     ko_list_by_sensor(covariances, KO_STATES, right);
-    ko_covariances(evidence, rows, true, belief->x, right);
+    ko_covariances(evidence, list, is_factor, belief->x, right);
     for (int32_t j = 0; j < KO_SAMPLED; j++) {
         const ko_real weight = -evidence->inverse[j];
         KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
@@ -101,14 +107,28 @@ KO_INLINE void ko_fill_factor(ko_real factor[][KO_POINTS])
 /* Corrects a belief, and may spend its factor. */
 KO_INLINE void ko_correct(ko_evidence *evidence, ko_real factor[][KO_POINTS], ko_belief *belief)
 {
-    if (evidence->is_sharp) {
+    if (evidence->bluntness < (KO_REAL(1.0) / KO_POSTERIOR_SHARP)) {
         ko_fill_factor(factor);
         ko_condition(evidence, belief->x, factor);
         ko_gather(belief, factor);
     } else {
-        ko_correct_plainly(evidence, factor, belief);
+        ko_correct_plainly(evidence, factor, true, belief);
     }
 }
+
+#if KO_DRAWS_ONCE
+/* Corrects the next state's mean, and finds its P from its rows. */
+KO_INLINE void ko_correct_next(ko_evidence *evidence, ko_real rows[][KO_POINTS], ko_belief *next)
+{
+    if (evidence->bluntness < (KO_REAL(1.0) / KO_SHARP)) {
+        ko_condition(evidence, next->x, rows);
+        ko_gather(next, rows);
+    } else {
+        ko_gather(next, rows);
+        ko_correct_plainly(evidence, rows, false, next);
+    }
+}
+#endif
 
 #endif
 

@@ -32,7 +32,7 @@
 #define KO_INNER KO_UNROLL_SOME
 #define KO_PASS KO_NOINLINE
 #endif
-#if KO_STATES <= 36
+#if (KO_STATES <= 36) || (KO_DRAWS_ONCE && (KO_STATES <= 48)) /* beside its kernels, the passes are short */
 #define KO_FIXED KO_UNROLL_WHOLE
 #define KO_FIXED_OR_SOME KO_UNROLL_WHOLE
 #else

@@ -16,21 +16,26 @@ typedef struct {
     ko_real pull[KO_SAMPLED];
     ko_real shrink[KO_SAMPLED];
     ko_real inverse[KO_SAMPLED]; /* of the innovation's variance */
-    bool is_sharp;               /* whether any sample is */
+    ko_real bluntness;           /* the least ratio of a sensor's variance to its innovation's */
 #if !KO_SMALL
     ko_real innovations[KO_SAMPLED][KO_POINTS];
 #endif
 } ko_evidence;
 
-/* Applies sample j to a row that is zero from column `filled` on. */
-KO_INLINE void ko_potter(const ko_evidence *evidence, int32_t j, int32_t filled, ko_real *mean, ko_real row[])
+/* Applies sample j to a row that, in a small filter, counts as zero from column `filled` on. */
+KO_PASS void ko_potter(ko_evidence *evidence, int32_t j, int32_t filled, ko_real *mean, ko_real row[])
 {
-    const ko_real *const own = evidence->rows[j];
-    const ko_real covariance = ko_dot(row, own, filled);
+    const ko_real *const own = ko_near(evidence->rows[j]);
+    ko_real covariance = row[0] * own[0];
+    KO_FIXED for (int32_t k = 1; k < KO_COLUMNS; k++) {
+        if ((KO_SMALL == 0) || (k < filled)) {
+            covariance = ko_fma(row[k], own[k], covariance);
+        }
+    }
     const ko_real share = covariance * evidence->shrink[j];
     *mean = ko_fma(covariance, evidence->pull[j], *mean);
-    KO_INNER for (int32_t k = 0; k < KO_COLUMNS; k++) {
-        row[k] = (k < filled) ? ko_fma(share, own[k], row[k]) : (share * own[k]);
+    KO_FIXED for (int32_t k = 0; k < KO_COLUMNS; k++) {
+        row[k] = ((KO_SMALL == 0) || (k < filled)) ? ko_fma(share, own[k], row[k]) : (share * own[k]);
     }
 }
 
@@ -50,7 +55,7 @@ KO_INLINE bool ko_hear(const ko_context *context, ko_core *core, ko_real value, 
         evidence->pull[j] = reading.innovation * inverse;
         evidence->shrink[j] = KO_REAL(-1.0) / ko_fma(ko_sqrt(noise * inverse), reading.variance, reading.variance);
         evidence->inverse[j] = inverse;
-        evidence->is_sharp = evidence->is_sharp || (reading.variance > (KO_SHARP * noise));
+        evidence->bluntness = ko_min(noise * inverse, evidence->bluntness);
     }
     return is_admitted;
 }
@@ -90,7 +95,7 @@ KO_INLINE uint32_t ko_weigh(const ko_context *context, ko_core *core, const ko_s
         evidence->mean[j] = ko_sensor_moments(evidence->rows[j], ko_sensors[ko_sampled_sensors[j]].period);
     }
     ko_model_sensor_noise(context, noise);
-    evidence->is_sharp = false;
+    evidence->bluntness = KO_REAL(1.0);
     KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
         const int32_t sensor = ko_sampled_sensors[j];
         if (KO_UNLIKELY(!sample->fresh[sensor])) {

@@ -41,15 +41,19 @@ KO_INLINE void ko_list_rows(ko_real rows[][KO_POINTS], int32_t count, ko_real *l
     }
 }
 
-/* P, or P plus, the products of rows of `depth` numbers. */
+/* Sets P to the products of the states' rows, of `depth` numbers each, or adds those to it. */
 KO_NOINLINE void ko_set_covariance(ko_belief *belief, ko_real *const left[], ko_real *const right[], int32_t depth,
                                    bool adds)
 {
     ko_real *target[KO_STATES];
+    ko_real *by_row[KO_STATES];
+    ko_real *by_column[KO_STATES];
     KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
         target[i] = belief->p[i];
+        by_row[ko_order[i]] = left[i];
+        by_column[ko_order[i]] = right[i];
     }
-    const ko_product product = {target, left, right, 0, KO_STATES, KO_STATES, depth, adds, true};
+    const ko_product product = {target, by_row, by_column, 0, KO_STATES, KO_STATES, depth, adds, true};
     ko_multiply(&product);
 }
 
@@ -65,9 +69,11 @@ KO_NOINLINE void ko_gather(ko_belief *belief, ko_real rows[][KO_POINTS])
 /* What is left of P's entry i, j for the factor, whose band of columns starts at `first`. */
 KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t i, int32_t j)
 {
+#if KO_SMALL
     ko_real rest = belief->p[first + j][i];
-#if !KO_SMALL
-    rest -= factor[i][first + j];
+#else
+    ko_real rest = -factor[i][first + j];
+    (void)belief;
 #endif
     KO_UNROLL_WHOLE for (int32_t k = 0; k < j; k++) {
         rest = ko_fma(-factor[i][first + k], factor[first + j][first + k], rest);
@@ -75,7 +81,7 @@ KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], 
     return rest;
 }
 
-/* `width` columns of the factor. In a large filter, they come holding the products of the columns before them.
+/* `width` columns of the factor. In a large filter, they come holding the earlier columns' products, less P.
  * Rounding may leave a pivot at or just below zero; it then stands for that rounding. */
 KO_INLINE void ko_factor_band(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t width)
 {
@@ -84,7 +90,8 @@ KO_INLINE void ko_factor_band(const ko_belief *belief, ko_real factor[][KO_POINT
         const int32_t column = first + j;
         const ko_real rest = ko_rest(belief, factor, first, column, j);
         const bool is_exact = (KO_SMALL != 0) && (j == 0);
-        factor[column][column] = ko_sqrt(is_exact ? rest : ko_fma(belief->p[column][column], KO_EPSILON, ko_abs(rest)));
+        const ko_real variance = belief->p[ko_order[column]][ko_order[column]];
+        factor[column][column] = ko_sqrt(is_exact ? rest : ko_fma(variance, KO_EPSILON, ko_abs(rest)));
         inverses[j] = KO_REAL(1.0) / factor[column][column];
         KO_UNROLL_WHOLE for (int32_t i = j + 1; i < width; i++) {
             factor[first + i][column] = ko_rest(belief, factor, first, first + i, j) * inverses[j];
@@ -105,11 +112,18 @@ KO_PASS void ko_cholesky(const ko_belief *belief, ko_real factor[][KO_POINTS])
     ko_factor_band(belief, factor, 0, KO_STATES);
 #else
     ko_real *list[KO_STATES];
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real *const row = ko_near(factor[i]);
+        const int32_t end = (i - (i % KO_BAND)) + ko_band_size(i - (i % KO_BAND));
+        KO_FIXED for (int32_t j = 0; j < end; j++) {
+            row[j] = -ko_covariance(belief, ko_order[i], ko_order[j]);
+        }
+    }
     ko_list_rows(factor, KO_STATES, list);
     for (int32_t first = 0; first < KO_STATES; first += KO_BAND) {
         const int32_t height = KO_STATES - first;
         const int32_t width = ko_band_size(first);
-        const ko_product before = {&list[first], &list[first], &list[first], first, height, width, first, false, false};
+        const ko_product before = {&list[first], &list[first], &list[first], first, height, width, first, true, false};
         ko_multiply(&before);
         if (height < KO_BAND) {
             ko_factor_band(belief, factor, KO_STATES - (KO_STATES % KO_BAND), KO_STATES % KO_BAND);

@@ -1,6 +1,7 @@
 /* Sigma points, and the moments of a function from its values at them.
  *
- * Point 0 is the centre. Those before KO_FIRST_TO_MOVE(count) share its first `count` states, such as its pose.
+ * Points, and the states' rows, list the states in `ko_order`. Point 0 is the centre. Each of the others moves the
+ * states from its own column of P's factor on, so the early points share the centre's first states, such as its pose.
  *
  * A function's moments are its mean and a row of KO_COLUMNS numbers, such that the covariance of two functions is the
  * dot product of their rows. The first KO_STATES are its slopes along the columns of P's factor, and the rest come from
@@ -14,20 +15,26 @@
 
 #define KO_POINTS (KO_STATES + 2)
 #define KO_COLUMNS (KO_STATES + 1)
-#define KO_FIRST_TO_MOVE(count) (KO_STATES - (count) + 1)
+
+KO_INLINE int32_t ko_column_of(int32_t index)
+{
+    return KO_STATES - index;
+}
 
 /* Julier's spherical simplex. Along column d of the factor, counted from 1, vertices 1 to d lie at -c and vertex d + 1
  * at d c. Points run from the last vertex to the first, and `base` gathers what the later columns add. */
 KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], ko_real base[], ko_real point[])
 {
-    const int32_t column = KO_STATES - index;
+    const int32_t column = ko_column_of(index);
     if (column >= 0) {
         const ko_real scale = ko_simplex_scales[column];
         const int32_t behind = column + 1;
         const ko_real reach = scale * (ko_real)behind;
         KO_INNER for (int32_t i = column; i < KO_STATES; i++) {
-            point[i] = ko_fma(reach, factor[i][column], base[i]);
-            base[i] = ko_fma(-scale, factor[i][column], base[i]);
+            const ko_real entry = factor[i][column];
+            const ko_real from = base[i];
+            point[i] = ko_fma(reach, entry, from);
+            base[i] = ko_fma(-scale, entry, from);
         }
     } else {
         ko_copy(point, base, KO_STATES);
@@ -46,7 +53,8 @@ KO_PASS ko_real ko_moments(ko_real row[])
     KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
         const ko_real own = values[KO_STATES - column] - centre;
         const int32_t behind = column + 1;
-        row[column] = (KO_POINT_WEIGHT * ko_simplex_scales[column]) * ko_fma((ko_real)behind, own, -sum);
+        const ko_real weight = KO_POINT_WEIGHT * ko_simplex_scales[column];
+        row[column] = ko_fma(-weight, sum, (weight * (ko_real)behind) * own);
         sum += own;
     }
     row[KO_STATES] = (KO_POINT_WEIGHT * KO_BEND_SCALE) * sum;
@@ -57,12 +65,16 @@ KO_PASS ko_real ko_moments(ko_real row[])
 
 #define KO_POINTS ((2 * KO_STATES) + 1)
 #define KO_COLUMNS (2 * KO_STATES)
-#define KO_FIRST_TO_MOVE(count) ((2 * (KO_STATES - (count))) + 1)
+
+KO_INLINE int32_t ko_column_of(int32_t index)
+{
+    return KO_STATES - ((index + 1) / 2);
+}
 
 /* A pair either side of the centre along each column of the factor, from the last column to the first. */
 KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], const ko_real base[], ko_real point[])
 {
-    const int32_t column = KO_STATES - ((index + 1) / 2);
+    const int32_t column = ko_column_of(index);
     KO_INNER for (int32_t i = column; i < KO_STATES; i++) {
         const ko_real reach = KO_SPREAD * factor[i][column];
         point[i] = ((index % 2) == 1) ? (base[i] + reach) : (base[i] - reach);
@@ -97,17 +109,19 @@ KO_INLINE void ko_draw(int32_t index, const ko_real centre[], ko_real factor[][K
                        ko_real point[])
 {
     if (index == 0) {
-        ko_copy(base, centre, KO_STATES);
-        ko_copy(point, centre, KO_STATES);
+        KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
+            base[i] = centre[ko_order[i]];
+            point[i] = base[i];
+        }
     } else {
         ko_next_point(index, factor, base, point);
     }
 }
 
-/* Whether a point needs the work on the first `count` states done for itself. */
-KO_INLINE bool ko_moves(int32_t index, int32_t count)
+/* The work on the states before this one is that of the point before. */
+KO_INLINE int32_t ko_first_moved(int32_t index)
 {
-    return (index == 0) || (index >= KO_FIRST_TO_MOVE(count));
+    return (index == 0) ? 0 : ko_column_of(index);
 }
 
 /* A sensor's readings are first moved by whole periods, to lie as near as they can to that at the centre. */
@@ -122,14 +136,17 @@ KO_INLINE ko_real ko_sensor_moments(ko_real row[], ko_real period)
 }
 
 /* The states' means and moments after a step, from `rows` of their changes at the points. With changes, a spread far
- * smaller than the state keeps its digits. */
-KO_INLINE void ko_step_moments(const ko_real start[], ko_real factor[][KO_POINTS], ko_real mean[],
+ * smaller than the state keeps its digits. A steady state's changes are all zero, and so are their moments. */
+KO_PASS void ko_step_moments(const ko_real start[], ko_real factor[][KO_POINTS], ko_real mean[],
                                ko_real rows[][KO_POINTS])
 {
-    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        mean[i] = start[i] + ko_moments(rows[i]);
-        KO_INNER for (int32_t k = 0; k <= i; k++) {
-            rows[i][k] += factor[i][k];
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        const int32_t state = ko_order[i];
+        mean[state] = ko_is_steady[state] ? start[state] : (start[state] + ko_moments(rows[i]));
+        ko_real *const row = ko_near(rows[i]);
+        const ko_real *const own = ko_near(factor[i]);
+        KO_FIXED for (int32_t k = 0; k <= i; k++) {
+            row[k] += own[k];
         }
     }
 }

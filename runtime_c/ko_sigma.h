@@ -26,7 +26,7 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, const ko_
     ko_cholesky(belief, factor);
     KO_EACH_POINT for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, belief->x, factor, base, point);
-        if (ko_moves(k, KO_POSITIONS)) {
+        if (ko_first_moved(k) < KO_POSITIONS) {
             ko_model_sense_pose(context, point, &own);
         }
         ko_model_sense(context, point, expected, &own);
@@ -58,7 +58,7 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
     ko_cholesky(start, factor);
     KO_EACH_POINT for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, start->x, factor, base, point);
-        if (ko_moves(k, KO_POSITIONS)) {
+        if (ko_first_moved(k) < KO_POSITIONS) {
             ko_model_pose(context, point, cache);
         }
         ko_model_advance(context, point, change, (k == 0) ? products->memory : spare_memory,

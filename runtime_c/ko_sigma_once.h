@@ -27,19 +27,14 @@ KO_INLINE void ko_visit_points(const ko_context *context, ko_step_cache *cache, 
     ko_real point[KO_STATES];
     ko_real expected[KO_SAMPLED];
     ko_real change[KO_STATES];
-    ko_real spare_memory[KO_ROOM(KO_MEMORY)];
-    ko_real spare_margins[2];
     ko_model_centre(context, centre, cache);
     for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, centre, factor, base, point);
-        if (ko_moves(k, KO_POSITIONS)) {
-            ko_model_pose(context, point, cache);
+        ko_model_levels(context, ko_first_moved(k), point, cache);
+        ko_model_advance(context, point, expected, change, cache);
+        if (k == 0) {
+            ko_model_loops(context, products->memory, products->margins, cache);
         }
-        if (ko_moves(k, KO_POSITIONS + KO_SPEEDS)) {
-            ko_model_motion(context, point, cache);
-        }
-        ko_model_advance(context, point, expected, change, (k == 0) ? products->memory : spare_memory,
-                         (k == 0) ? products->margins : spare_margins, cache);
         ko_keep(expected, KO_SAMPLED, k, readings);
         ko_keep(change, KO_STATES, k, changes);
     }
@@ -63,12 +58,11 @@ KO_INLINE uint32_t ko_update_and_predict(const ko_context *context, ko_core *cor
 
     KO_PHASE(2);
     status |= ko_weigh(context, core, sample, &evidence);
-    ko_condition(&evidence, next->x, rows);
     KO_TRACE_SLOPES(context, &evidence, factor, rows);
     ko_correct(&evidence, factor, belief);
 
     KO_PHASE(1);
-    ko_gather(next, rows);
+    ko_correct_next(&evidence, rows, next);
     ko_model_report(context, belief->x, products->outputs, products->gradients, cache);
     return status;
 }

@@ -67,6 +67,13 @@ KO_INLINE void ko_tile(const ko_product *product, int32_t top, int32_t side, ko_
     }
 }
 
+/* A function of its own has the registers for all its rows. */
+KO_NOINLINE void ko_whole_tile(const ko_product *product, int32_t top, int32_t side)
+{
+    const ko_shape whole = {KO_TILE, KO_TILE, 0};
+    ko_tile(product, top, side, whole);
+}
+
 /* `height` rows of the product, from column `first` on. */
 KO_INLINE void ko_strip(const ko_product *product, int32_t top, int32_t first, int32_t height)
 {
@@ -74,7 +81,11 @@ KO_INLINE void ko_strip(const ko_product *product, int32_t top, int32_t first, i
     const ko_shape narrow = {height, 1, 0};
     int32_t side = first;
     while ((side + KO_TILE) <= product->width) {
-        ko_tile(product, top, side, wide);
+        if (height == KO_TILE) {
+            ko_whole_tile(product, top, side);
+        } else {
+            ko_tile(product, top, side, wide);
+        }
         side += KO_TILE;
     }
     while (side < product->width) {

@@ -129,6 +129,9 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
     (void)memset(found, 0, sizeof *found);
 #if KO_DRAWS_ONCE
     ko_real expected[KO_SENSORS];
+    ko_real base[KO_STATES];
+    ko_real point[KO_STATES];
+    ko_real change[KO_STATES];
 #if KO_LINEAR > 0
     ko_model_sense(&context, x, expected, found->jacobian);
     for (int32_t j = 0; j < KO_LINEAR; j++) {
@@ -136,9 +139,13 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
     }
 #endif
     ko_model_centre(&context, x, &cache);
-    ko_model_pose(&context, x, &cache);
-    ko_model_motion(&context, x, &cache);
-    ko_model_advance(&context, x, expected, found->change, memory, found->margins, &cache);
+    ko_draw(0, x, NULL, base, point);
+    ko_model_levels(&context, 0, point, &cache);
+    ko_model_advance(&context, point, expected, change, &cache);
+    ko_model_loops(&context, memory, found->margins, &cache);
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        found->change[ko_order[i]] = change[i];
+    }
     ko_model_report(&context, x, found->outputs, found->gradients, &cache);
     for (int32_t j = 0; j < KO_SAMPLED; j++) {
         found->expected[ko_sampled_sensors[j]] = expected[j];

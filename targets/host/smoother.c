@@ -24,25 +24,27 @@ static kb_record *kb_record_of(const ko_context *context)
     return kb_handle_of((ko_core *)context->core)->record;
 }
 
-/* Points that were drawn before the update come with its `evidence`, which their factor has yet to take in. */
+/* Points that were drawn before the update come with its `evidence`, which their rows have yet to take in. */
 static inline void kb_record_slopes(const void *context, void *evidence, const void *factor, const void *rows)
 {
 #if KO_SIGMA
     kb_record *const record = kb_record_of(context);
     if (record != NULL) {
         const ko_real *const lower = factor;
-        const ko_real *const moments = rows;
+        ko_real moments[KO_STATES][KO_POINTS];
         ko_real own[KO_STATES][KO_POINTS] = {{KO_REAL(0.0)}};
+        (void)memcpy(moments, rows, sizeof moments);
         for (int32_t i = 0; i < KO_STATES; i++) {
             ko_copy(own[i], &lower[i * KO_POINTS], i + 1);
         }
 #if KO_DRAWS_ONCE
         ko_real unused[KO_STATES] = {KO_REAL(0.0)};
         ko_condition(evidence, unused, own);
+        ko_condition(evidence, unused, moments);
 #endif
         for (int32_t i = 0; i < KO_STATES; i++) {
             for (int32_t j = 0; j < KO_STATES; j++) {
-                record->cross[i][j] = ko_dot(&moments[i * KO_POINTS], own[j], KO_COLUMNS);
+                record->cross[ko_order[i]][ko_order[j]] = ko_dot(moments[i], own[j], KO_COLUMNS);
             }
         }
     }

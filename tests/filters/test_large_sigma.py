@@ -1,11 +1,14 @@
 """Sigma-point filters that are too large to unroll, with points drawn twice in a step or once."""
 
+import casadi as ca
 import numpy as np
 import pytest
 
 import kinobs
 from kinobs import Options
 from kinobs_codegen.filters import design
+from kinobs_codegen.filters.levels import Levels, levels_of
+from kinobs_codegen.filters.points import point_set
 from sketches import assert_verified, assert_within, sketch
 
 COUNT = 6
@@ -58,6 +61,15 @@ def test_they_match_the_twin(once, name, integrator, precision):
 def test_only_linear_sensors_go_without_points(once, ruler, linear):
     found = design.design(carts(5, ruler), Options(filter="ssukf"))
     assert (found.draws_once, found.linear_sensors) == (once, linear if once else [])
+
+
+def test_the_states_that_most_work_needs_come_first():
+    x = ca.SX.sym("x", 3)
+    dear = x[2]
+    for _ in range(100):
+        dear = ca.sin(dear)
+    found = levels_of(dear * x[0] + x[1], x, point_set("ssukf", 3))
+    assert found == Levels(order=[2, 0, 1], ends=[1, 3])
 
 
 @pytest.mark.parametrize("name", ["ukf", "ssukf"])

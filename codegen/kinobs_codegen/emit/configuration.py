@@ -58,7 +58,6 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
     if points:
         found |= {
             "SAMPLED": len(design.sampled_sensors),
-            "SPEEDS": transition.size - transition.positions - len(system.states),
             "SIMPLEX": bool(points.simplex_scales),
             "DRIFTS": transition.drift is not None,
             "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,

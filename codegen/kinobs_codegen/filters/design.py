@@ -11,6 +11,7 @@ from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.filters import housekeeping, stability
 from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised, periodic_readings
 from kinobs_codegen.filters.kernel import Kernel
+from kinobs_codegen.filters.levels import Levels, levels_of
 from kinobs_codegen.filters.points import PointSet, point_set
 from kinobs_codegen.filters.rounds import Rounds
 from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
@@ -86,6 +87,18 @@ class Design:
         return bool(self.points) and is_large and self.linearises_once and self.transition.integrator != "leapfrog"
 
     @cached_property
+    def levels(self) -> Levels:
+        reduced, count = self.reduced, self.transition.size
+        if self.points and self.draws_once:
+            return levels_of(stack([reduced.rate.value, reduced.measurements.value]), reduced.state, self.points)
+        return Levels(list(range(count)), [count])
+
+    @property
+    def steady_states(self) -> list[bool]:
+        """Which states only noise and samples change."""
+        return [rate.is_zero() for rate in self.reduced.rate.value.nonzeros()]
+
+    @cached_property
     def linear_sensors(self) -> list[int]:
         """The channels that the filter uses one by one through their Jacobian."""
         if self.points:
@@ -101,7 +114,7 @@ class Design:
         if self.rounds:
             return self.rounds.equations()
         if self.points and self.draws_once:
-            return sampled_once(self.transition, self.points, self.linear_sensors)
+            return sampled_once(self.transition, self.points, self.levels, self.linear_sensors)
         if self.points:
             return sampled(self.transition, self.points)
         return linearised(self.transition, self.system.model.observer.filter == "cekf", self.linearises_once)

@@ -1,5 +1,8 @@
 """The kernels that a sigma-point filter calls at its points."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import casadi as ca
 import numpy as np
 
@@ -13,6 +16,7 @@ from kinobs_codegen.filters.equations import (
 )
 from kinobs_codegen.filters.integrators import NEED_JACOBIAN
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.filters.levels import Levels
 from kinobs_codegen.filters.points import PointSet
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import function_of, instructions
@@ -59,31 +63,34 @@ def sampled(transition: Transition, points: PointSet) -> FilterEquations:
     return FilterEquations(kernels, np.zeros((0, 0), bool), [])
 
 
-def sampled_once(transition: Transition, points: PointSet, linear: list[int]) -> FilterEquations:
-    """For points that serve both the sensors and the step. The outputs follow from their Jacobian at the centre."""
+def sampled_once(transition: Transition, points: PointSet, levels: Levels, linear: list[int]) -> FilterEquations:
+    """For points that serve both the sensors and the step. The outputs follow from their Jacobian at the centre.
+
+    A point and its change are in the levels' order.
+    """
     centre, point, posterior = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "posterior"))
     reduced, readings = transition.reduced, periodic_readings(transition).nonzeros()
-    positions, moving = transition.positions, transition.size - len(reduced.system.states)
+    parts = [_part(point[levels.order], *span) for span in pairwise([0, *levels.ends])]
     rates = [reduced.rate] if transition.integrator in NEED_JACOBIAN else []
     outputs, *slopes = linearise(transition, centre, reduced.outputs, *rates)
     expected = transition.at(stack(each for j, each in enumerate(readings) if j not in linear), point)
     step = transition.advance(point, slopes[0].matrix if slopes else ca.SX())
-    results = [Argument("expected", expected), *step_arguments(step)]
+    change, *loops = step_arguments(replace(step, change=step.change[levels.order]))
+    results = [Argument("expected", expected), change]
     reported = [
         Argument("outputs", outputs.value + outputs.matrix @ (posterior - centre)),
         outputs.argument("gradients"),
     ]
     stages = [
         Stage("centre", "What all points share.", [Argument("x", centre)], []),
-        Stage("pose", "What depends on the pose alone.", [_part(point, 0, positions)], [], points.distinct(positions)),
-        Stage("motion", "What needs the speeds too.", [_part(point, positions, moving)], [], points.distinct(moving)),
-        Stage(
-            "advance",
-            "What the sensors should read, and the change of the state over one step.",
-            [_part(point, moving, transition.size)],
-            results,
-            points.count,
+        *(
+            Stage(f"level{k}", f"What needs only a point's first {end} numbers.", [parts[k]], [], points.distinct(end))
+            for k, end in enumerate(levels.ends[:-1])
         ),
+        Stage(
+            "advance", "What the sensors should read, and the change over one step.", parts[-1:], results, points.count
+        ),
+        Stage("loops", "Where the last point left the loops.", [], loops),
         Stage("report", "The outputs.", [Argument("x", posterior)], reported),
     ]
     values = transition.at(stack(readings[j] for j in linear), centre)

@@ -78,6 +78,8 @@ def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
             ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
         ).reshape(design.transition.size, -1)
     linear = design.linear_sensors if design.draws_once else None
+    if design.draws_once:
+        drift = np.eye(design.transition.size)[design.levels.order]
     return Kalman(dynamics, observer.filter, observer.integrator, step, design.linearises_once, drift, linear)
 
 

@@ -1,5 +1,6 @@
 """Prediction and update for each filter, on any model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,7 +47,7 @@ class Kalman:
     linearises_once: bool = False
     """Whether the EKF keeps its linearisation at the prior for the prediction, the first slope included."""
     drift: Floats | None = None
-    """A linear map of the state, such that the sigma points lie along the Cholesky factor of the mapped P."""
+    """A linear map of the state, such that the step's sigma points lie along the Cholesky factor of the mapped P."""
     linear_sensors: list[int] | None = None
     """If one set of sigma points serves the sensors and the step: the sensors that are used before it is drawn."""
 
@@ -70,8 +71,13 @@ class Kalman:
         def together(points: Floats) -> Floats:
             return np.hstack([points, self.advance(points, u, t, a), self._measure(points, u, t)])
 
-        mean, joint, _ = transform(self.filter, together, x, p)
+        mean, joint = self._transform_mapped(together, x, p)
         return mean[:both], joint[:both, :both], Forecast(mean[both:], joint[both:, both:], joint[:both, both:])
+
+    def _transform_mapped(self, function: Callable[[Floats], Floats], x: Floats, p: Floats) -> tuple[Floats, Floats]:
+        d = np.eye(len(x)) if self.drift is None else self.drift
+        back = np.linalg.inv(d).T
+        return transform(self.filter, lambda points: function(points @ back), d @ x, d @ p @ d.T)[:2]
 
     def _measure(self, points: Floats, u: Floats, t: float) -> Floats:
         values = self.dynamics.measure(points, u, t)
@@ -98,9 +104,7 @@ class Kalman:
         """Without the process noise. The continuous filter sets out from `prior`, and reaches x by a forcing term."""
         if not self.is_extended:
             a = self._integrator_jacobian(x, u, t)
-            d = np.eye(len(x)) if self.drift is None else self.drift
-            back = np.linalg.inv(d).T
-            return transform(self.filter, lambda points: self.advance(points @ back, u, t, a), d @ x, d @ p @ d.T)[:2]
+            return self._transform_mapped(lambda points: self.advance(points, u, t, a), x, p)
         about = prior if self.filter == "cekf" or self.linearises_once else x
         a = self.linearise(about, u, t)
         f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)
