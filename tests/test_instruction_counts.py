@@ -21,6 +21,8 @@ BY_HAND = {
     ("five_bar", "ekf"): (3570, 15051, 1.144),
     ("five_bar", "ukf"): (6759, 28411, 2.202),
 }
+VEHICLE_LIMITS = {"car": (60_000, 100_000), "motorcycle": (50_000, 80_000)}
+"""Instructions of a step of 1 ms: the mean, and the worst."""
 RECORDED = recorded()
 
 
@@ -30,12 +32,22 @@ def assert_not_grown(case, found):
     assert found.instructions_mean <= 1.02 * RECORDED[case], f"the count has grown; {hint}"
 
 
+def assert_fits_a_small_ecu(found, mean, worst):
+    assert found.step_s == 0.001
+    assert found.instructions_mean <= mean
+    assert found.instructions_max <= min(worst, 1.25 * found.instructions_mean)
+    assert found.flash_bytes <= 256 * 1024
+    assert found.ram_bytes + found.stack_bytes <= 32 * 1024
+
+
 @pytest.mark.parametrize("example", example_names())
 def test_an_example_keeps_its_count_and_its_stack_bound(example):
     found = cost_of(example)
     print(found.instructions_mean, found.instructions_max, found.flash_bytes)
     assert_not_grown(example, found)
     assert 0 < found.stack_measured_bytes <= found.stack_bytes
+    if example in VEHICLE_LIMITS:
+        assert_fits_a_small_ecu(found, *VEHICLE_LIMITS[example])
 
 
 @pytest.mark.parametrize(("example", "name"), BY_HAND)

@@ -7,12 +7,10 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 import kinobs
 from kinobs import Options, Status
-from kinobs.bench import bench
 from kinobs.vehicles.motorcycle.ride import ride
 from kinobs.vehicles.motorcycle.rider import Style
 from motorcycles import FRONTS, REARS, machine
 from support import shared_file
-from targets.probe import needs
 
 SEEDS = range(5)
 BANK = np.tan(np.radians(10))
@@ -78,12 +76,6 @@ def test_roll_is_found_in_a_bowl_that_is_banked_by_10_degrees(tmp_path):
     np.savetxt(tmp_path / "bowl.csv", np.vstack(rings), delimiter=",")
     tables, _ = machine(road={"points": str(tmp_path / "bowl.csv"), "start": [50, 0]})
     assert_roll_within_a_degree(ride(tables, 50 * circle, Style(speed=20, lateral=9, standing=1)))
-
-
-@pytest.mark.slow
-def test_a_step_fits_its_budget_on_a_cortex_m4f():
-    cost = bench("motorcycle", target=needs("cortex-m4f"), breakdown=False).to_dict()
-    assert cost["step_s"] == 0.001 and cost["instructions_max"] <= 80_000
 
 
 def phone_log():
