@@ -6,6 +6,7 @@ import casadi as ca
 import pytest
 
 from kinobs import Options, generate, load, verify
+from kinobs.generation import generate_code
 from kinobs_codegen.mechanics.implicit import Smooth
 from sketches import assert_verified
 
@@ -96,3 +97,10 @@ def test_a_missing_jacobian_term_fails(monkeypatch, rows, place, caught_by):
     found = failures("five_bar", wrong)
     assert any(name.startswith(caught_by) for name in found)
     assert not any(name.startswith("accelerations") for name in found)
+
+
+@pytest.mark.parametrize("covariance_step", [0, 0.015])
+def test_one_function_that_solves_for_every_column_of_the_jacobian(covariance_step, monkeypatch):
+    monkeypatch.setattr("kinobs_codegen.mechanics.implicit.COPIED_SOLVES", 0)  # as happens to a large model
+    assert "common[" in generate_code("five_bar").files["five_bar_model.h"]
+    assert_verified("five_bar", covariance_step=covariance_step, precision="double")

@@ -1,6 +1,5 @@
 """Prints kernels as straight-line C functions."""
 
-import heapq
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -14,6 +13,7 @@ import numpy as np
 from kinobs_codegen.emit.graph import ONE
 from kinobs_codegen.emit.listing import Listing, cheapest
 from kinobs_codegen.emit.lowering import Operand
+from kinobs_codegen.emit.placement import Placement, Segment
 from kinobs_codegen.emit.statements import formula, operand_text
 from kinobs_codegen.emit.translation import Callee
 from kinobs_codegen.filters.kernel import PAGE, Argument, Kernel, Stage
@@ -22,13 +22,6 @@ from kinobs_codegen.vectors import stack
 
 INLINE_LIMIT = 5000
 """A stage is inlined if its copies in one step have no more operations than this."""
-PART_LIMIT = 600
-"""A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
-LEAST_PARTS = 16
-"""Of a stage that is done in shares."""
-
-Segment = tuple[int, int]
-"""A stage, and a part of it."""
 
 
 @dataclass(frozen=True)
@@ -92,18 +85,13 @@ class _KernelPrinter:
     def __init__(self, printer: Printer, listing: Listing, has_context: bool) -> None:
         self._printer, self._listing, self._has_context = printer, listing, has_context
         self._instructions, self._kernel = listing.program.instructions, listing.kernel
-        self._home = self._segments()
+        self._placement = Placement(listing)
+        self._home, self._slots = self._placement.home, self._placement.slots
         self._lines: dict[Segment, list[str]] = defaultdict(list)
         self._declared: dict[Segment, set[int]] = defaultdict(set)
-        self._slots: dict[int, int] = {}
         self._pages: set[tuple[Segment, str]] = set()
         arguments = (argument for stage in self._kernel.stages for argument in (*stage.inputs, *stage.outputs))
         self._paged = {"cache", *(argument.name for argument in arguments if argument.is_paged)}
-        self._stores = defaultdict(list)
-        for store in listing.stores:
-            home = self._home.get(store.operand.node, (store.stage, 0))
-            self._stores[store.operand.node].append((home if home[0] == store.stage else (store.stage, 0), store))
-        self._plan_cache()
 
     def print(self) -> None:
         for index in self._listing.order:
@@ -112,53 +100,13 @@ class _KernelPrinter:
             self._store(index)
         self._store(ONE)
         if self._slots or len(self._kernel.stages) > 1:
-            self._printer.caches[self._kernel.name] = max(self._size, 1)
+            self._printer.caches[self._kernel.name] = max(self._placement.size, 1)
         for index, stage in enumerate(self._kernel.stages):
             self._print_stage(index, stage)
 
-    def _segments(self) -> dict[int, Segment]:
-        home: dict[int, Segment] = {}
-        stages = self._listing.program.stages
-        sizes, counts = Counter(stages[index] for index in self._listing.order), Counter[int]()
-        for index in self._listing.order:
-            op, operands, _ = self._instructions[index]
-            stage = stages[index]
-            part = counts[stage] // PART_LIMIT if sizes[stage] > 4 * PART_LIMIT else 0
-            if self._kernel.stages[stage].shares:
-                part = counts[stage] // min(PART_LIMIT, sizes[stage] // LEAST_PARTS + 1)
-            home[index] = home[operands[0].node] if op == "result" else (stage, part)
-            counts[stage] += 1
-        return home
-
-    def _plan_cache(self) -> None:
-        reads = [
-            (node, self._home[index]) for index in self._listing.order for _, node in self._instructions[index].operands
-        ]
-        reads += [(node, segment) for node, stores in self._stores.items() for segment, _ in stores]
-        last: dict[int, Segment] = {}
-        for node, segment in reads:
-            if node != ONE and self._home[node] != segment and not self._readable(node, segment):
-                last[node] = max(segment, last.get(node, segment))
-        # A later stage may run many times, so what it reads keeps its slot. Within a stage, slots are used again.
-        self._size, released = 0, list[tuple[Segment, int]]()
-        for node in sorted(last, key=lambda node: (self._home[node], node)):
-            if self._instructions[node].op == "block":
-                self._slots[node], self._size = self._size, self._size + len(self._instructions[node].operands)
-                continue
-            if released and released[0][0] < self._home[node]:
-                self._slots[node] = heapq.heappop(released)[1]
-            else:
-                self._slots[node], self._size = self._size, self._size + 1
-            if last[node][0] == self._home[node][0]:
-                heapq.heappush(released, (last[node], self._slots[node]))
-
-    def _readable(self, node: int, segment: Segment) -> bool:
-        op, _, detail = self._instructions[node]
-        return op == "input" and self._listing.sources[detail].stage in (None, segment[0])
-
     def _text(self, operand: Operand, segment: Segment) -> str:
         if operand.node != ONE and operand.node not in self._declared[segment]:
-            if self._readable(operand.node, segment):
+            if self._placement.is_readable(operand.node, segment):
                 source = self._listing.sources[self._instructions[operand.node].detail]
                 self._declare(operand.node, segment, self._near(source.text, segment))
             else:
@@ -233,7 +181,7 @@ class _KernelPrinter:
         lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
 
     def _store(self, index: int) -> None:
-        for segment, store in self._stores[index]:
+        for segment, store in self._placement.stores[index]:
             value = self._text(store.operand, segment)
             place = self._near(store.text, segment)
             self._lines[segment].append(f"{place} = {value};")
