@@ -18,9 +18,11 @@
 #if defined(__GNUC__) && (defined(__clang__) ? (__clang_major__ >= 13) : (__GNUC__ >= 8))
 #define KO_UNROLL_WHOLE _Pragma("GCC unroll 64")
 #define KO_UNROLL_SOME _Pragma("GCC unroll 4")
+#define KO_UNROLL_TWICE _Pragma("GCC unroll 2")
 #else
 #define KO_UNROLL_WHOLE
 #define KO_UNROLL_SOME
+#define KO_UNROLL_TWICE
 #endif
 
 #if KO_SMALL

@@ -66,8 +66,9 @@ KO_NOINLINE void ko_gather(ko_belief *belief, ko_real rows[][KO_POINTS])
 
 #endif
 
-/* What is left of P's entry i, j for the factor, whose band of columns starts at `first`. */
-KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t i, int32_t j)
+/* What is left of P's entry for row i and column j of the band that starts at `first`. `own` is the band's row j. */
+KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t i, int32_t j,
+                          const ko_real own[])
 {
 #if KO_SMALL
     ko_real rest = belief->p[first + j][i];
@@ -76,7 +77,7 @@ KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], 
     (void)belief;
 #endif
     KO_UNROLL_WHOLE for (int32_t k = 0; k < j; k++) {
-        rest = ko_fma(-factor[i][first + k], factor[first + j][first + k], rest);
+        rest = ko_fma(-factor[i][first + k], own[k], rest);
     }
     return rest;
 }
@@ -85,22 +86,24 @@ KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], 
  * Rounding may leave a pivot at or just below zero; it then stands for that rounding. */
 KO_INLINE void ko_factor_band(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t width)
 {
+    ko_real corner[KO_BAND][KO_BAND] = {0};
     ko_real inverses[KO_BAND];
     KO_UNROLL_WHOLE for (int32_t j = 0; j < width; j++) {
         const int32_t column = first + j;
-        const ko_real rest = ko_rest(belief, factor, first, column, j);
+        const ko_real rest = ko_rest(belief, factor, first, column, j, corner[j]);
         const bool is_exact = (KO_SMALL != 0) && (j == 0);
         const ko_real variance = belief->p[ko_order[column]][ko_order[column]];
         factor[column][column] = ko_sqrt(is_exact ? rest : ko_fma(variance, KO_EPSILON, ko_abs(rest)));
         inverses[j] = KO_REAL(1.0) / factor[column][column];
         KO_UNROLL_WHOLE for (int32_t i = j + 1; i < width; i++) {
-            factor[first + i][column] = ko_rest(belief, factor, first, first + i, j) * inverses[j];
+            corner[i][j] = ko_rest(belief, factor, first, first + i, j, corner[j]) * inverses[j];
+            factor[first + i][column] = corner[i][j];
             factor[column][first + i] = KO_REAL(0.0);
         }
     }
     for (int32_t i = first + width; i < KO_STATES; i++) {
         KO_UNROLL_WHOLE for (int32_t j = 0; j < width; j++) {
-            factor[i][first + j] = ko_rest(belief, factor, first, i, j) * inverses[j];
+            factor[i][first + j] = ko_rest(belief, factor, first, i, j, corner[j]) * inverses[j];
         }
     }
 }

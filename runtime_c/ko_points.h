@@ -28,13 +28,12 @@ KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], ko_real
     const int32_t column = ko_column_of(index);
     if (column >= 0) {
         const ko_real scale = ko_simplex_scales[column];
-        const int32_t behind = column + 1;
-        const ko_real reach = scale * (ko_real)behind;
+        const int32_t vertices = column + 2;
+        const ko_real reach = scale * (ko_real)vertices;
         KO_INNER for (int32_t i = column; i < KO_STATES; i++) {
             const ko_real entry = factor[i][column];
-            const ko_real from = base[i];
-            point[i] = ko_fma(reach, entry, from);
-            base[i] = ko_fma(-scale, entry, from);
+            base[i] = ko_fma(-scale, entry, base[i]);
+            point[i] = ko_fma(reach, entry, base[i]);
         }
     } else {
         ko_copy(point, base, KO_STATES);

@@ -47,7 +47,7 @@ KO_INLINE void ko_tile(const ko_product *product, int32_t top, int32_t side, ko_
 {
     ko_real sums[KO_TILE][KO_TILE];
     ko_start_tile(product, top, side, shape, sums);
-    for (int32_t k = 0; k < product->depth; k++) {
+    KO_UNROLL_TWICE for (int32_t k = 0; k < product->depth; k++) {
         ko_real right[KO_TILE];
         KO_UNROLL_WHOLE for (int32_t j = 0; j < shape.width; j++) {
             right[j] = product->right[side + j][k];
@@ -67,51 +67,73 @@ KO_INLINE void ko_tile(const ko_product *product, int32_t top, int32_t side, ko_
     }
 }
 
-/* A function of its own has the registers for all its rows. */
-KO_NOINLINE void ko_whole_tile(const ko_product *product, int32_t top, int32_t side)
+/* Each shape has a function of its own, which then has the registers for all its rows. */
+#define KO_SHAPED_TILE(name, height, width, slant)                                \
+    KO_NOINLINE void (name)(const ko_product *product, int32_t top, int32_t side) \
+    {                                                                             \
+        const ko_shape shape = {(height), (width), (slant)};                      \
+        ko_tile(product, top, side, shape);                                       \
+    }
+KO_SHAPED_TILE(ko_whole_tile, KO_TILE, KO_TILE, 0)
+KO_SHAPED_TILE(ko_corner_tile, KO_TILE, KO_TILE, 1)
+KO_SHAPED_TILE(ko_two_columns, KO_TILE, 2, 0)
+KO_SHAPED_TILE(ko_one_column, KO_TILE, 1, 0)
+KO_SHAPED_TILE(ko_two_rows, 2, KO_TILE, 0)
+KO_SHAPED_TILE(ko_one_row, 1, KO_TILE, 0)
+KO_SHAPED_TILE(ko_one_entry, 1, 1, 0)
+
+/* KO_TILE rows of the product. */
+KO_INLINE void ko_strip(const ko_product *product, int32_t top)
 {
-    const ko_shape whole = {KO_TILE, KO_TILE, 0};
-    ko_tile(product, top, side, whole);
+    int32_t side = 0;
+    if (product->is_upper) {
+        ko_corner_tile(product, top, top);
+        side = top + KO_TILE;
+    }
+    while ((side + KO_TILE) <= product->width) {
+        ko_whole_tile(product, top, side);
+        side += KO_TILE;
+    }
+    while ((side + 2) <= product->width) {
+        ko_two_columns(product, top, side);
+        side += 2;
+    }
+    if (side < product->width) {
+        ko_one_column(product, top, side);
+    }
 }
 
-/* `height` rows of the product, from column `first` on. */
-KO_INLINE void ko_strip(const ko_product *product, int32_t top, int32_t first, int32_t height)
+/* The rows from `top` on, which are too few for a strip. */
+KO_INLINE void ko_last_rows(const ko_product *product, int32_t top)
 {
-    const ko_shape wide = {height, KO_TILE, 0};
-    const ko_shape narrow = {height, 1, 0};
-    int32_t side = first;
+    int32_t side = product->is_upper ? top : 0;
     while ((side + KO_TILE) <= product->width) {
-        if (height == KO_TILE) {
-            ko_whole_tile(product, top, side);
-        } else {
-            ko_tile(product, top, side, wide);
+        int32_t i = top;
+        while ((i + 2) <= product->height) {
+            ko_two_rows(product, i, side);
+            i += 2;
+        }
+        if (i < product->height) {
+            ko_one_row(product, i, side);
         }
         side += KO_TILE;
     }
-    while (side < product->width) {
-        ko_tile(product, top, side, narrow);
-        side++;
+    for (int32_t i = top; i < product->height; i++) {
+        const int32_t first = product->is_upper ? i : side;
+        for (int32_t j = first; j < product->width; j++) {
+            ko_one_entry(product, i, j);
+        }
     }
 }
 
-KO_NOINLINE void ko_multiply(const ko_product *given)
+KO_NOINLINE void ko_multiply(const ko_product *product)
 {
-    const ko_product product = *given;
-    const ko_shape corner = {KO_TILE, KO_TILE, 1};
     int32_t top = 0;
-    while ((top + KO_TILE) <= product.height) {
-        int32_t first = 0;
-        if (product.is_upper) {
-            ko_tile(&product, top, top, corner);
-            first = top + KO_TILE;
-        }
-        ko_strip(&product, top, first, KO_TILE);
+    while ((top + KO_TILE) <= product->height) {
+        ko_strip(product, top);
         top += KO_TILE;
     }
-    while (top < product.height) {
-        ko_strip(&product, top, product.is_upper ? top : 0, 1);
-        top++;
-    }
+    ko_last_rows(product, top);
 }
 
 #endif

@@ -37,7 +37,7 @@ joints.angle = {{ type = "revolute", bodies = ["ground", "bob"], at = [0, 0], dr
 sensors.sum = {{ type = "expression", value = "total", noise = 0.03, detect_stuck = false }}
 sensors.tachometer = {{ type = "tachometer", joint = "angle", noise = 0.05, detect_stuck = false }}
 outputs.total = "{PARTS}"
-states = {{ {", ".join(f"part{index} = {{ std = 1 }}" for index in range(9))} }}
+states = {{ {", ".join(f"part{index} = {{ std = 1 }}" for index in range(11))} }}
 observer.integrator = "euler"
 """
 
