@@ -45,12 +45,24 @@ KO_INLINE ko_real ko_dot(const ko_real a[], const ko_real b[], int32_t count)
     return sum;
 }
 
+/* Where the loop over the linear sensors is unrolled, the compiler knows each one's pattern. */
+#if KO_SMALL
+#define KO_KNOWS_PATTERNS 1
+#define KO_EACH_LINEAR KO_UNROLL_WHOLE
+#elif KO_DRAWS_ONCE
+#define KO_KNOWS_PATTERNS 1
+#define KO_EACH_LINEAR KO_EACH_SENSOR
+#else
+#define KO_KNOWS_PATTERNS 0
+#define KO_EACH_LINEAR
+#endif
+
 /* start + row . vector, for a row of a Jacobian that is zero outside its `pattern`. */
 KO_INLINE ko_real ko_sparse_dot(const ko_real row[], const bool pattern[], const ko_real vector[], ko_real start)
 {
     ko_real sum = start;
     KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
-        if ((KO_SMALL == 0) || pattern[k]) { /* in a loop, asking costs more than multiplying by zero */
+        if ((KO_KNOWS_PATTERNS == 0) || pattern[k]) { /* in a loop, asking costs more than multiplying by zero */
             sum = ko_fma(row[k], vector[k], sum);
         }
     }
@@ -68,15 +80,15 @@ KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight,
     }
 }
 
-#if KO_SMALL
+#if KO_KNOWS_PATTERNS
 /* product = P row' */
 KO_INLINE void ko_times_row(const ko_belief *belief, const ko_real row[], const bool pattern[], ko_real product[])
 {
     bool is_first = true;
-    KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
         product[i] = KO_REAL(0.0);
     }
-    KO_OUTER for (int32_t k = 0; k < KO_STATES; k++) {
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
         if (pattern[k]) {
             ko_add_column(belief, k, row[k], is_first, product);
             is_first = false;

@@ -5,6 +5,9 @@
 
 #include "ko_covariance.h"
 #include "ko_health.h"
+#if KO_DRAWS_ONCE
+#include "ko_pairs.h"
+#endif
 
 KO_INLINE void ko_clear_jacobian(ko_real jacobian[KO_LINEAR][KO_STATES])
 {
@@ -21,8 +24,11 @@ KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, 
     ko_real noise[KO_SENSORS];
     ko_real correction[KO_STATES] = {0};
     uint32_t status = 0U;
+#if KO_DRAWS_ONCE
+    ko_pending pending = {0};
+#endif
     ko_model_sensor_noise(context, noise);
-    KO_OUTER for (int32_t j = 0; j < KO_LINEAR; j++) {
+    KO_EACH_LINEAR for (int32_t j = 0; j < KO_LINEAR; j++) {
         const int32_t sensor = ko_linear_sensors[j];
         if (KO_UNLIKELY(!sample->fresh[sensor])) {
             status |= ko_miss(core, sensor);
@@ -31,6 +37,9 @@ KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, 
             ko_real product[KO_STATES];
             ko_reading reading;
             ko_times_row(belief, jacobian[j], pattern, product);
+#if KO_DRAWS_ONCE
+            ko_anticipate(&pending, jacobian[j], pattern, product);
+#endif
             reading.value = sample->value[sensor];
             reading.innovation = ko_within(reading.value - expected[j], ko_sensors[sensor].period);
             if (j > 0) { /* the sensors before it have moved the state since it was predicted */
@@ -48,15 +57,25 @@ KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, 
                 }
 #if !KO_SMALL /* where the exact update is dear, it is kept for the samples that need it */
                 if (reading.variance < (KO_SHARP * noise[sensor])) {
+#if KO_DRAWS_ONCE
+                    ko_shrink_in_pairs(belief, &pending, product, gain);
+#else
                     ko_shrink(belief, product, gain);
+#endif
                 } else
 #endif
                 {
+#if KO_DRAWS_ONCE
+                    ko_shrink_pending(belief, &pending);
+#endif
                     ko_shrink_exactly(belief, jacobian[j], pattern, product, gain, noise[sensor]);
                 }
             }
         }
     }
+#if KO_DRAWS_ONCE
+    ko_shrink_pending(belief, &pending);
+#endif
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
         belief->x[i] += correction[i];
     }

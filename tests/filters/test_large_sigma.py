@@ -24,13 +24,15 @@ def cart(k, bend):
 
 
 def carts(bend, ruler):
-    """A ring of springs: thirteen states and six accelerometers, so that neither fills its tiles."""
+    """A ring of springs: thirteen states and six accelerometers fill no tiles, and three other sensors no pairs."""
     return sketch(f"""
         gravity = [0, 0]
         inputs.push = "N"
         parameters.gain = {{ value = 1, estimate = true, std = 0.2, noise = 0.01 }}
         {"".join(cart(k, bend) for k in range(COUNT))}
         sensors.ruler = {{ type = "expression", value = "{ruler}", noise = 0.001 }}
+        sensors.tacho = {{ type = "tachometer", joint = "x2", noise = 0.05 }}
+        sensors.gap = {{ type = "expression", value = "x3 - x2 + x2_rate", noise = 0.05 }}
         outputs.stretch = "x1 - x0"
         start.x1 = 0.3
         observer = {{ step = 0.01, initial_std = 0.2, process_noise = 0.05 }}
@@ -57,7 +59,9 @@ def test_they_match_the_twin(once, name, integrator, precision):
     assert_verified(carts(5, "2 * x2 - x3"), filter=name, integrator=integrator, precision=precision)
 
 
-@pytest.mark.parametrize(("ruler", "linear"), [("2 * x2 - x3", [COUNT]), ("x2 * x3", []), ("x2 + sign(x3)", [])])
+@pytest.mark.parametrize(
+    ("ruler", "linear"), [("2 * x2 - x3", [6, 7, 8]), ("x2 * x3", [7, 8]), ("x2 + sign(x3)", [7, 8])]
+)
 def test_only_linear_sensors_go_without_points(once, ruler, linear):
     found = design.design(carts(5, ruler), Options(filter="ssukf"))
     assert (found.draws_once, found.linear_sensors) == (once, linear if once else [])

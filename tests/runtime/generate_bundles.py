@@ -43,9 +43,17 @@ observer.integrator = "euler"
 
 
 def drawing_once():
-    """`large` with an accelerometer for its tachometer, and as if its dynamics were costly."""
-    shaken = LARGE.replace('"tachometer", joint = "angle"', '"accelerometer", body = "bob", at = [0, -0.1], axis = "x"')
-    shaken += "observer.initial_std = { angle = 0.2 }"  # which makes its first sample sharp
+    """`large` with an accelerometer whose first sample is sharp, and as if its dynamics were costly."""
+    shaken = f"""{LARGE}
+    observer.initial_std = {{ angle = 0.2 }}
+    [sensors.shake]
+    type = "accelerometer"
+    body = "bob"
+    at = [0, -0.1]
+    axis = "x"
+    noise = 0.05
+    detect_stuck = false
+    """
     with patch("kinobs_codegen.filters.design.COSTLY_DYNAMICS", 0):
         return generate_code(sketch(shaken), Options(filter="ssukf", precision="double"))
 
