@@ -15,10 +15,17 @@ typedef struct {
 KO_NOINLINE void ko_factor_joint(const ko_forecast *forecast, const ko_real noise[], const ko_real weights[],
                                  ko_joint *restrict joint)
 {
+    ko_real pivots[KO_SENSORS];
+    ko_real noises[KO_SENSORS];
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        pivots[j] = ko_is_finite(forecast->spread[j][j]) ? forecast->spread[j][j] : KO_REAL(0.0);
+        const ko_real least = (weights[j] * pivots[j]) * (KO_REAL(1.0) / KO_SHARPEST);
+        noises[j] = (weights[j] > KO_REAL(0.0)) ? ko_max(noise[j], least) : KO_REAL(1.0);
+    }
     KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
         const ko_real *const row = forecast->spread[j];
         ko_real scaled[KO_SENSORS];
-        ko_real pivot = row[j];
+        ko_real pivot = pivots[j];
         KO_EACH_SENSOR for (int32_t i = 0; i < j; i++) {
             scaled[i] = row[i];
             KO_EACH_SENSOR for (int32_t k = 0; k < i; k++) {
@@ -27,8 +34,25 @@ KO_NOINLINE void ko_factor_joint(const ko_forecast *forecast, const ko_real nois
             joint->lower[j][i] = scaled[i] * joint->inverse[i];
             pivot = ko_fma(-scaled[i], joint->lower[j][i], pivot);
         }
-        const ko_real least = (weights[j] * row[j]) * (KO_REAL(1.0) / KO_SHARPEST);
-        joint->inverse[j] = weights[j] / ko_fma(weights[j], ko_abs(pivot), ko_max(noise[j], least));
+        joint->inverse[j] = weights[j] / ko_fma(weights[j], ko_abs(pivot), noises[j]);
+    }
+}
+
+/* A sensor whose slope is not finite must not spoil the others. Its variance becomes NaN, which no sample passes. */
+KO_FUNCTION void ko_set_apart(ko_forecast *forecast)
+{
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_real own = forecast->spread[j][j];
+        if (!ko_is_finite(own)) {
+            for (int32_t i = 0; i < KO_STATES; i++) {
+                forecast->cross[i][j] = KO_REAL(0.0);
+            }
+            for (int32_t i = 0; i < KO_SENSORS; i++) {
+                forecast->spread[i][j] = KO_REAL(0.0);
+                forecast->spread[j][i] = KO_REAL(0.0);
+            }
+            forecast->spread[j][j] = own * KO_REAL(0.0);
+        }
     }
 }
 

@@ -12,7 +12,10 @@ KO_NOINLINE void ko_open_round(const ko_context *context, ko_core *core)
 {
     ko_round *const round = &core->round;
     ko_copy(round->x, core->belief.x, KO_STATES);
-    ko_copy(round->input, core->input, KO_INPUTS);
+    for (int32_t i = 0; i < KO_INPUTS; i++) {
+        round->input[i] = round->has_forecast ? round->next_input[i] : core->input[i];
+        round->next_input[i] = KO_REAL(0.0);
+    }
     ko_copy(round->memory, core->memory, KO_MEMORY);
     round->time[0] = context->time;
     ko_model_sensor_noise(context, round->noise);
@@ -129,6 +132,9 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 {
     const ko_context context = ko_context_of(parameters, core);
     uint32_t status = ko_take_sample(parameters, core, sample);
+    for (int32_t i = 0; i < KO_INPUTS; i++) {
+        core->round.next_input[i] += core->input[i] * (KO_REAL(1.0) / (ko_real)KO_ROUND);
+    }
     if (core->round.step == 0) {
         ko_open_round(&context, core);
     }

@@ -82,6 +82,7 @@ KO_NOINLINE void ko_publish(ko_round *round)
     for (int32_t band = KO_RATE_BANDS; band < (KO_RATE_BANDS + KO_SENSOR_BANDS); band++) {
         ko_spread_band(band, round->slopes, &round->scratch.forecast);
     }
+    ko_set_apart(&round->scratch.forecast);
     round->forecast = round->scratch.forecast;
     round->flags = round->next_flags;
     round->has_forecast = true;

@@ -64,3 +64,9 @@ def test_a_missing_compiler_is_explained(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(KinobsError, match=r"no-such-compiler.*apt install gcc"):
         build("pendulum")
+
+
+def test_the_settings_of_a_sensor_that_is_left_out_are_passed_over():
+    assert "encoder1_noise" not in build("four_bar", Options(values={"encoder1_noise": 0.1})).parameters
+    with pytest.raises(KinobsError, match="unknown parameter or setting 'encoder2_noise'"):
+        build("four_bar", Options(values={"encoder2_noise": 0.1}))

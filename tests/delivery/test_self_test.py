@@ -35,6 +35,16 @@ def test_a_sound_bundle_passes(kind, tmp_path):
     assert faults(rigs.bundle(*kind), tmp_path) == 0
 
 
+@pytest.mark.parametrize("steps", [2, 10])
+def test_a_bundle_in_rounds_passes_unless_its_gains_are_wrong(steps, tmp_path):
+    model = rigs.model("rich")
+    model = model.but(observer=model.observer.but(adaptive=False))
+    bundle = kinobs.generate(model, kinobs.Options(step=0.002, covariance_step=0.002 * steps))
+    assert bundle.interface.round_steps == steps and faults(bundle, tmp_path / "sound") == 0
+    broken = damaged(bundle, "ko_joint.h", r"\+= correction", "+= correction / 2")
+    assert faults(broken, tmp_path / "broken") == WRONG_ESTIMATE
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", kinobs.example_names())
 def test_every_example_passes_and_builds_without_a_warning(name, tmp_path):

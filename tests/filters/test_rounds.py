@@ -6,9 +6,32 @@ from scipy.linalg import solve_discrete_are
 
 import kinobs
 from delivery import rigs
-from kinobs import KinobsError, Options
+from kinobs import KinobsError, Options, Status
+from kinobs.simulation import true_motion
+from kinobs_codegen.model.sensors import Formula
 from oscillator import POSITION_NOISE, SPEED_NOISE, STEP, matrices, oscillator, oscillator_log
-from sketches import rms
+from sketches import rms, samples_of, sketch
+
+RIPPLE = """
+inputs.push = "N"
+parameters.gain = { value = 1, estimate = true, std = 0.5 }
+bodies.block = { mass = 1, centre = [0, 0] }
+sensors.ruler = { type = "encoder", joint = "x", noise = 0.002 }
+outputs.force = "gain * push"
+observer = { step = 0.001, process_noise = 0.01 }
+[joints.x]
+type = "prismatic"
+bodies = ["ground", "block"]
+at = [0, 0]
+axis = "x"
+stiffness = 20
+drive = "gain * push"
+[simulation]
+step = 0.001
+duration = 6
+parameters.gain = 1.3
+signals.push = "sin(3 * t) - 5 * cos(500 * pi * t)"
+"""
 
 
 def best_deviations():
@@ -44,15 +67,32 @@ def test_slow_sensors_lose_little_whatever_their_place_in_the_round(period):
         assert np.mean(np.abs(errors[1]) < 3 * in_rounds[f"{name}_std"][200:]) > 0.99
 
 
+def test_a_ripple_at_the_rate_of_the_rounds_does_not_bias_a_parameter():
+    model = sketch(RIPPLE)
+    found = kinobs.build(model, Options(covariance_step=0.004)).replay(true_motion(model).samples())
+    assert abs(found["gain"][-1] - 1.3) < 3 * found["gain_std"][-1] < 0.1
+
+
+def test_a_silent_sensor_with_no_finite_slope_does_no_harm():
+    root = Formula(value="sqrt(max(x, 0))", noise=0.1)
+    model, log = oscillator(), oscillator_log(2000, push=3)
+    model = model.but(sensors=model.sensors | {"root": root})
+    samples = samples_of(STEP, np.column_stack([log["ruler"], log["tacho"], np.zeros(2000)]), log["push"])
+    samples.fresh[:, 2] = False
+    found = kinobs.build(model, Options(covariance_step=3 * STEP)).replay(samples)
+    assert log["ref_x"].min() < 0 and not np.any(found.status & Status.DIVERGED)
+    assert rms((found["x"] - log["ref_x"])[200:]) < 1.2 * best_deviations()[0]
+
+
 @pytest.mark.parametrize(
     ("model", "choices"),
     [
         ("five_bar", {"integrator": "taylor", "unknown_forces": True, "estimate": ["g"], "precision": "double"}),
-        ("four_bar", {"integrator": "rosenbrock"}),
-        ("quarter_car", {}),
+        ("four_bar", {"integrator": "rk4"}),
+        (sketch(RIPPLE), {}),
         (oscillator(delay=0.03), {"precision": "double"}),
     ],
-    ids=["bands", "implicit", "outputs", "late"],
+    ids=["bands", "map", "inputs", "late"],
 )
 def test_it_passes_verification(model, choices):
     step = kinobs.build(model).interface.step
@@ -61,7 +101,9 @@ def test_it_passes_verification(model, choices):
     assert [check for check in verification.checks if not check.passed] == []
 
 
-@pytest.mark.parametrize("choices", [{"filter": "ukf"}, {"adaptive": True}, {"step": 0.015}], ids=str)
+@pytest.mark.parametrize(
+    "choices", [{"filter": "ukf"}, {"adaptive": True}, {"integrator": "rosenbrock"}, {"step": 0.015}], ids=str
+)
 def test_other_filters_and_longer_steps_have_no_rounds(choices):
     assert kinobs.generate(oscillator(), Options(covariance_step=0.02, **choices)).interface.round_steps == 1
 
@@ -72,7 +114,12 @@ def test_other_filters_and_longer_steps_have_no_rounds(choices):
         (oscillator(), {"covariance_step": 0.5}, "is 50 steps, but the limit is 32"),
         (oscillator(), {"covariance_step": "-1 ms"}, "must"),
         (oscillator(), {"covariance_step": "3 m"}, "unit"),
-        (oscillator(), {"covariance_step": 0.1, "values": {"stiffness": 3000}}, r"unstable .* use 0.05 s, or 0"),
+        (
+            oscillator(),
+            {"covariance_step": 0.1, "values": {"stiffness": 3000}},
+            r"0.1 s is too long: .* use 0.0\d s, or 0",
+        ),
+        ("quarter_car", {"covariance_step": "4 ms"}, r"would be \d+.\d times its deviation; use 0 for every step"),
         (rigs.model("attitude"), {"covariance_step": 0.02}, "ball or free joint"),
     ],
 )

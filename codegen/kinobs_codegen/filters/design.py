@@ -10,9 +10,11 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.filters import housekeeping, stability
 from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised, periodic_readings
+from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.levels import Levels, levels_of
 from kinobs_codegen.filters.points import PointSet, point_set
+from kinobs_codegen.filters.rehearsal import Rehearsal
 from kinobs_codegen.filters.rounds import Rounds
 from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
 from kinobs_codegen.filters.settings import Settings, settle
@@ -61,7 +63,8 @@ class Design:
         observer, place = self.system.model.observer, "observer.covariance_step"
         span = self.system.scope.positive(observer.covariance_step, "s", place=place, or_zero=True)
         steps = math.floor(span / self.system.step + 1e-9)
-        if steps < 2 or observer.filter != "ekf" or observer.adaptive:
+        is_stiff = observer.integrator in IMPLICIT or observer.formulation == "penalty"  # these need each step's own A
+        if steps < 2 or observer.filter != "ekf" or observer.adaptive or is_stiff:
             return None
         if steps > MAX_ROUND:
             raise KinobsError(f"is {steps} steps, but the limit is {MAX_ROUND}", place)
@@ -244,15 +247,14 @@ def require_sound(result: Design) -> None:
         if not result.points and not np.all(np.isfinite(slopes)):
             cause = f"the rate of '{name}' has no finite slope at the start: a force has a form like sqrt(0) or 1/0"
             raise KinobsError(f"{cause}; smooth it, as in sqrt(x^2 + 1e-6), or start elsewhere", "observer.initial")
-    _require_stable(result, jacobian, result.reduced, "")
+    cases = [(jacobian, result.reduced, initial, "")]
     if pressed := against_stops(result):
-        _require_stable(result, *pressed, "against its stops, ")
-
-
-def _require_stable(result: Design, jacobian: Floats, reduced: Reduced, when: str) -> None:
-    stability.require_stable(jacobian, reduced, when)
-    if result.rounds:
-        stability.require_stable_rounds(jacobian, result.rounds, when)
+        cases.append((*pressed, drawn, "against its stops, "))
+    for rates, reduced, state, when in cases:
+        stability.require_stable(rates, reduced, when)
+        if result.rounds:
+            sensors, _ = stability.linearise(reduced, drawn, state, reduced.measurements)
+            Rehearsal(result.rounds, result.settings, rates, sensors).require_sound(when)
 
 
 def against_stops(result: Design) -> tuple[Floats, Reduced] | None:

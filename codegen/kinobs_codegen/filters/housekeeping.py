@@ -50,7 +50,7 @@ def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     return _kernel("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
 
 
-def process_noise(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> Kernel:
+def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
     """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
     reduced = transition.reduced
     freedoms, added = reduced.parametrisation.freedoms, {}
@@ -61,6 +61,11 @@ def process_noise(transition: Transition, settings: Settings, scales: ca.SX, h: 
         if element.name in freedoms.speeds and position in reduced.positions:
             row = reduced.positions.index(position)
             added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
+    return added
+
+
+def process_noise(transition: Transition, settings: Settings, scales: ca.SX, span: float) -> Kernel:
+    added = noise_entries(transition, settings, scales, span)
     before, places = ca.SX.sym("p", len(added)), list(added)
     given, result = (matrix_argument("p", places, value) for value in (before, before + stack(added.values())))
     return _kernel("add_noise", "Adds Q to the upper triangle of P.", [given], [result])

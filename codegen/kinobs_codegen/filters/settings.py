@@ -1,5 +1,6 @@
 """The numbers that stay variables in the C: noise levels, the initial state and its uncertainty, and the gate."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,7 @@ from kinobs_codegen.model import units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import EVERY
 from kinobs_codegen.physics.states import Variable
+from kinobs_codegen.physics.system import System
 
 # Defaults, in radians or in lengths of the mechanism.
 POSITION_STD, SPEED_STD, SPEED_NOISE = 0.1, 1.0, 0.5
@@ -59,6 +61,8 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
         variables[name] = Variable(ca.SX.sym(name), value, unit, "observer")
     for name, given in values.items():
         if name not in variables and name not in system.model.parameters:
+            if _is_of_an_unused_sensor(name, system):
+                continue
             raise unknown("parameter or setting", name, [*system.model.parameters, *variables], "--set")
         if name not in system.model.parameters:
             unit, place = variables[name].unit, f"--set {name}"
@@ -70,6 +74,13 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
             variables[name] = replace(variables[name], value=number)
     told = {name.removesuffix("_initial") for name in values if name.endswith("_initial")}
     return Settings(elements, variables, told | set(system.model.observer.initial))
+
+
+def _is_of_an_unused_sensor(setting: str, system: System) -> bool:
+    """Settings that were found on a test bench may cover sensors that this observer leaves out."""
+    unused = system.model.sensors.keys() - {channel.owner for channel in system.channels}
+    endings = "_(noise|bias_(process_noise|initial|initial_std))"
+    return any(re.fullmatch(f"{re.escape(sensor)}(_[ag][xyz])?{endings}", setting) for sensor in unused)
 
 
 def _settings(reduced: Reduced, elements: list[Element]) -> Iterator[tuple[str, float, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.integrators import INTEGRATORS, linear_step
-from kinobs_codegen.filters.rounds import Rounds, reach
+from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.physics.system import symbols_of, values_of
 from kinobs_codegen.vectors import Floats, stack
@@ -32,35 +32,6 @@ def require_stable(jacobian: Floats, reduced: Reduced, when: str = "") -> None:
     )
 
 
-def require_stable_rounds(jacobian: Floats, rounds: Rounds, when: str = "") -> None:
-    step = rounds.transition.step
-    stable = (count for count in range(rounds.steps, 1, -1) if _is_stable_round(jacobian, rounds, count * step))
-    if np.all(np.isfinite(jacobian)) and (most := next(stable, 0)) < rounds.steps:
-        rate, name = fastest_mode(jacobian, rounds.transition.reduced)
-        raise KinobsError(
-            f"the covariance is unstable at {rounds.span:g} s: {when}'{name}' has a mode of {rate:.3g} rad/s; "
-            f"use {f'{most * step:g} s, or ' if most else ''}0 for every step",
-            "observer.covariance_step",
-        )
-
-
-def _is_stable_round(jacobian: Floats, rounds: Rounds, span: float) -> bool:
-    unit = np.eye(len(jacobian))
-    drifts = np.isin(np.arange(len(unit)), list(rounds.drifts))[:, None]
-    drift = unit + span / 2 * drifts * jacobian
-    kick = unit + np.array(reach(ca.DM(np.diag(jacobian)), span)) * ~drifts * jacobian
-    return _follows(drift @ kick @ drift, span * _growth_rate(jacobian))
-
-
-def _growth_rate(jacobian: Floats) -> float:
-    return float(max(np.linalg.eigvals(jacobian).real.max(), 0))
-
-
-def _follows(matrix: Floats, own_growth: float) -> bool:
-    limit = GROWTH * np.exp(min(own_growth, 50))
-    return bool(np.all(np.isfinite(matrix)) and np.abs(np.linalg.eigvals(matrix)).max() <= limit)
-
-
 def fastest_mode(jacobian: Floats, reduced: Reduced) -> tuple[float, str]:
     """Its rate, and the state that takes most part in it."""
     values, vectors = np.linalg.eig(jacobian)
@@ -74,17 +45,22 @@ def stability_test(jacobian: Floats, integrator: str, reduced: Reduced) -> Calla
     vector, symbol = ca.SX.sym("vector", len(jacobian)), ca.SX.sym("step")
     stepped = linear_step(integrator, ca.sparsify(ca.SX(ca.DM(jacobian))), vector, symbol, len(reduced.positions))
     transition = ca.Function("transition", [symbol, vector], [stepped]).map(len(jacobian))
-    growth_rate = _growth_rate(jacobian)
-    return lambda step: _follows(transition(step, np.eye(len(jacobian))).full(), step * growth_rate)
+    growth_rate = max(np.linalg.eigvals(jacobian).real.max(), 0)
+
+    def is_stable(step: float) -> bool:
+        matrix, limit = transition(step, np.eye(len(jacobian))).full(), GROWTH * np.exp(min(step * growth_rate, 50))
+        return bool(np.all(np.isfinite(matrix)) and np.abs(np.linalg.eigvals(matrix)).max() <= limit)
+
+    return is_stable
 
 
 def _is_stable(jacobian: Floats, integrator: str, step: float, reduced: Reduced) -> bool:
     return stability_test(jacobian, integrator, reduced)(step)
 
 
-def linearise(reduced: Reduced, drawn: Floats, state: Floats) -> tuple[Floats, bool]:
-    """A at a state that is reached from the drawn pose, and whether the loops still close there."""
-    system = reduced.system
+def linearise(reduced: Reduced, drawn: Floats, state: Floats, function: Smooth | None = None) -> tuple[Floats, bool]:
+    """A, or another function's Jacobian, at a state reached from the drawn pose; and whether the loops close there."""
+    system, function = reduced.system, function or reduced.rate
     memory = stack(slot.symbol for slot in reduced.memory)
     context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
     values = [*values_of(system.parameters), *values_of(system.inputs), 0.0]
@@ -93,6 +69,6 @@ def linearise(reduced: Reduced, drawn: Floats, state: Floats) -> tuple[Floats, b
     found = np.array([slot.drawn for slot in reduced.memory])
     for fraction in np.linspace(0, 1, 33):
         found = close(drawn + fraction * (state - drawn), found[: memory.numel()], values).full().ravel()
-    change = ca.Function("change", [reduced.state, memory, context, reduced.rate.direction], [reduced.rate.change])
+    change = ca.Function("change", [reduced.state, memory, context, function.direction], [function.change])
     jacobian = change.map(len(state))(state, found[: memory.numel()], values, np.eye(len(state))).full()
     return jacobian, bool(np.all(found[memory.numel() :] >= 0))

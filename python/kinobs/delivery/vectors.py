@@ -7,9 +7,9 @@ import numpy as np
 from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.integrators import NEEDS_JACOBIAN
 from kinobs.reference.filters.kalman import Kalman
-from kinobs.reference.filters.twin import Outcome, Setup, Twin
+from kinobs.reference.filters.twin import Outcome, Setup
 from kinobs.samples import Floats, Samples
-from kinobs.verification.filtering import setup_of
+from kinobs.verification.filtering import kalman_of, setup_of, twin_of
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.physics.system import values_of
 
@@ -37,17 +37,20 @@ def record(design: Design) -> Vectors:
     settings = {name: variable.value for name, variable in design.settings.variables.items()}
     settings |= {key: NARROWING * settings[key] for key in (f"{name}_initial_std" for name in reduced.names)}
     dynamics = BundleDynamics(system, reduced.parametrisation.freedoms, reduced.names, settings)
-    kalman = Kalman(dynamics, system.model.observer.filter, system.model.observer.integrator, system.step)
+    kalman = kalman_of(design, dynamics)
     setup = setup_of(design, settings)
-    samples = _samples(kalman, setup, np.array(values_of(system.inputs)))
-    outcomes = Twin(kalman, setup).run(samples)
+    samples = _samples(
+        kalman, setup, np.array(values_of(system.inputs)), 2 * design.rounds.steps if design.rounds else 0
+    )
+    outcomes = twin_of(design, kalman, setup).run(samples)
     checked = list(range(len(samples) - STEPS + STRIDE - 1, len(samples), STRIDE))
     report = dynamics.reporter(list(reduced.parametrisation.stand_ins))
 
     def estimates(outcome: Outcome, u: Floats, t: float) -> tuple[Floats, Floats]:
-        about = outcome.before.x if kalman.filter == "cekf" else outcome.x
-        outputs, gradients = report(about, u, t)
-        variances = [*np.diag(outcome.p), *np.abs(np.diag(gradients @ outcome.p @ gradients.T))]
+        about = outcome.before.x if kalman.filter == "cekf" or outcome.places else outcome.x
+        outputs, own = report(about, u, t)
+        gradients, spreading = [report(*place)[1] for place in outcome.places] if outcome.places else (own, own)
+        variances = [*np.diag(outcome.p), *np.abs(np.diag(spreading @ outcome.p @ spreading.T))]
         return np.concatenate([outcome.x, outputs + gradients @ (outcome.x - about)]), np.sqrt(variances)
 
     values, stds = np.swapaxes([estimates(outcomes[k], samples.inputs[k], samples.time[k]) for k in checked], 0, 1)
@@ -56,10 +59,13 @@ def record(design: Design) -> Vectors:
     return Vectors(np.sqrt(setup.initial_variances), samples, checked, values, stds, tolerances)
 
 
-def _samples(kalman: Kalman, setup: Setup, defaults: Floats) -> Samples:
-    """The model's own motion from a little off the filter's first guess, read with about the expected noise."""
+def _samples(kalman: Kalman, setup: Setup, defaults: Floats, lead: int) -> Samples:
+    """The model's own motion from a little off the filter's first guess, read with about the expected noise.
+
+    `lead` steps more come first, for a filter that is slow to take samples in.
+    """
     delays, stds = np.array(setup.delays), np.sqrt(setup.initial_variances)
-    steps = np.arange(STEPS + delays.max())
+    steps = np.arange(STEPS + delays.max() + lead)
     time, x, readings = steps * kalman.step, setup.initial + stds * _scatter(1, len(stds))[0], []
     swings = _input_swings(kalman, x, defaults, stds / (STEPS * kalman.step))
     inputs = _rounded(defaults + swings * np.cos(0.2 * steps[:, None] + np.arange(len(defaults))))

@@ -31,7 +31,7 @@ def filter_checks(
     steps = int(np.clip(EFFORT / states / (1 + max(setup.delays)), LEAST_STEPS + max(setup.delays), MOST_STEPS))
     samples = _with_faults(samples[:steps], setup, real_type(observer.interface))
     observer.reset()
-    trace, twin = observer.trace(samples, beliefs=True), _twin(design, kalman, setup)
+    trace, twin = observer.trace(samples, beliefs=True), twin_of(design, kalman, setup)
     outcomes, own = twin.run(samples), trace.estimates
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
     errors, spread = np.abs(own.values[:, :states] - x), np.abs(own.stds[:, :states] / stds - 1)
@@ -64,7 +64,7 @@ def _step_errors(twin: Twin, outcomes: list[Outcome], trace: Trace, samples: Sam
         yield np.abs(shortest(np.array([posteriors.x[k] - again.x, stored.x[k] - after.x]), periods))
 
 
-def _twin(design: Design, kalman: Kalman, setup: Setup) -> Twin:
+def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
     if not (rounds := design.rounds):
         return Twin(kalman, setup)
     inputs = np.array([each.value for each in design.system.inputs.values()])

@@ -50,6 +50,22 @@ static void test_one_failure_does_not_start_it_afresh(void)
     CHECK(status == RIG_OK && is_on_track());
 }
 
+static void test_a_sensor_without_a_finite_slope_is_set_apart(void)
+{
+    ko_forecast forecast;
+    ko_joint joint;
+    const ko_real weights[KO_SENSORS] = {KO_REAL(1.0), KO_REAL(0.0), KO_REAL(1.0)};
+    const ko_real innovations[KO_SENSORS] = {KO_REAL(0.01), KO_REAL(0.0), KO_REAL(0.0)};
+    ko_real x[KO_STATES] = {0};
+    start_settled(1.0);
+    forecast = observer.core.round.forecast;
+    forecast.spread[GYRO][GYRO] = forecast.spread[GYRO][ENCODER] = forecast.cross[0][GYRO] = (ko_real)INFINITY;
+    ko_set_apart(&forecast);
+    ko_factor_joint(&forecast, observer.core.round.noise, weights, &joint);
+    ko_apply_joint(&forecast, &joint, innovations, x);
+    CHECK(isnan(forecast.spread[GYRO][GYRO]) && x[0] > KO_REAL(0.0) && x[0] < innovations[ENCODER]);
+}
+
 static void test_uncertainty_is_capped(void)
 {
     start_settled(0.0);
@@ -82,6 +98,7 @@ int main(void)
     test_what_is_not_finite_is_not_kept(&observer.parameters.angle_process_noise);
     test_what_is_not_finite_is_not_kept(&observer.core.belief.x[1]);
     test_one_failure_does_not_start_it_afresh();
+    test_a_sensor_without_a_finite_slope_is_set_apart();
     test_uncertainty_is_capped();
     for (int steps = 0; steps < 3 * KO_ROUND; steps++) {
         test_what_was_learned_is_restored_in_any_step(steps);

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinobs.reference.filters.kalman import Kalman, shortest
-from kinobs.reference.filters.twin import Belief, Outcome, Setup, Twin
+from kinobs.reference.filters.twin import Belief, Outcome, Place, Setup, Twin
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
@@ -20,6 +20,10 @@ class Round:
     """The Jacobian that the state's steps use."""
     h: Floats
     heard: Floats
+    places: tuple[Place, Place]
+    """Where `a` and `h` were found."""
+    inputs: tuple[Floats, ...] = ()
+    """Since the last round began."""
     has_forecast: bool = False
     wants_doubt: bool = False
     step: int = 0
@@ -34,6 +38,7 @@ class Opening:
     r: Floats
     heard: Floats
     is_doubted: bool
+    place: Place
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,9 @@ class RoundTwin(Twin):
 
     def start(self) -> Belief:
         states, sensors = len(self.setup.initial), len(self.setup.r)
-        a = self.kalman.dynamics.rate_jacobian(self.setup.initial, self._inputs, 0.0)
-        first = Round(a, np.zeros((sensors, states)), np.zeros(sensors))
+        place = self.setup.initial, self._inputs, 0.0
+        a = self.kalman.dynamics.rate_jacobian(*place)
+        first = Round(a, np.zeros((sensors, states)), np.zeros(sensors), (place, place))
         return RoundBelief(**vars(super().start()), round=first, opening=None)
 
     def step(self, belief: Belief, u: Floats, y: Floats, fresh: np.ndarray, t: float) -> tuple[Outcome, Belief]:
@@ -61,10 +67,12 @@ class RoundTwin(Twin):
         before, belief = belief, self._seed(belief, u, y, available, t)
         assert isinstance(belief, RoundBelief)
         now, opening, prior, p = belief.round, belief.opening, belief.x, belief.p
+        now = replace(now, inputs=(*now.inputs, u))
         if not opening or not now.step:
-            slopes = dynamics.rate_jacobian(prior, u, t), dynamics.measure_jacobian(prior, u, t)
-            opening = Opening(*slopes, self.setup.r * self.setup.softening(t) ** 2, now.heard, now.wants_doubt)
-            now = replace(now, heard=np.zeros(len(y)), wants_doubt=False)
+            place, r = (prior, np.mean(now.inputs, axis=0), t), self.setup.r * self.setup.softening(t) ** 2
+            slopes = dynamics.rate_jacobian(*place), dynamics.measure_jacobian(*place)
+            opening = Opening(*slopes, r, now.heard, now.wants_doubt, place)
+            now = replace(now, heard=np.zeros(len(y)), wants_doubt=False, inputs=())
         available = available if now.has_forecast else []
         innovation = shortest(y - dynamics.measure(prior, u, t), dynamics.periods)
         alone = np.diag(np.diag(now.h @ p @ now.h.T))
@@ -73,17 +81,20 @@ class RoundTwin(Twin):
         weights = np.maximum(opening.heard - 1, 0) / 2 + is_used
         x = prior + _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
         x_next = self.kalman.advance(x, u, t, now.a, about=prior)
-        now = replace(now, a=opening.a if now.step == self._linearised else now.a, heard=now.heard + is_used)
-        p_next, now = p, replace(now, step=(now.step + 1) % self._steps)
+        places, p_next = now.places, p
+        if now.step == self._linearised:
+            now = replace(now, a=opening.a, places=(opening.place, places[1]))
+        now = replace(now, heard=now.heard + is_used, step=(now.step + 1) % self._steps)
         if not now.step:
-            p_next, now = self._next_covariance(p, now.h, opening), replace(now, h=opening.h, has_forecast=True)
+            p_next = self._next_covariance(p, now.h, opening)
+            now = replace(now, h=opening.h, has_forecast=True, places=(opening.place, opening.place))
         status = Status.REJECTED_SAMPLE * (len(used) < len(available))
         levels, strikes = judged.levels, judged.strikes
         if strikes.max() >= self.setup.lost_steps:
             now, levels, strikes = replace(now, wants_doubt=True), np.ones(len(y)), np.zeros(len(y))
             status |= Status.DIVERGED
         after = replace(belief, x=x_next, p=p_next, levels=levels, strikes=strikes, round=now, opening=opening)
-        return Outcome(before, x, p, status), after
+        return Outcome(before, x, p, status, places), after
 
     def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
         """In the course of a round, the C's covariance is not whole."""

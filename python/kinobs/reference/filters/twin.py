@@ -10,6 +10,9 @@ from kinobs.samples import Samples
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
+Place = tuple[Floats, Floats, float]
+"""A state, inputs and a time."""
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -56,6 +59,8 @@ class Outcome:
     p: Floats
     status: int
     """Of the flags, only REJECTED_SAMPLE and DIVERGED."""
+    places: tuple[Place, Place] | None = None
+    """Where the outputs' Jacobian was found for their values and for their deviations, if not in this step."""
 
 
 class Twin:
