@@ -117,12 +117,6 @@ KO_INLINE void ko_draw(int32_t index, const ko_real centre[], ko_real factor[][K
     }
 }
 
-/* The work on the states before this one is that of the point before. */
-KO_INLINE int32_t ko_first_moved(int32_t index)
-{
-    return (index == 0) ? 0 : ko_column_of(index);
-}
-
 /* A sensor's readings are first moved by whole periods, to lie as near as they can to that at the centre. */
 KO_INLINE ko_real ko_sensor_moments(ko_real row[], ko_real period)
 {

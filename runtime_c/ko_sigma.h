@@ -24,9 +24,10 @@ KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, const ko_
     ko_real expected[KO_SENSORS];
     (void)cache;
     ko_cholesky(belief, factor);
+    ko_model_sense_pose(context, belief->x, &own);
     KO_EACH_POINT for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, belief->x, factor, base, point);
-        if (ko_first_moved(k) < KO_POSITIONS) {
+        if ((k > 0) && (ko_column_of(k) < KO_POSITIONS)) {
             ko_model_sense_pose(context, point, &own);
         }
         ko_model_sense(context, point, expected, &own);
@@ -56,9 +57,10 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
     const ko_belief *const start = belief;
 #endif
     ko_cholesky(start, factor);
+    ko_model_pose(context, start->x, cache);
     KO_EACH_POINT for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, start->x, factor, base, point);
-        if (ko_first_moved(k) < KO_POSITIONS) {
+        if ((k > 0) && (ko_column_of(k) < KO_POSITIONS)) {
             ko_model_pose(context, point, cache);
         }
         ko_model_advance(context, point, change, (k == 0) ? products->memory : spare_memory,

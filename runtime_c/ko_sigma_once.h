@@ -30,7 +30,8 @@ KO_INLINE void ko_visit_points(const ko_context *context, ko_step_cache *cache, 
     ko_model_centre(context, centre, cache);
     for (int32_t k = 0; k < KO_POINTS; k++) {
         ko_draw(k, centre, factor, base, point);
-        ko_model_levels(context, ko_first_moved(k), point, cache);
+        const int32_t first_moved = (k == 0) ? 0 : ko_column_of(k);
+        ko_model_levels(context, first_moved, point, cache);
         ko_model_advance(context, point, expected, change, cache);
         if (k == 0) {
             ko_model_loops(context, products->memory, products->margins, cache);

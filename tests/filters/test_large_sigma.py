@@ -6,10 +6,16 @@ import pytest
 
 import kinobs
 from kinobs import Options
+from kinobs.building import load_bundle
+from kinobs.simulation import seeded_samples
+from kinobs.targets import replay_on
 from kinobs_codegen.filters import design
 from kinobs_codegen.filters.levels import Levels, levels_of
 from kinobs_codegen.filters.points import point_set
 from sketches import assert_verified, assert_within, sketch
+from targets.probe import needs
+from targets.test_examples import bits
+from toolchain import STRICT, sources_of, succeed
 
 COUNT = 6
 
@@ -86,3 +92,11 @@ def test_on_a_linear_model_they_filter_and_smooth_as_the_ekf_does(once, name):
         )
         assert_within(own.values, ekf.values, 1e-8)
         assert_within(own.stds, ekf.stds, 1e-8)
+
+
+def test_they_build_without_warnings_and_give_the_same_bits_on_a_target(once, tmp_path):
+    model = carts(5, "x2")
+    bundle, samples = kinobs.generate(model, Options(filter="ssukf")), seeded_samples(model)
+    for compiler in ("gcc", "clang"):
+        succeed(compiler, *STRICT, "-O2", "-c", *sources_of(bundle, tmp_path / compiler), cwd=tmp_path)
+    assert bits(replay_on(needs("cortex-m4f"), bundle, samples)) == bits(load_bundle(bundle).replay(samples))

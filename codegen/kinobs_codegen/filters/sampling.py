@@ -81,15 +81,14 @@ def sampled_once(transition: Transition, points: PointSet, levels: Levels, linea
         Argument("outputs", outputs.value + outputs.matrix @ (posterior - centre)),
         outputs.argument("gradients"),
     ]
+    shared = [  # inlined, a compiler could not tell that the first point fills the cache, and would warn
+        Stage(f"level{k}", f"What needs only a point's first {end} numbers.", [part], [], points.distinct(end), False)
+        for k, (part, end) in enumerate(zip(parts, levels.ends[:-1], strict=False))
+    ]
     stages = [
         Stage("centre", "What all points share.", [Argument("x", centre)], []),
-        *(
-            Stage(f"level{k}", f"What needs only a point's first {end} numbers.", [parts[k]], [], points.distinct(end))
-            for k, end in enumerate(levels.ends[:-1])
-        ),
-        Stage(
-            "advance", "What the sensors should read, and the change over one step.", parts[-1:], results, points.count
-        ),
+        *shared,
+        Stage("advance", "The sensors' readings, and the change over one step.", parts[-1:], results, points.count),
         Stage("loops", "Where the last point left the loops.", [], loops),
         Stage("report", "The outputs.", [Argument("x", posterior)], reported),
     ]

@@ -34,7 +34,7 @@ def test_it_follows_a_heavier_car_on_softer_tyres_and_a_rough_road(bundle, name)
     found = scores(estimates, true)
     print(name, {key: round(float(value), 3) for key, value in found.items()})
     assert not (estimates["status"] & Status.DIVERGED.value).any()
-    assert found["sideslip"] <= 0.3 and found["fz"] <= 7.5 and found["fy"] <= 7
+    assert found["sideslip"] <= 0.2 and found["fz"] <= 7 and found["fy"] <= 7
     assert found["friction"] <= 0.1 or name not in SATURATING
 
 
