@@ -114,11 +114,7 @@ def test_other_filters_and_longer_steps_have_no_rounds(choices):
         (oscillator(), {"covariance_step": 0.5}, "is 50 steps, but the limit is 32"),
         (oscillator(), {"covariance_step": "-1 ms"}, "must"),
         (oscillator(), {"covariance_step": "3 m"}, "unit"),
-        (
-            oscillator(),
-            {"covariance_step": 0.1, "values": {"stiffness": 3000}},
-            r"0.1 s is too long: .* use 0.0\d s, or 0",
-        ),
+        ("four_bar", {"covariance_step": 0.15}, r"0.15 s is too long: .* use 0.\d+ s, or 0"),
         ("quarter_car", {"covariance_step": "4 ms"}, r"would be \d+.\d times its deviation; use 0 for every step"),
         (rigs.model("attitude"), {"covariance_step": 0.02}, "ball or free joint"),
     ],

@@ -16,7 +16,7 @@ from kinobs_codegen.vectors import Floats, numbers, stack
 ROUNDS = 40
 SHARPEST = 1000
 """`KO_SHARPEST`."""
-MOST_LOSS, MOST_BOAST = 3.0, 1.3
+MOST_LOSS, MOST_BOAST = 10.0, 1.5
 """Limits on a state's error, over that of the EKF without rounds and over its own reported deviation."""
 
 
