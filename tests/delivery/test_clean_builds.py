@@ -57,7 +57,7 @@ def test_no_warning_and_no_heap(kind, tmp_path):
 
 
 def test_kernels_cut_into_parts_give_no_warning(tmp_path, monkeypatch):
-    monkeypatch.setattr("kinobs_codegen.emit.placement.PART_LIMIT", 40)  # as happens to a large model
+    monkeypatch.setattr("kinobs_codegen.emit.placement.PART_LIMIT", 26)  # as happens to a large model
     bundle = kinobs.generate(rigs.model("newton"))
     assert "ko_model_advance_1" in bundle.files["geared_model.h"]
     succeed("clang", *STRICT, "-fsyntax-only", *sources_of(bundle, tmp_path))

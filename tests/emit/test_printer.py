@@ -60,7 +60,7 @@ def compiled(folder, printer, call):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_random_expressions_in_stages_parts_and_calls(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("kinobs_codegen.emit.placement.PART_LIMIT", 20 if seed % 2 else 1000)
+    monkeypatch.setattr("kinobs_codegen.emit.placement.PART_LIMIT", 13 if seed % 2 else 1000)
     early, late, inner = ca.SX.sym("a", 3), ca.SX.sym("b", 3), ca.SX.sym("inner", 2)
     shared = reusable("shared", [inner], random_expressions(seed + 100, stack([inner, early]), 20), limit=0)
     results = random_expressions(seed, stack([early, late, shared(late[:2])[-1], shared(early[1:])[-2]]), 150)

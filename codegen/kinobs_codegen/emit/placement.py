@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from kinobs_codegen.emit.graph import ONE
 from kinobs_codegen.emit.listing import Listing, Store
 
-PART_LIMIT = 600
+PART_LIMIT = 400
 """A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""
 LEAST_PARTS = 16
 """Of a stage that is done in shares."""
@@ -40,7 +40,7 @@ class Placement:
         for index in self._listing.order:
             op, operands, _ = self._instructions[index]
             stage = stages[index]
-            part = counts[stage] // PART_LIMIT if sizes[stage] > 4 * PART_LIMIT else 0
+            part = counts[stage] // PART_LIMIT if sizes[stage] > 6 * PART_LIMIT else 0
             if self._listing.kernel.stages[stage].shares:
                 part = counts[stage] // min(PART_LIMIT, sizes[stage] // LEAST_PARTS + 1)
             home[index] = home[operands[0].node] if op == "result" else (stage, part)

@@ -8,7 +8,8 @@ from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
 from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
 from kinobs_codegen.filters import housekeeping
-from kinobs_codegen.filters.design import Design, design
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.interface import Bundle, Status

@@ -14,7 +14,8 @@ from kinobs.modelfile import ModelSource, load
 from kinobs.progress import Progress, silent
 from kinobs.simulation import true_motion
 from kinobs_codegen.errors import KinobsError, located
-from kinobs_codegen.filters.design import Design, draft, require_sound
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.drafting import draft, require_sound
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options

@@ -8,7 +8,8 @@ import numpy as np
 from kinobs.checking.findings import Stiffness
 from kinobs.checking.paths import Path
 from kinobs_codegen.filters import stability
-from kinobs_codegen.filters.design import Design, against_stops
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.drafting import against_stops
 from kinobs_codegen.filters.integrators import INTEGRATORS
 from kinobs_codegen.vectors import Floats
 

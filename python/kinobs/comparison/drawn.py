@@ -13,7 +13,8 @@ from kinobs.reference.filters.twin import Twin
 from kinobs.samples import Floats, Samples
 from kinobs.verification.filtering import setup_of
 from kinobs_codegen.errors import located
-from kinobs_codegen.filters.design import Design, design
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.options import Options
 

@@ -6,7 +6,7 @@ from kinobs.delivery.self_test import self_test_files
 from kinobs.modelfile import ModelSource, load
 from kinobs_codegen.emit.bundle import bundle
 from kinobs_codegen.errors import located
-from kinobs_codegen.filters.design import design
+from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.interface import Bundle
 from kinobs_codegen.mapping.attachment import with_mapping
 from kinobs_codegen.options import DEFAULTS, Options

@@ -13,7 +13,7 @@ from kinobs.modelfile import ModelSource, load
 from kinobs.progress import Progress, silent
 from kinobs.recordings import Logs, Recording, read_recordings
 from kinobs_codegen.errors import KinobsError, located
-from kinobs_codegen.filters.design import design
+from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options

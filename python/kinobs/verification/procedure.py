@@ -15,7 +15,7 @@ from kinobs.verification.filtering import filter_checks, kalman_of
 from kinobs_codegen.emit.bundle import bundle as make_bundle
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
-from kinobs_codegen.filters.design import design as make_design
+from kinobs_codegen.filters.drafting import design as make_design
 from kinobs_codegen.interface import Bundle
 from kinobs_codegen.mechanics.maps import TOLERANCE
 from kinobs_codegen.options import DEFAULTS, Options

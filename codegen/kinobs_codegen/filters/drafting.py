@@ -1,0 +1,120 @@
+"""From a model and options to a design, or to the reason why there can be none."""
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.filters import stability
+from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.rehearsal import Rehearsal
+from kinobs_codegen.filters.settings import settle
+from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics.penalty import penalised
+from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
+from kinobs_codegen.model.forces import Spring, Stop
+from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.sensors import Drift
+from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.options import Options
+from kinobs_codegen.physics.system import System, resolve
+from kinobs_codegen.vectors import Floats, stack
+
+MAX_SENSORS = 64
+UNKNOWN_ACCELERATION = 1.0
+UNKNOWN_JERK = 3.0
+"""What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
+
+
+def design(model: Model, options: Options) -> Design:
+    result = draft(model, options)
+    require_sound(result)
+    return result
+
+
+def draft(model: Model, options: Options) -> Design:
+    """A design that may not work. `check` looks at such ones too."""
+    model = with_options(model, options)
+    if options.unknown_forces:
+        model = _with_unknown_forces(model, options.precision)
+    system = resolve(model)
+    _require_size(system)
+    if model.observer.formulation == "penalty":
+        system = penalised(system)
+    reduced = reduce_system(system, options.precision)
+    if reduced.state.is_empty():
+        raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")
+    _require_own_symbols(reduced)
+    for name in sorted(model.outputs.keys() & {*reduced.names, *reduced.parametrisation.stand_ins}):
+        raise KinobsError("every state is reported already, so it needs no entry here", f"outputs.{name}")
+    return Design(reduced, settle(reduced, options.values), options.precision)
+
+
+def _require_own_symbols(reduced: Reduced) -> None:
+    system, functions = reduced.system, (reduced.rate, reduced.measurements, reduced.outputs)
+    own = [reduced.state, system.time, *(each.symbol for each in [*reduced.memory, *system.variables.values()])]
+    used = ca.symvar(stack(function.value for function in functions))
+    for symbol, is_own in zip(used, uses(stack(own), used), strict=True):
+        if not is_own:
+            raise KinobsError(f"a function uses a CasADi symbol '{symbol}' of its own; take values from the scene")
+
+
+def _require_size(system: System) -> None:
+    if len(system.channels) > MAX_SENSORS:
+        raise KinobsError(f"{len(system.channels)} sensor channels are too many; the limit is {MAX_SENSORS}", "sensors")
+
+
+def _with_unknown_forces(model: Model, precision: str) -> Model:
+    reduced = reduce_system(resolve(model), precision)
+    parametrisation, forces = reduced.parametrisation, {}
+    for name, inertia in zip(parametrisation.freedoms.moving, reduced.inertias, strict=True):
+        joint = name if name in parametrisation.loops.scales else name.removesuffix("_phase")
+        force = float(inertia * parametrisation.loops.scales[joint])
+        forces[joint] = Drift(std=UNKNOWN_ACCELERATION * force, noise=UNKNOWN_JERK * force)
+    return model.but(observer=model.observer.but(unknown_forces=forces | model.observer.unknown_forces))
+
+
+def require_sound(result: Design) -> None:
+    if not result.system.channels:
+        raise KinobsError("an observer needs at least one sensor", "sensors")
+    drawn, initial = (
+        np.array([element.drawn for element in result.settings.elements]),
+        np.array(result.settings.initial()),
+    )
+    jacobian, closes = stability.linearise(result.reduced, drawn, initial)
+    if not closes:
+        moved = [
+            f"{e.name} = {x:.4g}"
+            for e, x in zip(result.settings.elements[: result.transition.positions], initial, strict=False)
+            if x != e.drawn
+        ]
+        where = f"at the start, {', '.join(moved)}" if moved else "as it is drawn"
+        raise KinobsError(
+            f"a loop cannot close, or is nearly singular, {where}", "observer.initial" if moved else "joints"
+        )
+    for name, slopes in zip(result.reduced.names, jacobian, strict=True):
+        if not result.points and not np.all(np.isfinite(slopes)):
+            cause = f"the rate of '{name}' has no finite slope at the start: a force has a form like sqrt(0) or 1/0"
+            raise KinobsError(f"{cause}; smooth it, as in sqrt(x^2 + 1e-6), or start elsewhere", "observer.initial")
+    cases = [(jacobian, result.reduced, initial, "")]
+    if pressed := against_stops(result):
+        cases.append((*pressed, drawn, "against its stops, "))
+    for rates, reduced, state, when in cases:
+        stability.require_stable(rates, reduced, when)
+        if result.rounds:
+            sensors, _ = stability.linearise(reduced, drawn, state, reduced.measurements)
+            Rehearsal(result.rounds, result.settings, rates, sensors).require_sound(when)
+
+
+def against_stops(result: Design) -> tuple[Floats, Reduced] | None:
+    """A in the drawn pose with every stop in contact, and the dynamics that it comes from."""
+    model, drawn = result.system.model, np.array([element.drawn for element in result.settings.elements])
+    stops = {name: element for name, element in model.forces.items() if isinstance(element, Stop)}
+    if stops:
+        springs = {
+            name: Spring(**stop.model_dump(include={"bodies", "points", "joint", "stiffness"}, warnings=False))
+            for name, stop in stops.items()
+        }
+        pressed = reduce_system(resolve(model.but(forces=model.forces | springs)), result.precision)
+        if pressed.names == result.reduced.names:
+            return stability.linearise(pressed, drawn, drawn)[0], pressed
+    return None
