@@ -9,7 +9,7 @@ from kinobs import Options
 from kinobs.building import load_bundle
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
-from kinobs_codegen.filters import design
+from kinobs_codegen.filters import design, drafting
 from kinobs_codegen.filters.levels import Levels, levels_of
 from kinobs_codegen.filters.points import point_set
 from sketches import assert_verified, assert_within, sketch
@@ -69,7 +69,7 @@ def test_they_match_the_twin(once, name, integrator, precision):
     ("ruler", "linear"), [("2 * x2 - x3", [6, 7, 8]), ("x2 * x3", [7, 8]), ("x2 + sign(x3)", [7, 8])]
 )
 def test_only_linear_sensors_go_without_points(once, ruler, linear):
-    found = design.design(carts(5, ruler), Options(filter="ssukf"))
+    found = drafting.design(carts(5, ruler), Options(filter="ssukf"))
     assert (found.draws_once, found.linear_sensors) == (once, linear if once else [])
 
 
