@@ -47,11 +47,10 @@ def record(design: Design) -> Vectors:
     report = dynamics.reporter(list(reduced.parametrisation.stand_ins))
 
     def estimates(outcome: Outcome, u: Floats, t: float) -> tuple[Floats, Floats]:
-        about = outcome.before.x if kalman.filter == "cekf" or outcome.places else outcome.x
-        outputs, own = report(about, u, t)
+        outputs, own = report(outcome.centre, u, t)
         gradients, spreading = [report(*place)[1] for place in outcome.places] if outcome.places else (own, own)
         variances = [*np.diag(outcome.p), *np.abs(np.diag(spreading @ outcome.p @ spreading.T))]
-        return np.concatenate([outcome.x, outputs + gradients @ (outcome.x - about)]), np.sqrt(variances)
+        return np.concatenate([outcome.x, outputs + gradients @ (outcome.x - outcome.centre)]), np.sqrt(variances)
 
     values, stds = np.swapaxes([estimates(outcomes[k], samples.inputs[k], samples.time[k]) for k in checked], 0, 1)
     peaks, is_state = np.abs(values).max(axis=0), np.arange(values.shape[1]) < len(reduced.names)

@@ -94,7 +94,7 @@ class RoundTwin(Twin):
             now, levels, strikes = replace(now, wants_doubt=True), np.ones(len(y)), np.zeros(len(y))
             status |= Status.DIVERGED
         after = replace(belief, x=x_next, p=p_next, levels=levels, strikes=strikes, round=now, opening=opening)
-        return Outcome(before, x, p, status, places), after
+        return Outcome(before, x, p, status, prior, places), after
 
     def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
         """In the course of a round, the C's covariance is not whole."""

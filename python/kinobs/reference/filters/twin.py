@@ -59,6 +59,8 @@ class Outcome:
     p: Floats
     status: int
     """Of the flags, only REJECTED_SAMPLE and DIVERGED."""
+    centre: Floats
+    """The outputs are found here, and carried to `x` by their Jacobian."""
     places: tuple[Place, Place] | None = None
     """Where the outputs' Jacobian was found for their values and for their deviations, if not in this step."""
 
@@ -105,10 +107,11 @@ class Twin:
         if (linear := kalman.linear_sensors) is None:
             x, p = hear(available, belief.x, belief.p, kalman.forecast(belief.x, belief.p, u, t))
             x_next, p_next = kalman.predict(belief.x, x, p, u, t)
+            centre = belief.x if kalman.is_extended and kalman.linearises_once else x
         else:
             first, rest = [j for j in available if j in linear], [j for j in available if j not in linear]
-            x, p = hear(first, belief.x, belief.p, kalman.linear_forecast(belief.x, belief.p, u, t))
-            both, joint = hear(rest, *kalman.joint_forecast(x, p, u, t))
+            centre, p = hear(first, belief.x, belief.p, kalman.linear_forecast(belief.x, belief.p, u, t))
+            both, joint = hear(rest, *kalman.joint_forecast(centre, p, u, t))
             x, p, x_next, p_next = both[:n], joint[:n, :n], both[n:], joint[n:, n:]
         scales = self._adapt(belief, x, p) if setup.adaptive else belief.scales
         x_next, p_next = self._restate(x_next, p_next + self.process_noise(scales))
@@ -117,7 +120,7 @@ class Twin:
         if after.strikes.max() >= setup.lost_steps:
             after = replace(after, p=after.p + np.diag(setup.doubts), levels=np.ones(len(y)), strikes=np.zeros(len(y)))
             status |= Status.DIVERGED
-        return Outcome(before, x, p, status), after
+        return Outcome(before, x, p, status, centre), after
 
     def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
         """With what the C had stored. Rounded to single precision, a very thin `p` may have no Cholesky factor."""
