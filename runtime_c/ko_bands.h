@@ -42,22 +42,29 @@ KO_INLINE void ko_band_tile(int32_t band, const ko_real slopes[], ko_real matrix
     }
 }
 
-/* With F = I + diag(reach) A, a band of F p. It becomes columns of `kicked`, which stand in ko_order. */
+/* The same for a band of F = I + diag(reach) A. */
+KO_INLINE void ko_kick_tile(int32_t band, const ko_real slopes[], ko_real matrix[][KO_STATES], int32_t first,
+                            ko_sums *tile)
+{
+    ko_band_tile(band, slopes, matrix, first, tile);
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        const int32_t row = ko_band_rows[band][r];
+        const ko_real reach = slopes[KO_REACHES + row];
+        const ko_real *const own = ko_near(&matrix[row][first]);
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            tile->sum[r][c] = ko_fma(reach, tile->sum[r][c], own[c]);
+        }
+    }
+}
+
+/* A band of F p. It becomes columns of `kicked`, which stand in ko_order. */
 KO_NOINLINE void ko_kick_rows(int32_t band, const ko_real slopes[], ko_real p[][KO_STATES], ko_real kicked[][KO_STATES])
 {
     const int32_t top = ko_fitted(band * KO_HEIGHT, KO_HEIGHT, KO_KICKED);
     for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
         ko_sums tile;
-        ko_band_tile(band, slopes, p, first, &tile);
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            const int32_t row = ko_order[top + r];
-            const ko_real reach = slopes[KO_REACHES + row];
-            const ko_real *const own = ko_near(&p[row][first]);
-            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-                tile.sum[r][c] = ko_fma(reach, tile.sum[r][c], own[c]);
-            }
-        }
+        ko_kick_tile(band, slopes, p, first, &tile);
         KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
             ko_real *const target = ko_near(&kicked[first + c][top]);
             KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
@@ -75,16 +82,13 @@ KO_NOINLINE void ko_kick_columns(int32_t band, const ko_real slopes[], ko_real k
     for (int32_t next = 0; next < (top + KO_HEIGHT); next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_KICKED);
         ko_sums tile;
-        ko_band_tile(band, slopes, kicked, first, &tile);
+        ko_kick_tile(band, slopes, kicked, first, &tile);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
             const int32_t row = ko_order[top + r];
-            const ko_real reach = slopes[KO_REACHES + row];
-            const ko_real *const own = ko_near(&kicked[row][first]);
             KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
                 const int32_t column = ko_order[first + c];
-                const ko_real entry = ko_fma(reach, tile.sum[r][c], own[c]);
-                p[row][column] = entry;
-                p[column][row] = entry;
+                p[row][column] = tile.sum[r][c];
+                p[column][row] = tile.sum[r][c];
             }
         }
     }

@@ -16,6 +16,7 @@ from kinobs.verification.checks import Check, Limits
 from kinobs_codegen.filters import housekeeping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import Status
+from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.vectors import Floats, numbers, stack
 
 MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
@@ -67,7 +68,7 @@ def _step_errors(twin: Twin, outcomes: list[Outcome], trace: Trace, samples: Sam
 def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
     if not (rounds := design.rounds):
         return Twin(kalman, setup)
-    inputs = np.array([each.value for each in design.system.inputs.values()])
+    inputs = np.array(values_of(design.system.inputs))
     return RoundTwin(kalman, setup, rounds.steps, rounds.schedule.linearised, inputs)
 
 
