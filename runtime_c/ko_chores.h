@@ -14,10 +14,7 @@ KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core
             core->input[i] = sample->input[i];
         }
     }
-    if (KO_SEEDS && KO_UNLIKELY(core->is_seeding)) {
-        const ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
-        ko_seed(parameters, core, &copy);
-    }
+    ko_initialise(parameters, core, sample);
     return status;
 }
 

@@ -70,19 +70,6 @@ typedef struct {
     ko_real time;
 } ko_context;
 
-typedef struct {
-    ko_real period;      /* readings that differ by whole periods mean the same; 0 for none */
-    uint32_t patience;   /* steps without a sample before it is missed; 0 to learn that from the samples */
-    uint32_t delay;      /* steps by which its samples arrive late */
-    bool detect_stuck;
-    bool can_halt;       /* it reads a position, which may come to a dead stop */
-    int32_t seeded;      /* the state that its first sample sets, or -1 */
-    ko_real seed_gain;   /* reading = gain * state + offset */
-    ko_real seed_offset;
-    int32_t tied;        /* another state that is then set, to tie_ratio times the first, or -1 */
-    ko_real tie_ratio;
-} ko_sensor;
-
 /* What the model's kernels give for one step. */
 typedef struct {
     ko_real memory[KO_ROOM(KO_MEMORY)];

@@ -3,7 +3,7 @@
 #define KO_RESTART_H
 
 #include "ko_covariance.h"
-#include "ko_loops.h"
+#include "ko_initialise.h"
 
 typedef struct {
     ko_real initial[KO_STATES];
@@ -16,17 +16,6 @@ KO_FUNCTION void ko_get_spreads(const ko_parameters *parameters, const ko_core *
 {
     const ko_context context = ko_context_of(parameters, core);
     ko_model_spreads(&context, spreads->initial, spreads->variances, spreads->doubts, spreads->caps);
-}
-
-/* Sets the state, and closes the loops there. */
-KO_NOINLINE void ko_place(const ko_parameters *parameters, ko_core *core, const ko_real state[])
-{
-    const ko_context context = ko_context_of(parameters, core);
-    ko_walk_loops(&context, core, state);
-    for (int32_t i = 0; i < KO_STATES; i++) {
-        core->belief.x[i] = state[i];
-    }
-    ko_model_wrap(&context, core->belief.x, core->memory);
 }
 
 /* The sensors get a new hearing, and the status says CONVERGING until the filter has settled. */
@@ -104,9 +93,8 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
         core->health[j].last = KO_LARGEST;
         core->health[j].last_repeat = core->steps;
         core->health[j].patience = (ko_sensors[j].patience > 0U) ? ko_sensors[j].patience : KO_SETTLE_STEPS;
-        core->health[j].awaits_seed = (state == NULL) && (ko_sensors[j].seeded >= 0);
     }
-    core->is_seeding = state == NULL;
+    ko_begin_initialisation(core, state == NULL);
     core->has_failed = false;
     core->moves = 0U;
     ko_unsettle(core);
@@ -120,32 +108,6 @@ KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
         core->input[i] = ko_default_inputs[i];
     }
     ko_reset(parameters, core, NULL);
-}
-
-/* A sensor that reads a state directly sets it with its first sample. */
-KO_NOINLINE void ko_seed(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
-{
-    const ko_context context = ko_context_of(parameters, core);
-    ko_real state[KO_STATES];
-    bool has_moved = false;
-    ko_model_unwrap(&context, core->belief.x, state);
-    core->is_seeding = false;
-    for (int32_t j = 0; j < KO_SENSORS; j++) {
-        const ko_sensor *const sensor = &ko_sensors[j];
-        ko_health *const health = &core->health[j];
-        if (health->awaits_seed && sample->fresh[j] && ko_is_finite(sample->value[j])) {
-            state[sensor->seeded] = (sample->value[j] - sensor->seed_offset) / sensor->seed_gain;
-            if (sensor->tied >= 0) {
-                state[sensor->tied] = sensor->tie_ratio * state[sensor->seeded];
-            }
-            health->awaits_seed = false;
-            has_moved = true;
-        }
-        core->is_seeding = core->is_seeding || health->awaits_seed;
-    }
-    if (has_moved) {
-        ko_place(parameters, core, state);
-    }
 }
 
 KO_FUNCTION void ko_widen(const ko_parameters *parameters, ko_core *core)

@@ -13,6 +13,7 @@ from toolchain import succeed
 
 # Without inlining, a function's branches are counted once and not in each copy.
 COVERAGE = "--coverage -Dalways_inline=unused"
+WITHOUT_CODE = {"ko_real.h", *(path.name for path in RUNTIME.glob("*_types.h"))}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_with_gcc_they_take_every_branch(bundles, tmp_path):
     run_ctest("gcc", COVERAGE, bundles, tmp_path)
     counts = counts_by_line(tmp_path)
     print(f"{len(counts)} lines, {sum(len(each) - 1 for each in counts.values())} branches")
-    assert {path.name for path in RUNTIME.glob("*.h")} - {name for name, _ in counts} == {"ko_real.h"}  # only macros
+    assert {path.name for path in RUNTIME.glob("*.h")} - {name for name, _ in counts} == WITHOUT_CODE
     missed = [f"{name}:{line} {each}" for (name, line), each in sorted(counts.items()) if not all(each)]
     assert not missed, "\n".join(missed)
 

@@ -41,7 +41,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "ADAPTIVE": system.model.observer.adaptive,
         "ATTITUDES": bool(housekeeping.attitudes(transition)),
         "LOOP_MEMORY": design.has_loop_memory,
-        "SEEDS": any(design.seeds),
+        **design.initialisation.constants(),
     }
     if rounds:
         found |= {

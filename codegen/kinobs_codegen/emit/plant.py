@@ -7,7 +7,7 @@ import casadi as ca
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
 from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
-from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters import housekeeping, wrapping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.filters.integrators import IMPLICIT
@@ -73,8 +73,7 @@ def _kernels(plant: Design) -> list[Kernel]:
     return [
         kernel("sense", "What perfect sensors read, and the outputs.", readings=readings, outputs=outputs),
         kernel("advance", "The change over one step.", change=step.change, memory=step.memory, margins=step.margins),
-        housekeeping.wrap(transition),
-        housekeeping.unwrap(transition),
+        *wrapping.kernels(transition),
         *([housekeeping.close_loops(transition)] if plant.has_loop_memory else []),
         *(housekeeping.restate_attitudes(transition)[1:] if housekeeping.attitudes(transition) else []),
     ]

@@ -7,8 +7,9 @@ from functools import cached_property
 import casadi as ca
 
 from kinobs_codegen.errors import KinobsError, unknown
-from kinobs_codegen.filters import housekeeping
-from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised, periodic_readings
+from kinobs_codegen.filters import housekeeping, wrapping
+from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, linearised
+from kinobs_codegen.filters.initialisation import Initialisation
 from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.levels import Levels, levels_of
@@ -111,9 +112,8 @@ class Design:
         return linearised(self.transition, self.system.model.observer.filter == "cekf", self.linearises_once)
 
     @cached_property
-    def seeds(self) -> list[housekeeping.Seed | None]:
-        readings = periodic_readings(self.transition)
-        return housekeeping.seeds(self.transition, readings, self.settings.given)
+    def initialisation(self) -> Initialisation:
+        return Initialisation(self.transition, self.settings)
 
     @property
     def has_loop_memory(self) -> bool:
@@ -157,8 +157,8 @@ class Design:
             housekeeping.sensor_noise(transition, settings),
             housekeeping.process_noise(transition, settings, self.noise_scales, span),
             housekeeping.start(transition, settings),
-            housekeeping.wrap(transition),
-            housekeeping.unwrap(transition),
+            *wrapping.kernels(transition),
+            *self.initialisation.kernels(),
             *([housekeeping.close_loops(transition)] if self.has_loop_memory else []),
             *(housekeeping.restate_attitudes(transition) if housekeeping.attitudes(transition) else []),
         ]

@@ -1,16 +1,11 @@
 """The small kernels that every filter has: noise, the start, and keeping the state in range."""
 
-from dataclasses import dataclass, replace
-
 import casadi as ca
 
-from kinobs_codegen.errors import unknown
-from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
+from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import uses
-from kinobs_codegen.mechanics.memory import whole_turns
-from kinobs_codegen.vectors import Expression, stack, zeros
+from kinobs_codegen.vectors import Expression, stack
 
 SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
 """How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""
@@ -19,22 +14,6 @@ LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 ATTITUDE_LIMIT = 20.0
 """The squared size at which an attitude, a little past half a turn, is restated the other way round."""
-
-
-@dataclass(frozen=True)
-class Seed:
-    """A sensor that reads gain × one state + offset. Its first sample can set that state."""
-
-    state: int
-    gain: float
-    offset: float
-    tied: int = -1
-    """Another state that it sets, to `ratio` times the first."""
-    ratio: float = 0.0
-
-
-def _kernel(name: str, purpose: str, inputs: list[Argument], outputs: list[Argument], inline: bool = True) -> Kernel:
-    return Kernel(name, [Stage(name, purpose, inputs, outputs, inline=inline)])
 
 
 def softening(transition: Transition, time: Expression) -> Expression:
@@ -47,7 +26,7 @@ def softening(transition: Transition, time: Expression) -> Expression:
 def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
     noise *= softening(transition, transition.reduced.system.time)
-    return _kernel("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
+    return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
 
 
 def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
@@ -68,7 +47,7 @@ def process_noise(transition: Transition, settings: Settings, scales: ca.SX, spa
     added = noise_entries(transition, settings, scales, span)
     before, places = ca.SX.sym("p", len(added)), list(added)
     given, result = (matrix_argument("p", places, value) for value in (before, before + stack(added.values())))
-    return _kernel("add_noise", "Adds Q to the upper triangle of P.", [given], [result])
+    return one_stage("add_noise", "Adds Q to the upper triangle of P.", [given], [result])
 
 
 def spreads(transition: Transition, settings: Settings) -> tuple[ca.SX, ca.SX, ca.SX]:
@@ -94,39 +73,13 @@ def start(transition: Transition, settings: Settings) -> Kernel:
     outputs = [Argument(name, column**2) for name, column in columns]
     initial = Argument("initial", stack(settings.symbol(f"{element.name}_initial") for element in settings.elements))
     purpose = "The initial state, and variances: at the start, to add when lost, and at most."
-    return _kernel("spreads", purpose, [], [initial, *outputs], inline=False)
-
-
-def wrap(transition: Transition) -> Kernel:
-    x, memory = ca.SX.sym("x", transition.size), ca.SX.sym("memory", len(transition.slots))
-    changed: dict[str, dict[int, ca.SX]] = {"x": {}, "memory": {}}
-    for index, (slot, period) in transition.reduced.turns.items():
-        place = transition.slots.index(slot)
-        changed["x"][index] = ca.remainder(x[index], period)
-        changed["memory"][place] = memory[place] + whole_turns(x[index], period)
-    outputs = [
-        Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new]) for name, new in changed.items()
-    ]
-    return _kernel(
-        "wrap",
-        "Moves whole turns from the state to their counts.",
-        [Argument("x", x), Argument("memory", memory)],
-        outputs,
-    )
-
-
-def unwrap(transition: Transition) -> Kernel:
-    x = ca.SX.sym("x", transition.size)
-    whole = x.nonzeros()
-    for index, (slot, period) in transition.reduced.turns.items():
-        whole[index] += period * slot.symbol
-    return _kernel("unwrap", "The state with its whole turns.", [Argument("x", x)], [Argument("whole", stack(whole))])
+    return one_stage("spreads", purpose, [], [initial, *outputs], inline=False)
 
 
 def close_loops(transition: Transition) -> Kernel:
     following = stack(slot.following for slot in transition.slots)
     arguments = [Argument("x", transition.reduced.state)], [Argument("memory", following)]
-    return _kernel("close_loops", "The memory in a pose near the last one.", *arguments, inline=False)
+    return one_stage("close_loops", "The memory in a pose near the last one.", *arguments, inline=False)
 
 
 def attitudes(transition: Transition) -> list[tuple[list[int], list[int]]]:
@@ -156,13 +109,13 @@ def restate_attitudes(transition: Transition) -> list[Kernel]:
         matrix_argument("jacobian", places, stack([ca.vec(ca.jacobian(restated, x))])),
     ]
     return [
-        _kernel(
+        one_stage(
             "attitude_margin",
             "Below zero when an attitude must be restated.",
             [Argument("x", x)],
             [Argument("margin", margin)],
         ),
-        _kernel(
+        one_stage(
             "restate",
             "The same motion, with each attitude the short way round.",
             [Argument("x", x)],
@@ -170,34 +123,3 @@ def restate_attitudes(transition: Transition) -> list[Kernel]:
             inline=False,
         ),
     ]
-
-
-def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed | None]:
-    """For each sensor, the state that it sets: one that it reads directly, and whose start is not `given`."""
-    reduced, found = transition.reduced, list[Seed | None]()
-    taken = {index for index, name in enumerate(reduced.names) if name in given}
-    counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
-    for reading in ca.substitute(readings, counts, zeros(counts.numel())).nonzeros():
-        read = [index for index, flag in enumerate(uses(reading, reduced.state.nonzeros())) if flag]
-        seed = None
-        if len(read) == 1 == len(ca.symvar(reading)) and read[0] not in taken:
-            gain = ca.densify(ca.jacobian(reading, reduced.state[read[0]]))
-            if gain.is_constant() and not gain.is_zero():
-                seed = Seed(
-                    read[0], float(gain), float(ca.evalf(ca.substitute(reading, reduced.state[read[0]], ca.SX(0))))
-                )
-                taken.add(read[0])
-        found.append(seed)
-    return _with_ties(found, transition, given)
-
-
-def _with_ties(found: list[Seed | None], transition: Transition, given: set[str]) -> list[Seed | None]:
-    system, names = transition.reduced.system, transition.reduced.names
-    for name, (other, ratio) in system.model.observer.initial_ties.items():
-        place = f"observer.initial_ties.{name}"
-        for missing in sorted({name, other} - set(names)):
-            raise unknown("state", missing, names, place)
-        for index, seed in enumerate(found):
-            if seed and names[seed.state] == name and other not in given:
-                found[index] = replace(seed, tied=names.index(other), ratio=system.scope.number(ratio, place=place))
-    return found

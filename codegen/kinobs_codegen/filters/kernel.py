@@ -73,3 +73,7 @@ class Kernel:
     stages: Sequence[Stage]
     function: ca.Function | None = None
     """Its body, if that is a function which CasADi will not inline."""
+
+
+def one_stage(name: str, purpose: str, inputs: list[Argument], outputs: list[Argument], inline: bool = True) -> Kernel:
+    return Kernel(name, [Stage(name, purpose, inputs, outputs, inline=inline)])
