@@ -20,6 +20,10 @@ class Status(enum.IntFlag):
     NEAR_SINGULAR = 64
     DIVERGED = 128
     UNBOUNDED = 256
+    FAULTY_SENSOR = 512
+    LOST_INPUT = 1024
+    PARAMETER_LIMIT = 2048
+    BAD_CALIBRATION = 4096
 
 
 STATUS_MEANINGS = {
@@ -32,6 +36,10 @@ STATUS_MEANINGS = {
     Status.NEAR_SINGULAR: "A loop is close to a singular pose, or could not be closed.",
     Status.DIVERGED: "The estimate no longer fitted the sensors or was not finite. The filter started again.",
     Status.UNBOUNDED: "A state's uncertainty has reached its cap: the sensors do not tell it.",
+    Status.FAULTY_SENSOR: "A sensor disagrees with the model and the other sensors. It is left out until it agrees.",
+    Status.LOST_INPUT: "An input has had no finite value for longer than its timeout.",
+    Status.PARAMETER_LIMIT: "An estimated parameter is at an end of its range, or far outside its initial deviation.",
+    Status.BAD_CALIBRATION: "A value of the parameters is impossible, or the compiler has changed the arithmetic.",
 }
 
 
@@ -45,6 +53,8 @@ class Signal:
     """For an input or a sensor, the log column that it reads."""
     value: float = 0.0
     """For a parameter, its default."""
+    timeout: float = 0.0
+    """For an input, the seconds for which it may have no finite value; zero for no limit."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +72,8 @@ class Interface:
     """The structs of `prefix`.h. Each holds reals in the order given here, then its flags:
 
     `_inputs`: the inputs, the sensors, then `bool NAME_fresh` for each sensor.
-    `_outputs`: `NAME` and `NAME_std` for each estimate, then `bool NAME_valid` for each.
+    `_outputs`: `NAME` and `NAME_std` for each estimate, then `bool NAME_valid` for each, then `bool NAME_fault` for
+    each input and each sensor.
     `_parameters` and `_state`: reals alone.
     """
 

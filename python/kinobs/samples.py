@@ -43,10 +43,12 @@ class Estimates(Shown):
     values: NDArray[np.floating]
     stds: NDArray[np.floating]
     valid: NDArray[np.bool_]
+    faults: NDArray[np.bool_]
+    """Its columns follow the interface's `inputs`, then its `sensors`."""
 
     @staticmethod
     def joined(parts: Sequence["Estimates"]) -> "Estimates":
-        return Estimates(parts[0].interface, *_joined(parts, "time", "status", "values", "stds", "valid"))
+        return Estimates(parts[0].interface, *_joined(parts, "time", "status", "values", "stds", "valid", "faults"))
 
     def columns(self) -> dict[str, NDArray[np.generic]]:
         """The table that `kinobs run` writes."""

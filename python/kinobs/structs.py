@@ -18,7 +18,9 @@ def input_record(interface: Interface) -> np.dtype:
 
 
 def output_record(interface: Interface) -> np.dtype:
-    return _output_record(np.dtype(real_type(interface)), len(interface.estimates))
+    return _output_record(
+        np.dtype(real_type(interface)), len(interface.estimates), len(interface.inputs + interface.sensors)
+    )
 
 
 @cache  # making a dtype takes as long as thirty steps of a small observer
@@ -29,8 +31,10 @@ def _input_record(real: np.dtype, inputs: int, sensors: int) -> np.dtype:
 
 
 @cache
-def _output_record(real: np.dtype, count: int) -> np.dtype:
-    return np.dtype([("estimates", real, (count, 2)), ("valid", bool, (count,))], align=True)
+def _output_record(real: np.dtype, count: int, channels: int) -> np.dtype:
+    return np.dtype(
+        [("estimates", real, (count, 2)), ("valid", bool, (count,)), ("faults", bool, (channels,))], align=True
+    )
 
 
 def pack(interface: Interface, samples: Samples) -> NDArray[np.void]:
@@ -42,4 +46,4 @@ def pack(interface: Interface, samples: Samples) -> NDArray[np.void]:
 
 def unpack(interface: Interface, time: Floats, status: NDArray[np.uint32], records: NDArray[np.void]) -> Estimates:
     pairs = records["estimates"]
-    return Estimates(interface, time, status, pairs[:, :, 0], pairs[:, :, 1], records["valid"])
+    return Estimates(interface, time, status, pairs[:, :, 0], pairs[:, :, 1], records["valid"], records["faults"])

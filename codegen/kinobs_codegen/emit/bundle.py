@@ -37,5 +37,6 @@ def _require_distinct_fields(interface: Interface) -> None:
     fresh = [f"{sensor.name}_fresh" for sensor in interface.sensors]
     names.require_distinct([*(signal.field for signal in interface.inputs + interface.sensors), *fresh], "inputs")
     fields = [name for e in interface.estimates for name in (e.field, f"{e.name}_std", f"{e.name}_valid")]
+    fields += [f"{signal.name}_fault" for signal in interface.inputs + interface.sensors]
     names.require_distinct(["t_s", "status", *fields], "outputs")
     names.require_distinct((signal.field for signal in interface.parameters), "parameters")

@@ -41,8 +41,8 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
     return printer
 
 
-def _signal(name: str, unit: str, column: str = "", value: float = 0.0) -> Signal:
-    return Signal(name, names.field_name(name), unit, column, value)
+def _signal(name: str, unit: str, column: str = "", value: float = 0.0, timeout: float = 0.0) -> Signal:
+    return Signal(name, names.field_name(name), unit, column, value, timeout)
 
 
 def signals_of(system: System) -> Interface:
@@ -59,7 +59,7 @@ def signals_of(system: System) -> Interface:
         precision="double",
         step=system.step,
         time_column=observer.time_column,
-        inputs=tuple(_signal(name, v.unit, v.column, v.value) for name, v in system.inputs.items()),
+        inputs=tuple(_signal(name, v.unit, v.column, v.value, v.timeout) for name, v in system.inputs.items()),
         sensors=tuple(_signal(channel.name, channel.unit, channel.column) for channel in system.channels),
         estimates=(),
         parameters=(),

@@ -30,12 +30,18 @@ class Parameter(Part):
     estimate: bool = False
     std: Value | None = None
     noise: Value | None = None
+    range: tuple[Value, Value] | None = None
+    """What an estimate of it must stay within."""
+    save: bool = True
+    """Whether an estimate of it outlasts the key cycle."""
 
 
 class Input(Part):
     unit: Unit = ""
     column: str = ""
     default: Value = 0.0
+    timeout: Value = 0.1
+    """For so long it may have no finite value before it counts as lost; zero for no limit."""
 
 
 class State(Part):

@@ -32,6 +32,7 @@ class Variable:
     unit: str
     place: str
     column: str = ""
+    timeout: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,8 @@ class State:
     noise: float
     rate: Callable[[Any], ca.SX]
     """Takes a `Scene`."""
+    range: tuple[float, float] = (-math.inf, math.inf)
+    """What the estimate of a parameter stays within. The model can be evaluated at both ends."""
 
 
 Named = Iterator[tuple[str, State]]

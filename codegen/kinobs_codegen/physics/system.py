@@ -107,7 +107,8 @@ def _parameter_scope(model: Model) -> Scope:
 def _inputs(scope: Scope) -> Iterator[tuple[str, Variable]]:
     for name, source in scope.model.inputs.items():
         default = scope.number(source.default, source.unit, place=f"inputs.{name}.default")
-        yield name, Variable(ca.SX.sym(name), default, source.unit, f"inputs.{name}", source.column or name)
+        timeout = scope.positive(source.timeout, "s", place=f"inputs.{name}.timeout", or_zero=True)
+        yield name, Variable(ca.SX.sym(name), default, source.unit, f"inputs.{name}", source.column or name, timeout)
 
 
 def _prescribe(
