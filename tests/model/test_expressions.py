@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from kinobs import KinobsError, Model
 from kinobs_codegen.model.expressions import MAX_DEPTH, MAX_LENGTH
-from kinobs_codegen.physics.scope import MAX_CHAIN, Scope
+from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.vectors import numbers
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
@@ -136,17 +136,26 @@ def test_what_is_too_long_deep_or_large_is_refused(text, cause):
         SCOPE.value(text)
 
 
-@pytest.mark.parametrize(
-    ("length", "padding", "cause"), [(MAX_CHAIN + 1, "", "wait for one another"), (30, "+1" * 150, "deeply")]
-)
-def test_a_long_chain_of_definitions_is_refused_and_works_in_order(length, padding, cause):
-    chain = {"p0": 1} | {f"p{i + 1}": f"p{i}{padding}" for i in range(length)}
-    with pytest.raises(KinobsError, match=cause):
-        scope_of(parameters=chain).lookup(f"p{length}")
-    scope = scope_of(parameters=chain)
-    assert [float(scope.lookup(name)) for name in chain][-1] == 1 + length * padding.count("+")
+@pytest.mark.parametrize(("length", "padding"), [(3000, "+1"), (12, "+1" * (MAX_DEPTH - 5))], ids=["long", "deep"])
+def test_a_chain_of_definitions_works_from_its_far_end(length, padding):
+    chain = {"p0": "1 m"} | {f"p{i + 1}": f"p{i}{padding}" for i in range(length)}
+    assert float(scope_of(parameters=chain).lookup(f"p{length}")) == 1 + length * padding.count("+")
+    assert scope_of(parameters=chain).unit_of(f"p{length}") == "m"
+
+
+def test_a_chain_of_points_and_python_functions_works_from_its_far_end():
+    chain = {"P0": (1, 0)} | {f"P{i + 1}": lambda scope, i=i: scope[f"P{i}"] + ca.DM([1, 0, 0]) for i in range(200)}
+    assert scope_of(points=chain).number("P200.x") == 201
+
+
+def test_a_long_circle_and_a_mistake_deep_in_a_chain_are_named():
+    chain = {f"p{i}": f"p{i + 1}" for i in range(500)}
+    with pytest.raises(KinobsError, match=r"in a circle: p1 → p2 .* \.\.\. .* p500 → p1$"):
+        scope_of(parameters=chain | {"p500": "p1"}).lookup("p0")
+    with pytest.raises(KinobsError, match=r"parameters\.p499: unknown name 'p500'"):
+        scope_of(parameters=chain).lookup("p0")
 
 
 def test_definitions_that_double_are_each_evaluated_once():
-    doubling = {"p0": "1 m"} | {f"p{i + 1}": f"p{i} + p{i}" for i in range(MAX_CHAIN - 1)}
-    assert scope_of(parameters=doubling).number(f"p{MAX_CHAIN - 1}", "m") == 2.0 ** (MAX_CHAIN - 1)
+    doubling = {"p0": "1 m"} | {f"p{i + 1}": f"p{i} + p{i}" for i in range(100)}
+    assert scope_of(parameters=doubling).number("p100", "m") == 2.0**100

@@ -16,6 +16,7 @@ from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
+from kinobs_codegen.physics.ranges import with_ranges
 from kinobs_codegen.physics.system import System, resolve
 from kinobs_codegen.vectors import Floats, stack
 
@@ -38,6 +39,7 @@ def draft(model: Model, options: Options) -> Design:
         model = _with_unknown_forces(model, options.precision)
     system = resolve(model)
     _require_size(system)
+    system = with_ranges(system)
     if model.observer.formulation == "penalty":
         system = penalised(system)
     reduced = reduce_system(system, options.precision)

@@ -44,6 +44,13 @@ def _check_value(value: Any) -> Any:
     raise ValueError('needs a finite number, or text such as "12 deg" or "2*length"')
 
 
+def _check_end(end: Any) -> Any:
+    is_open = (
+        end.strip() in ("inf", "+inf", "-inf") if isinstance(end, str) else isinstance(end, float) and math.isinf(end)
+    )
+    return float(end) if is_open else _check_value(end)
+
+
 def _check_vector(vector: Any) -> Any:
     if isinstance(vector, str) or callable(vector):
         return vector
@@ -70,6 +77,8 @@ def _check_unit(unit: str) -> str:
 
 Value = Annotated[float | str | Callable[..., Any], PlainValidator(_check_value)]
 """A number in SI units, arithmetic as text, or in Python a function from the scene to a CasADi expression."""
+End = Annotated[float | str | Callable[..., Any], PlainValidator(_check_end)]
+"""Of a range: a value, or an infinity where the range is open."""
 Vector = Annotated[tuple[Value, ...] | str | Callable[..., Any], PlainValidator(_check_vector)]
 """Two or three values, the name of a point, or an expression. An axis may also be "x", "-y" and so on."""
 Name = Annotated[str, AfterValidator(_check_name)]

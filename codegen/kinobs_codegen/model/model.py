@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError
 
-from kinobs_codegen.model.base import LOWER, Curve, Name, Part, Unit, Value, Vector, shorthand
+from kinobs_codegen.model.base import LOWER, Curve, End, Name, Part, Unit, Value, Vector, shorthand
 from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.forces import AnyForce
 from kinobs_codegen.model.geometry import Body, Point
@@ -22,6 +22,12 @@ ByName = Annotated[
 """Values by name; one bare value serves every name."""
 
 
+class Inequality(NamedTuple):
+    low: Value
+    high: Value
+    or_equal: bool
+
+
 class Parameter(Part):
     """`std` and `noise` say how well it is known and how fast it drifts, should it be estimated."""
 
@@ -30,7 +36,7 @@ class Parameter(Part):
     estimate: bool = False
     std: Value | None = None
     noise: Value | None = None
-    range: tuple[Value, Value] | None = None
+    range: tuple[End, End] | None = None
     """What an estimate of it must stay within."""
     save: bool = True
     """Whether an estimate of it outlasts the key cycle."""
@@ -134,6 +140,7 @@ class Model(Part):
 
     _file: str = PrivateAttr("")
     _data_files: tuple[Path, ...] = PrivateAttr(())
+    _inequalities: tuple[Inequality, ...] = PrivateAttr(())
 
     @property
     def file(self) -> str:
@@ -145,11 +152,22 @@ class Model(Part):
         """The further files that went into it."""
         return self._data_files
 
+    @property
+    def inequalities(self) -> tuple[Inequality, ...]:
+        """What the assemblies that went into it require of their values."""
+        return self._inequalities
+
     @classmethod
-    def from_table(cls, table: dict[str, Any], file: str = "", data_files: tuple[Path, ...] = ()) -> Self:
+    def from_table(
+        cls,
+        table: dict[str, Any],
+        file: str = "",
+        data_files: tuple[Path, ...] = (),
+        inequalities: tuple[Inequality, ...] = (),
+    ) -> Self:
         try:
             model = cls.model_validate(table)
         except ValidationError as error:
             raise explain(error, file) from None
-        model._file, model._data_files = file, data_files
+        model._file, model._data_files, model._inequalities = file, data_files, inequalities
         return model

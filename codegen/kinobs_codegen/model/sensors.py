@@ -62,8 +62,9 @@ class Imu(Part):
     body: str
     at: Vector
     axes: tuple[Vector, Vector] = ("x", "y")
-    accelerometer_noise: Value
-    gyro_noise: Value
+    accelerometer_noise: Value | None = None
+    gyro_noise: Value | None = None
+    """Each is needed only if `channels` has one of its kind."""
     accelerometer_bias: Unknown | None = None
     gyro_bias: Unknown | None = None
     channels: tuple[ImuChannel, ...] = ("ax", "ay", "az", "gx", "gy", "gz")

@@ -80,7 +80,11 @@ def _scalar_sensors(scope: Scope) -> Iterator[tuple[str, str, str, sensors.Senso
     for name, sensor in scope.model.sensors.items():
         if isinstance(sensor, sensors.Imu):
             for key, unit in (("accelerometer_noise", "m/s^2"), ("gyro_noise", "rad/s")):
-                scope.positive(getattr(sensor, key), unit, place=f"sensors.{name}.{key}")
+                if (noise := getattr(sensor, key)) is not None:
+                    scope.positive(noise, unit, place=f"sensors.{name}.{key}")
+                elif needing := [channel for channel in sensor.channels if channel[0] == key[0]]:
+                    cause = f"the key '{key}' is missing; give it, or leave {', '.join(needing)} out of 'channels'"
+                    raise KinobsError(cause, f"sensors.{name}")
             with located(f"sensors.{name}"):
                 parts = list(_imu_channels(scope, sensor))
             yield from ((f"{name}_{key}", name, f"sensors.{name}", part) for key, part in parts)

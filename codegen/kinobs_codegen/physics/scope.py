@@ -14,10 +14,10 @@ from kinobs_codegen.graphs import function_of, instructions
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Curve, Value, Vector
 from kinobs_codegen.model.geometry import Intersection, Point, Polar
-from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.model import Inequality, Model
+from kinobs_codegen.physics.memo import Memo
 from kinobs_codegen.vectors import Expression, Floats, as_sx, interpolate, numbers, stack, tidy, unit
 
-MAX_CHAIN = 40
 _AXES = {
     sign + name: float(sign + "1") * np.eye(3)[index] for index, name in enumerate("xyz") for sign in ("", "+", "-")
 }
@@ -29,12 +29,12 @@ class Scope:
     def __init__(self, model: Model, symbols: Mapping[str, ca.SX], nominal: Mapping[str, float]) -> None:
         self.model, self.symbols, self.nominal = model, symbols, nominal
         self._definitions: dict[str, Callable[[], Expression]] = {"pi": lambda: ca.SX(math.pi)}
-        self._known: dict[str, Expression] = {}
-        self._dimensions: dict[str, Any] = {}
-        self._pending: list[str] = []
+        self._values, self._dimensions = Memo(), Memo()
+        self.inequalities: list[Inequality] = []
+        """All that `positive` and `is_below` were asked. An assembly's bound the parameters that are estimated."""
         for name, parameter in model.parameters.items():
             self._definitions[name] = partial(self.scalar, parameter.value, place=f"parameters.{name}")
-        self._known.update(symbols)
+        self._values.known.update(symbols)
 
     def __getattr__(self, name: str) -> Expression:
         """Lets a Python expression write `scene.mass`."""
@@ -47,15 +47,15 @@ class Scope:
         return self.lookup(name)
 
     def lookup(self, name: str) -> Expression:
-        if name in self._known or name in self._definitions:
-            return self._once(name, lambda: self._definitions[name]())
+        if name in self._values.known or name in self._definitions:
+            return self._values.get(name, lambda: self._definitions[name]())
         if name in self.model.points:
             return self.lookup_point(name)
-        raise unknown("name", name, [*self._definitions, *self._known, *self.model.points])
+        raise unknown("name", name, [*self._definitions, *self._values.known, *self.model.points])
 
     def lookup_point(self, name: str) -> Expression:
         if name in self.model.points:
-            return self._once(f"points.{name}", lambda: self._point(self.model.points[name], f"points.{name}"))
+            return self._values.get(f"points.{name}", lambda: self._point(self.model.points[name], f"points.{name}"))
         if name in self._definitions:
             return self.lookup(name)
         raise unknown("point", name, self.model.points)
@@ -81,7 +81,7 @@ class Scope:
         """A number or a vector. `si_unit` is checked where it and the value's unit are both known."""
         with located(place):
             if isinstance(value, str):
-                result = self._evaluated(expressions.evaluate, value)
+                result = expressions.evaluate(expressions.parse(value), self)
                 if (found := self.dimension(value)) is not None and si_unit:
                     units.require(found, si_unit, value)
             else:
@@ -99,7 +99,7 @@ class Scope:
     def vector(self, vector: Vector, si_unit: str = "", *, place: str = "") -> ca.SX:
         with located(place):
             if isinstance(vector, str):
-                return tidy(self._evaluated(expressions.evaluate_vector, vector))
+                return tidy(expressions.evaluate_vector(expressions.parse(vector), self))
             if callable(vector):
                 return stack([*ca.vertsplit(self.value(vector)), 0, 0][:3])
             return tidy(stack([*(self.scalar(item, si_unit) for item in vector), 0][:3]))
@@ -125,7 +125,14 @@ class Scope:
         number = self.number(value, si_unit, place=place)
         if number < 0 or (number == 0 and not or_zero):
             raise KinobsError(f"must be {'zero or more' if or_zero else 'above zero'}, but is {number:g}", place)
+        self.inequalities.append(Inequality(0.0, value, or_zero))
         return number
+
+    def is_below(self, low: Value, high: Value, *, place: str = "", or_equal: bool = False) -> bool:
+        """For a check that an estimated parameter must pass too."""
+        self.inequalities.append(Inequality(low, high, or_equal))
+        gap = self.number(high, place=place) - self.number(low, place=place)
+        return gap > 0 or (gap == 0 and or_equal)
 
     def nominal_of(self, expression: Expression) -> Floats:
         if (expression := as_sx(expression)).is_constant():
@@ -144,12 +151,6 @@ class Scope:
 
     def unit_of(self, value: Value) -> str:
         return "" if (found := self.dimension(value)) is None else units.spelling(found)
-
-    def _evaluated(self, evaluate: Callable[[ast.expr, "Scope"], Expression], text: str) -> Expression:
-        try:
-            return evaluate(expressions.parse(text), self)
-        except RecursionError:
-            raise KinobsError("its definitions are nested too deeply; define each before its use") from None
 
     def _called(self, function: Callable[..., Any]) -> ca.SX:
         """A Python user's function. Python's own maths and `if` fail on symbols, or quietly make NaN of them."""
@@ -171,29 +172,14 @@ class Scope:
         return result
 
     def _parameter_dimension(self, name: str) -> Any:
-        if name in self.model.parameters and name not in self._dimensions:
-            self._dimensions[name] = self.dimension(self.model.parameters[name].value)
-        return self._dimensions.get(name)
+        parameter = self.model.parameters.get(name)
+        return parameter and self._dimensions.get(name, lambda: self.dimension(parameter.value))
 
     def _frozen(self, expression: ca.SX, place: str) -> Floats:
         for name in self.nominal:
             if np.abs(self.nominal_of(ca.jacobian(expression, self.symbols[name]))).max() > 1e-12:
                 raise KinobsError(f"cannot depend on '{name}', which is tunable or estimated", place)
         return self.nominal_of(expression)
-
-    def _once(self, key: str, compute: Callable[[], Expression]) -> Expression:
-        if key not in self._known:
-            if key in self._pending:
-                cycle = " → ".join([*self._pending[self._pending.index(key) :], key])
-                raise KinobsError(f"defined in a circle: {cycle}")
-            if len(self._pending) >= MAX_CHAIN:
-                raise KinobsError(f"more than {MAX_CHAIN} definitions wait for one another; define each before its use")
-            self._pending.append(key)
-            try:
-                self._known[key] = compute()
-            finally:
-                self._pending.pop()
-        return self._known[key]
 
     def _point(self, point: Point, place: str) -> ca.SX:
         with located(place):

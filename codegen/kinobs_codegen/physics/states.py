@@ -13,6 +13,7 @@ from kinobs_codegen.model import units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.forces import Cylinder
 from kinobs_codegen.model.joints import OneAxis, Sampled
+from kinobs_codegen.model.model import Parameter
 from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.physics import force_laws
 from kinobs_codegen.physics.channels import Channel
@@ -73,7 +74,20 @@ def estimated_parameters(scope: Scope) -> Named:
             noise = std / 1000
             if parameter.noise is not None:
                 noise = scope.positive(parameter.noise, place=f"{place}.noise", or_zero=True)
-            yield name, State(scope.symbols[name], value, unit, place, std, noise, lambda _: ca.SX(0))
+            ends = _given_range(scope, parameter, value, unit, f"{place}.range")
+            yield name, State(scope.symbols[name], value, unit, place, std, noise, lambda _: ca.SX(0), ends)
+
+
+def _given_range(scope: Scope, parameter: Parameter, value: float, unit: str, place: str) -> tuple[float, float]:
+    low, high = (
+        end if isinstance(end, float) else scope.number(end, unit, place=place)
+        for end in parameter.range or (-math.inf, math.inf)
+    )
+    if not low < high:
+        raise KinobsError(f"must be [low, high] with low below high, but is [{low:g}, {high:g}]", place)
+    if not low <= value <= high:
+        raise KinobsError(f"is [{low:g}, {high:g}], which leaves out the value, {f'{value:g} {unit}'.strip()}", place)
+    return low, high
 
 
 def chamber_pressures(scope: Scope) -> Named:

@@ -47,5 +47,6 @@ class Gearbox(Device):
         self.positive(site, "damping", "s/rad", or_zero=True)
         if site.scope.number(self.ratio, place="ratio") == 0:
             raise KinobsError("cannot be zero", "ratio")
-        if self.positive(site, "efficiency") > 1:
+        self.positive(site, "efficiency")
+        if not site.scope.is_below(self.efficiency, 1.0, or_equal=True):
             raise KinobsError('is at most 1; write 0.81 or "81 %"', "efficiency")

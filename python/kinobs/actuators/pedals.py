@@ -21,7 +21,8 @@ class _Pedal(Device):
     def _parts(self, site: Site, rate: str, *times: str) -> Parts:
         for key in times:
             self.positive(site, key, "s")
-        if self.positive(site, "free_travel", or_zero=True) >= 1:
+        self.positive(site, "free_travel", or_zero=True)
+        if not site.scope.is_below(self.free_travel, 1.0):
             raise KinobsError("is a share of the whole travel, so it must be below 1", "free_travel")
         std = _UNSURE_SHARE * self.positive(site, "gain", self.unit)
         shortfall = f"$gain * clip(($command - $free_travel) / (1 - $free_travel), 0, 1) - {site.name}"

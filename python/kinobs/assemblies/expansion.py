@@ -37,7 +37,7 @@ def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
             assemblies |= inner
             waiting += [(key, origin) for key in inner]
             added = merged(added, parts)
-    return Model.from_table(_with_defaults(own, added), file, tuple(files))
+    return Model.from_table(_with_defaults(own, added), file, tuple(files), tuple(scope.inequalities))
 
 
 def validated(given: Any) -> dict[str, Assembly]:

@@ -40,8 +40,9 @@ class CarBody(Assembly):
             scope.positive(getattr(self, key), unit, place=key)
         for key, unit in {"drag_area": "m^2", "road_fading": "1/s"}.items():
             scope.positive(getattr(self, key), unit, place=key, or_zero=True)
-        behind, _ = (scope.positive(value, "m", place="centre") for value in self.centre)
-        if behind >= scope.number(self.wheelbase):
+        for value in self.centre:
+            scope.positive(value, "m", place="centre")
+        if not scope.is_below(self.centre[0], self.wheelbase):
             raise KinobsError("must lie between the axles", "centre")
 
     def body_parts(self, centre: Vector) -> Parts:

@@ -73,13 +73,14 @@ class PlanarCar(CarBody):
         for key, unit in {"yaw_inertia": "kg m^2", "track": "m", "relaxation_length": "m", "roll_lag": "s"}.items():
             scope.positive(getattr(self, key), unit, place=key)
         for key in ("front_drive_share", "front_brake_share", "front_roll_share", "load_sensitivity"):
-            if scope.positive(getattr(self, key), place=key, or_zero=True) > 1:
+            scope.positive(getattr(self, key), place=key, or_zero=True)
+            if not scope.is_below(getattr(self, key), 1.0, or_equal=True):
                 raise KinobsError("must lie between 0 and 1", key)
         for key in ("front", "rear"):
             axle = getattr(self, key)
             scope.positive(axle.cornering_stiffness, "N/rad", place=f"{key}.cornering_stiffness")
             scope.positive(axle.grip, place=f"{key}.grip")
-            if scope.number(axle.peak_reach, place=f"{key}.peak_reach") < 2:
+            if not scope.is_below(2.0, axle.peak_reach, place=f"{key}.peak_reach", or_equal=True):
                 raise KinobsError("must be 2 or more", f"{key}.peak_reach")
 
     def _wheel(self, name: str) -> Parts:

@@ -44,7 +44,8 @@ class SlipTyre(TyreLaw):
         for key, unit in {"radius": "m", "stiffness": "N/m", "low_speed": "m/s"}.items():
             scope.positive(getattr(self, key), unit, place=key)
         scope.positive(self.damping, "N s/m", place="damping", or_zero=True)
-        if scope.positive(self.crown, "m", place="crown", or_zero=True) > scope.number(self.radius):
+        scope.positive(self.crown, "m", place="crown", or_zero=True)
+        if not scope.is_below(self.crown, self.radius, or_equal=True):
             raise KinobsError("is larger than the tyre's radius", "crown")
 
     def radii(self, scope: Scope) -> tuple[Expression, Expression]:

@@ -52,9 +52,9 @@ class ForceCurve(Part):
                 key: scope.positive(pair[index], "" if key.endswith("slip") else "N", place=f"{place}.{key}")
                 for key, pair in self
             }
-            if at["sliding_force"] > at["peak_force"]:
+            if not scope.is_below(self.sliding_force[index], self.peak_force[index], or_equal=True):
                 raise KinobsError(f"is above the peak force, {at['peak_force']:g} N", f"{place}.sliding_force")
-            if at["sliding_slip"] <= at["peak_slip"]:
+            if not scope.is_below(self.peak_slip[index], self.sliding_slip[index]):
                 raise KinobsError(f"must be above the peak slip, {at['peak_slip']:g}", f"{place}.sliding_slip")
         for load in (0.0, most_load):
             for key, value in self.per_load(scope, load)._asdict().items():
