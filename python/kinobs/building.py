@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from kinobs.cache import BINDING, entry, fingerprints
+from kinobs.cache import BINDING, entry, fingerprints, read_intact, seal
 from kinobs.catalog import model_path
 from kinobs.files import replacing
 from kinobs.logs.mapping import mapping_library
@@ -40,11 +40,12 @@ def build_with(
     if isinstance(model, str | os.PathLike):
         path = model_path(model)
         index = entry([str(path.resolve()), path.read_bytes(), repr(options), binding.read_bytes()], ".json")
-        if index.exists():
-            record = json.loads(index.read_bytes())
-            library = index.with_name(record["library"])
-            if library.exists() and fingerprints(record["data_files"]) == record["data_files"]:
-                return Observer(Interface.from_json(record["interface"]), library), record["notes"]
+        if content := read_intact(index):
+            record = json.loads(content)
+            interface, library = Interface.from_json(record["interface"]), index.with_name(record["library"])
+            libraries = [library, mapping_library(interface.mapping)] if interface.mapping else [library]
+            if all(map(read_intact, libraries)) and fingerprints(record["data_files"]) == record["data_files"]:
+                return Observer(interface, library), record["notes"]
     from kinobs.modelfile import load
 
     loaded = load(model)
@@ -53,8 +54,10 @@ def build_with(
     observer = load_bundle(bundle, binding)
     if index:
         record = {"library": observer.library.name, "interface": observer.interface.to_json(), "data_files": data_files}
+        content = json.dumps(record | {"notes": notes}).encode()
+        seal(index, content)
         with replacing(index) as file:
-            file.write(json.dumps(record | {"notes": notes}).encode())
+            file.write(content)
     return observer, notes
 
 
@@ -72,7 +75,7 @@ def ready_for_logs(bundle: Bundle) -> Bundle:
 
 
 def _compile_once(bundle: Bundle, binding: Path, library: Path) -> None:
-    if not library.exists():
+    if not read_intact(library):
         from kinobs.compiler import compile_library
 
         compile_library(bundle, binding, library)

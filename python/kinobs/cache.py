@@ -29,6 +29,25 @@ def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
     return folder / f"{digest.hexdigest()[:32]}{suffix}"
 
 
+def seal(path: Path, content: bytes) -> None:
+    """Record that the entry may hold `content`. Do so before it appears, as other processes may be looking for it."""
+    _seal_of(path, content).touch()
+
+
+def read_intact(path: Path) -> bytes | None:
+    """None if the entry is missing or damaged, as by a full disk or a power cut. Loading such a library would crash."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    return content if _seal_of(path, content).exists() else None
+
+
+def _seal_of(path: Path, content: bytes) -> Path:
+    """An empty file named by the checksum, so that processes that build the same entry at once cannot conflict."""
+    return path.with_name(f"{path.stem}.{hashlib.sha256(content).hexdigest()[:32]}")
+
+
 def fingerprints(paths: Iterable[str | Path]) -> dict[str, str]:
     """A digest of each of the files that still exist."""
     return {str(path): hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths if Path(path).is_file()}

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from kinobs.cache import read_intact, seal
 from kinobs.tools import run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
@@ -48,5 +49,6 @@ def compile_library(bundle: Bundle, binding: Path, library: Path) -> None:
                 folder / library.name,
             ]
         )
-        if not library.exists():  # Windows cannot replace one that is loaded
+        seal(library, (folder / library.name).read_bytes())
+        if not read_intact(library):  # Windows cannot replace one that is loaded
             (folder / library.name).replace(library)
