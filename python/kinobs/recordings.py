@@ -38,7 +38,20 @@ def read_recordings(logs: Logs, interface: Interface, *, with_truth: bool = Fals
 def read_recording(log: Log, interface: Interface, *, with_truth: bool = False) -> Recording:
     with open_steps(log, interface, with_truth) as steps:
         whole = gather(steps)
-    return Recording(log_name(log), whole.samples, whole.truth, [f"{log_name(log)}: {note}" for note in steps.notes()])
+    notes = steps.notes()
+    for signal, is_lost in zip(interface.inputs, lost_inputs(whole.samples, interface).T, strict=True):
+        if len(times := whole.samples.time[is_lost]):
+            duration = len(times) * interface.step
+            notes.append(f"The input '{signal.name}' is lost for {duration:.6g} s, first at {times[0]:.15g} s.")
+    return Recording(log_name(log), whole.samples, whole.truth, [f"{log_name(log)}: {note}" for note in notes])
+
+
+def lost_inputs(samples: Samples, interface: Interface) -> NDArray[np.bool_]:
+    """By step and input: whether it has had a finite value, but none for longer than its timeout."""
+    steps = np.arange(len(samples))[:, None]
+    latest = np.maximum.accumulate(np.where(np.isfinite(samples.inputs), steps, -1), axis=0)
+    timeouts = np.array([signal.timeout or np.inf for signal in interface.inputs])
+    return (latest >= 0) & (steps - latest > np.rint(timeouts / interface.step))
 
 
 def gather(steps: Steps) -> Chunk:

@@ -5,6 +5,11 @@
 
 #include KB_TEXT(KB_NAME(_mapping).c)
 
+KB_EXPORT size_t kb_mapper_size(void)
+{
+    return sizeof(KB_NAME(_mapper));
+}
+
 KB_EXPORT void kb_map(KB_NAME(_mapper) *mapper, KB_NAME(_inputs) *held, size_t count,
                       const KB_NAME(_channels) *channels, KB_NAME(_inputs) *inputs)
 {

@@ -67,6 +67,11 @@ def test_an_empty_column_and_a_sparse_log_are_noted():
     assert "'y' has no samples" in notes[0] and "only 2 rows for 1,001 steps" in notes[1]
 
 
+def test_a_log_that_is_merely_slower_than_the_step_is_not():
+    time = np.arange(11) / 10
+    assert aligned(time, time, time, interface(step=0.001, inputs={"u": ""}, sensors={"y": ""}))[1] == []
+
+
 @pytest.mark.parametrize(
     ("time", "message"),
     [

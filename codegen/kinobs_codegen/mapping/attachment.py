@@ -12,6 +12,7 @@ from kinobs_codegen.emit.sources import runtime_files, spelling
 from kinobs_codegen.errors import located, unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.interface import Bundle, ChannelMap, Interface, Signal
+from kinobs_codegen.mapping import overdue
 from kinobs_codegen.mapping.description import Mapping, parse_mapping
 from kinobs_codegen.mapping.rules import Result, Rules
 from kinobs_codegen.options import MappingFile
@@ -61,6 +62,13 @@ def _compiled(interface: Interface, rules: Rules) -> tuple[Interface, dict[str, 
         "interface": interface,
         "channels": list(channels.values()),
         "rules": rules,
+        "overdue": overdue,
+        "watched": [
+            (result.signal, raw)
+            for result in rules.results
+            if result.signal.timeout
+            for raw in rules.read_by(result.value)
+        ],
         **spelling(interface),
     }
     view["printer"] = _printed(rules, interface.precision)

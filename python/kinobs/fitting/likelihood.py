@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from kinobs.fitting.unknowns import Unknown, values_at
 from kinobs.observer import Observer
-from kinobs.recordings import Recording, is_settled
+from kinobs.recordings import Recording, is_settled, lost_inputs
 from kinobs.samples import Floats, Samples
+from kinobs_codegen.interface import Interface
 
 OUTLIER_SHARE, OUTLIER_WIDTH = 0.003, 3.0
 """A sample is Gaussian, or else from a Cauchy distribution this many deviations wide. However wild, it then pulls on
@@ -53,7 +54,7 @@ class Likelihood:
         self._observers = [Observer(observer.interface, observer.library) for _ in range(1 + len(unknowns))]
         for each in self._observers:
             each.set(observer.parameters)
-        self._chunks = [chunk for each in recordings for chunk in _chunks(each.samples, skip)]
+        self._chunks = [chunk for each in recordings for chunk in _chunks(each.samples, observer.interface, skip)]
         self.count = sum(int(chunk.counted.sum()) for chunk in self._chunks)
 
     def cost(self, offsets: Floats) -> float:
@@ -112,8 +113,10 @@ class Likelihood:
             yield np.where(is_sound, scores, _WILDEST), np.where(is_sound, log_variances, 0.0)
 
 
-def _chunks(samples: Samples, skip: float | None) -> Iterator[_Chunk]:
-    counted = samples.fresh & np.isfinite(samples.sensors) & is_settled(samples.time, skip)[:, None]
+def _chunks(samples: Samples, interface: Interface, skip: float | None) -> Iterator[_Chunk]:
+    """While an input is lost, the innovations say nothing about the model."""
+    is_fair = is_settled(samples.time, skip) & ~lost_inputs(samples, interface).any(axis=1)
+    counted = samples.fresh & np.isfinite(samples.sensors) & is_fair[:, None]
     for first in range(0, len(samples), _CHUNK_STEPS):
         rows = slice(first, first + _CHUNK_STEPS)
         yield _Chunk(samples[rows], first == 0, counted[rows])

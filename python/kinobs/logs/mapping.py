@@ -27,7 +27,7 @@ def _open(library: Path) -> tuple[Any, Any]:
     if not library.exists():
         raise KinobsError("the mapping has not been compiled; take the interface from kinobs.build", file=str(library))
     ffi = FFI()
-    ffi.cdef("void kb_map(void *, void *, size_t, const void *, void *);")
+    ffi.cdef("size_t kb_mapper_size(void); void kb_map(void *, void *, size_t, const void *, void *);")
     return ffi, ffi.dlopen(str(library))
 
 
@@ -40,7 +40,8 @@ class Mapper:
         self._record: np.dtype[Any] = np.dtype(
             [("values", structs.real_type(interface), shape), ("fresh", bool, shape)], align=True
         )
-        self._memory, self._held = np.zeros(1, self._record), np.zeros(1, structs.input_record(interface))
+        self._memory = np.zeros(self._c.kb_mapper_size() // 8 + 1, np.float64)
+        self._held = np.zeros(1, structs.input_record(interface))
         self._held["inputs"] = np.nan
         self.sampled = np.zeros(len(interface.inputs) + len(interface.sensors), bool)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs.clock import Clock
 from kinobs.logs.fileset import Log
+from kinobs.logs.holding import Hold
 from kinobs.logs.mapping import Mapper
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import Request, find_column, read_channels
@@ -19,6 +20,8 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
 
 CHUNK_STEPS = 1 << 16
+_SPARSE_SECONDS = 0.45
+"""Rows seem further apart than this if the milliseconds of a log of up to 2 kHz are taken for seconds."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Steps:
         self._timeline = read_channels(sources, interface.time_column, self._channels)
         self._blocks = iter(self._timeline)
         self._mapper = Mapper(interface, interface.mapping) if interface.mapping else None
-        self._held = np.full(len(interface.inputs), np.nan)
+        self._holds = [Hold(signal, interface.step) for signal in interface.inputs]
         self._sampled = np.zeros(len(self._channels), bool)
         self._next_step = self._row_count = self._repeats = self._first_repeat = 0
 
@@ -99,9 +102,8 @@ class Steps:
         return Chunk(samples, dict(zip(self.truth_names, values[count:], strict=True)), fraction)
 
     def _samples(self, time: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Samples:
-        count = len(self._held)
-        inputs = _hold(self._held, values[:count], fresh[:count])
-        self._held = inputs[:, -1].copy()
+        count = len(self._holds)
+        inputs = np.reshape([hold.held(values[k], fresh[k]) for k, hold in enumerate(self._holds)], (count, len(time)))
         return Samples(time, inputs.T, np.where(fresh[count:], values[count:], 0.0).T, fresh[count:].T)
 
     def _count_repeats(self, block: Block, seen: int) -> None:
@@ -126,7 +128,7 @@ class Steps:
                 f"in {self._repeats:,} of {self._row_count:,} rows, first in {self._timeline.place(self._first_repeat)}"
             )
             notes.append(f"The time repeats {where}. Of samples at one time, the last counts.")
-        if self._next_step > 20 * self._row_count:
+        if self._next_step > max(20, _SPARSE_SECONDS / self._interface.step) * self._row_count:
             steps = f"{self._next_step:,} steps of {self._interface.step:g} s"
             notes.append(f"The log has only {self._row_count:,} rows for {steps}. Is its time in seconds?")
         return notes
@@ -145,8 +147,3 @@ def _still_open(steps: NDArray[np.int64], winners: list[NDArray[np.intp]]) -> ND
     """The rows that lead in the last step, and the last row."""
     leading = {rows[-1] for rows in winners if len(rows) and steps[rows[-1]] == steps[-1]}
     return np.array(sorted(leading | {len(steps) - 1}))
-
-
-def _hold(before: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Floats:
-    latest = np.maximum.accumulate(np.where(fresh, np.arange(1, fresh.shape[1] + 1), 0), axis=1)
-    return np.take_along_axis(np.column_stack([before, values]), latest, axis=1)
