@@ -24,6 +24,8 @@ def test_single_steps_chunks_and_a_whole_log_give_the_same_bits(samples):
     steps = [stepped.step(sensors, inputs) for sensors, inputs in zip(samples.sensors, samples.inputs, strict=True)]
     for found, column in zip(zip(*steps, strict=True), (expected.status, expected.values, expected.stds), strict=True):
         assert np.array_equal(found, column)
+    assert np.array_equal([step.valid for step in steps], expected.valid)
+    assert np.array_equal([step.faults for step in steps], expected.faults)
 
 
 def test_a_reset_observer_is_as_new(samples):
@@ -50,6 +52,28 @@ def test_a_cached_observer_needs_neither_casadi_nor_a_compiler_and_an_edit_is_no
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True).strip() == "set()"
     path.write_text(text.replace('"5 ms"', '"4 ms"'), encoding="utf-8")
     assert build(path).interface.step == 0.004
+
+
+def test_damaged_files_in_the_cache_are_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("KINOBS_CACHE", str(tmp_path))
+    script = """if True:
+        import kinobs
+        from kinobs_codegen.options import MappingFile
+        options = kinobs.Options(mapping=MappingFile('signals.gyro1 = "2 * y"', "map.toml"))
+        print(kinobs.run("four_bar", {"t": [0, 0.005], "y": [1, 2]}, options).values.tolist())
+    """
+    expected = subprocess.check_output([sys.executable, "-c", script])
+    mapping, observer = sorted(
+        [*tmp_path.glob("*.so"), *tmp_path.glob("*.dll")], key=lambda path: -path.stat().st_mtime
+    )
+    (index,) = tmp_path.glob("*.json")
+    for path, content in (
+        (mapping, bytes(mapping.stat().st_size)),
+        (observer, observer.read_bytes()[:5000]),
+        (index, index.read_bytes().replace(b"0.005", b"0.001")),
+    ):
+        path.write_bytes(content)
+        assert subprocess.check_output([sys.executable, "-c", script]) == expected
 
 
 def test_generation_gives_the_same_bytes_in_another_process():

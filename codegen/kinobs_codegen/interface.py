@@ -68,6 +68,17 @@ class ChannelMap:
 
 
 @dataclass(frozen=True)
+class Attitude:
+    """Three coordinates of a joint, which have two forms for each rotation."""
+
+    coordinates: tuple[str, ...]
+    mirror: float | None = None
+    """For Euler angles, the sum of the middle angle's two forms. None for modified Rodrigues parameters."""
+    heading_speeds: tuple[str, ...] = ()
+    """Speeds along and across the first Euler angle, which change sign with the form."""
+
+
+@dataclass(frozen=True)
 class Interface:
     """The structs of `prefix`.h. Each holds reals in the order given here, then its flags:
 
@@ -99,6 +110,7 @@ class Interface:
     mapping: ChannelMap | None = None
     round_steps: int = 1
     """The covariance advances once in so many steps."""
+    attitudes: tuple[Attitude, ...] = ()
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
@@ -111,6 +123,10 @@ class Interface:
         if mapping := fields.get("mapping"):
             channels = tuple(Signal(**signal) for signal in mapping["channels"])
             fields["mapping"] = ChannelMap(channels, tuple(mapping["as_logged"]), mapping["digest"])
+        fields["attitudes"] = tuple(
+            Attitude(tuple(each["coordinates"]), each["mirror"], tuple(each["heading_speeds"]))
+            for each in fields.get("attitudes", ())
+        )
         return cls(**fields)
 
 

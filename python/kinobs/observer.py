@@ -28,12 +28,17 @@ void kb_report(const void *, size_t, const void *, const void *, void *);
 """
 
 
-class Step(NamedTuple):
-    """`values` and `stds` follow the interface's `estimates`."""
-
+class _StepTuple(NamedTuple):
     status: int
     values: NDArray[np.floating]
     stds: NDArray[np.floating]
+
+
+class Step(_StepTuple):
+    """Unpacks as `status, values, stds`. The arrays are a row of those of `Estimates`."""
+
+    valid: NDArray[np.bool_]
+    faults: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,7 @@ class Observer:
         self._inputs, self._sensors, self._fresh = (inputs[name][0] for name in ("inputs", "sensors", "fresh"))
         self._inputs[:] = [signal.value for signal in interface.inputs]
         self._values, self._stds = outputs["estimates"][0].T
+        self._valid, self._faults = outputs["valid"][0], outputs["faults"][0]
         self._step_arguments = self._handle, pointer(inputs), pointer(outputs)
         self.reset()
 
@@ -116,7 +122,9 @@ class Observer:
         self._fresh[...] = fresh
         if inputs is not None:
             self._inputs[...] = inputs
-        return Step(self._c.kb_step(*self._step_arguments), self._values.copy(), self._stds.copy())
+        step = Step(self._c.kb_step(*self._step_arguments), self._values.copy(), self._stds.copy())
+        step.valid, step.faults = self._valid.copy(), self._faults.copy()
+        return step
 
     def replay(self, samples: Samples) -> Estimates:
         return self._replay(samples, None, None)

@@ -11,6 +11,8 @@ from kinobs.shown import Shown
 from kinobs_codegen.interface import Interface
 
 Floats = NDArray[np.float64]
+_LARGEST_STD = 1e18
+"""Its variance is near the end of single precision."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class Samples:
 
 @dataclass(frozen=True)
 class Estimates(Shown):
-    """Columns follow the interface's `estimates`. `estimates["z1"]` and `estimates["z1_std"]` pick one by name."""
+    """Columns follow the interface's `estimates`.
+
+    `estimates["z1"]`, `estimates["z1_std"]`, `estimates["z1_valid"]` and `estimates["gyro1_fault"]` pick one by name.
+    """
 
     interface: Interface
     time: Floats
@@ -55,7 +60,14 @@ class Estimates(Shown):
         table: dict[str, NDArray[np.generic]] = {"t_s": self.time, "status": self.status}
         for index, signal in enumerate(self.interface.estimates):
             table[signal.name], table[f"{signal.name}_std"] = self.values[:, index], self.stds[:, index]
-        return table
+        table |= {f"{signal.name}_valid": self.valid[:, k] for k, signal in enumerate(self.interface.estimates)}
+        monitored = self.interface.inputs + self.interface.sensors
+        return table | {f"{signal.name}_fault": self.faults[:, k] for k, signal in enumerate(monitored)}
+
+    def known_stds(self, index: int) -> Floats:
+        """One estimate's deviations, with NaN where the observer had none and gave a huge number in its place."""
+        stds = self.stds[:, index].astype(float)
+        return np.where(stds < _LARGEST_STD, stds, np.nan)
 
     def __getitem__(self, name: str) -> NDArray[np.generic]:
         return self.columns()[name]

@@ -60,7 +60,7 @@ def test_a2ltool_finds_the_same_addresses_in_arm_firmware(precision, tmp_path):
     firmware = link(follow_guide(bundle, tmp_path), m, *CORTEX_M4, *unfinished)
     kinobs.write_a2l(tmp_path / m, firmware, tmp_path / "located.a2l")
     ours = addresses(tmp_path / "located.a2l")
-    signals = len(interface.inputs) + 2 * len(interface.sensors) + 3 * len(interface.estimates)
+    signals = 2 * len(interface.inputs) + 3 * len(interface.sensors) + 3 * len(interface.estimates)
     assert len(ours) == len(interface.parameters) + signals + len(kinobs.Status)
     assert ours == addresses(tmp_path / m / f"{m}.a2l", "--elffile", firmware, "--update", "ADDRESSES")
 

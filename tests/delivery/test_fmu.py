@@ -36,7 +36,6 @@ def assert_reproduces(result, estimates):
     """After a step, the outputs are for the time at which it began."""
     for name, column in list(estimates.columns().items())[1:]:
         assert np.array_equal(result[name][1:], column[:-1]), name
-    assert np.array_equal(result["angle_valid"][1:], estimates.valid[:-1, 0])
 
 
 @pytest.mark.parametrize("values", [{}, {"length": 1.05, "angle_rate_initial": 0.5}])

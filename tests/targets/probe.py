@@ -20,7 +20,7 @@ _HEADER = """
 #define PROBE_MODEL_HASH "{hash}"
 typedef struct {{ {real} sum; }} probe_observer, probe_parameters, probe_state;
 typedef struct {{ {real} u, y; bool y_fresh; }} probe_inputs;
-typedef struct {{ {real} out[2 * {estimates}]; bool valid[{estimates}]; }} probe_outputs;
+typedef struct {{ {real} out[2 * {estimates}]; bool valid[{estimates}], faults[2]; }} probe_outputs;
 extern const probe_parameters probe_default_parameters;
 void probe_init(probe_observer *observer, const probe_parameters *parameters);
 void probe_reset(probe_observer *observer, const probe_state *state);
@@ -41,7 +41,7 @@ uint32_t probe_step(probe_observer *observer, const probe_inputs *in, probe_outp
 """
 SUM = """
 observer->sum += in->y;
-out->out[0] = observer->sum, out->out[1] = in->u, out->valid[0] = in->y_fresh;
+out->out[0] = observer->sum, out->out[1] = in->u, out->valid[0] = in->y_fresh, out->faults[1] = !in->y_fresh;
 return in->y_fresh ? 0u : 8u;
 """
 MATHS = """

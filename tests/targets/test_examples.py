@@ -12,7 +12,7 @@ from targets.probe import MICROCONTROLLERS, needs
 
 
 def bits(estimates):
-    return [array.tobytes() for array in (estimates.status, estimates.values, estimates.stds, estimates.valid)]
+    return [getattr(estimates, name).tobytes() for name in ("status", "values", "stds", "valid", "faults")]
 
 
 @pytest.fixture(scope="module")

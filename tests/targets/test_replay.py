@@ -39,6 +39,7 @@ def test_a_log_fed_in_chunks_keeps_its_state_and_every_field(target):
     assert np.array_equal(whole["x0"], SUMS)
     assert np.array_equal(whole["x0_std"], SAMPLES.inputs[:, 0].astype(np.float32))
     assert np.array_equal(whole.valid[:, 0], SAMPLES.fresh[:, 0])
+    assert np.array_equal(whole["y_fault"], ~SAMPLES.fresh[:, 0])
     assert np.array_equal(whole.status, np.where(SAMPLES.fresh[:, 0], 0, 8))
 
 

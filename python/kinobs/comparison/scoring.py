@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from kinobs.observer import Observer, Trace
 from kinobs.recordings import Recording, is_settled
 from kinobs.samples import Floats
-from kinobs.summary import errors
+from kinobs.scoring import errors
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
 
@@ -43,8 +43,8 @@ def score_run(observer: Observer, recording: Recording, scored: Sequence[str], s
     length, parts = max(_CHUNK_BYTES // (16 * len(names) ** 2), 1), []
     for rows in (slice(first, first + length) for first in range(0, len(counted), length)):
         trace = observer.trace(recording.samples[rows], beliefs=bool(judged))
-        misses = {index: errors(trace.estimates, index, recording.truth[name][rows]) for name, index in judged.items()}
-        parts.append(_terms(trace, misses))
+        misses = errors(trace.estimates, {name: column[rows] for name, column in recording.truth.items()})
+        parts.append(_terms(trace, {index: misses[name] for name, index in judged.items()}))
     squares, innovations, nees, nis, diverged = (np.concatenate(each)[counted] for each in zip(*parts, strict=True))
     return RunScore(
         known_mean(squares[:, : len(scored)]),
@@ -61,7 +61,7 @@ def _terms(trace: Trace, misses: dict[int, Floats]) -> tuple[NDArray[Any], ...]:
     with np.errstate(all="ignore"):
         nees = _nees(trace, list(misses), table) if misses else np.full(len(table), np.nan)
         nis = trace.innovations**2 / trace.variances
-    return table**2, trace.innovations**2, nees, nis, trace.estimates.status & Status.DIVERGED.value
+        return table**2, trace.innovations**2, nees, nis, trace.estimates.status & Status.DIVERGED.value
 
 
 def _nees(trace: Trace, indices: list[int], misses: Floats) -> Floats:

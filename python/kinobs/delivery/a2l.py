@@ -103,3 +103,5 @@ def _outputs(interface: Interface, place: Place) -> Iterator[Entry]:
         yield struct.real(signal.field, "Estimate", signal.unit)
         yield struct.real(f"{signal.name}_std", "Standard deviation", signal.unit, is_signed=False)
     yield from (struct.flag(f"{signal.name}_valid", "A controller may act on it") for signal in interface.estimates)
+    for signal in interface.inputs + interface.sensors:
+        yield struct.flag(f"{signal.name}_fault", "It is lost, missing, stuck or faulty")

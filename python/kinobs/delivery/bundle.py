@@ -3,8 +3,8 @@
 from kinobs.delivery.a2l import a2l_text
 from kinobs.delivery.guide import guide_text
 from kinobs.delivery.self_test import self_test_files
+from kinobs.generation import observer_bundle
 from kinobs.modelfile import ModelSource, load
-from kinobs_codegen.emit.bundle import bundle
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.interface import Bundle
@@ -17,7 +17,7 @@ def generate(model: ModelSource, options: Options = DEFAULTS, *, self_test: bool
     model = load(model)
     with located(file=model.file):
         designed = design(model, options)
-        code = bundle(designed)
+        code = observer_bundle(designed)
         files = code.files | (self_test_files(designed, code) if self_test else {})
         files["GUIDE.md"] = guide_text(designed, code, self_test)
         files[f"{code.interface.prefix}.a2l"] = a2l_text(code.interface)

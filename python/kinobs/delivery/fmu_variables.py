@@ -26,7 +26,9 @@ def variables_of(interface: Interface, is_plant: bool) -> list[Variable]:
     status = Variable("status", "status", "output", "Integer")
     inputs = [Variable(s.name, f"inputs.{s.field}", "input", unit=s.unit, start=s.value) for s in interface.inputs]
     signals = _plant_signals(interface) if is_plant else _observer_signals(interface)
-    return list(_named_apart([status, *signals, *inputs, *_parameters(interface)]))
+    flags = [] if is_plant else [f"{each.name}_fault" for each in interface.inputs + interface.sensors]
+    faults = [Variable(flag, f"outputs.{flag}", "output", "Boolean") for flag in flags]
+    return list(_named_apart([status, *signals, *inputs, *_parameters(interface), *faults]))
 
 
 def _observer_signals(interface: Interface) -> Iterator[Variable]:

@@ -57,6 +57,7 @@ def table_writer(
 
 def _arrays(columns: Columns, nan_as_empty: bool) -> _Arrays:
     time, *others = (np.asarray(columns[name]) for name in columns)
+    others = [array.astype(np.uint8) if array.dtype == bool else array for array in others]  # flags are 0 or 1
     arrays = zip(columns, [np.round(time, decimals(time[0] if len(time) else 0)), *others], strict=True)
     return {name: (array, ~np.isnan(array) if nan_as_empty else None) for name, array in arrays}
 

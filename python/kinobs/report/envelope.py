@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.samples import Estimates, Floats
-from kinobs.summary import errors
+from kinobs.scoring import errors, in_nearest_form
 from kinobs_codegen.interface import Interface, Status
 
 Key = tuple[str, str]
-"""An estimate's or a sensor's name and which of its series, or "" and a flag's name."""
+"""An estimate's, an input's or a sensor's name and which of its series, or "" and a flag's name."""
 
 _MOST_SLICES = 4096
 _SLICES_IN_A_PAGE = 50_000
@@ -46,11 +46,15 @@ class Envelope:
 
 def _series(estimates: Estimates, truth: Mapping[str, Floats], scores: Floats | None) -> dict[Key, NDArray]:
     series: dict[Key, NDArray] = {("", str(flag.name)): estimates.status & int(flag) != 0 for flag in Status}
+    monitored = estimates.interface.inputs + estimates.interface.sensors
+    series |= {(signal.name, "fault"): column for signal, column in zip(monitored, estimates.faults.T, strict=True)}
+    misses, truth = errors(estimates, truth), in_nearest_form(estimates, truth)
     for index, signal in enumerate(estimates.interface.estimates):
-        value, spread = estimates.values[:, index], 3 * estimates.stds[:, index]
+        value, spread = estimates.values[:, index], 3 * estimates.known_stds(index)
         parts: dict[str, NDArray] = {"value": value, "lower": value - spread, "upper": value + spread}
+        parts["invalid"] = ~estimates.valid[:, index]
         if signal.name in truth:
-            parts |= {"truth": truth[signal.name], "error": errors(estimates, index, truth[signal.name])}
+            parts |= {"truth": truth[signal.name], "error": misses[signal.name]}
             parts["spread"] = spread
         series |= {(signal.name, part): values for part, values in parts.items()}
     if scores is not None:

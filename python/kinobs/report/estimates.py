@@ -58,6 +58,9 @@ class _Drawing:
         traces.append(self._line((name, "value"), "estimate", BLUE))
         if (name, "truth") in self._lows:
             traces.append(self._line((name, "truth"), "truth", ORANGE, width=2, dash="dot"))
+        if (is_invalid := self._highs[name, "invalid"] > 0).any():
+            middles = np.where(is_invalid, self._lows[name, "value"] / 2 + self._highs[name, "value"] / 2, np.nan)
+            traces.append(self._trace(middles, self._slice_s, name="not valid", line={"color": GREY, "width": 3}))
         return Plot(name, self._figure(traces, _with_unit(name, signal.unit)), follows_time=True)
 
     def error(self, signal: Signal) -> Plot:
@@ -77,8 +80,10 @@ class _Drawing:
         return Plot(sensor.name, drawn, follows_time=True)
 
     def status(self) -> Plot:
-        raised = [flag for flag in Status if self._highs["", str(flag.name)].any()]
-        bars = [self._flag_bars(flag) for flag in raised]
+        interface, colours = self._envelope.interface, {Status.CONVERGING: GREY, Status.DIVERGED: RED}
+        rows = [(("", str(flag.name)), str(flag.name), colours.get(flag, ORANGE)) for flag in Status]
+        rows += [((each.name, "fault"), f"{each.name}_fault", RED) for each in interface.inputs + interface.sensors]
+        bars = [self._bars(key, label, colour) for key, label, colour in rows if self._highs[key].any()]
         drawn = self._figure(bars, "", height=84 + 28 * max(1, len(bars)))
         drawn.update_layout(showlegend=False, barmode="overlay", yaxis={"autorange": "reversed", "fixedrange": True})
         if not bars:
@@ -86,13 +91,12 @@ class _Drawing:
             drawn.update_annotations(x=0.5, xref="paper", showarrow=False)
         return Plot("", drawn, wide=True, follows_time=True)
 
-    def _flag_bars(self, flag: Status) -> go.Bar:
-        edges = np.flatnonzero(np.diff(self._highs["", str(flag.name)], prepend=0, append=0)) * self._slice_s
-        colour = {Status.CONVERGING: GREY, Status.DIVERGED: RED}.get(flag, ORANGE)
+    def _bars(self, key: Key, label: str, colour: str) -> go.Bar:
+        edges = np.flatnonzero(np.diff(self._highs[key], prepend=0, append=0)) * self._slice_s
         return go.Bar(
             base=(self._start + edges[::2]).tolist(),
             x=edges[1::2] - edges[::2],
-            y=[flag.name] * (len(edges) // 2),
+            y=[label] * (len(edges) // 2),
             orientation="h",
             width=0.6,
             marker={"color": colour, "line": {"color": colour, "width": 1.5}},  # the outline shows a single step
@@ -122,7 +126,8 @@ class _Drawing:
         return self._trace(points, self._slice_s / 2, **style)
 
     def _trace(self, values: Floats, spacing: float, **style: Any) -> go.Scatter:
-        return go.Scatter(x0=self._start, dx=spacing, y=values.astype(np.float32), mode="lines", **style)
+        with np.errstate(over="ignore"):  # what has diverged beyond single precision is not drawn
+            return go.Scatter(x0=self._start, dx=spacing, y=values.astype(np.float32), mode="lines", **style)
 
 
 def _with_unit(name: str, unit: str) -> str:

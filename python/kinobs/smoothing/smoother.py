@@ -56,7 +56,7 @@ class Smoother(Observer):
         self._record = np.dtype({"names": list(shapes), "formats": formats, "itemsize": self._c.kb_record_size()})
 
     def smooth(self, samples: Samples, progress: Progress = silent) -> Estimates:
-        """Each step's estimates from all the samples. Its status is the filter's."""
+        """Each step's estimates from all the samples. Its status, validity and faults are the filter's."""
         samples = _undelayed(samples, self._delays)
         length = max(STRETCH_BYTES // self._record.itemsize, 1)
         stretches = [samples[first : first + length] for first in range(0, len(samples), length)]
@@ -88,6 +88,7 @@ class Smoother(Observer):
         smoothed = structs.unpack(self.interface, samples.time, estimates.status, outputs)
         is_sound = estimates.status & Status.DIVERGED.value == 0
         estimates.values[is_sound], estimates.stds[is_sound] = smoothed.values[is_sound], smoothed.stds[is_sound]
+        estimates.valid[...] &= np.isfinite(estimates.values) & np.isfinite(estimates.stds)
 
 
 def _undelayed(samples: Samples, delays: Sequence[int]) -> Samples:
@@ -103,8 +104,9 @@ def _smooth_posteriors(records: NDArray[Any], status: NDArray[np.uint32], after:
     posteriors, predictions = beliefs_in(records["posterior"]), beliefs_in(records["prediction"])
     own = np.concatenate([posteriors.x[:, None], posteriors.p, records["prior"][:, None]], axis=1)
     following = np.concatenate([own[1:], own[-1:] if after is None else after[None]])
-    # Nothing is carried back over a restart, or over a sample that set the state outright.
-    is_linked = (status & Status.DIVERGED.value == 0) & (following[:, -1] == records["stored"]).all(axis=1)
+    # Nothing is carried back over a restart, a prediction without its input, or a sample that set the state outright.
+    is_linked = status & (Status.DIVERGED | Status.LOST_INPUT).value == 0
+    is_linked &= (following[:, -1] == records["stored"]).all(axis=1)
     is_linked &= np.isfinite(following).all(axis=(1, 2))
     is_linked[-1] &= after is not None
     gain, news = np.zeros_like(predictions.p), Change(np.zeros_like(own[:, 0, :, None]), np.zeros_like(predictions.p))
