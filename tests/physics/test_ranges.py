@@ -5,6 +5,7 @@ from math import inf
 import pytest
 
 import kinobs
+from kinobs.report.findings import findings_results
 from kinobs_codegen.model.variants import plant, with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
@@ -65,6 +66,10 @@ def gearbox(**keys):
         (0, {"hinge": {"stiffness": "5 * (1 + p)"}}, (-1, inf)),
         (-2, {"hinge": {"stiffness": "p"}}, (-inf, inf)),
         (2, {"hinge": {"stiffness": 3, "rest": "p", "drive": "p"}}, (-inf, inf)),
+        (2, {"hinge": {"drive": "p * (0.3 - angle)"}}, (0, inf)),
+        (0, {"hinge": {"drive": "p * angle_rate"}}, (-inf, inf)),
+        (0.1, {"hinge": {"drive": "-3 * sin(angle - p)"}}, (-inf, inf)),
+        (2, {"states": {"lag": "p * (angle - lag)"}}, (0, inf)),
         (-2, output("angle / p"), (-inf, -0.1)),
         (2, output("1 / (p * (2 + angle))"), (0.1, inf)),
         (2, output("1 / (p + 0.001 * angle_rate)"), (0.1, inf)),
@@ -130,3 +135,9 @@ def test_the_option_keeps_range_and_save_and_the_truth_may_leave_the_range():
     assert ranges(model)["p"] == (1, inf)
     assert not model.parameters["p"].save
     assert float(resolve(plant(model)).mechanism.bodies["arm"].mass) == 0.5
+
+
+def test_check_shows_the_range():
+    model = pendulum({"value": "2 kg", "save": False}, {"mass": "p"}, simulation={"duration": 0.1})
+    (table,) = (each for each in findings_results(kinobs.check(model)).tables if each.title == "Estimated parameters")
+    assert table.rows == [["p", 2, 0.1, None, "kg", "no"]]

@@ -9,6 +9,7 @@ from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.rehearsal import Rehearsal
 from kinobs_codegen.filters.settings import settle
 from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model.forces import Spring, Stop
@@ -84,6 +85,7 @@ def require_sound(result: Design) -> None:
     )
     jacobian, closes = stability.linearise(result.reduced, drawn, initial)
     if not closes:
+        _require_no_lock(result)
         moved = [
             f"{e.name} = {x:.4g}"
             for e, x in zip(result.settings.elements[: result.transition.positions], initial, strict=False)
@@ -105,6 +107,13 @@ def require_sound(result: Design) -> None:
         if result.rounds:
             sensors, _ = stability.linearise(reduced, drawn, state, reduced.measurements)
             Rehearsal(result.rounds, result.settings, rates, sensors).require_sound(when)
+
+
+def _require_no_lock(result: Design) -> None:
+    initial = dict(zip(result.reduced.names, result.settings.initial(), strict=True))
+    for gimbal in gimbals(result.system, result.reduced.parametrisation.loops.tree):
+        if gimbal.is_near(angle := initial.get(gimbal.middle.name, gimbal.middle.drawn)):
+            raise KinobsError(f"the start is near {gimbal.describe(angle)}", f"joints.{gimbal.middle.joint}")
 
 
 def against_stops(result: Design) -> tuple[Floats, Reduced] | None:

@@ -36,7 +36,7 @@ class Axes:
 
     def __init__(self, system: System, tree: Tree, sources: Mapping[str, str] | None = None) -> None:
         """`sources` says what determines each coordinate that is not free. Angles of different sources do not add."""
-        self._system, self._tree, self._sources = system, tree, sources or {}
+        self.system, self._tree, self._sources = system, tree, sources or {}
         self._clusters = _clusters(system, tree)
         self.of: dict[Node, Floats] = {tree.ground: np.eye(3)}
         self.turns: dict[Node, Turn] = {}
@@ -74,11 +74,11 @@ class Axes:
 
     def _main_arm(self, node: Node, axis: Floats) -> Floats:
         """The arm that is best laid along a local axis: to the next joint, or else to a centre of mass."""
-        tree, mechanism = self._tree, self._system.mechanism
+        tree, mechanism = self._tree, self.system.mechanism
         points = [child.anchor for child in tree.nodes if child.parent is node]
         points += [cut.joint.at for cut in tree.cuts if node in (cut.end, tree.carriers[cut.joint.child])]
         points += [body.centre for name, body in mechanism.bodies.items() if tree.carriers[name] is node]
-        arms = (self._system.scope.nominal_of(point - node.anchor) for point in points)
+        arms = (self.system.scope.nominal_of(point - node.anchor) for point in points)
         return next((arm for arm in arms if np.linalg.norm(np.cross(arm, axis)) > 1e-9), np.zeros(3))
 
 

@@ -12,6 +12,7 @@ from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.blocks import SMALL_BLOCK, Block, solve, solve_blocks, split, volume
 from kinobs_codegen.mechanics.closed_forms import NEAR_SINGULAR, closed_form
 from kinobs_codegen.mechanics.closures import Equation, derivatives
+from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.mechanics.memory import Memory
 from kinobs_codegen.mechanics.pivots import reachable_poses, safe_pivots
@@ -30,7 +31,7 @@ class Closure(NamedTuple):
     definitions: list[tuple[ca.SX, ca.SX]]
     """Pose symbols and their values, each in terms of the other variables and those before it."""
     margins: list[ca.SX]
-    """One is below zero where a block is nearly singular, on another branch than drawn, or not closed."""
+    """One is below zero where a block is nearly singular, on another branch or not closed, or a gimbal locks."""
 
 
 class LoopSolver:
@@ -38,6 +39,7 @@ class LoopSolver:
         self, equations: list[Equation], names: list[str], pose: Pose, probe: Probe, groups: list[Group]
     ) -> None:
         self.names, self._pose, self._probe = names, pose, probe
+        self._mapped = {name for group in groups if group.mobility == 1 for name in group.names} - set(names)
         unknown = [symbol for name in names for symbol in pose.symbols_of(name)]
         equations = [equation for equation in equations if any(uses(equation.residual, unknown))]
         self.residuals = stack(equation.residual for equation in equations)
@@ -56,7 +58,7 @@ class LoopSolver:
         return self._at(in_powers_of(stack(self._held.values()), self._curvature), rates)
 
     def positions(self, memory: Memory, scales: Mapping[str, float], size: float, precision: str) -> Closure:
-        closure = Closure([], [])
+        closure = Closure([], self._gimbal_margins())
         for block in self._blocks:
             names, residuals = [self.names[column] for column in block.columns], self.residuals[block.rows]
             slopes = self._slopes[block.rows, block.columns]
@@ -81,6 +83,15 @@ class LoopSolver:
         """The variables that have no closed form, and so take Newton steps."""
         blocks = [(self.residuals[block.rows], [self.names[i] for i in block.columns]) for block in self._blocks]
         return [name for block in blocks if not closed_form(*block, self._pose, self._probe) for name in block[1]]
+
+    def _gimbal_margins(self) -> list[ca.SX]:
+        """A loop with one freedom is followed along its curve, which passes a lock or ends before it."""
+        pose, margins = self._pose, []
+        for gimbal in gimbals(pose.axes.system, pose.tree):
+            if (name := gimbal.middle.name) not in self._mapped:
+                in_variable = gimbal._replace(lock=pose.variable(name, gimbal.lock, {}))
+                margins.append(in_variable.margin(pose.cos[name], pose.sin[name]))
+        return margins
 
     def _at(self, expression: ca.SX, rates: Mapping[str, Expression]) -> ca.SX:
         return ca.substitute(expression, stack(self._held.values()), stack(rates.get(name, 0) for name in self._held))

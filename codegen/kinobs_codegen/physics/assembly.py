@@ -70,7 +70,7 @@ def _body(scope: Scope, body: Body, place: str) -> RigidBody:
         raise KinobsError("'inertia_about' needs 'inertia'", place)
     if body.inertia is not None:
         with located(f"{place}.inertia"):
-            inertia = _inertia(scope, body.inertia)
+            inertia = inertia_tensor(scope, body.inertia)
         if body.inertia_about is not None:
             inertia -= point_inertia(
                 mass, centre - scope.vector(body.inertia_about, "m", place=f"{place}.inertia_about")
@@ -78,7 +78,7 @@ def _body(scope: Scope, body: Body, place: str) -> RigidBody:
     return RigidBody(mass, centre, tidy(inertia))
 
 
-def _inertia(scope: Scope, given: Inertia) -> ca.SX:
+def inertia_tensor(scope: Scope, given: Inertia) -> ca.SX:
     def moment(value: Any) -> ca.SX:
         return scope.scalar(value, "kg m^2")
 

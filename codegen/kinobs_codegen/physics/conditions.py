@@ -8,7 +8,7 @@ import numpy as np
 
 from kinobs_codegen.graphs import function_of, uses
 from kinobs_codegen.model.base import GROUND
-from kinobs_codegen.model.forces import Cylinder, Spring, Stop
+from kinobs_codegen.model.forces import Actuator, Cylinder, Spring, Stop
 from kinobs_codegen.model.geometry import Intersection, Polar
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.physics.motion import Frame, Motion, Travel, Wrench, ground_frame
@@ -37,14 +37,17 @@ class Condition(NamedTuple):
 
     value: ca.SX
     is_singular: bool
+    is_presumed: bool = False
+    """It counts only if it is above zero at the nominal values, since the model may mean it to have either sign."""
 
 
 def conditions(system: System) -> list[Condition]:
     """They use the system's variables, and symbols for the motion that are zero at rest in the drawn pose."""
     scene = system.scene(_any_motion(system))
     found = [*_of_bodies(system), *_of_joints(system), *_of_keys(scene), *_of_assemblies(system)]
+    restoring = list(_of_restoring_laws(scene))
     found += _of_operations(stack([*_laws(scene), *(condition.value for condition in found)]))
-    return [part for condition in found for part in _factors(condition) if not part.value.is_constant()]
+    return [part for condition in found + restoring for part in _factors(condition) if not part.value.is_constant()]
 
 
 def _any_motion(system: System) -> Motion:
@@ -144,6 +147,19 @@ def _of_keys(scene: Scene) -> Iterator[Condition]:
             yield Condition(scene.scalar(part.free_length), False)
 
 
+def _of_restoring_laws(scene: Scene) -> Iterator[Condition]:
+    """The stiffness and damping of an effort that is written as an expression, and the decay rate of a state."""
+    laws = [(scene.system.states[name].rate(scene), scene.lookup(name)) for name in scene.model.states]
+    efforts = [(name, joint.drive) for name, joint in scene.model.joints.items() if isinstance(joint, OneAxis)]
+    efforts += [
+        (each.joint, each.value) for each in scene.model.forces.values() if isinstance(each, Actuator) and each.joint
+    ]
+    for name, effort in efforts:
+        if not scene.system.mechanism.coordinates[name].prescribed:
+            laws += [(scene.scalar(effort), ca.symvar(travel)[0]) for travel in scene.coordinate(name)[:2]]
+    yield from (Condition(ca.densify(-ca.jacobian(law, by)), False, is_presumed=True) for law, by in laws)
+
+
 def _of_assemblies(system: System) -> Iterator[Condition]:
     for low, high, or_equal in system.model.inequalities:
         yield Condition(system.scope.scalar(high) - system.scope.scalar(low), not or_equal)
@@ -176,4 +192,4 @@ def _factors(condition: Condition) -> Iterator[Condition]:
             elif value.is_op(ca.OP_ADD) and ca.is_equal(value.dep(0), value.dep(1)):
                 waiting.append(value.dep(0))
             else:
-                yield Condition(value, condition.is_singular)
+                yield condition._replace(value=value)

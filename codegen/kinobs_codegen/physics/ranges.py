@@ -29,7 +29,7 @@ def with_ranges(system: System) -> System:
     if not estimated:
         return system
     symbols = [state.symbol for state in estimated.values()]
-    distinct = {(each.value.element_hash(), each.is_singular): each for each in conditions(system)}.values()
+    distinct = {(each.value.element_hash(), *each[1:]): each for each in conditions(system)}.values()
     curves = [_Curve(system, estimated, each) for each in distinct if any(uses(each.value, symbols))]
     ends = {name: list(state.range) for name, state in estimated.items()}
     limits = [curve.limits() for curve in curves]
@@ -53,7 +53,7 @@ class _Curve:
     """A condition's value against the estimated parameters."""
 
     def __init__(self, system: System, estimated: dict[str, State], condition: Condition) -> None:
-        self._system, self._is_singular = system, condition.is_singular
+        self._system, self._is_singular, self._is_presumed = system, condition.is_singular, condition.is_presumed
         is_used = uses(condition.value, [state.symbol for state in estimated.values()])
         self._states = {name: state for (name, state), used in zip(estimated.items(), is_used, strict=True) if used}
         symbols = ca.symvar(condition.value)
@@ -69,7 +69,9 @@ class _Curve:
         self._motions = [start, *(start + shifts * moves * SPREAD * (1 + np.abs(start)) if moves.any() else ())]
 
     def limits(self) -> list[_Limit]:
-        found = []
+        found: list[_Limit] = []
+        if self._is_presumed and not self._at(self._motions[0], {})[0] > 0:
+            return found
         for name, state in self._states.items():
             if self._is_singular or self._system.model.parameters[name].range is None:
                 for side in (0, 1):

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from kinobs.checking.paths import Path
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.model.geometry import Polar
 from kinobs_codegen.model.joints import Revolute
+from kinobs_codegen.physics.inertias import impossible_inertias
 from kinobs_codegen.physics.system import System
 
 
@@ -17,10 +16,7 @@ def doubts(design: Design, motion: Path | None) -> Iterator[str]:
     for place, value in _angles(system):
         if isinstance(value, float) and abs(value) > math.tau + 1e-2:
             yield f'{place} is {value:g} rad, more than a turn. For degrees write "{value:g} deg".'
-    for name, body in system.mechanism.bodies.items():
-        moments = np.linalg.eigvalsh(system.scope.nominal_of(body.inertia).reshape(3, 3))
-        if moments[0] < -1e-9 * np.abs(moments).max():
-            yield f"bodies.{name} has a negative inertia about its centre: 'inertia' is too small for 'inertia_about'."
+    yield from impossible_inertias(system)
     for name, value in zip(design.outputs, design.reduced.outputs.value.nonzeros(), strict=True):
         if value.is_constant():
             yield f"outputs.{name} is a constant. A point's name means where it is drawn; position(body, point) moves."

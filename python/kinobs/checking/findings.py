@@ -46,9 +46,20 @@ class Range:
 
 
 @dataclass(frozen=True)
+class EstimatedParameter:
+    name: str
+    unit: str
+    value: float
+    range: tuple[float, float]
+    """What its estimate stays within; infinite where it is open."""
+    is_saved: bool
+
+
+@dataclass(frozen=True)
 class SingularPose:
-    kind: Literal["dead point", "branch point"]
-    """At a dead point `coordinate` reverses. At a branch point the loop could go on in more than one way."""
+    kind: Literal["dead point", "branch point", "gimbal lock"]
+    """At a dead point `coordinate` reverses. At a branch point the loop could go on in more than one way.
+    In gimbal lock the axes before and after `coordinate` line up."""
     coordinate: str
     pose: Pose
 
@@ -91,6 +102,7 @@ class Findings(Shown):
     freedoms: list[Freedom]
     loops: list[Loop]
     ranges: list[Range]
+    parameters: list[EstimatedParameter]
     singular_poses: list[SingularPose]
     stiffness: Stiffness | None
     in_motion: Observability | None

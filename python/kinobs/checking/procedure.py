@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinobs.checking import reach, structure
 from kinobs.checking.doubts import doubts
-from kinobs.checking.findings import Findings, Observability, Stiffness
+from kinobs.checking.findings import EstimatedParameter, Findings, Observability, SingularPose, Stiffness
 from kinobs.checking.observability import observability
 from kinobs.checking.paths import Columns, Lineariser, Path, rest_of
 from kinobs.checking.stiffness import stiffness_of
@@ -16,6 +17,7 @@ from kinobs.simulation import true_motion
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import draft, require_sound
+from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
@@ -40,6 +42,7 @@ class _Inspection:
         self._lineariser, system = Lineariser(self._design), self._design.system
         duration = system.scope.positive(model.simulation.duration, "s", place="simulation.duration")
         self._steps = int(np.clip(round(duration / system.step), 1, MOST_STEPS))
+        self._gimbals = list(gimbals(system, self._design.reduced.parametrisation.loops.tree))
         self._warnings: list[str] = []
         self._notes: list[str] = []
 
@@ -61,7 +64,12 @@ class _Inspection:
             freedoms=structure.freedoms(reduced),
             loops=structure.loops_of(reduced),
             ranges=reach.ranges(reduced.parametrisation, sweeps, values),
-            singular_poses=[pose for sweep in sweeps for pose in sweep.singular_poses()],
+            parameters=[
+                EstimatedParameter(name, state.unit, state.value, state.range, system.model.parameters[name].save)
+                for name, state in system.states.items()
+                if name in system.model.parameters
+            ],
+            singular_poses=[*(pose for sweep in sweeps for pose in sweep.singular_poses()), *self._locks()],
             stiffness=stiffness,
             in_motion=in_motion,
             at_rest=at_rest,
@@ -73,6 +81,11 @@ class _Inspection:
             ],
             notes=self._notes,
         )
+
+    def _locks(self) -> Iterator[SingularPose]:
+        for gimbal in self._gimbals:
+            name = gimbal.middle.name
+            yield from (SingularPose("gimbal lock", name, {name: lock}) for lock in gimbal.locks())
 
     def _rigid(self) -> Reduced:
         """The mechanism with its loops closed, even if the filter lets them open."""
@@ -97,17 +110,32 @@ class _Inspection:
         return truth.values, path[:usable] if usable else None
 
     def _usable_steps(self, path: Path, values: Columns) -> int:
-        """Up to a derivative that is not finite, or an attitude that the truth restates the short way round."""
+        """Up to a derivative that is not finite, a gimbal lock, or an attitude that the truth restates."""
         is_broken = ~np.isfinite(np.concatenate([path.dynamics, path.sensors], axis=1)).all(axis=(1, 2))
-        if is_broken.any():
-            when = path.time[is_broken.argmax()]
+        is_locked = self._near_lock(path, values)
+        if (is_broken & ~is_locked).any():
+            when = path.time[(is_broken & ~is_locked).argmax()]
             self._warnings.append(
                 f"A force or a sensor has no finite derivative at t = {when:g} s, as sqrt(0) has none."
             )
+        is_broken |= is_locked
         for name, coordinate in self._design.system.mechanism.coordinates.items():
             if coordinate.kind == "attitude" and name in self._design.reduced.positions:
                 is_broken[1:] |= np.abs(np.diff(values[name])) > np.pi
         return int(is_broken.argmax()) if is_broken.any() else len(is_broken)
+
+    def _near_lock(self, path: Path, values: Columns) -> NDArray[np.bool_]:
+        """From the first step near a gimbal lock on. There the angles' rates have no bound, whatever the step."""
+        is_locked = np.zeros(len(path.time), bool)
+        for gimbal in self._gimbals:
+            angles = values[gimbal.middle.name]
+            if (is_near := gimbal.is_near(angles)).any():
+                first = int(is_near.argmax())
+                self._warnings.append(
+                    f"At t = {path.time[first]:g} s the simulated motion nears {gimbal.describe(angles[first])}."
+                )
+                is_locked[first:] = True
+        return is_locked
 
     def _at_rest(self) -> Observability | None:
         try:

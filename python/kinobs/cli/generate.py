@@ -1,12 +1,16 @@
+import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, with_options
 from kinobs_codegen.options import Options
+
+if TYPE_CHECKING:
+    from kinobs_codegen.model.model import Model
 
 
 @with_options
@@ -30,10 +34,12 @@ def command(
         from kinobs.files import write_bundle
         from kinobs.generation import generate_plant
 
-        bundle = generate_plant(model, options) if plant else generate(model, options, self_test=self_test)
+        loaded, warnings = _loaded(model, options)
+        bundle = generate_plant(loaded, options) if plant else generate(loaded, options, self_test=self_test)
         paths = write_bundle(bundle, out, force=force)
+    _warn(warnings)
     if as_json:
-        print_json({"files": [str(path) for path in paths], **asdict(bundle.interface)})
+        print_json({"files": [str(path) for path in paths], "warnings": warnings, **asdict(bundle.interface)})
     else:
         first = f"{bundle.interface.prefix}.h and main.c" if plant else "GUIDE.md"
         say(f"Wrote {len(paths)} files to {out}. Start with {first}.")
@@ -43,9 +49,29 @@ def _write_fmu(model: str, out: Path, options: Options, plant: bool, keep: list[
     with showing_progress("Generating"):
         from kinobs.delivery.fmu import write_fmu
 
-        out, binary = write_fmu(model, out, options, plant=plant, keep=keep)
+        loaded, warnings = _loaded(model, options)
+        out, binary = write_fmu(loaded, out, options, plant=plant, keep=[model, *keep])
+    _warn(warnings)
     if as_json:
-        print_json({"files": [str(out)], "binary": binary})
+        print_json({"files": [str(out)], "binary": binary, "warnings": warnings})
     else:
         holds = f"a binary for {binary}" if binary else "no binary, as no C compiler was found"
         say(f"Wrote {out}, with the sources and {holds}.")
+
+
+def _loaded(model: str, options: Options) -> tuple["Model", list[str]]:
+    """The model, and the warnings about it."""
+    from kinobs.modelfile import load
+    from kinobs_codegen.errors import located
+    from kinobs_codegen.model import variants
+    from kinobs_codegen.physics.inertias import impossible_inertias
+    from kinobs_codegen.physics.system import resolve
+
+    loaded = load(model)
+    with located(file=loaded.file):
+        return loaded, list(impossible_inertias(resolve(variants.with_options(loaded, options))))
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.checking.findings import Findings, Freedom, Loop, Observability, Range, Stiffness
+    from kinobs.checking.findings import EstimatedParameter, Findings, Freedom, Loop, Observability, Range, Stiffness
 
 _METHODS = {"map": "a fitted map", "closed form": "closed forms", "newton": "Newton steps"}
 _POSE_LENGTH = 4
@@ -69,8 +69,10 @@ def _tables(findings: "Findings") -> Iterator[Table]:
     headings = ["Closed by", "Constraints", "Redundant", "Solved by"]
     yield Table("Loops", headings, [_loop_row(loop) for loop in findings.loops])
     yield Table("Ranges of motion", ["Coordinate", "Can move", "Simulated"], [_range_row(r) for r in findings.ranges])
+    headings = ["Parameter", "Value", "At least", "At most", "Unit", "Saved"]
+    yield Table("Estimated parameters", headings, [_parameter_row(each) for each in findings.parameters])
     poses: list[list[Cell]] = [
-        [each.kind + f" of {each.coordinate}" * (each.kind == "dead point"), _pose(each.pose, each.coordinate, units)]
+        [each.kind + f" of {each.coordinate}" * (each.kind != "branch point"), _pose(each.pose, each.coordinate, units)]
         for each in findings.singular_poses
     ]
     yield Table("Singular poses", ["Kind", "Where"], poses)
@@ -103,6 +105,11 @@ def _range_row(found: "Range") -> list[Cell]:
     if reach and found.held:
         reach += f", with {', '.join(found.held)} as drawn"
     return [found.coordinate, reach, _span(found.simulated, found.unit)]
+
+
+def _parameter_row(found: "EstimatedParameter") -> list[Cell]:
+    ends = (end if math.isfinite(end) else None for end in found.range)
+    return [found.name, found.value, *ends, found.unit, "yes" if found.is_saved else "no"]
 
 
 def _span(ends: tuple[float, float] | None, unit: str) -> str | None:
