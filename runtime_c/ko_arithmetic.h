@@ -125,6 +125,24 @@ KO_INLINE uint32_t ko_nearest_bits(ko_real x)
     return (uint32_t)ko_to_bits(x + KO_ROUNDER);
 }
 
+/* x less a whole number near it, exactly, for any finite x. */
+KO_INLINE ko_real ko_less_whole(ko_real x)
+{
+    const ko_real shift = ko_copysign(KO_WHOLE, x);
+    return x - ((x + shift) - shift);
+}
+
+/* count scale (head + tail), less a whole number, where `count` is whole and `tail` is what `head` rounds off. In single
+ * precision, each product's rounding error is recovered, so the result is as good as one from 48 bits. */
+KO_INLINE ko_real ko_fraction(ko_real count, ko_real scale, ko_real head, ko_real tail)
+{
+    const ko_real rate = scale * head;
+    const ko_real rate_error = ko_fma(scale, tail, ko_fma(scale, head, -rate));
+    const ko_real part = ko_less_whole(rate);
+    const ko_real product = count * part;
+    return ko_less_whole(product) + ko_fma(count, rate_error, ko_fma(count, part, -product));
+}
+
 KO_INLINE ko_real ko_floor(ko_real x)
 {
     ko_real whole = x;
@@ -136,6 +154,31 @@ KO_INLINE ko_real ko_floor(ko_real x)
         }
     }
     return whole;
+}
+
+/* Whether the compiler has kept the arithmetic as written. Volatile hides the operands, and leaves it free to rewrite
+ * each expression as its flags allow. */
+KO_FUNCTION bool ko_arithmetic_is_sound(void)
+{
+    const volatile ko_real quarter = KO_REAL(0.25);
+    const volatile ko_real above_one = KO_REAL(1.0) + KO_EPSILON;
+    const volatile ko_real below_one = KO_REAL(1.0) - KO_EPSILON;
+    const volatile ko_real five = KO_REAL(5.0);
+    const volatile ko_real three = KO_REAL(3.0);
+    const ko_real divisor = three;
+    const volatile ko_real quotient = five / divisor;
+    const volatile ko_real not_a_number = ko_from_bits(~(ko_word)0U);
+    const volatile ko_real infinity = ko_from_bits(ko_to_bits(KO_LARGEST) + 1U);
+    const ko_real first = above_one;
+    const ko_real second = below_one;
+    const ko_real times_zero = not_a_number * KO_REAL(0.0);
+    uint32_t faults = (ko_nearest(quarter) != KO_REAL(0.0)) ? 1U : 0U; /* reassociation */
+    faults |= (((first * second) - KO_REAL(1.0)) != KO_REAL(0.0)) ? 1U : 0U; /* contraction */
+    faults |= ((five / KO_REAL(3.0)) != quotient) ? 1U : 0U; /* a reciprocal for a division */
+    faults |= ko_is_nan(times_zero) ? 0U : 1U;
+    faults |= ko_is_finite(not_a_number) ? 1U : 0U;
+    faults |= ko_is_finite(infinity) ? 1U : 0U;
+    return faults == 0U;
 }
 
 #endif

@@ -21,8 +21,17 @@
 #error "Compile the observer without excess precision: on 32-bit x86, add -msse2 -mfpmath=sse."
 #endif
 
-/* Only ko_fma may fuse. Clang disregards this under an explicit -ffp-contract=fast, and gives no way to tell. */
+/* Only ko_fma may fuse. Clang defines no macro for the parts of -ffast-math, so they are switched off here as far as its
+ * version and target allow. ko_arithmetic_is_sound notices what is left, such as an explicit -ffp-contract=fast. */
 #if defined(__clang__)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma float_control(precise, on)
+#pragma clang diagnostic pop
+#if __clang_major__ >= 13
+#pragma clang fp reassociate(off)
+#endif
 #pragma STDC FP_CONTRACT OFF
 #elif defined(__GNUC__)
 #pragma GCC optimize("fp-contract=off")
@@ -30,7 +39,8 @@
 #pragma GCC optimize("no-schedule-insns", "no-tree-ter", "no-tree-sink", "no-tree-pre", "no-gcse", "no-code-hoisting")
 /* An unrolled loop is quicker than the call to memset or memcpy that this would put in its place. */
 #pragma GCC optimize("no-tree-loop-distribute-patterns")
-/* GCC 12 may index an array in a loop from address zero, take that for a null pointer, and drop what follows. */
+/* GCC 12 may index an array in a loop from address zero, take that for a null pointer, and drop what follows:
+ * GCC bug 110702. */
 #pragma GCC optimize("no-delete-null-pointer-checks")
 #elif defined(_MSC_VER)
 #pragma fp_contract(off)

@@ -62,6 +62,15 @@ static void test_only_ko_fma_fuses(void)
     CHECK(ko_fma(above, below, KO_REAL(-1.0)) == (KO_DOUBLE ? KO_REAL(0.0) : -KO_EPSILON * KO_EPSILON));
 }
 
+/* 2^22 - 1 times 7.25 / 1000 is 30408.69675. */
+static void test_a_fraction_keeps_its_digits(void)
+{
+    const ko_real head = (ko_real)0.001f;
+    const ko_real found = ko_fraction(KO_REAL(4194303.0), KO_REAL(7.25), head, (ko_real)(0.001 - (double)head));
+    CHECK(ko_abs(ko_less_whole(found - KO_REAL(0.69675))) < KO_REAL(1e-6));
+    CHECK(ko_less_whole(KO_REAL(-4194304.5)) == KO_REAL(-0.5));
+}
+
 int main(void)
 {
     for (int i = 0; i < EDGES; i++) {
@@ -71,6 +80,8 @@ int main(void)
         }
     }
     test_rounding();
+    test_a_fraction_keeps_its_digits();
     test_only_ko_fma_fuses();
+    CHECK(ko_arithmetic_is_sound());
     return failures;
 }
