@@ -84,12 +84,34 @@ typedef struct {
     ko_real std[KO_ESTIMATES];
 } ko_estimates;
 
+KO_INLINE uint64_t ko_clock(const ko_core *core)
+{
+    return core->steps;
+}
+
+/* A real cannot count steps for long, so the kernels take their number in two digits. Those last for 2^44 steps. */
+#define KO_CLOCK_BITS 22U
+#define KO_CLOCK_RADIX 0x400000U
+
+KO_INLINE ko_real ko_low_digit(uint64_t steps)
+{
+    const uint32_t digit = (uint32_t)steps & (KO_CLOCK_RADIX - 1U);
+    return (ko_real)digit;
+}
+
+KO_INLINE ko_real ko_high_digit(uint64_t steps)
+{
+    const uint32_t digit = (uint32_t)(steps >> KO_CLOCK_BITS);
+    return (ko_real)digit;
+}
+
 KO_INLINE ko_context ko_context_of(const ko_parameters *parameters, const ko_core *core)
 {
+    const uint64_t steps = ko_clock(core);
     ko_context context;
     context.parameters = parameters;
     context.core = core;
-    context.time = (ko_real)core->steps * KO_STEP;
+    context.time = ko_fma(ko_high_digit(steps), (ko_real)KO_CLOCK_RADIX, ko_low_digit(steps)) * KO_STEP;
     return context;
 }
 
@@ -109,6 +131,12 @@ KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
     KO_INNER for (int32_t i = 0; i < count; i++) {
         to[i] = from[i];
     }
+}
+
+/* A deviation, or the most by which the value has been rounded if that is more. */
+KO_INLINE ko_real ko_at_least_rounding(ko_real std, ko_real value)
+{
+    return ko_max(std, (KO_REAL(0.5) * KO_EPSILON) * ko_abs(value));
 }
 
 /* The shortest way to a periodic reading. */

@@ -18,9 +18,12 @@ static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)
     return (kb_handle *)(void *)((char *)core - offsetof(kb_handle, observer.core));
 }
 
-#define KO_TRACE_POSTERIOR(core, belief)                           \
-    if (KO_UNLIKELY(kb_handle_of(core)->posterior != NULL)) {      \
-        ko_copy_belief(kb_handle_of(core)->posterior, (belief));   \
+static void kb_add_offsets(const kb_handle *handle, KB_NAME(_belief) *belief);
+
+#define KO_TRACE_POSTERIOR(core, belief)                                   \
+    if (KO_UNLIKELY(kb_handle_of(core)->posterior != NULL)) {              \
+        ko_copy_belief(kb_handle_of(core)->posterior, (belief));           \
+        kb_add_offsets(kb_handle_of(core), kb_handle_of(core)->posterior); \
     }
 
 #define KO_TRACE_CORRECTED(core, state)                                            \
@@ -30,9 +33,16 @@ static inline kb_handle *kb_handle_of(KB_NAME(_core) *core)
         }                                                                          \
         *kb_handle_of(core)->posterior = kb_handle_of(core)->between_rounds;       \
         ko_copy(kb_handle_of(core)->posterior->x, (state), KO_STATES);             \
+        kb_add_offsets(kb_handle_of(core), kb_handle_of(core)->posterior);         \
     }
 
 #include KB_TEXT(KO_MODEL.c)
+
+static void kb_add_offsets(const kb_handle *handle, ko_belief *belief)
+{
+    const ko_context context = ko_context_of(&handle->observer.parameters, &handle->observer.core);
+    ko_model_add_offsets(&context, belief->x);
+}
 
 KB_EXPORT size_t kb_size(void)
 {
@@ -65,6 +75,7 @@ KB_EXPORT void kb_replay(kb_handle *handle, size_t steps, const KB_NAME(_inputs)
         status[k] = KB_NAME(_step)(&handle->observer, &inputs[k], &outputs[k]);
         if (beliefs != NULL) {
             beliefs[k][1] = core->belief;
+            kb_add_offsets(handle, &beliefs[k][1]);
         }
         for (int32_t j = 0; (innovations != NULL) && (j < KO_SENSORS); j++) {
             innovations[k][j][0] = core->health[j].innovation;

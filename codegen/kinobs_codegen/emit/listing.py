@@ -1,21 +1,23 @@
 """A kernel as an ordered list of instructions, and what that costs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.emit.graph import ONE, Graph
+from kinobs_codegen.emit.graph import ONE, ZERO, Graph
 from kinobs_codegen.emit.lowering import Operand, Program
 from kinobs_codegen.emit.translation import translate
 from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.vectors import stack
 
-_COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10}
+_COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10, "fraction": 6}
+CLOCK_RADIX = 2**22
+"""As in `ko_context.h`. Time is the number of steps in two digits, so that a phase can be found exactly."""
 
 
 class Source(NamedTuple):
-    """Where an input is read. Stage None is the context, which every stage can read."""
+    """Where an input is read. Stage None is the context, which every stage can read. With no text it is zero."""
 
     stage: int | None
     text: str
@@ -29,8 +31,11 @@ class Store(NamedTuple):
 
 
 class Listing:
-    def __init__(self, kernel: Kernel, context: Argument, whole: Collection[int], defer_factors: bool) -> None:
-        """`whole` has the hashes of the symbols that are whole numbers."""
+    def __init__(
+        self, kernel: Kernel, context: Argument, whole: Collection[int], times: Mapping[int, float], defer_factors: bool
+    ) -> None:
+        """`whole` has the hashes of the symbols that are whole numbers. `times` has the inputs that grow by so much in
+        each step, by their index. If there are any, the first two inputs are the digits of the number of steps."""
         self.kernel, stages = kernel, list(enumerate(kernel.stages))
         owners = [(None, context), *((index, argument) for index, stage in stages for argument in stage.inputs)]
         self.sources = [
@@ -41,10 +46,15 @@ class Listing:
         graph = Graph(defer_factors)
         inputs = [graph.node("input", detail=index) for index in range(len(self.sources))]
         graph.whole = {value.node for value, source in zip(inputs, self.sources, strict=True) if source.is_whole}
+        if times:
+            graph.clock = [digit.node for digit in inputs[:2]]
+            steps = graph.sum([inputs[0], inputs[1].times(CLOCK_RADIX)])
+            for index, step in times.items():
+                inputs[index] = graph.sum([inputs[index] if self.sources[index].text else ZERO, steps.times(step)])
         results = [(index, argument) for index, stage in stages for argument in stage.outputs]
         columns = ([stack(argument.value for _, argument in pairs)] for pairs in (owners, results))
         body = ca.Function("kernel", *columns, {"cse": True}) if kernel.function is None else kernel.function
-        outputs = translate(body, graph, inputs)
+        outputs = translate(body, graph, inputs[len(inputs) - body.nnz_in() :])
         self.program = Program(*graph.flattened(outputs), lambda index: self.sources[index].stage or 0)
         targets = [(index, text) for index, argument in results for text in argument.texts()]
         self.stores = [Store(*target, operand) for target, operand in zip(targets, self.program.outputs, strict=True)]
@@ -80,7 +90,9 @@ class Listing:
         return order
 
 
-def cheapest(kernels: Sequence[Kernel], context: Argument, whole: Collection[int]) -> Listing:
+def cheapest(
+    kernels: Sequence[Kernel], context: Argument, whole: Collection[int], times: Mapping[int, float]
+) -> Listing:
     """Of kernels that do the same, each in either normal form."""
-    listings = (Listing(kernel, context, whole, defers) for defers in (True, False) for kernel in kernels)
+    listings = (Listing(kernel, context, whole, times, defers) for defers in (True, False) for kernel in kernels)
     return min(listings, key=Listing.cost)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -41,6 +41,12 @@ class Function:
         return [name for _, name in self.parameters if name not in words]
 
 
+@dataclass(frozen=True, eq=False)
+class Clock:
+    time: ca.SX
+    step: float
+
+
 @dataclass(eq=False)
 class Printer:
     precision: str
@@ -48,6 +54,7 @@ class Printer:
     whole: Collection[int]
     tables: Mapping[str, int]
     """Their row counts."""
+    clock: Clock | None = None
     functions: list[Function] = field(default_factory=list)
     """Each after those that it calls."""
     caches: dict[str, int] = field(default_factory=dict)
@@ -60,23 +67,44 @@ class Printer:
         own = stack(argument.value for stage in alternatives[0].stages for argument in stage.inputs)
         symbols = self.context.value.nonzeros()
         kept = [index for index, is_own in enumerate(uses(own, symbols)) if not is_own]
-        context = Argument("c", stack(symbols[i] for i in kept), [self.context.texts()[i] for i in kept])
-        _KernelPrinter(self, cheapest(alternatives, context, self.whole), has_context=True).print()
+        readable, whole, times = [(symbols[i], self.context.texts()[i]) for i in kept], set(self.whole), {}
+        in_shares = any(stage.shares for stage in alternatives[0].stages)
+        if self.clock and (in_shares or not uses(own, [self.clock.time])[0]):
+            # Work in shares is all for the step in which its round began.
+            steps = "ko_clock(c->core)" + " - (uint32_t)c->core->round.step" * in_shares
+            digits = [(ca.SX.sym(digit), f"ko_{digit}_digit({steps})") for digit in ("low", "high")]
+            readable, times = [*digits, (self.clock.time, ""), *readable], {len(digits): self.clock.step}
+            whole |= {digit.element_hash() for digit, _ in digits}
+            alternatives = [_without(kernel, self.clock.time) for kernel in alternatives]
+        context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
+        _KernelPrinter(self, cheapest(alternatives, context, whole, times), has_context=True).print()
 
     def callee_name(self, callee: Callee, whole: list[bool]) -> str:
         if callee not in self._callees:
             function, name = callee.function, f"shared{len(self._callees)}"
             self._callees[callee] = f"ko_model_{name}"
             arguments = [ca.SX.sym("argument", function.sparsity_in(index)) for index in range(function.n_in())]
-            symbols, results = stack(arguments), stack(function.call(arguments))
-            inputs = [Argument("in", symbols)]
+            digits, results = ca.SX.sym("digit", 2 if callee.times else 0), stack(function.call(arguments))
+            arguments = [digits, *arguments]
+            inputs = [Argument("in", symbols := stack(arguments))]
             if function.name_in()[-1] == COMMON:
                 inputs = [Argument("in", stack(arguments[:-1])), Argument(COMMON, arguments[-1])]
             stage = Stage(name, "A part that is used several times.", inputs, [Argument("out", results)], inline=False)
             hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=False) if flag}
-            listing = cheapest([Kernel(name, [stage], function)], Argument("", stack([])), hashes)
+            times = {digits.numel() + index: step for index, step in callee.times.items()}
+            listing = cheapest([Kernel(name, [stage], function)], Argument("", stack([])), hashes, times)
             _KernelPrinter(self, listing, has_context=False).print()
         return self._callees[callee]
+
+
+def _without(kernel: Kernel, symbol: ca.SX) -> Kernel:
+    """The same function, which no longer reads the argument that held this symbol."""
+
+    def kept(argument: Argument) -> Argument:
+        is_own = argument.value.is_scalar() and ca.is_equal(argument.value, symbol)
+        return replace(argument, value=ca.SX.sym("unread")) if is_own else argument
+
+    return replace(kernel, stages=[replace(stage, inputs=list(map(kept, stage.inputs))) for stage in kernel.stages])
 
 
 class _KernelPrinter:

@@ -5,6 +5,8 @@ import textwrap
 from typing import Any
 
 import jinja2
+import numpy as np
+from numpy.typing import ArrayLike
 
 from kinobs_codegen.emit.names import comment_text
 
@@ -20,6 +22,11 @@ def _markdown_text(text: str) -> str:
 def _a2l_string(text: str) -> str:
     """Parsers disagree on escapes, so there are none."""
     return '"' + comment_text(text).replace('"', "'")[:255] + '"'
+
+
+def _index_type(indices: ArrayLike) -> str:
+    """The narrowest C type that holds them all."""
+    return next(f"int{bits}_t" for bits in (8, 16, 32) if np.max(indices) < 2 ** (bits - 1))
 
 
 def _within_120_columns(code: str) -> str:
@@ -41,6 +48,7 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters |= {"comment": comment_text, "line": _one_line, "markdown": _markdown_text, "a2l": _a2l_string}
+_TEMPLATES.filters["index_type"] = _index_type
 
 
 def render(template: str, prefix: str, /, **view: Any) -> str:

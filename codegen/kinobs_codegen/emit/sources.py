@@ -11,9 +11,10 @@ import casadi as ca
 
 from kinobs_codegen import __version__
 from kinobs_codegen.emit import names
-from kinobs_codegen.emit.printer import Printer
+from kinobs_codegen.emit.printer import Clock, Printer
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.statements import literal
+from kinobs_codegen.filters import wrapping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
@@ -24,8 +25,7 @@ from kinobs_codegen.vectors import stack
 
 def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printer:
     system, slots = design.system, design.transition.slots
-    readable: list[tuple[ca.SX, str]] = [(system.time, "c->time")]
-    readable += [
+    readable: list[tuple[ca.SX, str]] = [
         (v.symbol, f"c->parameters->{names.field_name(name)}") for name, v in design.settings.variables.items()
     ]
     arrays = {"input": [v.symbol for v in system.inputs.values()], "memory": [slot.symbol for slot in slots]}
@@ -33,9 +33,8 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
     readable += [(symbol, f"c->core->{name}[{i}]") for name, array in arrays.items() for i, symbol in enumerate(array)]
     context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
     whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}
-    printer = Printer(
-        design.precision, context, whole, {table.name: len(table.rows) for table in design.reduced.tables}
-    )
+    tables = {table.name: len(table.rows) for table in design.reduced.tables}
+    printer = Printer(design.precision, context, whole, tables, Clock(system.time, system.step))
     for alternatives in kernels:
         printer.add(alternatives)
     return printer
@@ -89,6 +88,7 @@ def assemble(kind: str, design: Design, interface: Interface, printer: Printer, 
         "design": design,
         "printer": printer,
         "tables": [table for table in design.reduced.tables if table.name in printer.used_tables],
+        "coarse_estimates": wrapping.coarse_estimates(design.transition) if kind == "observer" else [],
         "statuses": STATUS_MEANINGS,
         **spelling(interface),
         **view,

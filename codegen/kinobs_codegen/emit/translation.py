@@ -57,23 +57,30 @@ def translate(function: ca.Function, graph: Graph, inputs: Sequence[Value]) -> l
 class Callee:
     """Makes a CasADi function usable as part of a key."""
 
-    def __init__(self, function: ca.Function) -> None:
-        self.function, self.name = function, function.name()
+    def __init__(self, function: ca.Function, times: dict[int, float]) -> None:
+        """`times` has the arguments that grow with the clock, and by how much in a step. If there are any, a call
+        begins with the clock's digits, and gives those arguments without their growth."""
+        self.function, self.name, self.times = function, function.name(), times
 
     def __hash__(self) -> int:
         return hash(self.name)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Callee) and hash(self.function) == hash(other.function)
+        return isinstance(other, Callee) and (hash(self.function), self.times) == (hash(other.function), other.times)
 
 
 def _call(graph: Graph, function: ca.Function, arguments: list[Value]) -> list[Value]:
     if function.name() == NEAREST.name():
         return [graph.node("nearest", arguments)]
+    times = {}
+    for index, argument in enumerate(arguments) if function.is_a("SXFunction") else ():
+        if graph.clock and (step := graph.seconds_per_step(argument)):
+            arguments[index], times[index] = graph.apart(argument)[0], step
     if function.name_in()[-1] == COMMON:
         own = len(arguments) - function.nnz_in(COMMON)
         arguments = [*arguments[:own], graph.node("block", arguments[own:])]
-    call = graph.node("call", arguments, Callee(function))
+    digits = [Value(1.0, digit) for digit in graph.clock] if times else []
+    call = graph.node("call", [*digits, *arguments], Callee(function, times))
     return [graph.node("result", [call], index) for index in range(function.nnz_out())]
 
 

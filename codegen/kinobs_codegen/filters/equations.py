@@ -103,15 +103,17 @@ def periodic_readings(transition: Transition) -> ca.SX:
     counts = [slot.symbol for slot in transition.slots if slot.is_count]
     for channel, reading in zip(reduced.system.channels, reduced.measurements.value.nonzeros(), strict=True):
         for count in counts if channel.period else ():
-            if _grows_by_periods(reading, count, channel.period):
-                reading = ca.substitute(reading, count, ca.SX(0))
+            slope = ca.densify(ca.jacobian(reading, count))
+            if slope.is_constant() and not slope.is_zero():
+                reading = ca.substitute(reading, count, ca.SX(0)) + _within_period(float(slope), count, channel.period)
         readings.append(reading)
     return stack(readings)
 
 
-def _grows_by_periods(reading: ca.SX, count: ca.SX, period: float) -> bool:
-    slope = ca.densify(ca.jacobian(reading, count))
-    return slope.is_constant() and not slope.is_zero() and abs(math.remainder(float(slope) / period, 1)) < 1e-9
+def _within_period(slope: float, count: ca.SX, period: float) -> ca.SX:
+    """Behind a gear, a turn is only a part of the sensor's period."""
+    is_whole = abs(math.remainder(slope, period)) < 1e-9 * abs(slope)
+    return ca.SX(0) if is_whole else ca.remainder(slope * count, period)
 
 
 def step_arguments(step: Step) -> list[Argument]:

@@ -41,6 +41,11 @@ class Transition:
         self._evaluate = reusable("rate", [reduced.state, self.memory, system.time], self._results, COPY_LIMIT)
 
     @cached_property
+    def reads_time(self) -> bool:
+        reduced = self.reduced
+        return uses(stack([self._results, reduced.measurements.value, reduced.outputs.value]), [reduced.system.time])[0]
+
+    @cached_property
     def drift(self) -> ca.SX | None:
         """Leapfrog's first half step, where that only adds speeds to positions.
 
@@ -111,7 +116,7 @@ class Transition:
 
 
 def _needed_slots(reduced: Reduced) -> list[Slot]:
-    """Turn counts, and the other memory that something reads."""
+    """The state's counts, and the other memory that something reads."""
     read = stack(
         [
             reduced.rate.value,
@@ -121,7 +126,8 @@ def _needed_slots(reduced: Reduced) -> list[Slot]:
             reduced.loop_margins,
         ]
     )
-    read = stack([read, *(slot.symbol for slot, _ in reduced.turns.values())])
+    counts = [*(slot.symbol for slot, _ in reduced.turns.values()), *(slot.total for slot in reduced.offsets.values())]
+    read = stack([read, *counts])
     needed: list[Slot] = []
     while True:
         flags = uses(stack([read, *(slot.following for slot in needed)]), [slot.symbol for slot in reduced.memory])

@@ -1,38 +1,104 @@
-"""Keeps a state that grows without end small, and so precise: its whole periods are counted apart."""
+"""Keeps a state that grows without end small, and so precise: its whole turns or metres are counted apart."""
 
 import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
 
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.mechanics.memory import whole_turns
+from kinobs_codegen.graphs import function_of
+from kinobs_codegen.mechanics.memory import RADIX, Slot, whole_turns
 from kinobs_codegen.vectors import stack
+
+EPSILON = float(np.finfo(np.float32).eps)
+FAR, GROWTH = 1e12, 1e3
+"""A value grows without end if a count this large changes it by so much, and by so many times itself."""
 
 
 def kernels(transition: Transition) -> list[Kernel]:
-    return [wrap(transition), unwrap(transition)]
+    return [wrap(transition), unwrap(transition), add_offsets(transition)]
 
 
 def wrap(transition: Transition) -> Kernel:
-    x, memory = ca.SX.sym("x", transition.size), ca.SX.sym("memory", len(transition.slots))
-    changed: dict[str, dict[int, ca.SX]] = {"x": {}, "memory": {}}
-    for index, (slot, period) in transition.reduced.turns.items():
-        place = transition.slots.index(slot)
-        changed["x"][index] = ca.remainder(x[index], period)
-        changed["memory"][place] = memory[place] + whole_turns(x[index], period)
+    slots, x = transition.slots, ca.SX.sym("x", transition.size)
+    memory = ca.SX.sym("memory", len(slots))
+    remainders: dict[int, ca.SX] = {}
+    counts: dict[int, ca.SX] = {}
+    for index, (slot, unit) in transition.reduced.counts.items():
+        remainders[index] = ca.remainder(x[index], unit)
+        counts[slots.index(slot)] = memory[slots.index(slot)] + whole_turns(x[index], unit)
+    for place, slot in enumerate(slots):
+        if slot.carry:
+            count = counts.get(place, memory[place])
+            counts[place] = ca.remainder(count, RADIX)
+            if slot.carry in slots:
+                counts[slots.index(slot.carry)] = memory[slots.index(slot.carry)] + whole_turns(count, RADIX)
     outputs = [
-        Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new]) for name, new in changed.items()
+        Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new])
+        for name, new in (("x", remainders), ("memory", counts))
     ]
-    return one_stage(
-        "wrap",
-        "Moves whole turns from the state to their counts.",
-        [Argument("x", x), Argument("memory", memory)],
-        outputs,
-    )
+    purpose = "Moves whole turns and metres from the state to their counts."
+    return one_stage("wrap", purpose, [Argument("x", x), Argument("memory", memory)], outputs)
 
 
 def unwrap(transition: Transition) -> Kernel:
-    x = ca.SX.sym("x", transition.size)
-    whole = x.nonzeros()
-    for index, (slot, period) in transition.reduced.turns.items():
-        whole[index] += period * slot.symbol
-    return one_stage("unwrap", "The state with its whole turns.", [Argument("x", x)], [Argument("whole", stack(whole))])
+    """An angle is reported with the lower digit of its turns alone, since more would cost it its precision. It has
+    them all only if a sensor tells one turn from another."""
+    reduced, x = transition.reduced, ca.SX.sym("x", transition.size)
+    whole = _with_offsets(transition, x)
+    plain = [j for j, channel in enumerate(reduced.system.channels) if not channel.period]
+    readings = stack(reduced.measurements.value[j] for j in plain)
+    are_sensed = _growth(transition, readings, [slot for slot, _ in reduced.turns.values()]).any(axis=1)
+    for (index, (slot, period)), is_sensed in zip(reduced.turns.items(), are_sensed, strict=True):
+        whole[index] += period * (slot.total if is_sensed else slot.symbol)
+    purpose = "The state with its whole turns and metres."
+    return one_stage("unwrap", purpose, [Argument("x", x)], [Argument("whole", stack(whole))])
+
+
+def add_offsets(transition: Transition) -> Kernel:
+    x, moved = ca.SX.sym("x", transition.size), list(transition.reduced.offsets)
+    whole = _with_offsets(transition, x)
+    result = Argument("x", stack(whole[index] for index in moved), [f"x[{index}]" for index in moved])
+    return one_stage("add_offsets", "Gives a state its whole metres back, for tracing.", [Argument("x", x)], [result])
+
+
+def coarse_estimates(transition: Transition) -> list[int]:
+    """The states and outputs that may grow until single precision rounds them by more than their deviations."""
+    reduced, counts = transition.reduced, [slot for slot in transition.slots if slot.carry]
+    outputs = np.flatnonzero(_growth(transition, reduced.outputs.value, counts).any(axis=0)) + transition.size
+    return sorted([*(index for index, (slot, _) in reduced.counts.items() if slot.carry), *outputs.tolist()])
+
+
+def rounding_variances(transition: Transition) -> ca.SX:
+    """For each sensor that reads a counted distance or angle, what rounding adds to a sample and to its prediction."""
+    reduced, counts, variances = transition.reduced, [slot for slot in transition.slots if slot.carry], []
+    for channel, reading in zip(reduced.system.channels, reduced.measurements.value.nonzeros(), strict=True):
+        slopes = [] if channel.period else [(ca.densify(ca.jacobian(reading, slot.symbol)), slot) for slot in counts]
+        size = sum(slope * slot.total for slope, slot in slopes if slope.is_constant())
+        variances.append((EPSILON * size) ** 2 / 6)
+    return stack(variances)
+
+
+def _with_offsets(transition: Transition, x: ca.SX) -> list[ca.SX]:
+    offsets = transition.reduced.offsets
+    return [value + offsets[index].total if index in offsets else value for index, value in enumerate(x.nonzeros())]
+
+
+def _growth(transition: Transition, values: ca.SX, counts: list[Slot]) -> NDArray[np.bool_]:
+    """For each count, which values grow without end as it does. Those that cannot be evaluated count as growing."""
+    reduced, (function, symbols) = transition.reduced, function_of(values)
+    coordinates = reduced.system.mechanism.coordinates
+    states = zip(reduced.state.nonzeros(), reduced.names, strict=True)
+    pairs = [(symbol, coordinates[name].drawn if name in coordinates else 0.1) for symbol, name in states]
+    pairs += [(each.symbol, each.value) for each in reduced.system.variables.values()]
+    pairs += [(slot.symbol, slot.drawn) for slot in reduced.memory]
+    drawn = {symbol.element_hash(): value for symbol, value in pairs}
+
+    def at(changes: dict[int, float]) -> NDArray[np.float64]:
+        given = drawn | changes
+        return function([given.get(symbol.element_hash(), 0.0) for symbol in symbols.nonzeros()]).full().ravel()
+
+    near = at({})
+    far = np.reshape([at({slot.symbol.element_hash(): FAR}) for slot in counts], (len(counts), len(near)))
+    with np.errstate(invalid="ignore"):
+        return ~(np.abs(far - near) <= GROWTH * (1 + np.abs(near)))

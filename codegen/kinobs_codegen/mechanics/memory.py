@@ -1,4 +1,4 @@
-"""What an observer remembers beside its state: whole turns, and where each loop was last closed."""
+"""What an observer remembers beside its state: whole turns and metres, and where each loop was last closed."""
 
 import math
 from dataclasses import dataclass, field
@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 import casadi as ca
 
 from kinobs_codegen.graphs import NEAREST
+
+RADIX = 4096
+"""A float cannot count past 2²⁴, so in single precision a count has two digits. The lower is within ±RADIX / 2."""
 
 
 @dataclass(eq=False)
@@ -15,10 +18,17 @@ class Slot:
     following: ca.SX
     """Its value after an evaluation."""
     is_count: bool = False
+    carry: "Slot | None" = None
+    """A count's higher digit."""
+
+    @property
+    def total(self) -> ca.SX:
+        return self.symbol + RADIX * self.carry.symbol if self.carry else self.symbol
 
 
 @dataclass(eq=False)
 class Memory:
+    precision: str
     slots: list[Slot] = field(default_factory=list)
 
     def slot(self, name: str, drawn: float, is_count: bool = False) -> Slot:
@@ -26,12 +36,18 @@ class Memory:
         self.slots.append(Slot(symbol, drawn, symbol, is_count))
         return self.slots[-1]
 
+    def count(self, name: str) -> Slot:
+        count = self.slot(name, 0.0, is_count=True)
+        if self.precision == "single":
+            count.carry = self.slot(f"carry_{name}", 0.0, is_count=True)
+        return count
+
     def follow_angle(self, last: Slot, angle: ca.SX) -> ca.SX:
         """Keep a small angle and its turns apart, so that it stays precise however long it turns. Returns the whole."""
-        turns = self.slot(f"turns_{last.symbol}", 0.0, is_count=True)
+        turns = self.count(f"turns_{last.symbol}")
         last.following = ca.remainder(angle, math.tau)
         turns.following = turns.symbol + whole_turns(angle, math.tau)
-        return angle + math.tau * turns.symbol
+        return angle + math.tau * turns.total
 
 
 def whole_turns(angle: ca.SX, period: float) -> ca.SX:

@@ -22,6 +22,7 @@ from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametris
 from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.mechanics.tracks import Track
+from kinobs_codegen.mechanics.travel import unbounded_translations
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.vectors import Floats, stack
 
@@ -38,9 +39,12 @@ class Reduced:
     positions: list[str]
     """The freedoms' positions, less those that nothing depends on."""
     state: ca.SX
-    """The positions, each within half a period of zero if it has one; the speeds; the system's states."""
+    """The positions, each within half a period of zero if it has one, and less its offset; the speeds; the system's
+    states."""
     turns: dict[int, tuple[Slot, float]]
     """For each position that has a period, by its index: the count of whole periods, and the period."""
+    offsets: dict[int, Slot]
+    """For each translation that single precision could not follow far, by its index: the count of whole metres."""
     memory: list[Slot]
     rate: Smooth
     measurements: Smooth
@@ -56,6 +60,11 @@ class Reduced:
     @property
     def names(self) -> list[str]:
         return [*self.positions, *self.parametrisation.freedoms.speeds, *self.system.states]
+
+    @property
+    def counts(self) -> dict[int, tuple[Slot, float]]:
+        """The turns and the offsets, each with the size of what it counts."""
+        return self.turns | {index: (slot, 1.0) for index, slot in self.offsets.items()}
 
     @property
     def periods(self) -> list[float]:
@@ -99,7 +108,8 @@ class _Reduction:
         self._inertias = drawn_inertias(kinematics, self._mass)
         state = stack([*self._positions.values(), kinematics.speeds, symbols_of(system.states)])
         self._implicit = Implicit(state, ca.SX.sym("direction", state.numel()))
-        self._memory, self._turns = Memory(), dict[int, tuple[Slot, float]]()
+        self._memory, self._turns = Memory(precision), dict[int, tuple[Slot, float]]()
+        self._offsets: dict[int, Slot] = {}
         self._maps: list[maps.Map] = []
         self._define_positions()
 
@@ -125,6 +135,7 @@ class _Reduction:
             list(self._positions),
             implicit.state,
             self._turns,
+            self._offsets,
             self._memory.slots,
             Smooth(rate, implicit),
             Smooth(equations.measurements, implicit),
@@ -153,11 +164,16 @@ class _Reduction:
 
     def _define_positions(self) -> None:
         kinematics, implicit = self._kinematics, self._implicit
+        candidates = list(self._positions) if self._precision == "single" else []
+        unbounded = unbounded_translations(kinematics, self._equations.imbalance, candidates)
         for index, (name, within) in enumerate(self._positions.items()):
             whole = within
             if period := kinematics.period(name):
-                self._turns[index] = self._memory.slot(f"turns_{name}", 0.0, is_count=True), period
-                whole = within + period * self._turns[index][0].symbol
+                self._turns[index] = self._memory.count(f"turns_{name}"), period
+                whole = within + period * self._turns[index][0].total
+            elif name in unbounded:
+                self._offsets[index] = self._memory.count(f"metres_{name}")
+                whole = within + self._offsets[index].total
             implicit.define(kinematics.positions[name], whole)
             implicit.vary(kinematics.positions[name], implicit.direction[index])
         for name in self._ignored:

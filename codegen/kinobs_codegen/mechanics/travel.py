@@ -1,0 +1,41 @@
+"""Finds the translations that may carry a body any distance."""
+
+import casadi as ca
+
+from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.physics.mechanism import Coordinate
+
+FAR = 1e3
+"""In metres: further than a spring lets anything go."""
+
+
+def unbounded_translations(kinematics: Kinematics, imbalance: ca.SX, positions: list[str]) -> list[str]:
+    """Those of `positions` that no range, loop or spring holds. A spring between two free bodies holds neither."""
+    coordinates, nodes = kinematics.system.mechanism.coordinates, kinematics.pose.nodes
+    free = set(coordinates) - _in_linkages(kinematics)
+    slides = [coordinates[name] for name in positions if name in free]
+    slides = [slide for slide in slides if slide.kind == "translation" and not slide.range]
+    on_ground = [slide for slide in slides if nodes[slide.name].turning.parent is None]
+
+    def shifted(slide: Coordinate, together: list[Coordinate], distance: float) -> dict[str, float]:
+        way = distance * nodes[slide.name].sign * slide.axis
+        return {each.name: each.drawn + nodes[each.name].sign * float(each.axis @ way) for each in together}
+
+    def is_held(slide: Coordinate) -> bool:
+        if slide.name not in kinematics.freedoms.moving:
+            return False
+        effort = imbalance[kinematics.freedoms.moving.index(slide.name)]
+        groups = [[slide], *([on_ground] if slide in on_ground else [])]
+        poses = [shifted(slide, group, way) for group in groups for way in (FAR, 10 * FAR, -FAR, -10 * FAR)]
+        drawn, *efforts = kinematics.probe.posed(effort, [{}, *poses]).ravel().tolist()
+        changes = [abs(each - drawn) for each in efforts]
+        return all(further > 5 * far > 1e-3 for far, further in zip(changes[::2], changes[1::2], strict=True))
+
+    return [slide.name for slide in slides if not is_held(slide)]
+
+
+def _in_linkages(kinematics: Kinematics) -> set[str]:
+    """The coordinates that a loop limits. Gears and racks set no limit."""
+    couplings, parametrisation = kinematics.system.mechanism.couplings, kinematics.parametrisation
+    groups = [group for group in parametrisation.loops.groups if not set(group.joints) <= set(couplings)]
+    return {name for group in [*groups, *(curve.group for curve in parametrisation.curves)] for name in group.names}
