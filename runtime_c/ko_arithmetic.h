@@ -172,12 +172,13 @@ KO_FUNCTION bool ko_arithmetic_is_sound(void)
     const ko_real first = above_one;
     const ko_real second = below_one;
     const ko_real times_zero = not_a_number * KO_REAL(0.0);
-    uint32_t faults = (ko_nearest(quarter) != KO_REAL(0.0)) ? 1U : 0U; /* reassociation */
-    faults |= (((first * second) - KO_REAL(1.0)) != KO_REAL(0.0)) ? 1U : 0U; /* contraction */
-    faults |= ((five / KO_REAL(3.0)) != quotient) ? 1U : 0U; /* a reciprocal for a division */
-    faults |= ko_is_nan(times_zero) ? 0U : 1U;
-    faults |= ko_is_finite(not_a_number) ? 1U : 0U;
-    faults |= ko_is_finite(infinity) ? 1U : 0U;
+    const bool is_misjudged[3] = {!ko_is_nan(times_zero), ko_is_finite(not_a_number), ko_is_finite(infinity)};
+    ko_word faults = ko_to_bits(ko_nearest(quarter)); /* zero, unless reassociated */
+    faults |= ko_to_bits((first * second) - KO_REAL(1.0)); /* zero, unless contracted */
+    faults |= ko_to_bits(five / KO_REAL(3.0)) ^ ko_to_bits(quotient); /* a reciprocal rounds otherwise */
+    for (int32_t i = 0; i < 3; i++) {
+        faults |= (ko_word)is_misjudged[i];
+    }
     return faults == 0U;
 }
 
