@@ -84,11 +84,29 @@ def test_only_travel_without_a_bound_is_counted():
     assert counted(CART, "double") == []
     for bound in ("range = [-1, 1]", "stiffness = 10"):
         assert counted(CART.replace('axis = "x"', f'axis = "x", {bound}')) == []
-    assert counted(CART.replace('axis = "x"', 'axis = "x", damping = 10')) == ["x"]
+    for loose in ("range = [0, 1e4]", "damping = 10"):
+        assert counted(CART.replace('axis = "x"', f'axis = "x", {loose}')) == ["x"]
+    assert counted(CART + 'states.lag = { std = 1, rate = "x_rate - lag" }') == ["x"]
+
+
+def test_an_odometer_and_a_winch_go_on_counting():
+    text = SHAFT.replace("at = [0, 0] }", "at = [0, 0], range = [0, 1e6] }")
+    observer = kinobs.build(sketch(text + 'states.distance = { unit = "m", std = 1, rate = "0.5 * a_rate" }'))
+    observer.reset({"a": 1e5, "a_rate": 1.0, "distance": 1e5})
+    estimates, time = observer.replay(samples_of(STEP, np.full(5000, np.nan))), np.arange(5000) * STEP
+    assert_within(estimates["a"], 1e5 + time, 2**-7)  # the spacing of floats there
+    assert_within(estimates["distance"], 1e5 + 0.5 * time, 2**-7)
+    assert_within(estimates["height"], np.sin(1e5 + time), 1e-4)
 
 
 def test_a_travelling_cart_is_verified():
-    assert_verified(sketch(CART + "start = { x = 3.4, x_rate = 20 }"))
+    odometer = 'states.distance = { unit = "m", std = 1, rate = "x_rate" }\n'
+    assert_verified(sketch(CART + odometer + "start = { x = 3.4, x_rate = 20 }"))
+
+
+def test_time_in_a_round_is_that_of_its_first_step():
+    varying = SHAKER.replace("damping = 4", 'drive = "-4 * x_rate * (1 + sin(2*pi*5*t))"')
+    assert_verified(sketch(varying + "start.x = 0.01"), covariance_step=0.004, precision="double")
 
 
 def spin(observer, first, steps):

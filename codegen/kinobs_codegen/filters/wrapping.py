@@ -1,4 +1,4 @@
-"""Keeps a state that grows without end small, and so precise: its whole turns or metres are counted apart."""
+"""Keeps a state that grows without end small, and so precise: its whole turns or units are counted apart."""
 
 import casadi as ca
 import numpy as np
@@ -37,7 +37,7 @@ def wrap(transition: Transition) -> Kernel:
         Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new])
         for name, new in (("x", remainders), ("memory", counts))
     ]
-    purpose = "Moves whole turns and metres from the state to their counts."
+    purpose = "Moves whole turns and offsets from the state to their counts."
     return one_stage("wrap", purpose, [Argument("x", x), Argument("memory", memory)], outputs)
 
 
@@ -48,10 +48,10 @@ def unwrap(transition: Transition) -> Kernel:
     whole = _with_offsets(transition, x)
     plain = [j for j, channel in enumerate(reduced.system.channels) if not channel.period]
     readings = stack(reduced.measurements.value[j] for j in plain)
-    are_sensed = _growth(transition, readings, [slot for slot, _ in reduced.turns.values()]).any(axis=1)
-    for (index, (slot, period)), is_sensed in zip(reduced.turns.items(), are_sensed, strict=True):
-        whole[index] += period * (slot.total if is_sensed else slot.symbol)
-    purpose = "The state with its whole turns and metres."
+    growth = _growth(transition, readings, [slot for slot, _ in reduced.turns.values()])
+    for (index, (slot, period)), grows in zip(reduced.turns.items(), growth, strict=True):
+        whole[index] += period * (slot.total if grows.any() else slot.symbol)
+    purpose = "The state with its whole turns and offsets."
     return one_stage("unwrap", purpose, [Argument("x", x)], [Argument("whole", stack(whole))])
 
 
@@ -59,7 +59,7 @@ def add_offsets(transition: Transition) -> Kernel:
     x, moved = ca.SX.sym("x", transition.size), list(transition.reduced.offsets)
     whole = _with_offsets(transition, x)
     result = Argument("x", stack(whole[index] for index in moved), [f"x[{index}]" for index in moved])
-    return one_stage("add_offsets", "Gives a state its whole metres back, for tracing.", [Argument("x", x)], [result])
+    return one_stage("add_offsets", "Gives a state its offsets back, for tracing.", [Argument("x", x)], [result])
 
 
 def coarse_estimates(transition: Transition) -> list[int]:

@@ -1,4 +1,4 @@
-"""What an observer remembers beside its state: whole turns and metres, and where each loop was last closed."""
+"""What an observer remembers beside its state: whole turns and offsets, and where each loop was last closed."""
 
 import math
 from dataclasses import dataclass, field

@@ -22,7 +22,7 @@ from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametris
 from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.mechanics.tracks import Track
-from kinobs_codegen.mechanics.travel import unbounded_translations
+from kinobs_codegen.mechanics.travel import integrating_states, unbounded_positions
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.vectors import Floats, stack
 
@@ -44,7 +44,7 @@ class Reduced:
     turns: dict[int, tuple[Slot, float]]
     """For each position that has a period, by its index: the count of whole periods, and the period."""
     offsets: dict[int, Slot]
-    """For each translation that single precision could not follow far, by its index: the count of whole metres."""
+    """For each other state that single precision could not follow far, by its index: the count of its whole units."""
     memory: list[Slot]
     rate: Smooth
     measurements: Smooth
@@ -104,12 +104,14 @@ class _Reduction:
             equations, position_rates=stack(rate for name, rate in rates if name in self._positions)
         )
         self._equations = self._settled(self._equations)
+        self._memory, self._turns = Memory(precision), dict[int, tuple[Slot, float]]()
+        self._offsets: dict[int, Slot] = {}
+        if precision == "single":
+            self._offset_states()
         self._mass = MassMatrix(self._equations.imbalance, kinematics)
         self._inertias = drawn_inertias(kinematics, self._mass)
         state = stack([*self._positions.values(), kinematics.speeds, symbols_of(system.states)])
         self._implicit = Implicit(state, ca.SX.sym("direction", state.numel()))
-        self._memory, self._turns = Memory(precision), dict[int, tuple[Slot, float]]()
-        self._offsets: dict[int, Slot] = {}
         self._maps: list[maps.Map] = []
         self._define_positions()
 
@@ -162,17 +164,24 @@ class _Reduction:
                 )
         return equations.like(simplified(equations.joined(), pose.circles))
 
+    def _offset_states(self) -> None:
+        system, first = self._kinematics.system, len(self._positions) + self._kinematics.speeds.numel()
+        for name in integrating_states(system, self._equations.state_rates):
+            offset, symbol = self._memory.count(f"offset_{name}"), system.states[name].symbol
+            self._offsets[first + list(system.states).index(name)] = offset
+            self._equations = self._equations.substitute(symbol, symbol + offset.total)
+
     def _define_positions(self) -> None:
         kinematics, implicit = self._kinematics, self._implicit
         candidates = list(self._positions) if self._precision == "single" else []
-        unbounded = unbounded_translations(kinematics, self._equations.imbalance, candidates)
+        unbounded = unbounded_positions(kinematics, self._equations.imbalance, candidates)
         for index, (name, within) in enumerate(self._positions.items()):
             whole = within
             if period := kinematics.period(name):
                 self._turns[index] = self._memory.count(f"turns_{name}"), period
                 whole = within + period * self._turns[index][0].total
             elif name in unbounded:
-                self._offsets[index] = self._memory.count(f"metres_{name}")
+                self._offsets[index] = self._memory.count(f"offset_{name}")
                 whole = within + self._offsets[index].total
             implicit.define(kinematics.positions[name], whole)
             implicit.vary(kinematics.positions[name], implicit.direction[index])

@@ -1,20 +1,24 @@
-"""Finds the translations that may carry a body any distance."""
+"""Finds the coordinates and states that may grow until single precision cannot add a step's change to them."""
 
 import casadi as ca
 
+from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.physics.mechanism import Coordinate
+from kinobs_codegen.physics.system import System
 
 FAR = 1e3
 """In metres: further than a spring lets anything go."""
+NARROW = 8.0
+"""In metres or radians: a range within this of zero keeps a coordinate precise."""
 
 
-def unbounded_translations(kinematics: Kinematics, imbalance: ca.SX, positions: list[str]) -> list[str]:
-    """Those of `positions` that no range, loop or spring holds. A spring between two free bodies holds neither."""
+def unbounded_positions(kinematics: Kinematics, imbalance: ca.SX, positions: list[str]) -> list[str]:
+    """Those of `positions` that no narrow range, loop or spring holds. One between two free bodies holds neither."""
     coordinates, nodes = kinematics.system.mechanism.coordinates, kinematics.pose.nodes
     free = set(coordinates) - _in_linkages(kinematics)
-    slides = [coordinates[name] for name in positions if name in free]
-    slides = [slide for slide in slides if slide.kind == "translation" and not slide.range]
+    wide = [coordinates[name] for name in positions if name in free and not _is_narrow(coordinates[name])]
+    slides = [each for each in wide if each.kind == "translation"]
     on_ground = [slide for slide in slides if nodes[slide.name].turning.parent is None]
 
     def shifted(slide: Coordinate, together: list[Coordinate], distance: float) -> dict[str, float]:
@@ -31,7 +35,22 @@ def unbounded_translations(kinematics: Kinematics, imbalance: ca.SX, positions: 
         changes = [abs(each - drawn) for each in efforts]
         return all(further > 5 * far > 1e-3 for far, further in zip(changes[::2], changes[1::2], strict=True))
 
-    return [slide.name for slide in slides if not is_held(slide)]
+    winding = [each.name for each in wide if each.kind == "rotation" and each.range]  # the others count their turns
+    return [*(slide.name for slide in slides if not is_held(slide)), *winding]
+
+
+def integrating_states(system: System, rates: ca.SX) -> list[str]:
+    """The model's own states that change and do not fade, such as an odometer's."""
+    states = zip(system.states.items(), rates.nonzeros(), strict=True)
+    return [
+        name
+        for (name, state), rate in states
+        if name in system.model.states and not rate.is_zero() and not uses(rate, [state.symbol])[0]
+    ]
+
+
+def _is_narrow(coordinate: Coordinate) -> bool:
+    return coordinate.range is not None and max(map(abs, coordinate.range)) <= NARROW
 
 
 def _in_linkages(kinematics: Kinematics) -> set[str]:
