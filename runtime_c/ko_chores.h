@@ -3,19 +3,73 @@
 #define KO_CHORES_H
 
 #include "ko_restart.h"
+#include "ko_validity.h"
+
+/* An input that is not finite is held. Past its timeout it is lost, and nothing is learned until it is back. */
+KO_NOINLINE uint32_t ko_judge_input(const ko_parameters *parameters, ko_core *core, int32_t input, ko_real value)
+{
+    uint32_t status = 0U;
+    if (ko_is_finite(value)) {
+        if (ko_is_lost(core, input)) {
+            ko_doubt(parameters, core); /* the states have made up for a wrong input */
+        }
+        core->input[input] = value;
+        core->input_ages[input] = 0U;
+    } else {
+        status = KO_INVALID_SAMPLE;
+        if (core->input_ages[input] < (uint32_t)INT32_MAX) {
+            core->input_ages[input]++;
+        }
+        if (ko_is_lost(core, input)) {
+            status |= KO_LOST_INPUT;
+            core->distrust = KO_SETTLE_STEPS;
+        }
+    }
+    return status;
+}
+
+/* Once the parameters are mended, the observer starts afresh: what it found with the bad ones is worthless. */
+KO_NOINLINE void ko_recheck_calibration(const ko_parameters *parameters, ko_core *core)
+{
+    const uint32_t faults = ko_check_calibration(parameters, core->is_sound);
+    if (core->faults > faults) {
+        ko_reset(parameters, core, NULL);
+    }
+    core->faults = faults;
+}
 
 KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
 {
     uint32_t status = 0U;
+    if (KO_UNLIKELY((core->steps % KO_CHECK_STEPS) == 0U)) {
+        ko_recheck_calibration(parameters, core);
+        status = ko_test_means(parameters, core);
+    }
+    status |= core->faults;
     KO_OUTER for (int32_t i = 0; i < KO_INPUTS; i++) {
-        if (KO_UNLIKELY(!ko_is_finite(sample->input[i]))) {
-            status = KO_INVALID_SAMPLE;
+        if (KO_UNLIKELY(!ko_is_finite(sample->input[i]) || (core->input_ages[i] > 0U))) {
+            status |= ko_judge_input(parameters, core, i, sample->input[i]);
         } else {
             core->input[i] = sample->input[i];
         }
     }
     ko_initialise(parameters, core, sample);
     return status;
+}
+
+KO_INLINE uint32_t ko_finish_step(const ko_parameters *parameters, ko_core *core, uint32_t status)
+{
+    if (KO_UNLIKELY((status & KO_NEAR_SINGULAR) != 0U)) { /* the slopes there say nothing of the way out */
+        ko_doubt(parameters, core);
+    }
+    core->steps++;
+#if KO_SOFT_STEPS > 0
+    core->soft_steps -= (core->soft_steps > 0U) ? 1U : 0U;
+#endif
+#if KO_LEARNED > 0
+    core->distrust -= (core->distrust > 0U) ? 1U : 0U;
+#endif
+    return status | ko_parameter_limits(core);
 }
 
 KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *belief, ko_estimates *estimates)
@@ -49,12 +103,17 @@ KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uin
 {
     const uint32_t i = core->unsettled % (uint32_t)KO_STATES;
     if ((status & KO_DIVERGED) != 0U) {
-        ko_doubt(parameters, core);
-    } else if (core->belief.p[i][i] < core->milestone[i]) {
+        ko_diverge(parameters, core);
+    } else if (core->is_converging && (core->belief.p[i][i] < core->milestone[i])) {
         core->milestone[i] = KO_REAL(0.5) * core->belief.p[i][i];
         core->unsettled = KO_SETTLE_STEPS;
     } else {
-        core->unsettled -= core->has_heard ? 1U : 0U;
+        core->unsettled -= core->has_updated ? 1U : 0U;
+    }
+    if (core->unsettled == 0U) {
+        core->has_settled = true;
+        core->is_converging = false;
+        core->divergences = 0U;
     }
 #if KO_ROUND > 1 /* a failure may show only when its round ends */
     core->has_failed = core->has_failed && !core->round.has_forecast;

@@ -3,19 +3,9 @@
 #ifndef KO_DELAY_H
 #define KO_DELAY_H
 
-#if KO_ROUND > 1
-#include "ko_round_step.h"
-#else
-#include "ko_step.h"
-#endif
+#include "ko_one_step.h"
 
 #define KO_RING (KO_DELAY + 1U)
-
-KO_NOINLINE uint32_t ko_one_step(const ko_parameters *parameters, ko_core *core, const ko_sample *sample,
-                                 ko_estimates *estimates)
-{
-    return ko_step(parameters, core, sample, estimates);
-}
 
 KO_INLINE uint32_t ko_slot(const ko_history *history, uint32_t steps_ago)
 {

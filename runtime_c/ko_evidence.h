@@ -47,9 +47,10 @@ KO_INLINE bool ko_hear(const ko_context *context, ko_core *core, ko_real value, 
     ko_reading reading;
     reading.value = value;
     reading.innovation = ko_within(value - evidence->mean[j], ko_sensors[sensor].period);
+    reading.noise = noise;
     reading.variance = ko_dot(evidence->rows[j], evidence->rows[j], KO_COLUMNS) + noise;
     const ko_real inverse = KO_REAL(1.0) / reading.variance;
-    reading.surprise = (reading.innovation * reading.innovation) * inverse;
+    reading.nis = (reading.innovation * reading.innovation) * inverse;
     const bool is_admitted = ko_admit(context->parameters, core, sensor, &reading, status);
     if (!KO_UNLIKELY(!is_admitted)) {
         evidence->pull[j] = reading.innovation * inverse;
@@ -94,7 +95,7 @@ KO_INLINE uint32_t ko_weigh(const ko_context *context, ko_core *core, const ko_s
     KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
         evidence->mean[j] = ko_sensor_moments(evidence->rows[j], ko_sensors[ko_sampled_sensors[j]].period);
     }
-    ko_model_sensor_noise(context, noise);
+    ko_sensor_noise(context, noise);
     evidence->bluntness = KO_REAL(1.0);
     KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
         const int32_t sensor = ko_sampled_sensors[j];

@@ -1,190 +1,191 @@
-/* Decides for each sample whether the filter may use it, and notices missing, stuck and contradicting sensors.
- *
- * A sample's surprise is its squared innovation over the innovation's variance; `level` is a sensor's running mean of
- * that. The gate grows with the level, and each rejection about doubles it, so no sensor is locked out for long. */
+/* Decides for each sample whether the filter may use it, and notices missing, stuck and faulty sensors. */
 #ifndef KO_HEALTH_H
 #define KO_HEALTH_H
 
-#include "ko_context.h"
+#include "ko_isolation.h"
+#include "ko_stuck.h"
 
-/* Levels, as multiples of the squared gate: above the first the filter is unsettled, above the second lost. */
-#define KO_CALM KO_REAL(0.45)
-#define KO_LOST KO_REAL(1.5)
-#define KO_LEVEL_WEIGHT KO_REAL(0.0625)
+#define KO_SKIPPED (KO_INVALID_SAMPLE | KO_REJECTED_SAMPLE | KO_HELD_BACK)
+#define KO_MEAN_WEIGHT ((ko_real)1.0 / (ko_real)KO_MEAN_STEPS)
+#define KO_BIASED KO_REAL(0.16) /* the square of a mean innovation, over its variance and the squared gate */
+#define KO_JITTER 4U /* a gap of up to so many steps is taken for a habit of the sensor */
+#define KO_SENSOR_FAULTS (KO_MISSING_SAMPLES | KO_STUCK_SENSOR | KO_FAULTY_SENSOR)
 
-#define KO_FEW_REPEATS 4U
-#define KO_LONG_UNREPEATED 50U /* samples */
-#define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
-#define KO_SKIPPED (KO_INVALID_SAMPLE | KO_REJECTED_SAMPLE)
-
-typedef struct {
-    ko_real value;
-    ko_real innovation;
-    ko_real variance;
-    ko_real surprise;
-} ko_reading;
-
-KO_INLINE ko_real ko_gate(const ko_parameters *parameters)
+KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real innovation)
 {
-    return parameters->gate * parameters->gate;
+    health->mean = ko_fma(KO_MEAN_WEIGHT, innovation - health->mean, health->mean);
+    health->filtered_nis = ko_fma(KO_NIS_WEIGHT, nis - health->filtered_nis, health->filtered_nis);
 }
 
-KO_INLINE void ko_note_surprise(ko_health *health, ko_real surprise)
+/* Adds to the time for which no estimate is valid, and nothing is learned. */
+KO_FUNCTION void ko_unsettle_for(ko_core *core, uint32_t steps)
 {
-    health->level = ko_fma(KO_LEVEL_WEIGHT, surprise - health->level, health->level);
+    const uint32_t room = KO_SETTLE_STEPS - core->unsettled;
+    core->unsettled += (steps < room) ? steps : room;
+    core->distrust = (core->distrust > core->unsettled) ? core->distrust : core->unsettled;
 }
 
 /* A step without a usable sample from this sensor. */
 KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
 {
     ko_health *const health = &core->health[sensor];
-    if (health->is_calm && (ko_sensors[sensor].patience == 0U) && (health->last < KO_LARGEST)) {
-        health->patience = 1U; /* it has been coming in every step */
+    if (health->is_routine && (ko_sensors[sensor].timeout == 0U) && (health->last < KO_LARGEST)) {
+        health->timeout = (2U * health->jitter) + 1U; /* it has been coming in every step */
     }
-    health->is_calm = false;
+    health->is_routine = false;
     if (health->age < (uint32_t)INT32_MAX) {
         health->age++;
     }
-    health->flags &= KO_STUCK_SENSOR;
-    if (health->age > (health->patience + ko_sensors[sensor].delay)) {
+    health->flags &= KO_STUCK_SENSOR | KO_FAULTY_SENSOR;
+    if (health->age > (health->timeout + ko_sensors[sensor].delay)) {
         health->flags |= KO_MISSING_SAMPLES;
     }
     return health->flags;
 }
 
-/* Counts in `moves` each time that another sensor has clearly changed. Says whether one of them is unsettled. */
-KO_FUNCTION bool ko_ask_others(const ko_parameters *parameters, ko_core *core, int32_t sensor)
+/* The gate widens with the filtered NIS, to suit a sensor that is noisier than declared. */
+KO_FUNCTION ko_real ko_nis_limit(const ko_health *health, ko_real gate)
 {
-    const ko_context context = ko_context_of(parameters, core);
-    ko_real noise[KO_SENSORS];
-    bool is_disputed = false;
-    ko_model_sensor_noise(&context, noise);
-    for (int32_t i = 0; i < KO_SENSORS; i++) {
-        ko_health *const other = &core->health[i];
-        const ko_real change = other->last - other->anchor;
-        if ((i != sensor) && (other->repeats == 0U)) {
-            is_disputed = is_disputed || (other->level > (KO_CALM * ko_gate(parameters)));
-            if ((other->flags == 0U) && ((change * change) > (KO_MOVED * noise[i]))) {
-                other->anchor = other->last;
-                core->moves++;
-            }
-        }
-    }
-    return is_disputed;
+    return (KO_REAL(0.5) * gate) * (KO_REAL(1.0) + ko_max(health->filtered_nis, KO_REAL(1.0)));
 }
 
-/* A repeated value may be a stuck sensor, or a coarse one at rest while the model is wrong. It is flagged if it
- * froze all at once or its innovations have long leant one way. It is left out only if other sensors both move and
- * contradict it, or if it froze at once and is not of a kind that an end stop can halt. */
-KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *core, int32_t sensor,
-                                     const ko_reading *reading)
+/* For a sensor that is not to blame. Each rejection about doubles its gate, so the filter soon follows it. */
+KO_FUNCTION uint32_t ko_judge_innovation(ko_core *core, ko_health *health, const ko_reading *reading, ko_real gate)
 {
-    ko_health *const health = &core->health[sensor];
-    const ko_real gate = ko_gate(parameters);
-    const bool is_disputed = ko_ask_others(parameters, core, sensor) || (reading->surprise > gate);
-    if (health->repeats == 0U) {
-        health->frozen_steps = 0U;
-        health->moves_before = core->moves;
-        health->lean = KO_REAL(0.0);
-        health->lean_variance = KO_REAL(0.0);
-        health->has_agreed = health->level < (KO_CALM * gate);
-        /* A coarse sensor slows down through short repeats, and a sensor of speed may rest at exactly zero. */
-        health->is_sudden = ((core->steps - health->last_repeat) > (KO_LONG_UNREPEATED * (health->age + 1U))) &&
-                            (ko_abs(reading->value) > KO_REAL(0.0));
-        health->is_suspect = health->is_sudden;
-        health->is_left_out = false;
-    }
-    health->last_repeat = core->steps;
-    if (health->frozen_steps < KO_STUCK_STEPS) {
-        health->frozen_steps += health->age + 1U;
-    }
-    if (health->repeats < KO_FEW_REPEATS) {
-        health->repeats++;
-    }
-    health->lean += reading->innovation;
-    health->lean_variance += reading->variance;
-    health->is_suspect = health->is_suspect || ((health->lean * health->lean) > (gate * health->lean_variance));
-
-    const bool is_lasting = health->repeats == KO_FEW_REPEATS;
-    const bool is_long = is_lasting && (health->frozen_steps >= KO_STUCK_STEPS);
-    const bool is_contradicted = health->has_agreed && is_disputed && ((core->moves - health->moves_before) >= 2U);
-    const bool is_dead = is_long && health->is_sudden && !ko_sensors[sensor].can_halt && (KO_SENSORS > 1);
-    health->is_left_out = health->is_left_out || (is_lasting && is_contradicted) || is_dead;
-    const bool is_stuck = is_long && (health->is_suspect || health->is_left_out);
-    return (is_stuck ? KO_STUCK_SENSOR : 0U) | (health->is_left_out ? KO_REJECTED_SAMPLE : 0U);
-}
-
-KO_FUNCTION uint32_t ko_judge_surprise(ko_core *core, ko_health *health, ko_real surprise, ko_real gate)
-{
-    const ko_real limit = (KO_REAL(0.5) * gate) * (KO_REAL(1.0) + ko_max(health->level, KO_REAL(1.0)));
-    const bool is_within = surprise <= limit;
-    ko_note_surprise(health, is_within ? surprise : limit);
-    core->has_heard = core->has_heard || is_within;
-    if (health->level > (KO_CALM * gate)) {
-        core->unsettled = KO_SETTLE_STEPS;
-    }
-    if (health->level <= (KO_LOST * gate)) {
-        health->strikes = 0U;
-    } else if (surprise > gate) {
-        health->strikes += (health->age < health->patience) ? (health->age + 1U) : 1U;
+    const ko_real nis = reading->nis;
+    const ko_real limit = ko_nis_limit(health, gate);
+    const bool is_within = nis <= limit;
+    ko_filter_nis(health, is_within ? nis : limit, is_within ? reading->innovation : health->mean);
+    core->has_updated = core->has_updated || is_within;
+    health->is_followed = (health->is_followed && !is_within) || (health->filtered_nis > (KO_CONSISTENT * gate));
+    if (core->is_converging && (health->filtered_nis > (KO_CONSISTENT * gate))) {
+        ko_unsettle_for(core, KO_SETTLE_STEPS);
+    } else if ((health->run >= KO_FEW_SAMPLES) || (health->filtered_nis > (KO_LOST * gate))) { /* a brief upset */
+        ko_unsettle_for(core, 2U * (health->age + 1U));
     } else {
-        /* an outlier's wake: the level is still high, but this sample fits */
+        /* noise comes in bursts, but does not keep to one side */
+    }
+    if (health->filtered_nis <= (KO_LOST * gate)) {
+        health->strikes = 0U;
+    } else if (nis > gate) {
+        health->strikes += (health->age < health->timeout) ? (health->age + 1U) : 1U;
+    } else {
+        /* an outlier's wake: the filtered NIS is still high, but this sample fits */
     }
     return (is_within ? 0U : KO_REJECTED_SAMPLE) | ((health->strikes >= KO_LOST_STEPS) ? KO_DIVERGED : 0U);
 }
 
-KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value,
-                              ko_real surprise)
+KO_FUNCTION uint32_t ko_judge_sample(ko_core *core, int32_t sensor, const ko_reading *reading, ko_real gate)
 {
     ko_health *const health = &core->health[sensor];
-    const ko_reading reading = {value, health->innovation, health->variance, surprise};
+    ko_isolation *const isolation = &health->isolation;
+    const bool is_abrupt = !ko_sensors[sensor].is_alone && ko_is_abrupt(health, reading, gate);
+    uint32_t flags = KO_REJECTED_SAMPLE;
+    if (isolation->is_isolated) {
+        isolation->is_isolated = ko_stays_isolated(core, sensor, reading, gate);
+        health->is_followed = !isolation->is_isolated;
+    } else if (!health->is_followed && (is_abrupt || !(reading->nis <= ko_nis_limit(health, gate)))) {
+        ko_isolate(isolation, reading, is_abrupt);
+    } else {
+        /* it is within the gate, or the filter has yet to catch up with it */
+    }
+    if (!isolation->is_isolated) {
+        flags = ko_judge_innovation(core, health, reading, gate);
+    } else if (isolation->samples >= KO_FEW_SAMPLES) {
+        flags |= KO_FAULTY_SENSOR;
+    } else {
+        /* so far, an outlier */
+    }
+    return flags;
+}
+
+KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, int32_t sensor, ko_real value,
+                              ko_real innovation, ko_real variance, ko_real noise)
+{
+    ko_health *const health = &core->health[sensor];
+    const ko_reading reading = {value, innovation, variance, noise, (innovation * innovation) / variance};
     const ko_real gate = ko_gate(parameters);
     uint32_t flags = 0U;
     if (!ko_is_finite(value)) {
         flags = KO_INVALID_SAMPLE | ko_miss(core, sensor);
-    } else if (!(reading.variance > KO_REAL(0.0))) {
+    } else if (!(variance > KO_REAL(0.0))) {
         flags = KO_REJECTED_SAMPLE | KO_DIVERGED;
         core->unsettled = KO_SETTLE_STEPS;
     } else {
-        if (ko_sensors[sensor].detect_stuck && (ko_to_bits(value) == ko_to_bits(health->last))) {
+        if (ko_sensors[sensor].detect_stuck && (value == health->last)) {
             flags = ko_judge_repeat(parameters, core, sensor, &reading);
         } else {
-            health->repeats = 0U;
+            health->is_followed = health->is_followed || ((health->flags & KO_STUCK_SENSOR) != 0U); /* it jumps back */
+            health->stuck.repeats = 0U;
         }
-        if ((flags & KO_SKIPPED) == 0U) {
-            flags |= ko_judge_surprise(core, health, surprise, gate);
+        const bool is_same_side = (innovation * health->innovation) > KO_REAL(0.0);
+        if (reading.nis < (KO_CONSISTENT * gate)) {
+            health->run = 0U;
+        } else {
+            health->run = is_same_side ? (health->run + ((health->run < KO_FEW_SAMPLES) ? 1U : 0U)) : 1U;
         }
-        health->is_calm =
-            (flags == 0U) && ((health->age | health->repeats) == 0U) && (health->level < (KO_CALM * gate));
-        if (ko_sensors[sensor].patience == 0U) {
-            health->patience = (2U * health->age) + 1U;
+        if (((flags & KO_SKIPPED) == 0U) || health->isolation.is_isolated) {
+            flags |= ko_judge_sample(core, sensor, &reading, gate);
+        }
+        if (core->is_adrift && ((health->flags & KO_SENSOR_FAULTS) != 0U) && (flags == 0U)) {
+            core->is_adrift = false;
+            core->is_converging = true;
+            ko_unsettle_for(core, KO_SETTLE_STEPS);
+        }
+        health->is_routine =
+            (flags == 0U) && ((health->age | health->stuck.repeats | health->run) == 0U) && !health->is_followed;
+        if (ko_sensors[sensor].timeout == 0U) {
+            health->jitter =
+                ((health->age > health->jitter) && (health->age <= KO_JITTER)) ? health->age : health->jitter;
+            health->timeout = (2U * ((health->age > health->jitter) ? health->age : health->jitter)) + 1U;
         }
         health->age = 0U;
         health->last = value;
+        health->innovation = innovation;
+        health->variance = variance;
     }
-    health->flags = flags;
+    health->flags = flags & ~KO_HELD_BACK;
     return flags;
 }
 
-/* Whether to use a fresh sample. A calm sensor's ordinary sample, which is nearly every one, needs no judging. */
+/* Innovations that have long lain to one side, though within the gate, show an estimate that is wrong and sure of
+ * itself. It is not valid meanwhile, and if that lasts, the filter has diverged. */
+KO_NOINLINE uint32_t ko_test_means(const ko_parameters *parameters, ko_core *core)
+{
+    bool is_biased = false;
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_health *const health = &core->health[j];
+        const ko_real limit = (KO_BIASED * ko_gate(parameters)) * health->variance;
+        is_biased = is_biased || (((health->flags & KO_SENSOR_FAULTS) == 0U) && (ko_square(health->mean) > limit));
+    }
+    core->biased_steps = is_biased ? (core->biased_steps + KO_CHECK_STEPS) : 0U;
+    if (is_biased) {
+        ko_unsettle_for(core, KO_SETTLE_STEPS);
+    }
+    return (core->biased_steps > KO_MEAN_STEPS) ? KO_DIVERGED : 0U;
+}
+
+/* Whether to use a fresh sample. A healthy sensor's ordinary sample, which is nearly every one, needs no judging. */
 KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t sensor, const ko_reading *reading,
                         uint32_t *status)
 {
     ko_health *const health = &core->health[sensor];
-    const bool is_new = !ko_sensors[sensor].detect_stuck || (ko_to_bits(reading->value) != ko_to_bits(health->last));
-    const bool is_ordinary =
-        (reading->innovation * reading->innovation) < ((KO_CALM * ko_gate(parameters)) * reading->variance);
+    const bool is_new = !ko_sensors[sensor].detect_stuck || (reading->value != health->last);
+    const ko_real variance =
+        ko_sensors[sensor].is_alone ? reading->variance : ko_min(ko_usual_variance(health, reading), reading->variance);
+    const bool is_ordinary = ko_square(reading->innovation) < ((KO_CONSISTENT * ko_gate(parameters)) * variance);
     bool is_admitted = true;
-    health->innovation = reading->innovation;
-    health->variance = reading->variance;
-    if (KO_UNLIKELY(!(health->is_calm && is_new && is_ordinary))) {
-        const uint32_t flags = ko_judge(parameters, core, sensor, reading->value, reading->surprise);
-        *status |= flags;
+    if (KO_UNLIKELY(!(health->is_routine && is_new && is_ordinary))) {
+        const uint32_t flags =
+            ko_judge(parameters, core, sensor, reading->value, reading->innovation, reading->variance, reading->noise);
+        *status |= flags & ~KO_HELD_BACK;
         is_admitted = (flags & KO_SKIPPED) == 0U;
     } else {
-        ko_note_surprise(health, reading->surprise);
+        ko_filter_nis(health, reading->nis, reading->innovation);
         health->last = reading->value;
-        core->has_heard = true;
+        health->innovation = reading->innovation;
+        health->variance = reading->variance;
+        core->has_updated = true;
     }
     return is_admitted;
 }

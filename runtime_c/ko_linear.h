@@ -27,7 +27,7 @@ KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, 
 #if KO_DRAWS_ONCE
     ko_pending pending = {0};
 #endif
-    ko_model_sensor_noise(context, noise);
+    ko_sensor_noise(context, noise);
     KO_EACH_LINEAR for (int32_t j = 0; j < KO_LINEAR; j++) {
         const int32_t sensor = ko_linear_sensors[j];
         if (KO_UNLIKELY(!sample->fresh[sensor])) {
@@ -45,9 +45,10 @@ KO_INLINE uint32_t ko_update_linearly(const ko_context *context, ko_core *core, 
             if (j > 0) { /* the sensors before it have moved the state since it was predicted */
                 reading.innovation = -ko_sparse_dot(jacobian[j], pattern, correction, -reading.innovation);
             }
+            reading.noise = noise[sensor];
             reading.variance = ko_sparse_dot(jacobian[j], pattern, product, noise[sensor]);
             const ko_real inverse = KO_REAL(1.0) / reading.variance;
-            reading.surprise = (reading.innovation * reading.innovation) * inverse;
+            reading.nis = (reading.innovation * reading.innovation) * inverse;
             if (!KO_UNLIKELY(!ko_admit(context->parameters, core, sensor, &reading, &status))) {
                 ko_real gain[KO_STATES];
                 KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {

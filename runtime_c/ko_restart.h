@@ -2,8 +2,11 @@
 #ifndef KO_RESTART_H
 #define KO_RESTART_H
 
+#include "ko_calibration.h"
 #include "ko_covariance.h"
+#include "ko_health.h"
 #include "ko_initialise.h"
+#include "ko_learning.h"
 
 typedef struct {
     ko_real initial[KO_STATES];
@@ -22,17 +25,34 @@ KO_FUNCTION void ko_get_spreads(const ko_parameters *parameters, const ko_core *
 KO_FUNCTION void ko_unsettle(ko_core *core)
 {
     core->unsettled = KO_SETTLE_STEPS;
-    core->has_heard = false;
+    core->has_updated = false;
+    core->is_converging = true;
+    core->soft_steps = KO_SOFT_STEPS;
+    core->distrust = KO_SETTLE_STEPS; /* the first slopes are those of a guess */
     for (int32_t i = 0; i < KO_STATES; i++) { /* biases and parameters may go on improving for hours */
         core->milestone[i] = (i < KO_POSITIONS) ? (KO_REAL(0.5) * core->belief.p[i][i]) : KO_REAL(0.0);
     }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
-        core->health[j].level = KO_REAL(1.0);
+        core->health[j].filtered_nis = KO_REAL(1.0);
+        core->health[j].mean = KO_REAL(0.0);
         core->health[j].strikes = 0U;
     }
+    core->biased_steps = 0U;
 }
 
 #if KO_ROUND > 1
+#if KO_LEARNED > 0
+/* In the course of a round P is not whole, so a save takes this copy. */
+KO_FUNCTION void ko_keep_learned(ko_core *core)
+{
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        for (int32_t l = k; l < KO_LEARNED; l++) {
+            core->round.learned[k][l] = core->belief.p[ko_learned[k].state][ko_learned[l].state];
+        }
+    }
+}
+#endif
+
 /* After a change of P from outside, what was found from it no longer holds. */
 KO_NOINLINE void ko_begin_rounds(ko_core *core)
 {
@@ -52,6 +72,12 @@ KO_NOINLINE void ko_begin_rounds(ko_core *core)
     for (int32_t i = 0; i < KO_STATES; i++) {
         round->std[i] = ko_sqrt(core->belief.p[i][i]);
     }
+#if KO_LEARNED > 0
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        round->corrections[k] = KO_REAL(0.0);
+    }
+    ko_keep_learned(core);
+#endif
     round->step = 0;
     round->flags = 0U;
     round->has_forecast = false;
@@ -78,6 +104,9 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     ko_spreads spreads;
     ko_get_spreads(parameters, core, &spreads);
     ko_set_variances(core, spreads.variances);
+#if KO_LEARNED > 0
+    ko_begin_learning(core, spreads.initial, spreads.variances, spreads.doubts);
+#endif
     for (int32_t i = 0; i < KO_STATES; i++) {
         if ((state != NULL) && ko_is_finite(state[i])) {
             spreads.initial[i] = state[i];
@@ -89,14 +118,23 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j] = unheard;
-        core->health[j].is_calm = true;
+        core->health[j].is_routine = true;
         core->health[j].last = KO_LARGEST;
-        core->health[j].last_repeat = core->steps;
-        core->health[j].patience = (ko_sensors[j].patience > 0U) ? ko_sensors[j].patience : KO_SETTLE_STEPS;
+        core->health[j].stuck.last_repeat = core->steps;
+        core->health[j].timeout = (ko_sensors[j].timeout > 0U) ? ko_sensors[j].timeout : KO_SETTLE_STEPS;
     }
     ko_begin_initialisation(core, state == NULL);
     core->has_failed = false;
+    core->has_settled = false;
+    core->is_adrift = false;
     core->moves = 0U;
+    core->divergences = 0U;
+    core->last_degraded = core->steps - (KO_LOST_STEPS + 1U);
+#if KO_LEARNED > 0
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        spreads.initial[ko_learned[k].state] = ko_within_range(k, spreads.initial[ko_learned[k].state]);
+    }
+#endif
     ko_unsettle(core);
     ko_place(parameters, core, spreads.initial);
 }
@@ -106,7 +144,10 @@ KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
     core->steps = 0U;
     for (int32_t i = 0; i < KO_INPUTS; i++) {
         core->input[i] = ko_default_inputs[i];
+        core->input_ages[i] = 0U;
     }
+    core->is_sound = ko_arithmetic_is_sound();
+    core->faults = ko_check_calibration(parameters, core->is_sound);
     ko_reset(parameters, core, NULL);
 }
 
@@ -115,7 +156,16 @@ KO_FUNCTION void ko_widen(const ko_parameters *parameters, ko_core *core)
     ko_spreads spreads;
     ko_get_spreads(parameters, core, &spreads);
     for (int32_t i = 0; i < KO_STATES; i++) {
-        core->belief.p[i][i] += spreads.doubts[i];
+        spreads.variances[i] = core->belief.p[i][i] + spreads.doubts[i];
+    }
+#if KO_LEARNED > 0 /* what has been learned becomes as uncertain as it was at first, and no more */
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        spreads.variances[i] = ko_max(core->belief.p[i][i], core->learning[k].prior_variance);
+    }
+#endif
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        core->belief.p[i][i] = spreads.variances[i];
     }
 }
 
@@ -129,6 +179,23 @@ KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
     ko_widen(parameters, core);
 #endif
     ko_unsettle(core);
+}
+
+/* The cause may be a faulty sensor that the filter has followed. From the second divergence on, each is tried. */
+KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
+{
+    const int32_t tried = ((int32_t)(core->divergences % (uint32_t)(KO_SENSORS + 1))) - 1;
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        ko_health *const health = &core->health[j];
+        health->isolation.is_isolated = health->isolation.is_isolated && !health->isolation.is_on_trial;
+        health->is_followed = true;
+    }
+    if ((tried >= 0) && !ko_sensors[tried].is_alone && !core->health[tried].isolation.is_isolated) {
+        ko_put_on_trial(&core->health[tried].isolation);
+        core->health[tried].is_routine = false;
+    }
+    core->divergences++;
+    ko_doubt(parameters, core);
 }
 
 /* A step gave something that is not finite. Go on from the state before it or, if that fails too, from the start. */
@@ -153,7 +220,7 @@ KO_NOINLINE uint32_t ko_cap(ko_core *core)
     uint32_t status = 0U;
     for (int32_t k = 0; k < KO_STATES; k++) {
         const ko_real fill = belief->p[k][k] * core->inverse_cap[k];
-        if (fill > KO_REAL(0.8)) {
+        if (fill > KO_NEARLY_CAPPED) {
             status = KO_UNBOUNDED;
         }
         if (fill > KO_REAL(1.0)) {

@@ -18,7 +18,7 @@ KO_NOINLINE void ko_open_round(const ko_context *context, ko_core *core)
     }
     ko_copy(round->memory, core->memory, KO_MEMORY);
     round->time[0] = context->time;
-    ko_model_sensor_noise(context, round->noise);
+    ko_sensor_noise(context, round->noise);
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         round->heard_before[j] = round->heard[j];
         round->heard[j] = KO_REAL(0.0);
@@ -72,8 +72,9 @@ KO_INLINE uint32_t ko_correct(const ko_parameters *parameters, ko_core *core, co
             ko_reading reading;
             reading.value = sample->value[j];
             reading.innovation = ko_within(reading.value - expected[j], ko_sensors[j].period);
+            reading.noise = round->noise[j];
             reading.variance = round->forecast.spread[j][j] + round->noise[j];
-            reading.surprise = (reading.innovation * reading.innovation) / reading.variance;
+            reading.nis = (reading.innovation * reading.innovation) / reading.variance;
             if (!KO_UNLIKELY(!ko_admit(parameters, core, j, &reading, &status))) {
                 round->heard[j] += KO_REAL(1.0);
                 weights[j] += KO_REAL(1.0);
@@ -83,6 +84,13 @@ KO_INLINE uint32_t ko_correct(const ko_parameters *parameters, ko_core *core, co
     }
     ko_factor_joint(&round->forecast, round->noise, weights, &joint);
     ko_apply_joint(&round->forecast, &joint, innovations, x);
+#if KO_LEARNED > 0
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        round->corrections[k] += x[i] - core->belief.x[i];
+        x[i] = ko_weighted(core, k, core->belief.x[i], x[i]);
+    }
+#endif
     return status;
 }
 
@@ -152,8 +160,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     } else {
         /* an ordinary step */
     }
-    core->steps++;
-    return status;
+    return ko_finish_step(parameters, core, status);
 }
 
 #endif

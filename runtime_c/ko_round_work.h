@@ -44,17 +44,41 @@ KO_NOINLINE void ko_drift(ko_real p[][KO_STATES])
     }
 }
 
-KO_NOINLINE void ko_weigh_round(ko_round *round)
+#if KO_LEARNED > 0
+/* Gives P beforehand what the weights withhold of the loss, and sets those for the steps to come. */
+KO_FUNCTION void ko_learn(ko_core *core, const ko_loss *loss)
 {
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        const ko_real before = core->belief.p[i][i];
+        const ko_real after = before + ko_dot(loss->left[i], loss->right[i], KO_SENSORS);
+        for (int32_t l = k; (core->learning[k].kept > KO_REAL(0.0)) && (l < KO_LEARNED); l++) {
+            const int32_t j = ko_learned[l].state;
+            const ko_real kept = core->learning[k].kept * core->learning[l].kept;
+            core->belief.p[i][j] =
+                ko_fma(-kept, ko_dot(loss->left[i], loss->right[j], KO_SENSORS), core->belief.p[i][j]);
+        }
+        ko_weigh_update(core, k, core->round.corrections[k], before, after);
+        core->round.corrections[k] = KO_REAL(0.0);
+    }
+}
+#endif
+
+KO_NOINLINE void ko_weigh_round(ko_core *core)
+{
+    ko_round *const round = &core->round;
     ko_joint joint;
     ko_factor_joint(&round->forecast, round->noise, round->heard_before, &joint);
     ko_find_loss(&round->forecast, &joint, &round->scratch.loss);
+#if KO_LEARNED > 0
+    ko_learn(core, &round->scratch.loss);
+#endif
 }
 
 KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
 {
     ko_drift(core->belief.p);
-    ko_model_add_noise(context, core->belief.p);
+    ko_add_noise(context, core, core->belief.p);
     core->round.next_flags = ko_cap(core);
     if (core->round.is_doubted) {
         ko_widen(context->parameters, core);
@@ -93,7 +117,7 @@ KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task
     ko_round *const round = &core->round;
     if (task < KO_TAKING) {
         KO_PHASE(2);
-        ko_weigh_round(round);
+        ko_weigh_round(core);
     } else if (task < KO_FIRST_DRIFT) {
         KO_PHASE(2);
         ko_take_loss(&round->scratch.loss, (task - KO_TAKING) * KO_TILE, core->belief.p);
@@ -128,6 +152,9 @@ KO_NOINLINE bool ko_work(const ko_context *context, ko_core *core)
     round->step = (step + 1) % KO_ROUND;
     if (round->step == 0) {
         ko_publish(round);
+#if KO_LEARNED > 0
+        ko_keep_learned(core);
+#endif
         KO_PHASE(3);
         is_finite = ko_find_deviations(core);
     }

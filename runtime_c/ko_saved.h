@@ -1,6 +1,6 @@
 /* What an observer has learned, as a block of words for non-volatile memory: the format, the model, each learned
  * state followed by its covariances with itself and those before it, and a checksum of all these.
- * The bundle has defined KO_LEARNED, KO_MODEL_ID, KO_SAVED_WORDS, the results of a restore, and ko_learned. */
+ * The bundle has defined KO_SAVED, KO_MODEL_ID, KO_SAVED_WORDS, the results of a restore, and ko_saved. */
 #ifndef KO_SAVED_H
 #define KO_SAVED_H
 
@@ -19,7 +19,7 @@ KO_FUNCTION uint32_t ko_saved_checksum(const uint32_t words[])
     return checksum;
 }
 
-#if KO_LEARNED > 0
+#if KO_SAVED > 0
 /* Returns the place after it. */
 KO_FUNCTION int32_t ko_put(uint32_t words[], int32_t place, ko_real value)
 {
@@ -39,13 +39,18 @@ KO_FUNCTION int32_t ko_get(const uint32_t words[], int32_t place, ko_real *value
     return place + KO_REAL_WORDS;
 }
 
-KO_FUNCTION void ko_put_learned(const ko_belief *belief, uint32_t words[])
+KO_FUNCTION void ko_put_learned(const ko_core *core, uint32_t words[])
 {
     int32_t place = KO_SAVED_HEADING;
-    for (int32_t k = 0; k < KO_LEARNED; k++) {
-        place = ko_put(words, place, belief->x[ko_learned[k]]);
+    for (int32_t k = 0; k < KO_SAVED; k++) {
+        const int32_t own = ko_learned[ko_saved[k]].state;
+        place = ko_put(words, place, core->belief.x[own]);
         for (int32_t j = 0; j <= k; j++) {
-            place = ko_put(words, place, belief->p[ko_learned[j]][ko_learned[k]]);
+#if KO_ROUND > 1
+            place = ko_put(words, place, core->round.learned[ko_saved[j]][ko_saved[k]]);
+#else
+            place = ko_put(words, place, core->belief.p[ko_learned[ko_saved[j]].state][own]);
+#endif
         }
     }
 }
@@ -57,34 +62,40 @@ KO_FUNCTION void ko_get_learned(const ko_parameters *parameters, ko_core *core, 
     ko_real state[KO_STATES];
     int32_t place = KO_SAVED_HEADING;
     ko_model_unwrap(&context, core->belief.x, state);
-    for (int32_t k = 0; k < KO_LEARNED; k++) {
-        const int32_t own = ko_learned[k];
+    for (int32_t k = 0; k < KO_SAVED; k++) {
+        const int32_t own = ko_learned[ko_saved[k]].state;
         for (int32_t i = 0; i < KO_STATES; i++) {
             core->belief.p[i][own] = KO_REAL(0.0);
             core->belief.p[own][i] = KO_REAL(0.0);
         }
         place = ko_get(words, place, &state[own]);
         for (int32_t j = 0; j <= k; j++) {
-            place = ko_get(words, place, &core->belief.p[ko_learned[j]][own]);
+            place = ko_get(words, place, &core->belief.p[ko_learned[ko_saved[j]].state][own]);
         }
     }
     ko_place(parameters, core, state); /* an estimated length moves the loops */
 }
 #endif
 
-/* An unsettled filter has nothing that should outlast it. */
+/* Nothing doubtful should outlast the key cycle. */
 KO_FUNCTION bool ko_save(const ko_core *core, uint32_t words[])
 {
-    const bool is_settled = core->unsettled == 0U;
-    if (is_settled) {
+    bool is_sound = (core->unsettled | core->faults) == 0U;
+#if KO_SAVED > 0
+    is_sound = is_sound && (core->distrust == 0U);
+    for (int32_t k = 0; k < KO_SAVED; k++) {
+        is_sound = is_sound && !ko_is_at_limit(core, ko_saved[k]);
+    }
+#endif
+    if (is_sound) {
         words[0] = KO_SAVED_FORMAT;
         words[1] = KO_MODEL_ID;
-#if KO_LEARNED > 0
-        ko_put_learned(&core->belief, words);
+#if KO_SAVED > 0
+        ko_put_learned(core, words);
 #endif
         words[KO_SAVED_WORDS - 1] = ko_saved_checksum(words);
     }
-    return is_settled;
+    return is_sound;
 }
 
 KO_FUNCTION uint32_t ko_judge_saved(const uint32_t words[])

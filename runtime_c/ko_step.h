@@ -73,6 +73,17 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 #else
     status |= ko_update(&context, core, &cache, &belief, sample);
 #endif
+#if KO_LEARNED > 0
+    ko_learn(core, &belief);
+#if KO_DRAWS_ONCE /* the prediction has been corrected too */
+    ko_withhold(core, &next);
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        if (core->learning[k].kept > KO_REAL(0.0)) {
+            next.x[ko_learned[k].state] = belief.x[ko_learned[k].state];
+        }
+    }
+#endif
+#endif
     KO_TRACE_POSTERIOR(core, &belief);
 #if KO_ADAPTIVE
     ko_adapt(core, &belief);
@@ -82,7 +93,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 #if !KO_DRAWS_ONCE
     ko_predict(&context, &cache, &belief, &next, &products);
 #endif
-    ko_model_add_noise(&context, next.p);
+    ko_add_noise(&context, core, next.p);
     KO_TRACE_PREDICTION(&context, &cache, &belief, &next);
 
     KO_PHASE(3);
@@ -91,7 +102,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     ko_report_outputs(&context, &belief, &products, estimates);
 #endif
     const ko_real fill = ko_fill(core, &next, estimates);
-    const bool is_roomy = fill < KO_REAL(0.8);
+    const bool is_roomy = fill < KO_NEARLY_CAPPED;
     if (KO_UNLIKELY(!is_roomy) && !ko_is_finite(fill)) {
         ko_recover(parameters, core);
         ko_report_failure(&context, core, estimates);
@@ -105,8 +116,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
             status = ko_settle(parameters, core, status);
         }
     }
-    core->steps++;
-    return status;
+    return ko_finish_step(parameters, core, status);
 }
 
 #endif

@@ -33,7 +33,7 @@ STATUS_MEANINGS = {
     Status.MISSING_SAMPLES: "A sensor is overdue. The estimate runs on the model and the other sensors.",
     Status.STUCK_SENSOR: "A sensor repeats one value although the mechanism should be moving it.",
     Status.OUT_OF_RANGE: "A joint is outside its range, or the pose is outside the range of a fitted map.",
-    Status.NEAR_SINGULAR: "A loop is close to a singular pose, or could not be closed.",
+    Status.NEAR_SINGULAR: "A loop or a gimbal is close to a singular pose, or a loop could not be closed.",
     Status.DIVERGED: "The estimate no longer fitted the sensors or was not finite. The filter started again.",
     Status.UNBOUNDED: "A state's uncertainty has reached its cap: the sensors do not tell it.",
     Status.FAULTY_SENSOR: "A sensor disagrees with the model and the other sensors. It is left out until it agrees.",

@@ -11,26 +11,18 @@ def bundle(design: Design) -> Bundle:
     interface = interface_of(design)
     _require_distinct_fields(interface)
     printer = print_kernels(design, design.kernels())
-    learned = [design.reduced.names.index(name) for name in learned_states(design)]
-    reals = len(learned) * (len(learned) + 3) // 2
+    saved = sum(each.is_saved for each in design.learned)
+    reals = saved * (saved + 3) // 2
     return assemble(
         "observer",
         design,
         interface,
         printer,
         config=configuration(design, printer),
-        learned=learned,
         saved_words=3 + reals * (1 if design.precision == "single" else 2),
         has_sine_table=design.precision == "single"
         and any("ko_sincos(" in line for function in printer.functions for line in function.lines),
     )
-
-
-def learned_states(design: Design) -> list[str]:
-    """The states that are worth keeping while the power is off: sensors' biases and estimated parameters."""
-    system = design.system
-    lasting = {channel.bias_name for channel in system.channels if channel.sensor.bias} | set(system.model.parameters)
-    return [name for name in system.states if name in lasting]
 
 
 def _require_distinct_fields(interface: Interface) -> None:

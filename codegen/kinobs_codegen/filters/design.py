@@ -12,7 +12,9 @@ from kinobs_codegen.filters.equations import SMALL_STATES, FilterEquations, line
 from kinobs_codegen.filters.initialisation import Initialisation
 from kinobs_codegen.filters.integrators import IMPLICIT
 from kinobs_codegen.filters.kernel import Kernel
+from kinobs_codegen.filters.learning import Learned, learned_states
 from kinobs_codegen.filters.levels import Levels, levels_of
+from kinobs_codegen.filters.monitor import Monitor
 from kinobs_codegen.filters.points import PointSet, point_set
 from kinobs_codegen.filters.rounds import Rounds
 from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
@@ -114,6 +116,26 @@ class Design:
     @cached_property
     def initialisation(self) -> Initialisation:
         return Initialisation(self.transition, self.settings)
+
+    @cached_property
+    def monitor(self) -> Monitor:
+        return Monitor(self.reduced, self.settings)
+
+    @cached_property
+    def learned(self) -> list[Learned]:
+        return learned_states(self.transition, self.settings)
+
+    @cached_property
+    def searched(self) -> list[int]:
+        """The angles from whose other values a second filter starts, if the first seems to have a false solution."""
+        is_late = any(channel.delay for channel in self.system.channels)
+        return [] if self.rounds or is_late else self.monitor.ambiguous
+
+    @property
+    def soft_steps(self) -> int:
+        scope, place = self.system.scope, "observer.soft_start"
+        span = scope.positive(self.system.model.observer.soft_start, "s", place=place, or_zero=True)
+        return min(round(span / self.system.step), 2**31)
 
     @property
     def has_loop_memory(self) -> bool:

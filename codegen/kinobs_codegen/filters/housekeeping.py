@@ -1,14 +1,22 @@
 """The small kernels that every filter has: noise, the start, and keeping the state in range."""
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.physics.states import DRIFT_TIME
+from kinobs_codegen.vectors import Expression, Floats, numbers, stack
 
 SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
 """How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""
+MEAN = (0.25, 32, 1000)
+"""Likewise, over how long innovations are averaged."""
+TRIAL = (0.5, 20, 2000)
+"""Likewise, the least that a second filter must run before it can replace the first."""
+OFFSET = (10.0, 200, 10_000_000)
+"""Likewise, for how long a sensor that no other can check is left out for a jump, before the jump counts as real."""
 SOFTNESS = 1000.0
 LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
@@ -25,7 +33,6 @@ def softening(transition: Transition, time: Expression) -> Expression:
 
 def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
-    noise *= softening(transition, transition.reduced.system.time)
     return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
 
 
@@ -41,6 +48,16 @@ def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: 
             row = reduced.positions.index(position)
             added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
     return added
+
+
+def noise_matrix(transition: Transition, settings: Settings, span: float) -> Floats:
+    """Q, with the settings as they are."""
+    variables, q = settings.variables.values(), np.zeros((transition.size, transition.size))
+    entries = noise_entries(transition, settings, ca.SX.ones(transition.size), span)
+    symbols, values = stack(each.symbol for each in variables), stack(each.value for each in variables)
+    for place, entry in zip(entries, numbers(ca.substitute(stack(entries.values()), symbols, values)), strict=True):
+        q[place] = q[place[::-1]] = entry
+    return q
 
 
 def process_noise(transition: Transition, settings: Settings, scales: ca.SX, span: float) -> Kernel:
@@ -63,7 +80,10 @@ def spreads(transition: Transition, settings: Settings) -> tuple[ca.SX, ca.SX, c
         else:
             spread = std + (settings.symbol(element.noise_name) if element.noise_name else 0)
             is_speed = element.name in transition.reduced.parametrisation.freedoms.speeds
-            doubts.append(3 * spread if is_speed else std)
+            if element.name in transition.reduced.system.learned:
+                doubts.append(ca.sqrt(std**2 + DRIFT_TIME * settings.symbol(element.noise_name) ** 2))
+            else:
+                doubts.append(3 * spread if is_speed else std)
             caps.append((100 if is_speed else 1000) * spread)
     return stack(stds), stack(doubts), stack(caps)
 

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import expm
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.filters.housekeeping import noise_entries
+from kinobs_codegen.filters.housekeeping import noise_matrix
 from kinobs_codegen.filters.rounds import Rounds, reach
 from kinobs_codegen.filters.settings import Settings
-from kinobs_codegen.vectors import Floats, numbers, stack
+from kinobs_codegen.vectors import Floats
 
 ROUNDS = 40
 SHARPEST = 1000
@@ -77,12 +77,7 @@ class Rehearsal:
         return self.settings.variables[name].value
 
     def _q(self, span: float) -> Floats:
-        transition, variables = self.rounds.transition, self.settings.variables.values()
-        entries, q = noise_entries(transition, self.settings, ca.SX.ones(transition.size), span), np.zeros_like(self.a)
-        symbols, values = stack(each.symbol for each in variables), stack(each.value for each in variables)
-        for place, entry in zip(entries, numbers(ca.substitute(stack(entries.values()), symbols, values)), strict=True):
-            q[place] = q[place[::-1]] = entry
-        return q
+        return noise_matrix(self.rounds.transition, self.settings, span)
 
     def _map(self, span: float) -> Floats:
         unit = np.eye(len(self.a))

@@ -1,5 +1,6 @@
 """The kernels that a sigma-point filter calls at its points."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
@@ -44,6 +45,7 @@ def sampled(transition: Transition, points: PointSet) -> FilterEquations:
         _part(point, positions, transition.size),
         points.distinct(positions),
     )
+    point = _within_ranges(transition, point)
     readings = Argument("expected", transition.at(periodic_readings(transition), point))
     sense = [
         Stage("sense_pose", "What the sensors need of a pose.", [pose], [], calls=poses),
@@ -71,6 +73,7 @@ def sampled_once(transition: Transition, points: PointSet, levels: Levels, linea
     centre, point, posterior = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "posterior"))
     reduced, readings = transition.reduced, periodic_readings(transition).nonzeros()
     parts = [_part(point[levels.order], *span) for span in pairwise([0, *levels.ends])]
+    point = _within_ranges(transition, point)
     rates = [reduced.rate] if transition.integrator in NEED_JACOBIAN else []
     outputs, *slopes = linearise(transition, centre, reduced.outputs, *rates)
     expected = transition.at(stack(each for j, each in enumerate(readings) if j not in linear), point)
@@ -109,6 +112,16 @@ def affine_channels(transition: Transition) -> list[int]:
         return is_smooth and bool(ca.is_linear(reading, state))
 
     return [j for j, reading in enumerate(readings) if is_affine(reading)][: len(readings) - 1]
+
+
+def _within_ranges(transition: Transition, point: ca.SX) -> ca.SX:
+    """The model may have no meaning beyond a parameter's range, where a wide prior puts some points."""
+    reduced, entries = transition.reduced, point.nonzeros()
+    for name, state in reduced.system.states.items():
+        index, (lower, upper) = reduced.names.index(name), state.range
+        entries[index] = ca.fmax(entries[index], lower) if math.isfinite(lower) else entries[index]
+        entries[index] = ca.fmin(entries[index], upper) if math.isfinite(upper) else entries[index]
+    return stack(entries)
 
 
 def _part(point: ca.SX, start: int, end: int) -> Argument:

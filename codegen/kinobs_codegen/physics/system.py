@@ -45,6 +45,12 @@ class System:
     def variables(self) -> dict[str, Variable | State]:
         return {**self.parameters, **self.inputs, **self.states}
 
+    @property
+    def learned(self) -> set[str]:
+        """The states that last: sensors' biases and estimated parameters."""
+        biases = {channel.bias_name for channel in self.channels if channel.sensor.bias}
+        return self.states.keys() & {*biases, *self.model.parameters}
+
     def scene(self, motion: Motion) -> Scene:
         return Scene(self, motion)
 

@@ -3,7 +3,6 @@
 from kinobs.delivery import vectors
 from kinobs.delivery.a2l import parameter_meanings
 from kinobs.delivery.sizes import struct_sizes
-from kinobs_codegen.emit.bundle import learned_states
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.filters import housekeeping
 from kinobs_codegen.filters.design import Design
@@ -19,7 +18,7 @@ def guide_text(design: Design, bundle: Bundle, has_self_test: bool) -> str:
         interface=interface,
         statuses=STATUS_MEANINGS,
         meanings=parameter_meanings(interface),
-        learned=learned_states(design),
+        learned=[each.name for each in design.learned if each.is_saved],
         settle_steps=design.steps_in(housekeeping.SETTLE),
         sizes=struct_sizes(bundle.files[f"{m}.h"], m),
         has_self_test=has_self_test,

@@ -1,0 +1,207 @@
+/* How much of each update the sensors' biases and the estimated parameters take: the partial-update Schmidt filter.
+ *
+ * A state with a weight of 0 is only considered: its uncertainty counts, but its estimate and variance stay. That is
+ * so while the sensors or inputs are in doubt, and for a parameter that the motion does not excite, which noise alone
+ * would pull away. A wide prior takes a weight below 1, so that it narrows no faster than it can be linearised anew. */
+#ifndef KO_LEARNING_H
+#define KO_LEARNING_H
+
+#include "ko_measurement.h"
+
+#if KO_LEARNED > 0
+
+#define KO_SPAN (KO_STEP * (ko_real)KO_ROUND) /* between updates of P */
+#define KO_WEIGHT_FOR(seconds) (KO_SPAN / ((seconds) + KO_SPAN))
+
+#define KO_MOST_NARROWING KO_REAL(0.05)  /* of a parameter's standard deviation, in one update */
+#define KO_MOST_EXCITATION KO_REAL(10.0) /* that counts, so that learning ends soon after it */
+#define KO_SLOWEST_LEARNING KO_REAL(1000.0) /* seconds to halve a variance */
+#define KO_REFINING KO_REAL(24.0) /* and then those for which it falls at half its rate */
+#define KO_HALF_NARROWING KO_REAL(0.3)
+#define KO_ACQUIRING KO_REAL(3.0) /* time constants for which a parameter moves before its variance may fall */
+#define KO_ACQUIRING_RATE KO_REAL(6.0) /* each second counts as at least so many */
+#define KO_FAR_FROM_PRIOR KO_REAL(25.0)  /* five standard deviations, squared */
+
+/* The test for a jump of a parameter. */
+#define KO_JUMP_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.2))
+#define KO_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(1.0))
+#define KO_UNUSUAL KO_REAL(16.0)
+#define KO_LEAST_USUAL KO_REAL(0.001)
+#define KO_OUTSIDE_BAND KO_REAL(6.25)
+
+KO_FUNCTION void ko_begin_learning(ko_core *core, const ko_real initial[], const ko_real variances[],
+                                   const ko_real widest[])
+{
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        const ko_learning fresh = {.prior = initial[i], .prior_variance = variances[i], .widest = widest[i],
+                                   .usual = KO_REAL(1.0), .acquiring = KO_ACQUIRING,
+                                   .excitation = ko_learned[k].is_parameter ? KO_REAL(0.0) : KO_MOST_EXCITATION,
+                                   .weight = ko_learned[k].is_parameter ? KO_REAL(0.0) : KO_REAL(1.0)};
+        core->learning[k] = fresh;
+    }
+}
+
+KO_INLINE ko_real ko_within_range(int32_t k, ko_real x)
+{
+    return ko_min(ko_max(x, ko_learned[k].lower), ko_learned[k].upper);
+}
+
+KO_INLINE void ko_smooth(ko_real stages[], ko_real value)
+{
+    stages[0] = ko_fma(KO_JUMP_WEIGHT, value - stages[0], stages[0]);
+    stages[1] = ko_fma(KO_JUMP_WEIGHT, stages[0] - stages[1], stages[1]);
+}
+
+/* A generalised likelihood ratio test on the recent corrections. The process noise is often far larger than need be,
+ * so they are measured against their own usual size. `share` is what a whole update takes of the variance. */
+KO_INLINE bool ko_has_jumped(ko_learning *learning, ko_real correction, ko_real share, ko_real variance)
+{
+    ko_smooth(learning->corrections, correction);
+    ko_smooth(learning->shares, share);
+    const ko_real squared = ko_square(learning->corrections[1]);
+    const ko_real expected = (learning->shares[1] * variance) * (KO_REAL(0.25) * KO_JUMP_WEIGHT);
+    const ko_real usual = ko_min(learning->usual, KO_REAL(2.0));
+    const bool is_unusual = squared > ((KO_UNUSUAL * usual) * expected);
+    const bool is_large = squared > ((KO_OUTSIDE_BAND * variance) * ko_square(learning->shares[1]));
+    if (expected > KO_REAL(0.0)) {
+        const ko_real size = ko_min(ko_max(squared / expected, KO_LEAST_USUAL), KO_REAL(2.0) * learning->usual);
+        learning->usual = ko_fma(KO_USUAL_WEIGHT, size - learning->usual, learning->usual);
+    }
+    return is_unusual && is_large;
+}
+
+/* Is the information in this update, with those just before it, more than noise would give? Learning that would take
+ * longer than a drive is not trusted either: the least nonlinearity can pass for it. */
+KO_INLINE bool ko_is_excited(ko_learning *learning, int32_t k, ko_real share, ko_real variance)
+{
+    const ko_real least = ko_fma(ko_learned[k].threshold * (ko_real)KO_ROUND, variance, KO_SPAN / KO_SLOWEST_LEARNING);
+    const ko_real excitation = ko_min(share / least, KO_MOST_EXCITATION);
+    learning->excitation = ko_fma(KO_WEIGHT_FOR(KO_REAL(0.2)), excitation - learning->excitation, learning->excitation);
+    return learning->excitation >= KO_REAL(1.0);
+}
+
+/* Sets a weight from what a whole update would do to the state, whose variance it would take from `before` to `after`.
+ */
+KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_real before, ko_real after)
+{
+    ko_learning *const learning = &core->learning[k];
+    const ko_real share = ko_max(((before - after) / before) - (KO_REAL(2.0) * KO_EPSILON), KO_REAL(0.0));
+    const bool is_excited = ko_is_excited(learning, k, share, ko_abs(after));
+    if (ko_learned[k].is_parameter) {
+        const bool is_trusted = is_excited && (core->distrust == 0U);
+        learning->weight = is_trusted ? (KO_MOST_NARROWING / ko_max(share, KO_MOST_NARROWING)) : KO_REAL(0.0);
+        learning->excess = ko_fma(-share * learning->weight, learning->excess, learning->excess);
+        learning->variance = before;
+        learning->widening = KO_REAL(0.0);
+        if (is_trusted && (learning->acquiring > -KO_REFINING)) {
+            learning->acquiring -= ko_max(share * learning->weight, KO_SPAN * KO_ACQUIRING_RATE);
+        }
+        if (is_excited && ko_has_jumped(learning, correction, share, before) &&
+            (before < (KO_REAL(0.25) * learning->prior_variance))) {
+            learning->widening = learning->prior_variance - before;
+            learning->acquiring = KO_ACQUIRING;
+            learning->corrections[0] = KO_REAL(0.0);
+            learning->corrections[1] = KO_REAL(0.0);
+        }
+    } else {
+        learning->weight = (is_excited && ((core->distrust == 0U) || !core->has_settled)) ? KO_REAL(1.0) : KO_REAL(0.0);
+    }
+}
+
+/* Where the weighted correction takes a state, within its range. */
+KO_INLINE ko_real ko_weighted(ko_core *core, int32_t k, ko_real before, ko_real after)
+{
+    ko_learning *const learning = &core->learning[k];
+    ko_real x = (learning->weight < KO_REAL(1.0)) ? ko_fma(learning->weight, after - before, before) : after;
+    learning->kept = KO_REAL(1.0) - learning->weight;
+    if (ko_learned[k].is_parameter) {
+        const ko_real wanted = x;
+        x = ko_within_range(k, wanted);
+        learning->excess += wanted - x;
+        if (learning->acquiring > -KO_REFINING) {
+            learning->kept = ko_fma((learning->acquiring > KO_REAL(0.0)) ? KO_REAL(0.0) : -KO_HALF_NARROWING,
+                                    learning->weight, KO_REAL(1.0));
+        }
+    }
+    return x;
+}
+
+#if KO_ROUND == 1
+/* Takes back, from an updated belief, what the weights withhold. The prior is still the stored belief. */
+KO_INLINE void ko_withhold(const ko_core *core, ko_belief *belief)
+{
+    KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        KO_OUTER for (int32_t l = k; (core->learning[k].kept > KO_REAL(0.0)) && (l < KO_LEARNED); l++) {
+            const int32_t j = ko_learned[l].state;
+            const ko_real kept = core->learning[k].kept * core->learning[l].kept;
+            belief->p[i][j] = ko_fma(kept, core->belief.p[i][j] - belief->p[i][j], belief->p[i][j]);
+        }
+    }
+}
+
+KO_INLINE void ko_learn(ko_core *core, ko_belief *belief)
+{
+    KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t i = ko_learned[k].state;
+        const ko_real before = core->belief.x[i];
+        ko_weigh_update(core, k, belief->x[i] - before, core->belief.p[i][i], belief->p[i][i]);
+        belief->x[i] = ko_weighted(core, k, before, belief->x[i]);
+    }
+    ko_withhold(core, belief);
+}
+#endif
+
+/* Far outside its prior, or held at an end of its range against the sensors. */
+KO_INLINE bool ko_is_implausible(const ko_core *core, int32_t k)
+{
+    const ko_learning *const learning = &core->learning[k];
+    const ko_real way = core->belief.x[ko_learned[k].state] - learning->prior;
+    const bool is_far = ko_square(way) > (KO_FAR_FROM_PRIOR * learning->widest);
+    return ko_learned[k].is_parameter &&
+           (is_far || (ko_square(learning->excess) > (KO_OUTSIDE_BAND * learning->variance)));
+}
+
+KO_INLINE bool ko_is_at_limit(const ko_core *core, int32_t k)
+{
+    const ko_real x = core->belief.x[ko_learned[k].state];
+    return ko_is_implausible(core, k) || (x <= ko_learned[k].lower) || (x >= ko_learned[k].upper);
+}
+#endif
+
+/* P += Q. What is not being learned drifts only so far, or the next excitation would meet a wide prior. */
+KO_INLINE void ko_add_noise(const ko_context *context, ko_core *core, ko_real p[][KO_STATES])
+{
+#if KO_LEARNED > 0
+    ko_real before[KO_LEARNED];
+    KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
+        before[k] = p[ko_learned[k].state][ko_learned[k].state];
+    }
+    ko_model_add_noise(context, p);
+    KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
+        ko_real *const variance = &p[ko_learned[k].state][ko_learned[k].state];
+        *variance = ko_min(*variance, ko_max(before[k], core->learning[k].widest)) + core->learning[k].widening;
+    }
+#else
+    (void)core;
+    ko_model_add_noise(context, p);
+#endif
+}
+
+KO_INLINE uint32_t ko_parameter_limits(const ko_core *core)
+{
+    uint32_t status = 0U;
+#if KO_LEARNED > 0
+    KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
+        if (ko_learned[k].is_parameter && KO_UNLIKELY(ko_is_at_limit(core, k))) {
+            status = KO_PARAMETER_LIMIT;
+        }
+    }
+#else
+    (void)core;
+#endif
+    return status;
+}
+
+#endif
