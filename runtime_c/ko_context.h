@@ -133,10 +133,10 @@ KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
     }
 }
 
-/* A deviation, or the most by which the value has been rounded if that is more. */
+/* A deviation, or the value's own rounding if that is more. */
 KO_INLINE ko_real ko_at_least_rounding(ko_real std, ko_real value)
 {
-    return ko_max(std, (KO_REAL(0.5) * KO_EPSILON) * ko_abs(value));
+    return ko_max(std, KO_EPSILON * ko_abs(value));
 }
 
 /* The shortest way to a periodic reading. */

@@ -86,7 +86,8 @@ def test_only_travel_without_a_bound_is_counted():
         assert counted(CART.replace('axis = "x"', f'axis = "x", {bound}')) == []
     for loose in ("range = [0, 1e4]", "damping = 10"):
         assert counted(CART.replace('axis = "x"', f'axis = "x", {loose}')) == ["x"]
-    assert counted(CART + 'states.lag = { std = 1, rate = "x_rate - lag" }') == ["x"]
+    swinging = 'states = { a = { std = 1, rate = "b" }, b = { std = 1, rate = "x_rate - a - b" } }'
+    assert counted(CART + swinging) == ["x"]
 
 
 def test_an_odometer_and_a_winch_go_on_counting():
@@ -119,20 +120,22 @@ def spin(observer, first, steps):
 @each_filter
 def test_a_shaft_reports_whole_turns_at_first_and_a_precise_angle_for_ever(options):
     observer = kinobs.build(sketch(SHAFT), Options(**options))
-    turns, early = spin(observer, 0, 40_000)
+    turns, early = spin(observer, 0, 20_000)
     assert_within(early["a"][1000:], math.tau * turns[1000:], math.radians(0.2))
-    turns, late = spin(observer, 40_000, 260_000)
-    assert_within(np.angle(np.exp(1j * (late["a"] - math.tau * turns))), 0, math.radians(0.2))
-    assert np.abs(late["a"]).max() < math.tau * 2049
-    assert_within(late["height"], np.sin(math.tau * turns), math.radians(0.2))
-    assert_within(late["cam"], np.sin(math.tau * turns / 3), math.radians(0.2) / 3)
+    observer.reset({"a": math.tau * (2**18 - 64)})  # 87 minutes on
+    turns, late = spin(observer, 20 * (2**18 - 64), 60_000)
+    assert late["a"][1000:1200] == pytest.approx(math.tau * turns[1000:1200], rel=2**-23)
+    assert_within(np.angle(np.exp(1j * (late["a"] - math.tau * turns)))[2000:], 0, math.radians(0.2))
+    assert np.abs(late["a"][2000:]).max() < math.pi + 0.01
+    assert_within(late["height"][2000:], np.sin(math.tau * turns[2000:]), math.radians(0.2))
+    assert_within(late["cam"][2000:], np.sin(math.tau * turns[2000:] / 3), math.radians(0.2) / 3)
     assert late["cable"][1000:] == pytest.approx(0.1 * math.tau * turns[1000:], rel=3e-7)
 
 
 def test_a_sensor_of_the_whole_travel_keeps_all_the_turns_in_the_report():
     observer = kinobs.build(sketch(SHAFT + 'sensors.tape = { type = "expression", value = "0.1 * a", noise = 1 }'))
-    observer.reset({"a": 1e5})
-    assert observer.step([0, 0], fresh=False).values[0] == pytest.approx(1e5, rel=3e-7)
+    observer.reset({"a": 1e7})
+    assert observer.step([0, 0], fresh=False).values[0] == pytest.approx(1e7, rel=3e-7)
 
 
 def program(prefix, declarations, start, each_step, printed, steps):
@@ -161,10 +164,10 @@ def run_plant(bundle, start, printed, steps, folder):
 
 def test_a_plant_counts_turns_past_two_to_the_24(tmp_path):
     bundle, first = kinobs.generate_plant(sketch(SHAFT + "start.a_rate = 314.159265")), 2**24 - 3
-    start = "p.core.memory[0] = -3.0f; p.core.memory[1] = 4096.0f;"
+    start = "p.core.memory[0] = -3.0f; p.core.memory[1] = 32.0f;"
     angle, cam, cable = run_plant(bundle, start, ["out.a", "out.cam", "out.cable"], 400, tmp_path)
     turns = first + np.arange(400) / 20
-    assert_within(angle, math.tau * (turns - 2**24), 1e-4)
+    assert_within(np.exp(1j * angle), np.exp(1j * math.tau * (turns % 1)), 1e-4)
     assert_within(cam, np.sin(math.tau * (turns % 3) / 3), 1e-4)
     assert cable == pytest.approx(0.1 * math.tau * turns, rel=3e-7)
 

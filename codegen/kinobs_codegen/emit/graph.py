@@ -169,7 +169,7 @@ class Graph:
     def _fraction(self, count: int, multiple: Value) -> Value:
         """What count × multiple has over a whole number. The constant factor is given as the sum of two floats."""
         factor, node = multiple
-        if node == ONE and abs(factor := math.remainder(factor, 1)) <= 1e-9 * abs(multiple.factor):
+        if node == ONE and abs(factor := math.remainder(factor, 1)) <= min(1e-9 * abs(multiple.factor), 1e-6):
             return ZERO
         head = float(np.float32(factor))
         return self.node("fraction", [Value(1.0, count), Value(1.0, node), constant(head), constant(factor - head)])

@@ -112,7 +112,7 @@ def periodic_readings(transition: Transition) -> ca.SX:
 
 def _within_period(slope: float, count: ca.SX, period: float) -> ca.SX:
     """Behind a gear, a turn is only a part of the sensor's period."""
-    is_whole = abs(math.remainder(slope, period)) < 1e-9 * abs(slope)
+    is_whole = abs(math.remainder(slope, period)) < min(1e-9 * abs(slope), 1e-6 * period)
     return ca.SX(0) if is_whole else ca.remainder(slope * count, period)
 
 

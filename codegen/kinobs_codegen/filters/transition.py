@@ -126,8 +126,7 @@ def _needed_slots(reduced: Reduced) -> list[Slot]:
             reduced.loop_margins,
         ]
     )
-    counts = [*(slot.symbol for slot, _ in reduced.turns.values()), *(slot.total for slot in reduced.offsets.values())]
-    read = stack([read, *counts])
+    read = stack([read, *(slot.total for slot, _ in reduced.counts.values())])
     needed: list[Slot] = []
     while True:
         flags = uses(stack([read, *(slot.following for slot in needed)]), [slot.symbol for slot in reduced.memory])

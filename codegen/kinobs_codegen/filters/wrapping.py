@@ -31,8 +31,7 @@ def wrap(transition: Transition) -> Kernel:
         if slot.carry:
             count = counts.get(place, memory[place])
             counts[place] = ca.remainder(count, RADIX)
-            if slot.carry in slots:
-                counts[slots.index(slot.carry)] = memory[slots.index(slot.carry)] + whole_turns(count, RADIX)
+            counts[slots.index(slot.carry)] = memory[slots.index(slot.carry)] + whole_turns(count, RADIX)
     outputs = [
         Argument(name, stack(new.values()), [f"{name}[{index}]" for index in new])
         for name, new in (("x", remainders), ("memory", counts))
@@ -42,15 +41,16 @@ def wrap(transition: Transition) -> Kernel:
 
 
 def unwrap(transition: Transition) -> Kernel:
-    """An angle is reported with the lower digit of its turns alone, since more would cost it its precision. It has
-    them all only if a sensor tells one turn from another."""
+    """Past RADIX / 2 turns, floats lie an eighth of a radian apart, so an angle is reported without its turns. It keeps
+    them if a sensor tells one turn from another."""
     reduced, x = transition.reduced, ca.SX.sym("x", transition.size)
     whole = _with_offsets(transition, x)
     plain = [j for j, channel in enumerate(reduced.system.channels) if not channel.period]
     readings = stack(reduced.measurements.value[j] for j in plain)
     growth = _growth(transition, readings, [slot for slot, _ in reduced.turns.values()])
     for (index, (slot, period)), grows in zip(reduced.turns.items(), growth, strict=True):
-        whole[index] += period * (slot.total if grows.any() else slot.symbol)
+        turns = ca.if_else(slot.carry.symbol, 0, slot.symbol) if slot.carry and not grows.any() else slot.total
+        whole[index] += period * turns
     purpose = "The state with its whole turns and offsets."
     return one_stage("unwrap", purpose, [Argument("x", x)], [Argument("whole", stack(whole))])
 

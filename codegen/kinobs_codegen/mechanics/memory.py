@@ -7,7 +7,7 @@ import casadi as ca
 
 from kinobs_codegen.graphs import NEAREST
 
-RADIX = 4096
+RADIX = 2**19
 """A float cannot count past 2²⁴, so in single precision a count has two digits. The lower is within ±RADIX / 2."""
 
 

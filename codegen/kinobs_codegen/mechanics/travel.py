@@ -1,6 +1,7 @@
 """Finds the coordinates and states that may grow until single precision cannot add a step's change to them."""
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.kinematics import Kinematics
@@ -40,13 +41,14 @@ def unbounded_positions(kinematics: Kinematics, imbalance: ca.SX, positions: lis
 
 
 def integrating_states(system: System, rates: ca.SX) -> list[str]:
-    """The model's own states that change and do not fade, such as an odometer's."""
-    states = zip(system.states.items(), rates.nonzeros(), strict=True)
-    return [
-        name
-        for (name, state), rate in states
-        if name in system.model.states and not rate.is_zero() and not uses(rate, [state.symbol])[0]
-    ]
+    """The model's own states that change, and have no way back to their own rates. An odometer is one."""
+    symbols, changes = [state.symbol for state in system.states.values()], rates.nonzeros()
+    reads = np.array([uses(change, symbols) for change in changes], bool).reshape(len(symbols), len(symbols))
+    reaches = reads
+    for _ in symbols:
+        reaches = reaches | reaches @ reads
+    states = zip(system.states, changes, reaches.diagonal(), strict=True)
+    return [name for name, change, fades in states if name in system.model.states and not (fades or change.is_zero())]
 
 
 def _is_narrow(coordinate: Coordinate) -> bool:
