@@ -10,6 +10,19 @@ typedef struct {
     ko_real offset;
     int32_t tied; /* another state that is then set, to `ratio` times the first, or -1 */
     ko_real ratio;
+    bool is_given; /* the model gives the state's start, so it is set only when the filter is lost */
 } ko_seed;
+
+typedef struct {
+    int32_t sensor;
+    int32_t group;   /* shared by the accelerometers that together read gravity; -1 for a sensor of the pose */
+    ko_real gravity; /* the size of their reading at rest */
+} ko_fit_sensor;
+
+typedef struct {
+    int32_t state;
+    bool is_angle;
+    bool is_given;
+} ko_fit_state;
 
 #endif

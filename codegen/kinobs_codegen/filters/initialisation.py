@@ -1,5 +1,6 @@
 """Initialises the state from the first measurements."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,11 +8,15 @@ import casadi as ca
 
 from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.equations import periodic_readings
-from kinobs_codegen.filters.kernel import Kernel
+from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
+from kinobs_codegen.filters.pose_fit import PoseFit, pose_fit
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import uses
 from kinobs_codegen.vectors import stack, zeros
+
+CONFIRMATION_TIME = 2.5
+"""A first sample that no later one has contradicted within so many seconds stands."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Seed:
     tied: int = -1
     """Another state that it sets, to `ratio` times the first."""
     ratio: float = 0.0
+    is_given: bool = False
+    """`observer.initial` gives the state, so the sensor sets it only when the filter is lost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,21 +39,45 @@ class Initialisation:
     settings: Settings
 
     @cached_property
-    def seeds(self) -> list[Seed | None]:
+    def direct(self) -> list[Seed | None]:
         return seeds(self.transition, periodic_readings(self.transition), self.settings.given)
 
+    @property
+    def seeds(self) -> list[Seed | None]:
+        """Those that act at power-on."""
+        return [None if seed and seed.is_given else seed for seed in self.direct]
+
+    @cached_property
+    def fit(self) -> PoseFit | None:
+        return pose_fit(self.transition, self.settings, {seed.state for seed in self.direct if seed})
+
+    @property
+    def is_needed(self) -> bool:
+        return any(self.direct) or self.fit is not None
+
     def kernels(self) -> list[Kernel]:
-        return []
+        if not self.is_needed:
+            return []
+        noise = stack(self.settings.symbol(f"{each.name}_noise") for each in self.transition.reduced.system.channels)
+        purpose = "The variance of each sensor, without a soft start."
+        stated = one_stage("stated_noise", purpose, [], [Argument("variances", noise**2)])
+        return [stated, *([self.fit.kernel()] if self.fit else [])]
 
     def constants(self) -> dict[str, object]:
         """For `ko_initialise.h`."""
-        return {"SEEDS": any(self.seeds)}
+        speeds = self.transition.reduced.parametrisation.freedoms.speeds
+        return {
+            "INITIALISES": self.is_needed,
+            "MOTION_STATES": self.transition.positions + len(speeds),
+            "CONFIRMATION_STEPS": f"{math.ceil(CONFIRMATION_TIME / self.transition.step)}U",
+            "FIT_SENSORS": len(self.fit.sensors) if self.fit else 0,
+            "FIT_STATES": len(self.fit.states) if self.fit else 0,
+        }
 
 
 def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed | None]:
-    """For each sensor, the state that it sets: one that it reads directly, and whose start is not `given`."""
-    reduced, found = transition.reduced, list[Seed | None]()
-    taken = {index for index, name in enumerate(reduced.names) if name in given}
+    """For each sensor, the state that it reads directly, unless an earlier sensor does."""
+    reduced, found, taken = transition.reduced, list[Seed | None](), set[int]()
     counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
     for reading in ca.substitute(readings, counts, zeros(counts.numel())).nonzeros():
         read = [index for index, flag in enumerate(uses(reading, reduced.state.nonzeros())) if flag]
@@ -54,9 +85,8 @@ def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed
         if len(read) == 1 == len(ca.symvar(reading)) and read[0] not in taken:
             gain = ca.densify(ca.jacobian(reading, reduced.state[read[0]]))
             if gain.is_constant() and not gain.is_zero():
-                seed = Seed(
-                    read[0], float(gain), float(ca.evalf(ca.substitute(reading, reduced.state[read[0]], ca.SX(0))))
-                )
+                offset = float(ca.evalf(ca.substitute(reading, reduced.state[read[0]], ca.SX(0))))
+                seed = Seed(read[0], float(gain), offset, is_given=reduced.names[read[0]] in given)
                 taken.add(read[0])
         found.append(seed)
     return _with_ties(found, transition, given)

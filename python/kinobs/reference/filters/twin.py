@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kinobs.reference.filters.initialisation import Initialiser, Progress
 from kinobs.reference.filters.kalman import Forecast, Kalman, shortest
 from kinobs.samples import Samples
+from kinobs_codegen.filters.pose_fit import PoseFit
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
@@ -38,6 +40,8 @@ class Setup:
     doubts: Floats
     caps: Floats
     lost_steps: int
+    fit: PoseFit | None = None
+    """Says which sensors and positions the fit of the first pose has."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,12 @@ class Belief:
     levels: Floats
     strikes: Floats
     scales: Floats
-    unseeded: frozenset[int]
+    progress: Progress
+
+    @property
+    def unseeded(self) -> frozenset[int]:
+        """The sensors whose next sample sets a state."""
+        return self.progress.unheard
 
 
 @dataclass(frozen=True)
@@ -68,11 +77,12 @@ class Outcome:
 class Twin:
     def __init__(self, kalman: Kalman, setup: Setup) -> None:
         self.kalman, self.setup = kalman, setup
+        self._initialiser = Initialiser(kalman, setup)
 
     def start(self) -> Belief:
         setup, sensors = self.setup, len(self.setup.r)
         x, p = setup.initial, np.diag(setup.initial_variances)
-        return Belief(x, p, np.ones(sensors), np.zeros(sensors), np.ones(len(x)), frozenset(setup.seeds))
+        return Belief(x, p, np.ones(sensors), np.zeros(sensors), np.ones(len(x)), self._initialiser.begin())
 
     def run(self, samples: Samples) -> list[Outcome]:
         """Each step's outcome from what had arrived by then. A late sample has its steps done again."""
@@ -138,13 +148,10 @@ class Twin:
         return q
 
     def _seed(self, belief: Belief, u: Floats, y: Floats, available: list[int], t: float) -> Belief:
-        x, dynamics = belief.x.copy(), self.kalman.dynamics
-        for j in sorted(belief.unseeded.intersection(available)):
-            i = self.setup.seeds[j]
-            x[i] += (y[j] - dynamics.measure(x, u, t)[j]) / dynamics.measure_jacobian(x, u, t)[j, i]
-            if tie := self.setup.ties.get(i):
-                x[tie[0]] = tie[1] * x[i]
-        return replace(belief, x=x, unseeded=belief.unseeded.difference(available))
+        is_multirate = type(belief) is not Belief
+        samples = {j: float(y[j]) for j in available}
+        x, p, progress = self._initialiser.step(belief.x, belief.p, belief.progress, samples, u, t, is_multirate)
+        return replace(belief, x=x, p=p, progress=progress)
 
     def _gate(
         self, belief: Belief, covariance: Floats, innovation: Floats, r: Floats, available: list[int]

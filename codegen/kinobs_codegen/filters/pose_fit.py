@@ -1,0 +1,124 @@
+"""Chooses the sensors and positions of the least-squares fit that finds the first pose."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.filters.equations import linearise
+from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
+from kinobs_codegen.filters.settings import POSITION_STD, Settings
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.graphs import uses
+from kinobs_codegen.mechanics.implicit import Smooth
+from kinobs_codegen.model import sensors
+from kinobs_codegen.physics.system import values_of
+from kinobs_codegen.vectors import Floats, stack, zeros
+
+KINEMATIC = sensors.Encoder | sensors.Inclinometer | sensors.Displacement | sensors.PointSensor | sensors.Formula
+
+
+@dataclass(frozen=True)
+class FitSensor:
+    channel: int
+    group: int = -1
+    """Shared by the accelerometers that together read the whole of gravity."""
+    gravity: float = 0.0
+
+
+@dataclass(frozen=True)
+class FitState:
+    state: int
+    is_angle: bool
+    is_given: bool
+
+
+@dataclass(frozen=True, eq=False)
+class PoseFit:
+    transition: Transition
+    sensors: list[FitSensor]
+    states: list[FitState]
+
+    def kernel(self) -> Kernel:
+        x = ca.SX.sym("x", self.transition.size)
+        (found,) = linearise(self.transition, x, _at_rest(self.transition, [each.channel for each in self.sensors]))
+        results = [Argument("expected", found.value), found.argument("jacobian")]
+        purpose = "What the sensors of the pose read at rest, and their Jacobian."
+        return one_stage("sense_pose", purpose, [Argument("x", x)], results, inline=False)
+
+
+def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> PoseFit | None:
+    """`direct` are the states that a sensor of their own sets. None if no sensor tells of another position."""
+    reduced = transition.reduced
+    others = [index for index in range(transition.positions) if index not in direct]
+    chosen, states = list[FitSensor](), set[int]()
+    for channel in _kinematic_channels(transition):
+        if read := _read_by(transition, [channel], others):
+            chosen.append(FitSensor(channel))
+            states |= read
+    # Gravity gives a tilt no better than the default deviation, so it does not overrule a tighter one.
+    scales = reduced.parametrisation.loops.scales
+    stds = [settings.variables[f"{name}_initial_std"].value / scales.get(name, 1.0) for name in reduced.names]
+    vague = [index for index in others if stds[index] > 0.99 * POSITION_STD]
+    for group, channels in enumerate(_accelerometer_groups(transition) if vague else []):
+        readings = _in_some_poses(transition, settings, channels, vague)
+        sizes = np.linalg.norm(readings, axis=1)
+        if len(sizes) > 1 and np.ptp(sizes) < 1e-3 * sizes[0] < np.ptp(readings, axis=0).max():
+            chosen += [FitSensor(channel, group, float(sizes[0])) for channel in channels]
+            states |= _read_by(transition, channels, vague)
+    elements = settings.elements
+    fitted = [FitState(i, elements[i].unit != "m", elements[i].name in settings.given) for i in sorted(states)]
+    return PoseFit(transition, chosen, fitted) if fitted else None
+
+
+def _motion(transition: Transition) -> ca.SX:
+    """The symbols of the speeds and accelerations."""
+    reduced = transition.reduced
+    balance, speeds = reduced.measurements._implicit.balance, len(reduced.parametrisation.freedoms.speeds)
+    assert balance
+    return stack([*reduced.state.nonzeros()[transition.positions :][:speeds], balance.accelerations])
+
+
+def _at_rest(transition: Transition, channels: list[int]) -> Smooth:
+    measurements, motion = transition.reduced.measurements, _motion(transition)
+    readings = ca.substitute(measurements._expression[channels], motion, zeros(motion.numel()))
+    return Smooth(readings, measurements._implicit)
+
+
+def _kinematic_channels(transition: Transition) -> list[int]:
+    """Those that read the same however the mechanism moves."""
+    measurements, motion = transition.reduced.measurements, _motion(transition).nonzeros()
+    return [
+        index
+        for index, channel in enumerate(transition.reduced.system.channels)
+        if isinstance(channel.sensor, KINEMATIC) and not any(uses(measurements._expression[index], motion))
+    ]
+
+
+def _read_by(transition: Transition, channels: list[int], states: list[int]) -> set[int]:
+    flags = uses(_at_rest(transition, channels).value, [transition.reduced.state[index] for index in states])
+    return {index for index, flag in zip(states, flags, strict=True) if flag}
+
+
+def _accelerometer_groups(transition: Transition) -> list[list[int]]:
+    """By body. One axis alone cannot tell a tilt from an acceleration."""
+    groups = defaultdict(list)
+    for index, channel in enumerate(transition.reduced.system.channels):
+        if isinstance(channel.sensor, sensors.Accelerometer):
+            groups[channel.sensor.body].append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _in_some_poses(transition: Transition, settings: Settings, channels: list[int], moved: list[int]) -> Floats:
+    """The readings at rest, a row for each of a few poses near the drawn one."""
+    reduced, system = transition.reduced, transition.reduced.system
+    known = [*system.inputs.values(), *settings.variables.values()]
+    context = stack([*(each.symbol for each in known), transition.memory, system.time])
+    values = [*values_of(system.inputs), *values_of(settings.variables), *(slot.drawn for slot in transition.slots), 0]
+    read = ca.Function("read", [reduced.state, context], [_at_rest(transition, channels).value])
+    poses = np.tile([element.drawn for element in settings.elements], (4, 1)).astype(float)
+    sizes = np.array([reduced.parametrisation.loops.scales.get(reduced.names[index], 1.0) for index in moved])
+    poses[:, moved] += 0.2 * sizes * np.sin(np.arange(1.0, 4 * len(moved) + 1) ** 2).reshape(4, -1)
+    readings = np.array([read(pose, values).full().ravel() for pose in poses])
+    return np.asarray(readings[np.isfinite(readings).all(axis=1)])
