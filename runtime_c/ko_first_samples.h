@@ -131,10 +131,11 @@ KO_NOINLINE void ko_start_over(ko_core *core, ko_start *start)
     ko_set_variances(core, core->initialisation.variance);
 #else
     for (int32_t i = 0; i < KO_STATES; i++) {
-        if (i < KO_MOTION_STATES) {
-            ko_decorrelate(core, i, core->initialisation.variance[i]);
-        } else {
-            core->belief.p[i][i] = ko_max(core->belief.p[i][i], core->initialisation.variance[i]);
+        const ko_real kept = core->initialisation.variance[i];
+        if ((i < KO_POSITIONS) || (core->belief.p[i][i] > (KO_REAL(2.0) * kept))) {
+            ko_decorrelate(core, i, kept);
+        } else { /* learned states keep their correlations */
+            core->belief.p[i][i] = ko_max(core->belief.p[i][i], kept);
         }
     }
 #endif

@@ -11,6 +11,8 @@
 #define KO_ITERATIONS_IN_ATTEMPT 16
 #define KO_ATTEMPTS 6
 #define KO_TOO_PRECISE KO_REAL(1e5) /* a reading's variance from the state, over its sensor's */
+#define KO_WIDEST_ANGLE KO_REAL(0.5) /* a standard deviation that a filter can still linearise over */
+#define KO_FAR_ANGLE KO_REAL(0.25)
 
 /* Shares of gravity: the error of an accelerometer that is taken to be at rest; how far the size of its reading may
  * then be off; and how far its direction must be off to call for a fit. No level acceleration meets the last two. */
@@ -40,7 +42,7 @@ KO_NOINLINE void ko_find_misfit(const ko_parameters *parameters, ko_core *core, 
             misfit->jacobian[k][i] = KO_REAL(0.0);
         }
     }
-    ko_model_sense_pose(&context, core->belief.x, expected, misfit->jacobian);
+    ko_model_read_at_rest(&context, core->belief.x, expected, misfit->jacobian);
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
         const int32_t sensor = ko_fit_sensors[k].sensor;
         misfit->residual[k] = ko_within(core->initialisation.value[sensor] - expected[k], ko_sensors[sensor].period);
@@ -236,8 +238,8 @@ KO_FUNCTION void ko_set_fit_covariance(ko_core *core, const ko_start *start, ko_
     ko_real root[KO_FIT_STATES][KO_FIT_STATES];
     for (int32_t n = 0; n < KO_FIT_STATES; n++) { /* a prior that was far off is worth no more than that */
         const int32_t i = ko_fit_states[n].state;
-        const ko_real moved = ko_fit_states[n].is_angle ? KO_REAL(0.0) : (start->state[i] - core->initialisation.x[i]);
-        stds[n] = ko_max(fit->prior[n], ko_abs(moved));
+        const ko_real moved = ko_abs(start->state[i] - core->initialisation.x[i]);
+        stds[n] = ko_max(fit->prior[n], ko_fit_states[n].is_angle ? ko_min(moved, KO_WIDEST_ANGLE) : moved);
     }
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
         fit->variance[k] *= (ko_fit_sensors[k].group < 0) ? KO_MOST_PRIOR : KO_REAL(1.0);
@@ -297,11 +299,32 @@ KO_FUNCTION bool ko_is_gravity_off(ko_core *core, const ko_fit *fit, int32_t k)
     return core->initialisation.is_tilted && (ko_group_square(innovations, k) > limit);
 }
 
+/* A field sensor alone takes a wrong heading for a tilt that the prior allows. With gravity the turn shows. */
+KO_FUNCTION bool ko_is_heading_off(const ko_fit *fit)
+{
+    ko_real stds[KO_FIT_STATES];
+    ko_real change[KO_FIT_STATES];
+    ko_real root[KO_FIT_STATES][KO_FIT_STATES];
+    bool is_off = false;
+    for (int32_t n = 0; n < KO_FIT_STATES; n++) {
+        stds[n] = KO_REAL(10.0) * fit->prior[n];
+    }
+    ko_solve_fit(fit, stds, change, root);
+    for (int32_t n = 0; n < KO_FIT_STATES; n++) {
+        if (ko_fit_states[n].is_angle && (ko_abs(change[n]) > ko_max(KO_REAL(2.0) * fit->prior[n], KO_FAR_ANGLE))) {
+            is_off = true;
+        }
+    }
+    return is_off;
+}
+
 /* Begins a fit if this step's samples call for one. */
 KO_FUNCTION void ko_consider_fit(const ko_parameters *parameters, ko_core *core, const ko_start *start, ko_fit *fit)
 {
     bool is_far = false;
     bool is_precise = false;
+    bool has_first = false;
+    bool has_gravity = false;
     ko_find_misfit(parameters, core, &fit->misfit);
     ko_weigh_fit(core, start, fit);
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
@@ -313,12 +336,17 @@ KO_FUNCTION void ko_consider_fit(const ko_parameters *parameters, ko_core *core,
         } else if (ko_fit_sensors[k].group >= 0) {
             const bool is_off = ko_is_gravity_off(core, fit, k);
             is_far = is_far || is_off;
+            has_gravity = true;
         } else {
             const ko_real limit = ko_fma(KO_REAL(9.0), spread, ko_square(parameters->gate) * fit->variance[k]);
+            has_first = has_first || is_first;
             const bool is_wanted = is_first && core->initialisation.is_lost;
             is_far = is_far || is_wanted || (ko_square(fit->misfit.residual[k]) > limit);
             is_precise = is_precise || ((KO_ROUND == 1) && is_first && (spread > (KO_TOO_PRECISE * fit->variance[k])));
         }
+    }
+    if (has_first && has_gravity) {
+        is_far = is_far || ko_is_heading_off(fit);
     }
     const bool has_unknowns = ko_dot(fit->prior, fit->prior, KO_FIT_STATES) > KO_REAL(0.0);
     is_far = is_far && has_unknowns && (core->initialisation.restarts < KO_MOST_RESTARTS);

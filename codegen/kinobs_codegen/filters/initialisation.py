@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.equations import periodic_readings
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
-from kinobs_codegen.filters.pose_fit import PoseFit, pose_fit
+from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.graphs import uses
+from kinobs_codegen.model.sensors import PointSensor
 from kinobs_codegen.vectors import stack, zeros
 
 CONFIRMATION_TIME = 2.5
@@ -40,7 +42,7 @@ class Initialisation:
 
     @cached_property
     def direct(self) -> list[Seed | None]:
-        return seeds(self.transition, periodic_readings(self.transition), self.settings.given)
+        return seeds(self.transition, self.settings)
 
     @property
     def seeds(self) -> list[Seed | None]:
@@ -75,21 +77,48 @@ class Initialisation:
         }
 
 
-def seeds(transition: Transition, readings: ca.SX, given: set[str]) -> list[Seed | None]:
+def seeds(transition: Transition, settings: Settings) -> list[Seed | None]:
     """For each sensor, the state that it reads directly, unless an earlier sensor does."""
     reduced, found, taken = transition.reduced, list[Seed | None](), set[int]()
     counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
-    for reading in ca.substitute(readings, counts, zeros(counts.numel())).nonzeros():
-        read = [index for index, flag in enumerate(uses(reading, reduced.state.nonzeros())) if flag]
-        seed = None
-        if len(read) == 1 == len(ca.symvar(reading)) and read[0] not in taken:
-            gain = ca.densify(ca.jacobian(reading, reduced.state[read[0]]))
-            if gain.is_constant() and not gain.is_zero():
-                offset = float(ca.evalf(ca.substitute(reading, reduced.state[read[0]], ca.SX(0))))
-                seed = Seed(read[0], float(gain), offset, is_given=reduced.names[read[0]] in given)
-                taken.add(read[0])
-        found.append(seed)
-    return _with_ties(found, transition, given)
+    readings = ca.substitute(periodic_readings(transition), counts, zeros(counts.numel())).nonzeros()
+    for channel, reading in zip(reduced.system.channels, readings, strict=True):
+        seed = _plain_seed(transition, reading)
+        if not seed and isinstance(channel.sensor, PointSensor):
+            seed = _hidden_seed(transition, settings, reading)
+        if seed and seed.state not in taken:
+            taken.add(seed.state)
+            found.append(replace(seed, is_given=reduced.names[seed.state] in settings.given))
+        else:
+            found.append(None)
+    return _with_ties(found, transition, settings.given)
+
+
+def _plain_seed(transition: Transition, reading: ca.SX) -> Seed | None:
+    state = transition.reduced.state
+    read = [index for index, flag in enumerate(uses(reading, state.nonzeros())) if flag]
+    if not len(read) == 1 == len(ca.symvar(reading)):
+        return None
+    gain = ca.densify(ca.jacobian(reading, state[read[0]]))
+    if not gain.is_constant() or gain.is_zero():
+        return None
+    return Seed(read[0], float(gain), float(ca.evalf(ca.substitute(reading, state[read[0]], ca.SX(0)))))
+
+
+def _hidden_seed(transition: Transition, settings: Settings, reading: ca.SX) -> Seed | None:
+    """A floating base's position goes into its own axes and back, so only numbers show that nothing else matters."""
+    state = transition.reduced.state
+    if sum(uses(reading, state.nonzeros())) < len(ca.symvar(reading)):
+        return None
+    slopes = ca.gradient(reading, state)
+    rows = near_drawn(
+        transition, settings, stack([slopes, reading - ca.dot(slopes, state)]), list(range(state.numel()))
+    )
+    if len(rows) < 2 or np.ptp(rows, axis=0).max() > 1e-12:
+        return None
+    *gains, offset = rows[0].round(12).tolist()
+    read = np.flatnonzero(gains).tolist()
+    return Seed(read[0], gains[read[0]], offset) if len(read) == 1 else None
 
 
 def _with_ties(found: list[Seed | None], transition: Transition, given: set[str]) -> list[Seed | None]:

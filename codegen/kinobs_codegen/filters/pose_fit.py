@@ -45,7 +45,7 @@ class PoseFit:
         (found,) = linearise(self.transition, x, _at_rest(self.transition, [each.channel for each in self.sensors]))
         results = [Argument("expected", found.value), found.argument("jacobian")]
         purpose = "What the sensors of the pose read at rest, and their Jacobian."
-        return one_stage("sense_pose", purpose, [Argument("x", x)], results, inline=False)
+        return one_stage("read_at_rest", purpose, [Argument("x", x)], results, inline=False)
 
 
 def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> PoseFit | None:
@@ -62,7 +62,7 @@ def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> Po
     stds = [settings.variables[f"{name}_initial_std"].value / scales.get(name, 1.0) for name in reduced.names]
     vague = [index for index in others if stds[index] > 0.99 * POSITION_STD]
     for group, channels in enumerate(_accelerometer_groups(transition) if vague else []):
-        readings = _in_some_poses(transition, settings, channels, vague)
+        readings = near_drawn(transition, settings, _at_rest(transition, channels).value, vague)
         sizes = np.linalg.norm(readings, axis=1)
         if len(sizes) > 1 and np.ptp(sizes) < 1e-3 * sizes[0] < np.ptp(readings, axis=0).max():
             chosen += [FitSensor(channel, group, float(sizes[0])) for channel in channels]
@@ -110,13 +110,13 @@ def _accelerometer_groups(transition: Transition) -> list[list[int]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _in_some_poses(transition: Transition, settings: Settings, channels: list[int], moved: list[int]) -> Floats:
-    """The readings at rest, a row for each of a few poses near the drawn one."""
+def near_drawn(transition: Transition, settings: Settings, expression: ca.SX, moved: list[int]) -> Floats:
+    """The expression's values, a row for each of a few states that differ from the drawn one in those `moved`."""
     reduced, system = transition.reduced, transition.reduced.system
     known = [*system.inputs.values(), *settings.variables.values()]
     context = stack([*(each.symbol for each in known), transition.memory, system.time])
     values = [*values_of(system.inputs), *values_of(settings.variables), *(slot.drawn for slot in transition.slots), 0]
-    read = ca.Function("read", [reduced.state, context], [_at_rest(transition, channels).value])
+    read = ca.Function("read", [reduced.state, context], [ca.densify(expression)])
     poses = np.tile([element.drawn for element in settings.elements], (4, 1)).astype(float)
     sizes = np.array([reduced.parametrisation.loops.scales.get(reduced.names[index], 1.0) for index in moved])
     poses[:, moved] += 0.2 * sizes * np.sin(np.arange(1.0, 4 * len(moved) + 1) ** 2).reshape(4, -1)

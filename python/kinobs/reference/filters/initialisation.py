@@ -51,8 +51,7 @@ class Initialiser:
         self._dynamics, self._step, self._setup = kalman.dynamics, kalman.step, setup
         self._fit_sensors = [each.channel for each in setup.fit.sensors if each.group < 0] if setup.fit else []
         self._fit_states = [each.state for each in setup.fit.states if not each.is_given] if setup.fit else []
-        last_speed = max(setup.integrals, default=kalman.dynamics.positions - 1)
-        self._is_motion = np.arange(len(setup.initial)) <= last_speed
+        self._is_motion = np.isin(np.arange(len(setup.initial)), [*range(kalman.dynamics.positions), *setup.integrals])
 
     def begin(self) -> Progress:
         return Progress(dict.fromkeys([*self._setup.seeds, *self._fit_sensors], FIRST))
@@ -131,7 +130,7 @@ class Initialiser:
         assert now.progress.kept
         now.x, variances = now.progress.kept[0].copy(), now.progress.kept[1]
         for i, variance in enumerate(variances):
-            if self._is_motion[i] or now.is_multirate:
+            if now.is_multirate or i < self._dynamics.positions or now.p[i, i] > 2 * variance:
                 _decorrelate(now.p, i, variance)
             now.p[i, i] = max(now.p[i, i], variance)
         for j in sorted(self._setup.seeds.keys() & now.progress.latest):
