@@ -226,8 +226,35 @@ KO_NOINLINE void ko_begin_attempt(ko_core *core, const ko_fit *fit, int32_t atte
     }
     core->initialisation.attempt = attempt;
     core->initialisation.iterations = 0;
+    core->initialisation.is_coarse = true;
     core->initialisation.radius = KO_REAL(10.0);
 }
+
+KO_FUNCTION void ko_begin_refining(ko_core *core)
+{
+    core->initialisation.is_coarse = false;
+    core->initialisation.iterations = 1;
+    core->initialisation.radius = KO_REAL(10.0);
+}
+
+#if KO_ATTITUDES
+/* Keeps the fit's attitudes the short way round, since they pass through infinity at a full turn. */
+KO_NOINLINE void ko_restate_pose(const ko_parameters *parameters, ko_core *core, const ko_start *start)
+{
+    const ko_context context = ko_context_of(parameters, core);
+    ko_real state[KO_STATES];
+    ko_real restated[KO_STATES];
+    ko_real unused[KO_STATES][KO_STATES];
+    ko_copy(state, start->state, KO_STATES);
+    for (int32_t n = 0; n < KO_FIT_STATES; n++) {
+        state[ko_fit_states[n].state] = core->initialisation.pose[n];
+    }
+    ko_model_restate(&context, state, restated, unused);
+    for (int32_t n = 0; n < KO_FIT_STATES; n++) {
+        core->initialisation.pose[n] = restated[ko_fit_states[n].state];
+    }
+}
+#endif
 
 #if KO_ROUND == 1
 /* As for a state that is set directly, the samples count little, since the filter goes on to use them. */
@@ -264,18 +291,30 @@ KO_FUNCTION void ko_continue_fit(const ko_parameters *parameters, ko_core *core,
     for (int32_t n = 0; n < KO_FIT_STATES; n++) {
         kept[n] = start->state[ko_fit_states[n].state];
     }
+#if KO_ATTITUDES
+    ko_restate_pose(parameters, core, start);
+#endif
     ko_try_pose(parameters, core, start, core->initialisation.pose, &fit->misfit);
     ko_weigh_fit(core, start, fit);
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
+        if (core->initialisation.is_coarse) { /* a precise sensor would make the way a narrow, curved valley */
+            fit->variance[k] = ko_fma(KO_REAL(0.3), ko_prior_spread(fit, k), fit->variance[k]);
+        }
         fit->is_used[k] = fit->is_used[k] && ((ko_fit_sensors[k].group < 0) || core->initialisation.uses_gravity);
     }
     for (int32_t done = 0; (done < KO_ITERATIONS_IN_STEP) && !is_converged; done++) {
         is_converged = ko_iterate_fit(parameters, core, start, fit);
     }
     const bool is_over = is_converged || (core->initialisation.iterations >= KO_ITERATIONS_IN_ATTEMPT);
-    const bool is_found = is_over && ko_is_explained(fit);
-    if (is_over && !is_found) {
+    bool is_found = false;
+    if (!is_over) {
+        /* the next step goes on */
+    } else if (!ko_is_explained(fit)) {
         ko_begin_attempt(core, fit, core->initialisation.attempt + 1);
+    } else if (core->initialisation.is_coarse) {
+        ko_begin_refining(core);
+    } else {
+        is_found = true;
     }
     core->initialisation.is_fitting = !is_found && (core->initialisation.attempt < KO_ATTEMPTS);
     ko_try_pose(parameters, core, start, is_found ? core->initialisation.pose : kept, &fit->misfit);
@@ -352,7 +391,9 @@ KO_FUNCTION void ko_consider_fit(const ko_parameters *parameters, ko_core *core,
     is_far = is_far && has_unknowns && (core->initialisation.restarts < KO_MOST_RESTARTS);
     if (is_far || is_precise) {
         ko_begin_attempt(core, fit, 0);
-        core->initialisation.iterations = is_far ? 0 : 1;
+        if (!is_far) {
+            ko_begin_refining(core);
+        }
         core->initialisation.restarts += is_far ? 1U : 0U;
         core->initialisation.uses_gravity = is_far;
         core->initialisation.is_tilted = false;

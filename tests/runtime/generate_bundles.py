@@ -62,6 +62,30 @@ SECOND_BOB = """
 bodies.other = { mass = 1, centre = [1, -1] }
 joints.swing = { type = "revolute", bodies = ["ground", "other"], at = [1, 0] }
 """
+MAST = """
+name = "mast"
+gravity = [0, 0, -10]
+bodies.box = { mass = 1, centre = [0, 0, 0], inertia = 0.02 }
+bodies.cart = { mass = 1, centre = [0, 0, 0] }
+bodies.disc = { mass = 1, centre = [0, 0, 0], inertia = 0.1 }
+bodies.vane = { mass = 1, centre = [0, 0, 0], inertia = 0.1 }
+joints.ball = { type = "spherical", bodies = ["ground", "box"], at = [0, 0, 0] }
+joints.slide = { type = "prismatic", bodies = ["ground", "cart"], at = [0, 0, 0], axis = "x" }
+joints.wheel = { type = "revolute", bodies = ["ground", "disc"], at = [0, 0, 0] }
+joints.swing = { type = "revolute", bodies = ["ground", "vane"], at = [0, 0, 0] }
+sensors.ax = { type = "accelerometer", body = "box", at = [0, 0, 0], axis = "x", noise = 0.05 }
+sensors.ay = { type = "accelerometer", body = "box", at = [0, 0, 0], axis = "y", noise = 0.05 }
+sensors.az = { type = "accelerometer", body = "box", at = [0, 0, 0], axis = "z", noise = 0.05 }
+sensors.mx = { type = "expression", value = "local(box, [1, 0, -2]).x", noise = 0.02 }
+sensors.my = { type = "expression", value = "local(box, [1, 0, -2]).y", noise = 0.02 }
+sensors.cable = { type = "expression", value = "slide + slide^3", noise = 1e-4 }
+sensors.cam = { type = "expression", value = "swing + sin(swing) / 2", noise = 0.01 }
+sensors.encoder = { type = "encoder", joint = "wheel", noise = 0.001 }
+sensors.tachometer = { type = "tachometer", joint = "wheel", noise = 0.01 }
+outputs = { up = "direction(box, [0, 0, 1]).z", nose = "direction(box, [1, 0, 0]).x" }
+observer.initial = { wheel = 20, swing = 0 }
+"""
+MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",')
 
 
 def bundles():
@@ -80,6 +104,8 @@ def bundles():
         "rig_rounds": generate_code(steady, Options(covariance_step=0.03)),
         "large_rounds": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
         "late": generate_code(late),
+        "mast": generate_code(sketch(MAST)),
+        "mast_rounds": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
         "top": generate_code(top, Options(integrator="rk4")),
         "geared": generate_code(geared),
         "plant": generate_plant(rig),
