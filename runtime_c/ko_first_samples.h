@@ -2,6 +2,8 @@
 #ifndef KO_FIRST_SAMPLES_H
 #define KO_FIRST_SAMPLES_H
 
+#include "ko_context.h"
+
 #define KO_FIRST 3U /* `awaited` before a sensor's first sample: two more must confirm it */
 #define KO_MOST_RESTARTS 4U
 

@@ -5,12 +5,16 @@
 #ifndef KO_POSE_FIT_H
 #define KO_POSE_FIT_H
 
+#include "ko_covariance.h"
 #include "ko_first_samples.h"
+#include "ko_place.h"
 
 #define KO_ITERATIONS_IN_STEP 4
 #define KO_ITERATIONS_IN_ATTEMPT 16
 #define KO_ATTEMPTS 6
-#define KO_TOO_PRECISE KO_REAL(1e5) /* a reading's variance from the state, over its sensor's */
+/* A reading's variance from the state, over its sensor's: where an update loses all its digits, and well below. */
+#define KO_TOO_PRECISE (KO_REAL(0.125) / KO_EPSILON)
+#define KO_PRECISE KO_REAL(1e4)
 #define KO_WIDEST_ANGLE KO_REAL(0.5) /* a standard deviation that a filter can still linearise over */
 #define KO_FAR_ANGLE KO_REAL(0.25)
 
@@ -90,7 +94,8 @@ KO_NOINLINE void ko_weigh_fit(const ko_core *core, const ko_start *start, ko_fit
     }
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
         const ko_fit_sensor *const own = &ko_fit_sensors[k];
-        fit->is_used[k] = (own->group < 0) ? ko_has_sample(core, own->sensor) : ko_reads_gravity(core, start, k);
+        fit->is_used[k] = (own->group < 0) ? ko_has_sample(core, own->sensor)
+                                           : (core->initialisation.uses_gravity && ko_reads_gravity(core, start, k));
         fit->variance[k] = start->noise[own->sensor] + ko_square(KO_GRAVITY_ERROR * own->gravity) +
                            ko_square(KO_EPSILON * core->initialisation.value[own->sensor]);
         for (int32_t i = 0; i < KO_STATES; i++) {
@@ -263,14 +268,16 @@ KO_FUNCTION void ko_set_fit_covariance(ko_core *core, const ko_start *start, ko_
     ko_real stds[KO_FIT_STATES];
     ko_real unused[KO_FIT_STATES];
     ko_real root[KO_FIT_STATES][KO_FIT_STATES];
+    ko_weigh_fit(core, start, fit);
     for (int32_t n = 0; n < KO_FIT_STATES; n++) { /* a prior that was far off is worth no more than that */
         const int32_t i = ko_fit_states[n].state;
         const ko_real moved = ko_abs(start->state[i] - core->initialisation.x[i]);
         stds[n] = ko_max(fit->prior[n], ko_fit_states[n].is_angle ? ko_min(moved, KO_WIDEST_ANGLE) : moved);
     }
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {
-        fit->variance[k] *= (ko_fit_sensors[k].group < 0) ? KO_MOST_PRIOR : KO_REAL(1.0);
-        fit->variance[k] += ko_square(fit->misfit.residual[k]);
+        const ko_real most = KO_PRECISE * fit->variance[k];
+        const ko_real left = ko_min(most, ko_square(fit->misfit.residual[k]));
+        fit->variance[k] = ko_fma((ko_fit_sensors[k].group < 0) ? KO_MOST_PRIOR : KO_REAL(1.0), fit->variance[k], left);
         fit->is_used[k] = fit->is_used[k] && ko_is_finite(fit->variance[k]);
     }
     ko_solve_fit(fit, stds, unused, root);
@@ -300,7 +307,6 @@ KO_FUNCTION void ko_continue_fit(const ko_parameters *parameters, ko_core *core,
         if (core->initialisation.is_coarse) { /* a precise sensor would make the way a narrow, curved valley */
             fit->variance[k] = ko_fma(KO_REAL(0.3), ko_prior_spread(fit, k), fit->variance[k]);
         }
-        fit->is_used[k] = fit->is_used[k] && ((ko_fit_sensors[k].group < 0) || core->initialisation.uses_gravity);
     }
     for (int32_t done = 0; (done < KO_ITERATIONS_IN_STEP) && !is_converged; done++) {
         is_converged = ko_iterate_fit(parameters, core, start, fit);
@@ -364,6 +370,7 @@ KO_FUNCTION void ko_consider_fit(const ko_parameters *parameters, ko_core *core,
     bool is_precise = false;
     bool has_first = false;
     bool has_gravity = false;
+    core->initialisation.uses_gravity = true;
     ko_find_misfit(parameters, core, &fit->misfit);
     ko_weigh_fit(core, start, fit);
     for (int32_t k = 0; k < KO_FIT_SENSORS; k++) {

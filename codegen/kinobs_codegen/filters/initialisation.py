@@ -54,6 +54,14 @@ class Initialisation:
         return pose_fit(self.transition, self.settings, {seed.state for seed in self.direct if seed})
 
     @property
+    def fitted(self) -> tuple[list[int], list[int]]:
+        """The channels that read the pose, and the states that they set at power-on."""
+        sensors, states = (self.fit.sensors, self.fit.states) if self.fit else ([], [])
+        return [each.channel for each in sensors if each.group < 0], [
+            each.state for each in states if not each.is_given
+        ]
+
+    @property
     def is_needed(self) -> bool:
         return any(self.direct) or self.fit is not None
 

@@ -134,10 +134,7 @@ static void test_a_sensor_that_falls_silent_is_not_waited_for(void)
 static void test_a_start_that_is_known_exactly_stays(void)
 {
     mast_parameters parameters = mast_default_parameters;
-    ko_real *const values = (ko_real *)&parameters;
-    for (size_t i = 0U; i < sizeof parameters / sizeof *values; i++) {
-        values[i] = (values[i] == parameters.wheel_initial_std) ? KO_REAL(0.0) : values[i];
-    }
+    parameters.ball_rx_initial_std = parameters.ball_ry_initial_std = parameters.ball_rz_initial_std = KO_REAL(0.0);
     parameters.slide_initial_std = KO_REAL(0.0);
     start(0.0, 0.0, 1.0);
     mast_init(&observer, &parameters);

@@ -11,14 +11,13 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from kinobs.reference.filters.kalman import Kalman, shortest
-from kinobs_codegen.filters.initialisation import CONFIRMATION_TIME
 from kinobs_codegen.vectors import Floats
 
 if TYPE_CHECKING:
     from kinobs.reference.filters.twin import Setup
 
-FIRST, MOST_RESTARTS, WAKING_STEPS = 3, 4, 16
-LEAST_PRIOR, MOST_PRIOR, TOO_PRECISE = 4, 100, 1e5
+FIRST, MOST_RESTARTS, WAKING_STEPS, CONFIRMATION_TIME = 3, 4, 16, 2.5
+LEAST_PRIOR, MOST_PRIOR, TOO_PRECISE = 4, 100, 2**20
 
 
 @dataclass
@@ -49,8 +48,7 @@ class _Step:
 class Initialiser:
     def __init__(self, kalman: Kalman, setup: "Setup") -> None:
         self._dynamics, self._step, self._setup = kalman.dynamics, kalman.step, setup
-        self._fit_sensors = [each.channel for each in setup.fit.sensors if each.group < 0] if setup.fit else []
-        self._fit_states = [each.state for each in setup.fit.states if not each.is_given] if setup.fit else []
+        self._fit_sensors, self._fit_states = (list(each) for each in setup.fit)
         self._is_motion = np.isin(np.arange(len(setup.initial)), [*range(kalman.dynamics.positions), *setup.integrals])
 
     def begin(self) -> Progress:

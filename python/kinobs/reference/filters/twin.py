@@ -1,6 +1,6 @@
 """A whole observer: the filter, with its gate, recovery, adaptive noise and late samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from kinobs.reference.filters.initialisation import Initialiser, Progress
 from kinobs.reference.filters.kalman import Forecast, Kalman, shortest
 from kinobs.samples import Samples
-from kinobs_codegen.filters.pose_fit import PoseFit
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
@@ -40,8 +39,10 @@ class Setup:
     doubts: Floats
     caps: Floats
     lost_steps: int
-    fit: PoseFit | None = None
-    """Says which sensors and positions the fit of the first pose has."""
+    fit: tuple[Sequence[int], Sequence[int]] = ((), ())
+    """The sensors that tell of the first pose through the kinematics, and the positions that they set.
+
+    Only single precision needs the fit near the prior."""
 
 
 @dataclass(frozen=True)
