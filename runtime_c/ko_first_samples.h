@@ -20,6 +20,7 @@ KO_FUNCTION void ko_set_variances(ko_core *core, const ko_real variances[]);
 typedef struct {
     ko_real state[KO_STATES]; /* with its whole turns */
     ko_real noise[KO_SENSORS];
+    ko_real jump[KO_SENSORS]; /* from each sensor's sample before */
     bool is_due[KO_SENSORS]; /* an awaited sample has come */
 } ko_start;
 
@@ -98,11 +99,10 @@ KO_FUNCTION bool ko_contradicts(const ko_parameters *parameters, const ko_core *
     const ko_seed *const seed = &ko_seeds[sensor];
     const ko_real period = ko_sensors[sensor].period;
     const ko_real spread = ko_square(seed->gain) * ko_start_variance(core, seed->state);
-    ko_real residual = ko_direct_residual(core, start, sensor);
-    if (core->initialisation.is_lost || (ko_abs(residual) < (KO_REAL(1.5) * period))) {
-        residual = ko_within(residual, period);
-    }
-    return ko_square(residual) > (ko_square(parameters->gate) * (spread + ko_direct_noise(start, sensor)));
+    const ko_real residual = ko_within(ko_direct_residual(core, start, sensor), period);
+    const ko_real limit = ko_square(parameters->gate) * (spread + ko_direct_noise(start, sensor));
+    const bool has_jumped = (period > KO_REAL(0.0)) && (ko_abs(start->jump[sensor]) > (KO_REAL(1.5) * period));
+    return has_jumped || (ko_square(residual) > limit);
 }
 
 /* From the sensor's latest sample. A filter that was lost keeps its count of turns. */

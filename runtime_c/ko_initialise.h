@@ -72,7 +72,7 @@ KO_FUNCTION bool ko_use_direct_samples(const ko_parameters *parameters, ko_core 
 }
 
 /* Counts the samples that have come. A sensor that has fallen silent after its first is not waited for without end. */
-KO_FUNCTION void ko_count_samples(ko_core *core, const ko_start *start, const bool is_new[])
+KO_FUNCTION void ko_count_samples(ko_core *core, const ko_start *start)
 {
     const bool is_late = core->initialisation.age >= KO_CONFIRMATION_STEPS;
     const bool is_awake = core->initialisation.age >= KO_WAKING_STEPS;
@@ -80,7 +80,7 @@ KO_FUNCTION void ko_count_samples(ko_core *core, const ko_start *start, const bo
     core->initialisation.is_active = core->initialisation.is_fitting;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         uint8_t *const awaited = &core->initialisation.awaited[j];
-        if (start->is_due[j] && (is_new[j] || is_awake || (*awaited == KO_FIRST))) {
+        if (start->is_due[j] && ((ko_abs(start->jump[j]) > KO_REAL(0.0)) || is_awake || (*awaited == KO_FIRST))) {
             (*awaited)--;
         }
         if (is_late && ko_has_sample(core, j)) {
@@ -98,11 +98,10 @@ KO_FUNCTION void ko_count_samples(ko_core *core, const ko_start *start, const bo
 KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
 {
     ko_start start;
-    bool is_new[KO_SENSORS];
     bool has_work = core->initialisation.is_fitting;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         const bool has_come = sample->fresh[j] && ko_is_finite(sample->value[j]);
-        is_new[j] = ko_to_bits(sample->value[j]) != ko_to_bits(core->initialisation.value[j]);
+        start.jump[j] = sample->value[j] - core->initialisation.value[j];
         if (has_come) {
             core->initialisation.value[j] = sample->value[j];
         }
@@ -128,7 +127,7 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
             core->unsettled = KO_SETTLE_STEPS;
         }
     }
-    ko_count_samples(core, &start, is_new);
+    ko_count_samples(core, &start);
 }
 
 /* Called in each step, before the filter. */

@@ -78,14 +78,14 @@ sensors.ay = { type = "accelerometer", body = "box", at = [0, 0, 0], axis = "y",
 sensors.az = { type = "accelerometer", body = "box", at = [0, 0, 0], axis = "z", noise = 0.05 }
 sensors.mx = { type = "expression", value = "local(box, [1, 0, -2]).x", noise = 0.02 }
 sensors.my = { type = "expression", value = "local(box, [1, 0, -2]).y", noise = 0.02 }
-sensors.cable = { type = "expression", value = "slide + slide^3", noise = 1e-4 }
+sensors.cable = { type = "expression", value = "slide + slide^3", noise = 1e-5 }
 sensors.cam = { type = "expression", value = "swing + sin(swing) / 2", noise = 0.01 }
 sensors.encoder = { type = "encoder", joint = "wheel", noise = 0.001 }
 sensors.tachometer = { type = "tachometer", joint = "wheel", noise = 0.01 }
 outputs = { up = "direction(box, [0, 0, 1]).z", nose = "direction(box, [1, 0, 0]).x" }
 observer.initial = { wheel = 20, swing = 0 }
 """
-MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",')
+MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",').replace("1e-5", "1e-4")
 
 
 def bundles():

@@ -131,6 +131,16 @@ static void test_a_sensor_that_falls_silent_is_not_waited_for(void)
     CHECK(observer.core.initialisation.awaited[TACHOMETER] == 0U && !observer.core.initialisation.is_pending);
 }
 
+static void test_a_jump_of_whole_turns_contradicts_the_first_sample(void)
+{
+    start(0.0, 0.0, 0.0);
+    ko_reinitialise(&observer.core);
+    run(1);
+    offsets[ENCODER] = 3 * TURN;
+    run(1);
+    CHECK(observer.core.initialisation.awaited[ENCODER] == KO_FIRST - 1U && is_on_track());
+}
+
 static void test_a_start_that_is_known_exactly_stays(void)
 {
     mast_parameters parameters = mast_default_parameters;
@@ -165,6 +175,7 @@ int main(void)
     test_the_search_for_an_impossible_pose_ends();
     test_a_sensor_that_never_agrees_is_left_to_the_filter();
     test_a_sensor_that_falls_silent_is_not_waited_for();
+    test_a_jump_of_whole_turns_contradicts_the_first_sample();
     test_a_start_that_is_known_exactly_stays();
     test_a_lost_filter_finds_the_pose_and_keeps_its_turns();
     return failures;

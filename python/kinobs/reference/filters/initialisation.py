@@ -71,7 +71,7 @@ class Initialiser:
         now.progress.latest |= samples
         if due and not progress.kept:
             now.progress.kept = x, np.maximum(np.diag(p), self._setup.initial_variances * self._is_motion)
-        self._use_direct(now, [j for j in due if j in self._setup.seeds])
+        self._use_direct(now, [j for j in due if j in self._setup.seeds], progress.latest)
         if not is_multirate and self._is_too_precise(now, progress.unheard.intersection(due, self._fit_sensors)):
             self._start_over(now)
             self._fit(now)
@@ -90,13 +90,13 @@ class Initialiser:
         else:
             progress.kept, progress.age = None, 0
 
-    def _use_direct(self, now: _Step, sensors: list[int]) -> None:
+    def _use_direct(self, now: _Step, sensors: list[int], before: dict[int, float]) -> None:
         is_contradicted = False
         for j in sensors:
             if now.progress.awaited[j] == FIRST:
                 self._set(now, j)
             else:
-                is_contradicted |= self._contradicts(now, j)
+                is_contradicted |= self._contradicts(now, j, before[j])
         if is_contradicted and now.progress.restarts < MOST_RESTARTS:
             now.progress.restarts += 1
             self._start_over(now)
@@ -116,10 +116,12 @@ class Initialiser:
             told = self._setup.r[j] / gain**2
             _decorrelate(now.p, i, np.clip(now.p[i, i], LEAST_PRIOR * told, MOST_PRIOR * told))
 
-    def _contradicts(self, now: _Step, j: int) -> bool:
+    def _contradicts(self, now: _Step, j: int, before: float) -> bool:
         assert now.progress.kept
         (i, gain, residual), period = self._direct(now, j), self._dynamics.periods[j]
-        if abs(residual) < 1.5 * period:
+        if period and abs(now.progress.latest[j] - before) > 1.5 * period:
+            return True
+        if period:
             residual -= period * round(residual / period)
         variance = now.progress.kept[1][i] if now.is_multirate else now.p[i, i]
         return bool(residual**2 > self._setup.gate**2 * (gain**2 * variance + self._setup.r[j]))
