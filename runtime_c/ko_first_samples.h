@@ -2,7 +2,7 @@
 #ifndef KO_FIRST_SAMPLES_H
 #define KO_FIRST_SAMPLES_H
 
-#include "ko_context.h"
+#include "ko_measurement.h"
 
 #define KO_FIRST 3U /* `awaited` before a sensor's first sample: two more must confirm it */
 #define KO_MOST_RESTARTS 4U
@@ -12,6 +12,8 @@
 #define KO_LEAST_PRIOR KO_REAL(4.0)
 #define KO_MOST_PRIOR KO_REAL(100.0)
 
+/* These are in ko_restart.h. */
+KO_FUNCTION void ko_unsettle(ko_core *core);
 #if KO_ROUND > 1
 KO_FUNCTION void ko_set_variances(ko_core *core, const ko_real variances[]);
 #endif
@@ -23,11 +25,6 @@ typedef struct {
     ko_real jump[KO_SENSORS]; /* from each sensor's sample before */
     bool is_due[KO_SENSORS]; /* an awaited sample has come */
 } ko_start;
-
-KO_INLINE ko_real ko_square(ko_real x)
-{
-    return x * x;
-}
 
 KO_INLINE bool ko_has_sample(const ko_core *core, int32_t sensor)
 {
@@ -73,7 +70,7 @@ KO_FUNCTION void ko_keep_start(const ko_context *context, ko_core *core, const k
         const ko_real variance = core->belief.p[i][i];
 #endif
         core->initialisation.x[i] = start->state[i];
-        core->initialisation.variance[i] = (i < KO_MOTION_STATES) ? ko_max(variance, initial[i]) : variance;
+        core->initialisation.variance[i] = (i < (KO_POSITIONS + KO_SPEEDS)) ? ko_max(variance, initial[i]) : variance;
     }
     core->initialisation.age = 0U;
     core->initialisation.is_pending = true;
@@ -142,11 +139,14 @@ KO_NOINLINE void ko_start_over(ko_core *core, ko_start *start)
     }
 #endif
     for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_isolation none = {0};
+        core->health[j].isolation = none; /* it was judged by a wrong state */
         if (ko_sets_state(core, j) && ko_has_sample(core, j)) {
             ko_set_directly(core, start, j);
             core->initialisation.awaited[j] = KO_FIRST;
         }
     }
+    ko_unsettle(core);
 }
 
 #endif

@@ -125,6 +125,7 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
 #endif
         if (has_moved) {
             core->unsettled = KO_SETTLE_STEPS;
+            core->is_converging = true;
         }
     }
     ko_count_samples(core, &start);

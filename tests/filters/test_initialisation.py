@@ -33,10 +33,18 @@ bodies.carriage = { mass = 1, centre = [0, 0] }
 bodies.puck = { mass = 1, centre = [0, 0] }
 joints.x = { type = "prismatic", bodies = ["ground", "carriage"], at = [0, 0], axis = "x" }
 joints.y = { type = "prismatic", bodies = ["carriage", "puck"], at = [0, 0], axis = "y" }
-sensors.left = { type = "displacement", bodies = ["ground", "puck"], points = [[-1, 1], [0, 0]], noise = 2e-6 }
-sensors.right = { type = "displacement", bodies = ["ground", "puck"], points = [[2, 1], [0, 0]], noise = 2e-6 }
 observer = { step = 0.001, initial_std = 0.1 }
-"""
+""" + "".join(
+    f"""
+    [sensors.{name}]
+    type = "displacement"
+    bodies = ["ground", "puck"]
+    points = [[{x}, 1], [0, 0]]
+    noise = 2e-6
+    detect_stuck = false  # a float has few values within this noise, so they repeat
+    """
+    for name, x in (("left", -1), ("right", 2))
+)
 
 
 def hovering(antenna):

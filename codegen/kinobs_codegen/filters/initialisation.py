@@ -75,10 +75,8 @@ class Initialisation:
 
     def constants(self) -> dict[str, object]:
         """For `ko_initialise.h`."""
-        speeds = self.transition.reduced.parametrisation.freedoms.speeds
         return {
             "INITIALISES": self.is_needed,
-            "MOTION_STATES": self.transition.positions + len(speeds),
             "CONFIRMATION_STEPS": f"{math.ceil(CONFIRMATION_TIME / self.transition.step)}U",
             "FIT_SENSORS": len(self.fit.sensors) if self.fit else 0,
             "FIT_STATES": len(self.fit.states) if self.fit else 0,
