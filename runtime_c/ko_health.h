@@ -84,7 +84,8 @@ KO_FUNCTION uint32_t ko_judge_sample(ko_core *core, int32_t sensor, const ko_rea
     if (isolation->is_isolated) {
         isolation->is_isolated = ko_stays_isolated(core, sensor, reading, gate);
         health->is_followed = !isolation->is_isolated;
-    } else if (!health->is_followed && (is_abrupt || !(reading->nis <= ko_nis_limit(health, gate)))) {
+    } else if (!health->is_followed &&
+               (is_abrupt || !(core->is_converging || (reading->nis <= ko_nis_limit(health, gate))))) {
         ko_isolate(isolation, reading, is_abrupt);
     } else {
         /* it is within the gate, or the filter has yet to catch up with it */

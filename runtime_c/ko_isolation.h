@@ -2,7 +2,7 @@
  *
  * The sensor is isolated, and the filter goes on without it, for as long as one of these holds:
  * - it shows a fault's signature: it jumped, and has since kept either that reading or that offset;
- * - it has witnesses: without it, the other sensors still pin down what it should read, and they agree with the model.
+ * - it has witnesses: without it, two or more others agree with the model, and still pin down what it should read.
  * It is taken back when it agrees again. If neither holds, the estimate is at fault, and the filter follows the sensor.
  */
 #ifndef KO_ISOLATION_H
@@ -10,22 +10,29 @@
 
 #include "ko_measurement.h"
 
+#define KO_WELL_AGREEING KO_REAL(0.05) /* the filtered NIS of a witness while converging, over the squared gate */
 #define KO_WITNESSED KO_REAL(3.0) /* by so much its prediction's variance may grow without it */
 
-/* Is another sensor in lasting disagreement too, with no fault of its own to explain that? */
-KO_FUNCTION bool ko_others_disagree(const ko_core *core, int32_t sensor)
+typedef struct {
+    int32_t agreeing;
+    bool is_disputed; /* one is in lasting disagreement too, with no fault of its own to explain that */
+} ko_others;
+
+KO_FUNCTION ko_others ko_poll_others(const ko_core *core, int32_t sensor, ko_real gate)
 {
-    bool disagree = false;
+    ko_others others = {0, false};
     for (int32_t i = 0; i < KO_SENSORS; i++) {
         const ko_health *const other = &core->health[i];
         const ko_isolation *const its = &other->isolation;
-        const bool is_explained =
-            (other->stuck.repeats > 0U) || (its->is_isolated && (its->has_repeated || (its->steps >= KO_LOST_STEPS)));
-        if ((i != sensor) && ((ko_sensors[i].coupled & ko_sensors[sensor].coupled) != 0U) && !is_explained) {
-            disagree = disagree || (other->run >= KO_FEW_SAMPLES);
+        const bool is_faulty = its->is_isolated && (its->has_repeated || (its->steps >= KO_LOST_STEPS));
+        if ((i != sensor) && ((ko_sensors[i].coupled & ko_sensors[sensor].coupled) != 0U) && !is_faulty &&
+            ((other->flags & (KO_MISSING_SAMPLES | KO_STUCK_SENSOR)) == 0U)) {
+            const bool is_unsure = core->is_converging && (other->filtered_nis > (KO_WELL_AGREEING * gate));
+            others.agreeing += is_unsure ? 0 : 1;
+            others.is_disputed = others.is_disputed || (other->run >= KO_FEW_SAMPLES);
         }
     }
-    return disagree;
+    return others;
 }
 
 /* Did the reading jump, by far more than its innovations have lately been? The process noise may allow much more. */
@@ -33,7 +40,8 @@ KO_FUNCTION bool ko_is_abrupt(const ko_health *health, const ko_reading *reading
 {
     const ko_real jump = reading->innovation - health->innovation;
     const ko_real usual = ko_usual_variance(health, reading);
-    return (ko_square(jump) > (gate * usual)) && (ko_square(reading->innovation) > (gate * usual)) &&
+    return (health->last < KO_LARGEST) && (ko_square(jump) > (gate * usual)) &&
+           (ko_square(reading->innovation) > (gate * usual)) &&
            (((reading->value - health->last) * jump) > (KO_REAL(0.5) * ko_square(jump)));
 }
 
@@ -109,9 +117,11 @@ KO_FUNCTION bool ko_stays_isolated(ko_core *core, int32_t sensor, const ko_readi
     }
     const bool agrees = reading->nis < (KO_AGREEING * gate);
     const bool can_tell = ko_square(isolation->largest) > (gate * reading->variance);
-    const bool is_backed = !ko_sensors[sensor].is_alone && !ko_others_disagree(core, sensor);
+    const ko_others others = ko_poll_others(core, sensor, gate);
+    const bool is_backed = (others.agreeing > 0) && !others.is_disputed;
     const ko_real most_spread = ko_max(isolation->most_spread, isolation->is_on_trial ? reading->noise : KO_REAL(0.0));
-    const bool has_witnesses = is_backed && ((reading->variance - reading->noise) <= most_spread);
+    const bool has_witnesses =
+        is_backed && (others.agreeing > 1) && ((reading->variance - reading->noise) <= most_spread);
     bool stays = true;
     isolation->agreements = agrees ? (isolation->agreements + 1U) : 0U;
     if (isolation->is_on_trial && (isolation->steps < (KO_SETTLE_STEPS / 2U))) {

@@ -40,7 +40,6 @@ KO_FUNCTION void ko_clear_suspicion(ko_stuck *stuck)
     stuck->count = KO_REAL(0.0);
     stuck->resting_steps = 0U;
     stuck->is_suspect = false;
-    stuck->is_sudden = false;
     stuck->has_left = false;
 }
 
@@ -65,7 +64,8 @@ KO_FUNCTION bool ko_is_pulled(ko_stuck *stuck, const ko_reading *reading, ko_rea
     stuck->sum = ko_fma(kept, stuck->sum, reading->innovation);
     stuck->sum_variance = ko_fma(kept, stuck->sum_variance, reading->variance);
     stuck->count = ko_fma(kept, stuck->count, KO_REAL(1.0));
-    return ko_square(stuck->sum) > (ko_max(gate, KO_PULLED * stuck->count) * stuck->sum_variance);
+    return ko_square(stuck->sum) >
+           ((stuck->is_sudden ? gate : ko_max(gate, KO_PULLED * stuck->count)) * stuck->sum_variance);
 }
 
 /* It came to rest gradually, and only the model speaks against it. It is flagged, but the estimate follows it. */
@@ -75,8 +75,9 @@ KO_FUNCTION bool ko_is_believed(const ko_stuck *stuck)
 }
 
 /* While it is suspect: does the prediction stay with it? */
-KO_FUNCTION void ko_watch_suspect(ko_health *health, int32_t sensor, const ko_reading *reading, ko_real gate)
+KO_FUNCTION void ko_watch_suspect(ko_core *core, int32_t sensor, const ko_reading *reading, ko_real gate)
 {
+    ko_health *const health = &core->health[sensor];
     ko_stuck *const stuck = &health->stuck;
     if (ko_square(reading->innovation) > ((KO_AGREEING * gate) * reading->noise)) {
         stuck->has_left = true;
@@ -92,6 +93,9 @@ KO_FUNCTION void ko_watch_suspect(ko_health *health, int32_t sensor, const ko_re
             stuck->resting_steps = 0U;
         } else {
             ko_clear_suspicion(stuck);
+            stuck->is_suspect =
+                stuck->is_sudden && (core->moves != stuck->moves_before); /* it may be a turning point */
+            stuck->moves_before = core->moves;
         }
     }
 }
@@ -113,7 +117,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
     }
     const bool is_lasting = stuck->repeats == KO_FEW_REPEATS;
     if (stuck->is_suspect) {
-        ko_watch_suspect(health, sensor, reading, gate);
+        ko_watch_suspect(core, sensor, reading, gate);
     } else {
         stuck->is_suspect = ko_is_pulled(stuck, reading, gate) && is_lasting;
     }
