@@ -62,7 +62,7 @@ KO_INLINE uint32_t ko_finish_step(const ko_parameters *parameters, ko_core *core
     if (KO_UNLIKELY((status & KO_NEAR_SINGULAR) != 0U)) { /* the slopes there say nothing of the way out */
         ko_doubt(parameters, core);
     }
-    core->steps++;
+    ko_set_clock(core, ko_clock(core) + 1U);
 #if KO_SOFT_STEPS > 0
     core->soft_steps -= (core->soft_steps > 0U) ? 1U : 0U;
 #endif

@@ -86,7 +86,19 @@ typedef struct {
 
 KO_INLINE uint64_t ko_clock(const ko_core *core)
 {
+#if KO_TIMED
+    return ((uint64_t)core->wraps << 32U) | core->steps;
+#else
     return core->steps;
+#endif
+}
+
+KO_INLINE void ko_set_clock(ko_core *core, uint64_t steps)
+{
+    core->steps = (uint32_t)steps;
+#if KO_TIMED
+    core->wraps = (uint32_t)(steps >> 32U);
+#endif
 }
 
 /* A real cannot count steps for long, so the kernels take their number in two digits. Those last for 2^44 steps. */

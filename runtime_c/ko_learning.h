@@ -16,6 +16,7 @@
 #define KO_MOST_NARROWING KO_REAL(0.05)  /* of a parameter's standard deviation, in one update */
 #define KO_MOST_EXCITATION KO_REAL(10.0) /* that counts, so that learning ends soon after it */
 #define KO_SLOWEST_LEARNING KO_REAL(1000.0) /* seconds to halve a variance */
+#define KO_OBSERVED KO_REAL(0.0625) /* a bias whose variance has fallen so far is plainly observable */
 #define KO_REFINING KO_REAL(24.0) /* and then those for which it falls at half its rate */
 #define KO_HALF_NARROWING KO_REAL(0.3)
 #define KO_ACQUIRING KO_REAL(3.0) /* time constants for which a parameter moves before its variance may fall */
@@ -105,7 +106,9 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
             learning->corrections[1] = KO_REAL(0.0);
         }
     } else {
-        learning->weight = (is_excited && ((core->distrust == 0U) || !core->has_settled)) ? KO_REAL(1.0) : KO_REAL(0.0);
+        const bool is_observed = is_excited || (before < (KO_OBSERVED * learning->prior_variance));
+        const bool is_trusted = (core->distrust == 0U) || !core->has_settled;
+        learning->weight = (is_observed && is_trusted) ? KO_REAL(1.0) : KO_REAL(0.0);
     }
 }
 

@@ -6,7 +6,7 @@
 
 KO_FUNCTION void ko_plant_init(const ko_parameters *parameters, ko_core *core, const ko_real state[])
 {
-    core->steps = 0U;
+    ko_set_clock(core, 0U);
     ko_copy(core->input, ko_default_inputs, KO_INPUTS);
     ko_copy(core->x, state, KO_STATES);
     const ko_context context = ko_context_of(parameters, core);
@@ -72,7 +72,7 @@ KO_FUNCTION uint32_t ko_plant_step(const ko_parameters *parameters, ko_core *cor
         }
         ko_plant_store(&context, core, next);
     }
-    core->steps++;
+    ko_set_clock(core, ko_clock(core) + 1U);
     return status;
 }
 

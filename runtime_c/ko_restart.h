@@ -141,7 +141,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
 
 KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
 {
-    core->steps = 0U;
+    ko_set_clock(core, 0U);
     for (int32_t i = 0; i < KO_INPUTS; i++) {
         core->input[i] = ko_default_inputs[i];
         core->input_ages[i] = 0U;
@@ -184,7 +184,8 @@ KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
 /* The cause may be a faulty sensor that the filter has followed. From the second divergence on, each is tried. */
 KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
 {
-    const int32_t tried = ((int32_t)(core->divergences % (uint32_t)(KO_SENSORS + 1))) - 1;
+    const uint32_t turn = core->divergences % ((uint32_t)KO_SENSORS + 1U);
+    const int32_t tried = (int32_t)turn - 1;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         ko_health *const health = &core->health[j];
         health->isolation.is_isolated = health->isolation.is_isolated && !health->isolation.is_on_trial;

@@ -11,6 +11,7 @@
 #define KO_FEW_REPEATS 4U
 #define KO_LONG_UNREPEATED 50U /* samples */
 #define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
+#define KO_BAND_OF_REST KO_REAL(5.0) /* over the sensor's variance: a coarse reading is off by up to 3 */
 #define KO_PULLED KO_REAL(0.25) /* a mean innovation of half its standard deviation, squared */
 
 /* Counts in `moves` each time that another sensor has clearly changed. Says whether one of them is inconsistent. */
@@ -75,11 +76,11 @@ KO_FUNCTION bool ko_is_believed(const ko_stuck *stuck)
 }
 
 /* While it is suspect: does the prediction stay with it? */
-KO_FUNCTION void ko_watch_suspect(ko_core *core, int32_t sensor, const ko_reading *reading, ko_real gate)
+KO_FUNCTION void ko_watch_suspect(ko_core *core, int32_t sensor, const ko_reading *reading)
 {
     ko_health *const health = &core->health[sensor];
     ko_stuck *const stuck = &health->stuck;
-    if (ko_square(reading->innovation) > ((KO_AGREEING * gate) * reading->noise)) {
+    if (ko_square(reading->innovation) > (KO_BAND_OF_REST * reading->noise)) {
         stuck->has_left = true;
         stuck->resting_steps = 0U;
     } else if (!ko_is_believed(stuck)) {
@@ -117,7 +118,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
     }
     const bool is_lasting = stuck->repeats == KO_FEW_REPEATS;
     if (stuck->is_suspect) {
-        ko_watch_suspect(core, sensor, reading, gate);
+        ko_watch_suspect(core, sensor, reading);
     } else {
         stuck->is_suspect = ko_is_pulled(stuck, reading, gate) && is_lasting;
     }

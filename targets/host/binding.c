@@ -132,7 +132,7 @@ KB_EXPORT void kb_probe(kb_handle *handle, const ko_real state[], const ko_real 
     ko_core *const core = &handle->observer.core;
     ko_real memory[KO_ROOM(KO_MEMORY)];
     ko_step_cache cache;
-    core->steps = steps;
+    ko_set_clock(core, steps);
     ko_copy(core->input, inputs, KO_INPUTS);
     ko_reset(&handle->observer.parameters, core, state);
     const ko_context context = ko_context_of(&handle->observer.parameters, core);

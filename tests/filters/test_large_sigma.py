@@ -84,7 +84,8 @@ def test_the_states_that_most_work_needs_come_first():
 
 @pytest.mark.parametrize("name", ["ukf", "ssukf"])
 def test_on_a_linear_model_they_filter_and_smooth_as_the_ekf_does(once, name):
-    model = carts(0, "x2")
+    model = carts(0, "x2")  # a parameter would take only part of each update, so its gain is a plain state
+    model = model.but(parameters={}, states={"gain": {"initial": 1, "std": 0.2, "noise": 0.01}})
     log = kinobs.simulate(model)
     for smooth in (False, True):
         own, ekf = (

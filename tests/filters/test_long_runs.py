@@ -66,6 +66,18 @@ def test_a_cart_far_from_the_origin_is_followed_as_in_double_precision(options):
         assert_within(drive(start, **options)[0], near, limit)
 
 
+@pytest.mark.parametrize("name", ["ekf", "cekf", "ukf"])
+def test_the_deviation_includes_the_rounding_of_a_distant_position(name):
+    """At 2 km floats lie 0.12 mm apart, and the encoder is good to 0.001 mm."""
+    time, random = np.arange(4000) * STEP, np.random.default_rng(0)
+    truth, model = 2000 + 1.2345 * time, sketch(CART.replace('noise = 2, rate = "1 Hz"', "noise = 1e-6"))
+    sensors = np.column_stack([1.2345 + random.normal(0, 0.05, len(time)), truth + random.normal(0, 1e-6, len(time))])
+    estimates = kinobs.build(model, Options(filter=name)).replay(samples_of(STEP, sensors))
+    assert estimates.valid[1000:].all()
+    assert np.all(np.abs(estimates["x"] - truth)[1000:] < 3 * estimates["x_std"][1000:])
+    assert np.all((estimates["x_std"][1000:] > 2**-14) & (estimates["x_std"][1000:] < 2**-12))
+
+
 def test_two_carts_keep_their_distance_far_from_the_origin():
     gaps = []
     for start in (0.0, 1e6):
@@ -126,6 +138,7 @@ def test_a_shaft_reports_whole_turns_at_first_and_a_precise_angle_for_ever(optio
     turns, late = spin(observer, 20 * (2**18 - 64), 60_000)
     assert late["a"][1000:1200] == pytest.approx(math.tau * turns[1000:1200], rel=2**-23)
     assert_within(np.angle(np.exp(1j * (late["a"] - math.tau * turns)))[2000:], 0, math.radians(0.2))
+    assert np.all(late["cable_std"] >= np.spacing(late["cable"].astype(np.float32)) / 2)
     assert np.abs(late["a"][2000:]).max() < math.pi + 0.01
     assert_within(late["height"][2000:], np.sin(math.tau * turns[2000:]), math.radians(0.2))
     assert_within(late["cam"][2000:], np.sin(math.tau * turns[2000:] / 3), math.radians(0.2) / 3)
@@ -178,6 +191,10 @@ def test_a_plant_travels_on_far_from_the_origin(tmp_path):
     assert_within(position, 1e6 + 1.5 * STEP * np.arange(2000), 2**-4)  # the spacing of floats there
 
 
+def set_clock(name, steps):
+    return f"{name}.core.steps = {steps % 2**32}U; {name}.core.wraps = {steps // 2**32}U;"
+
+
 def phases(frequency, first, count):
     return math.tau * np.array([float(Fraction(frequency) * (first + k) / 1000 % 1) for k in range(count)])
 
@@ -199,12 +216,12 @@ SHAKEN = [f"out.{name}" for name in ("x", "base", "tuned", "saw", "clock")]
 @pytest.mark.parametrize("first", [2**24 - 5500, 2**32 - 5500, 10 * 365 * 86_400_000])
 def test_a_plant_keeps_time_for_years(first, tmp_path):
     bundle = kinobs.generate_plant(sketch(SHAKER))
-    assert_on_time(first, *run_plant(bundle, f"p.core.steps = {first}U;", SHAKEN, 6000, tmp_path))
+    assert_on_time(first, *run_plant(bundle, set_clock("p", first), SHAKEN, 6000, tmp_path))
 
 
 def run_shaker(first, folder, **options):
     """With no samples, so that only the model can keep the estimate right."""
-    start = f"shaker_init(&o, &shaker_default_parameters); o.core.steps = {first}U;"
+    start = "shaker_init(&o, &shaker_default_parameters);" + set_clock("o", first)
     declarations = "shaker_observer o; shaker_inputs in = {0}; shaker_outputs out;"
     code = program("shaker", declarations, start, "shaker_step(&o, &in, &out);", SHAKEN, 6000)
     bundle = kinobs.generate(sketch(SHAKER), Options(integrator="rk4", **options))
@@ -213,7 +230,7 @@ def run_shaker(first, folder, **options):
 
 @each_filter
 def test_an_observer_keeps_time(options, tmp_path):
-    first = 2**32 - 2**22 - 5500
+    first = 2**32 - 5500
     assert_on_time(first, *run_shaker(first, tmp_path, **options)[1])
 
 

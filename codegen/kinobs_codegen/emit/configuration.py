@@ -48,6 +48,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "DRAWS_ONCE": design.draws_once,
         "ADAPTIVE": system.model.observer.adaptive,
         "ATTITUDES": bool(housekeeping.attitudes(transition)),
+        "TIMED": transition.reads_time,
         "LOOP_MEMORY": design.has_loop_memory,
         **design.initialisation.constants(),
     }

@@ -24,7 +24,7 @@ STATUS_MEANINGS = {
     Status.DIVERGED: "The step's result was not finite. The state stays as it was.",
 }
 _SIZES = ("STATES", "SENSORS", "INPUTS", "OUTPUTS", "ESTIMATES", "MEMORY")
-_CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "DRAWS_ONCE", "ATTITUDES", "LOOP_MEMORY")
+_CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "DRAWS_ONCE", "ATTITUDES", "LOOP_MEMORY", "TIMED")
 
 
 def plant_bundle(model: Model, options: Options) -> Bundle:

@@ -6,6 +6,7 @@ import numpy as np
 from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.filters.wrapping import rounding_variances
 from kinobs_codegen.physics.states import DRIFT_TIME
 from kinobs_codegen.vectors import Expression, Floats, numbers, stack
 
@@ -33,7 +34,8 @@ def softening(transition: Transition, time: Expression) -> Expression:
 
 def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
     noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
-    return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", noise**2)])
+    variances = noise**2 + rounding_variances(transition)
+    return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", variances)])
 
 
 def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
