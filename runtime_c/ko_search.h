@@ -38,6 +38,7 @@ KO_FUNCTION void ko_begin_search(ko_search *search)
 {
     ko_begin_probation(search, (7U * KO_TRIAL_STEPS) / 2U);
     search->guesses = 0U;
+    search->has_diverged = false;
 }
 
 KO_INLINE bool ko_has_innovation(const ko_health *health, bool is_fresh)
@@ -110,6 +111,8 @@ KO_NOINLINE void ko_step_rival(const ko_parameters *parameters, ko_core *core, k
 /* Wald's sequential test, from when the rival has had a moment to converge. */
 KO_NOINLINE void ko_judge_rival(ko_core *core, ko_search *search, const ko_sample *sample)
 {
+    /* Where the model is poor, a false solution can fit better for a while. */
+    const uint32_t trial = search->has_diverged ? KO_TRIAL_STEPS : (3U * KO_TRIAL_STEPS);
     bool is_same = true;
     bool has_converged = true;
     for (int32_t k = 0; k < KO_SEARCHED; k++) {
@@ -136,12 +139,12 @@ KO_NOINLINE void ko_judge_rival(ko_core *core, ko_search *search, const ko_sampl
     if (is_same && (search->age > KO_LOST_STEPS)) {
         search->votes += KO_SAME_VOTES;
         search->age = 0U;
-    } else if ((search->lead > KO_DECISIVE) && (search->age >= KO_TRIAL_STEPS) && (search->lead > search->rival_nis) &&
+    } else if ((search->lead > KO_DECISIVE) && (search->age >= trial) && (search->lead > search->rival_nis) &&
                has_converged) {
         *core = search->rival;
         ko_begin_probation(search, KO_WITHHELD_STEPS);
     } else if (!(search->lead > ko_fma(KO_REAL(0.5), search->best_lead, -KO_FALLEN)) ||
-               (search->age >= (3U * KO_TRIAL_STEPS))) {
+               (search->age >= (trial + (2U * KO_TRIAL_STEPS)))) {
         search->votes++;
         search->age = 0U;
     } else {
@@ -184,7 +187,10 @@ KO_INLINE uint32_t ko_step_with_search(const ko_parameters *parameters, ko_core 
     }
     uint32_t status = ko_one_step(parameters, core, sample, estimates);
     if (KO_UNLIKELY((search->probation > 0U) || core->is_converging)) {
-        search->votes = ((status & KO_DIVERGED) != 0U) ? 0U : search->votes;
+        if ((status & KO_DIVERGED) != 0U) {
+            search->votes = 0U;
+            search->has_diverged = true;
+        }
         status |= ko_test_solution(parameters, core, search, sample);
     }
     return status;
