@@ -196,6 +196,7 @@ KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
         core->health[tried].is_routine = false;
     }
     core->divergences++;
+    ko_reinitialise(core);
     ko_doubt(parameters, core);
 }
 

@@ -90,6 +90,7 @@ def test_an_attitude_is_smoothed_where_it_is_restated():
 def test_nothing_is_carried_back_over_a_restart():
     log = linear.oscillator_log(600)
     log["ruler"][300:] += 1e4
+    log["tacho"][300:] += 1e2  # or the ruler alone would be isolated
     found = kinobs.run(linear.oscillator(), log, smooth=True)
     restart = np.flatnonzero(found.status & Status.DIVERGED.value)[0]
     before = kinobs.run(linear.oscillator(), {name: log[name][: restart + 1] for name in log}, smooth=True)
