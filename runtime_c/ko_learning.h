@@ -136,10 +136,12 @@ KO_INLINE void ko_withhold(const ko_core *core, ko_belief *belief)
 {
     KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
         const int32_t i = ko_learned[k].state;
-        KO_OUTER for (int32_t l = k; (core->learning[k].kept > KO_REAL(0.0)) && (l < KO_LEARNED); l++) {
-            const int32_t j = ko_learned[l].state;
-            const ko_real kept = core->learning[k].kept * core->learning[l].kept;
-            belief->p[i][j] = ko_fma(kept, core->belief.p[i][j] - belief->p[i][j], belief->p[i][j]);
+        if (core->learning[k].kept > KO_REAL(0.0)) {
+            KO_OUTER for (int32_t l = k; l < KO_LEARNED; l++) {
+                const int32_t j = ko_learned[l].state;
+                const ko_real kept = core->learning[k].kept * core->learning[l].kept;
+                belief->p[i][j] = ko_fma(kept, core->belief.p[i][j] - belief->p[i][j], belief->p[i][j]);
+            }
         }
     }
 }

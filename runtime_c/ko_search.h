@@ -100,8 +100,9 @@ KO_NOINLINE void ko_start_rival(const ko_parameters *parameters, const ko_core *
 KO_NOINLINE void ko_step_rival(const ko_parameters *parameters, ko_core *core, ko_search *search,
                                const ko_sample *sample)
 {
-    const ko_core own = *core;
+    ko_core own;
     ko_estimates unused;
+    own = *core;
     *core = search->rival;
     (void)ko_one_step(parameters, core, sample, &unused);
     search->rival = *core;
