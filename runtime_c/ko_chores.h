@@ -44,6 +44,9 @@ KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core
     if (KO_UNLIKELY((core->steps % KO_CHECK_STEPS) == 0U)) {
         ko_recheck_calibration(parameters, core);
         status = ko_test_means(parameters, core);
+#if KO_LEARNED > 0
+        ko_find_speed_band(core);
+#endif
     }
     status |= core->faults;
     KO_OUTER for (int32_t i = 0; i < KO_INPUTS; i++) {

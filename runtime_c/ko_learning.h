@@ -25,21 +25,40 @@
 
 /* The test for a jump of a parameter. */
 #define KO_JUMP_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.2))
-#define KO_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(1.0))
-#define KO_UNUSUAL KO_REAL(16.0)
+#define KO_FIRST_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.5)) /* its memory grows from this to the next */
+#define KO_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(20.0))
+#define KO_UNUSUAL KO_REAL(25.0)
 #define KO_LEAST_USUAL KO_REAL(0.001)
 #define KO_OUTSIDE_BAND KO_REAL(6.25)
 
 KO_FUNCTION void ko_begin_learning(ko_core *core, const ko_real initial[], const ko_real variances[],
                                    const ko_real widest[])
 {
+    core->speed_band = 0;
     for (int32_t k = 0; k < KO_LEARNED; k++) {
         const int32_t i = ko_learned[k].state;
-        const ko_learning fresh = {.prior = initial[i], .prior_variance = variances[i], .widest = widest[i],
-                                   .usual = KO_REAL(1.0), .acquiring = KO_ACQUIRING,
+        const ko_learning fresh = {.prior = initial[i],
+                                   .prior_variance = variances[i],
+                                   .widest = widest[i],
+                                   .usual = KO_REAL(1.0),
+                                   .usual_weight = KO_FIRST_USUAL_WEIGHT,
+                                   .acquiring = KO_ACQUIRING,
                                    .excitation = ko_learned[k].is_parameter ? KO_REAL(0.0) : KO_MOST_EXCITATION,
                                    .weight = ko_learned[k].is_parameter ? KO_REAL(0.0) : KO_REAL(1.0)};
         core->learning[k] = fresh;
+    }
+}
+
+/* Noise passes for more information at speed, so each parameter has a threshold for each band of speeds. */
+KO_FUNCTION void ko_find_speed_band(ko_core *core)
+{
+    ko_real fastest = KO_REAL(0.0);
+    for (int32_t i = 0; i < KO_SPEEDS; i++) {
+        fastest = ko_max(fastest, ko_abs(core->belief.x[KO_POSITIONS + i]) * ko_inverse_speeds[i]);
+    }
+    core->speed_band = 0;
+    for (int32_t band = 1; band < KO_SPEED_BANDS; band++) {
+        core->speed_band = (fastest > ko_speed_bands[band - 1]) ? band : core->speed_band;
     }
 }
 
@@ -66,17 +85,19 @@ KO_INLINE bool ko_has_jumped(ko_learning *learning, ko_real correction, ko_real 
     const bool is_unusual = squared > ((KO_UNUSUAL * usual) * expected);
     const bool is_large = squared > ((KO_OUTSIDE_BAND * variance) * ko_square(learning->shares[1]));
     if (expected > KO_REAL(0.0)) {
-        const ko_real size = ko_min(ko_max(squared / expected, KO_LEAST_USUAL), KO_REAL(2.0) * learning->usual);
-        learning->usual = ko_fma(KO_USUAL_WEIGHT, size - learning->usual, learning->usual);
+        const ko_real size = ko_min(ko_max(squared / expected, KO_LEAST_USUAL), KO_REAL(4.0) * learning->usual);
+        const ko_real weight = learning->usual_weight;
+        learning->usual = ko_fma(weight, size - learning->usual, learning->usual);
+        learning->usual_weight = ko_max(ko_fma(KO_REAL(-0.25) * weight, weight, weight), KO_USUAL_WEIGHT);
     }
     return is_unusual && is_large;
 }
 
 /* Is the information in this update, with those just before it, more than noise would give? Learning that would take
  * longer than a drive is not trusted either: the least nonlinearity can pass for it. */
-KO_INLINE bool ko_is_excited(ko_learning *learning, int32_t k, ko_real share, ko_real variance)
+KO_INLINE bool ko_is_excited(ko_learning *learning, ko_real threshold, ko_real share, ko_real variance)
 {
-    const ko_real least = ko_fma(ko_learned[k].threshold * (ko_real)KO_ROUND, variance, KO_SPAN / KO_SLOWEST_LEARNING);
+    const ko_real least = ko_fma(threshold * (ko_real)KO_ROUND, variance, KO_SPAN / KO_SLOWEST_LEARNING);
     const ko_real excitation = ko_min(share / least, KO_MOST_EXCITATION);
     learning->excitation = ko_fma(KO_WEIGHT_FOR(KO_REAL(0.2)), excitation - learning->excitation, learning->excitation);
     return learning->excitation >= KO_REAL(1.0);
@@ -88,7 +109,7 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
 {
     ko_learning *const learning = &core->learning[k];
     const ko_real share = ko_max(((before - after) / before) - (KO_REAL(2.0) * KO_EPSILON), KO_REAL(0.0));
-    const bool is_excited = ko_is_excited(learning, k, share, ko_abs(after));
+    const bool is_excited = ko_is_excited(learning, ko_learned[k].thresholds[core->speed_band], share, ko_abs(after));
     if (ko_learned[k].is_parameter) {
         const bool is_trusted = is_excited && (core->distrust == 0U);
         learning->weight = is_trusted ? (KO_MOST_NARROWING / ko_max(share, KO_MOST_NARROWING)) : KO_REAL(0.0);

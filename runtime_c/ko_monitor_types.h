@@ -28,7 +28,7 @@ typedef struct {
     int32_t state;
     ko_real lower;
     ko_real upper;
-    ko_real threshold; /* the information in one step that shows it to be excited, and not just moved by noise */
+    ko_real thresholds[KO_SPEED_BANDS]; /* the information in one step that shows it to be excited, and not by noise */
     bool is_parameter;
 } ko_learned_state;
 

@@ -4,6 +4,7 @@ from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import bands, housekeeping
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.excitation import SPEED_BANDS
 
 SMALL_WORK = 1300
 """The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
@@ -40,6 +41,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "SOFT_STEPS": f"{design.soft_steps}U",
         "SEARCHED": len(design.searched),
         "LEARNED": len(design.learned),
+        "SPEED_BANDS": len(SPEED_BANDS),
         "SAVED": sum(each.is_saved for each in design.learned),
         "ROUND": rounds.steps if rounds else 1,
         "SMALL": is_small and not rounds,

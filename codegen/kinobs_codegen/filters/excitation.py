@@ -5,7 +5,7 @@ seems to learn even when nothing excites the parameter, and what it learns is bi
 regressor. A covariance analysis at a few operating points finds the size of that, and real excitation must exceed it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import casadi as ca
 import numpy as np
@@ -17,22 +17,26 @@ from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.physics.system import symbols_of, values_of
 from kinobs_codegen.vectors import Floats, stack
 
-POINTS, STEPS, RUNS = 12, 300, 16
+SPEED_BANDS = (2.0, 8.0, 32.0, 128.0)
+"""How fast the fastest speed may be in each band, in its initial deviations. The last has no end."""
+POINTS, STEPS, RUNS = 6, 250, 12
 QUANTILE = 0.8
 """Of the points, since some random ones are far from any real motion."""
 MARGIN = 25.0
 """A regressor must be five times what noise makes of it, or hours of rest would still let some noise through."""
 
 
-def thresholds(transition: Transition, settings: Settings, parameters: list[int]) -> dict[int, float]:
-    """For each of these states, the information in one step, in its unit to the power -2, that counts as real."""
+def thresholds(transition: Transition, settings: Settings, parameters: list[int]) -> dict[int, list[float]]:
+    """For each of these states and each band of speeds, the information in one step that counts as real."""
     if not parameters:
         return {}
-    analysis = _Analysis(transition, settings, parameters)
+    analysis, bands = _Analysis(transition, settings, parameters), [np.zeros(len(parameters))]
     with np.errstate(all="ignore"):
-        found = np.array([each for point in analysis.points() if (each := analysis.information(point)) is not None])
-    worst = np.quantile(found, QUANTILE, axis=0) if len(found) else np.zeros(len(parameters))
-    return {state: float(f"{MARGIN * each:.1e}") for state, each in zip(parameters, worst, strict=True)}
+        for speed in SPEED_BANDS:
+            found = analysis.information(analysis.points(speed))
+            bands.append(np.quantile(found, QUANTILE, axis=0) if len(found) else bands[-1])
+    least = MARGIN * np.transpose(bands[1:])
+    return {state: [float(f"{each:.1e}") for each in row] for state, row in zip(parameters, least, strict=True)}
 
 
 class _Analysis:
@@ -59,45 +63,62 @@ class _Analysis:
         self._close = ca.Function("close", arguments, [following, reduced.loop_margins])
         self._change = ca.Function("change", [*arguments, both.direction], [both.change]).map(transition.size)
 
-    def points(self) -> Iterator[Floats]:
-        """About the start, with each state anywhere from near it to a whole initial deviation away."""
+    def points(self, speed: float) -> Iterator[Floats]:
+        """About the start, and moving in a way that can last, such as rolling: quickly damped motions are taken out."""
+        size, first = len(self._start), self._transition.positions
+        speeds = slice(first, first + len(self._transition.reduced.parametrisation.freedoms.speeds))
+        rates = np.nan_to_num(self._slopes(self._start, self._closed(self._start)[0])[:size])
+        lasting = np.linalg.matrix_power(np.linalg.pinv(np.eye(size) - rates), 3)[speeds, speeds]
         for _ in range(POINTS):
-            way = self._random.standard_normal(len(self._start)) * 10 ** self._random.uniform(-2, 0, len(self._start))
-            way[self._parameters] = 0
-            yield self._start + self._stds * way
+            point = self._start / self._stds + self._random.standard_normal(size) * 10 ** self._random.uniform(
+                -2, 0, size
+            )
+            point[self._parameters] = (self._start / self._stds)[self._parameters]
+            motion = lasting @ self._random.standard_normal(len(lasting))
+            point[speeds] += speed * self._random.uniform(0.25, 1) * motion / np.abs(motion).max(initial=1e-300)
+            yield point * self._stds
 
-    def information(self, point: Floats) -> Floats | None:
-        """None where the model cannot be evaluated."""
+    def information(self, points: Iterable[Floats]) -> Floats:
+        """A row for each point at which the model can be evaluated."""
+        nudges, found = np.eye(len(self._start))[self._parameters] * self._stds * 1e-3, []
+        for point in points:
+            memory, closes = self._closed(point)
+            slopes = np.array([self._slopes(point + nudge, memory) for nudge in (0, *nudges)])
+            if closes and np.all(np.isfinite(slopes)):
+                found.append(np.delete(np.delete(slopes, self._parameters, 1), self._parameters, 2))
+        if not found:
+            return np.empty((0, len(nudges)))
+        at, nudged = np.split(np.array(found), [1], axis=1)
+        rows = self._through_filter(at, (nudged - at) * 1e3) / self._stds[self._parameters] ** 2
+        return np.asarray(rows[np.isfinite(rows).all(axis=1)])
+
+    def _closed(self, point: Floats) -> tuple[ca.DM, bool]:
         memory = [slot.drawn for slot in self._transition.reduced.memory]
         for fraction in np.linspace(0, 1, 9):
             memory, margins = self._close(self._drawn + fraction * (point - self._drawn), memory, self._context)
-        nudges = np.eye(len(point))[self._parameters] * self._stds * 1e-3
-        at, *nudged = (self._slopes(point + nudge, memory) for nudge in (0, *nudges))
-        if not (np.all(margins.full() >= 0) and np.all(np.isfinite([at, *nudged]))):
-            return None
-        found = self._through_filter(at, (np.array(nudged) - at) * 1e3) / self._stds[self._parameters] ** 2
-        return found if np.all(np.isfinite(found)) else None
+        return memory, bool(np.all(margins.full() >= 0))
 
     def _slopes(self, state: Floats, memory: ca.DM) -> Floats:
-        """A above H, without the parameters."""
-        whole = self._change(state, memory, self._context, np.eye(len(state))).full() / self._scales
-        return np.asarray(np.delete(np.delete(whole, self._parameters, 0), self._parameters, 1))
+        """A above H."""
+        return np.asarray(self._change(state, memory, self._context, np.eye(len(state))).full() / self._scales)
 
     def _through_filter(self, slopes: Floats, mixed: Floats) -> Floats:
-        """`mixed` has the slopes' own derivatives by each parameter."""
+        """The first axis is the points'. Along the second, `mixed` has the slopes' derivative by each parameter."""
         n, step = len(self._others), self._transition.step
-        halfway, h, p = expm(step / 2 * slopes[:n]), slopes[n:], np.eye(n)
-        f = halfway @ halfway
+        halfway, h, p = expm(step / 2 * slopes[:, :, :n]), slopes[:, :, n:], np.eye(n)
+        f, unit = halfway @ halfway, np.eye(h.shape[2])
         for _ in range(STEPS):
-            inverse = np.linalg.pinv(np.nan_to_num(h @ p @ h.T) + np.eye(len(h)), hermitian=True)
-            gain = p @ h.T @ inverse
+            spread = np.nan_to_num(h @ p @ h.mT, posinf=0, neginf=0)
+            inverse = np.linalg.inv(spread + unit * (1 + 1e-12 * np.abs(spread).max(axis=(2, 3), keepdims=True)))
+            gain = p @ h.mT @ inverse
             kept = np.eye(n) - gain @ h
-            p = f @ (kept @ p @ kept.T + gain @ gain.T) @ f.T + self._q
-        errors, sensitivities, total = np.zeros((n, RUNS)), np.zeros((len(mixed), n, RUNS)), np.zeros(len(mixed))
-        for noise in self._random.standard_normal((STEPS, len(h), RUNS)):
-            regressors = h @ sensitivities + mixed[:, n:] @ errors
-            total += np.sum(regressors * (inverse @ regressors), axis=(1, 2))
+            p = f @ (kept @ p @ kept.mT + gain @ gain.mT) @ f.mT + self._q
+        errors, sensitivities, total = np.zeros((n, RUNS)), np.zeros((n, RUNS)), np.zeros(mixed.shape[:2])
+        driving = step * halfway @ mixed[:, :, :n]
+        for noise in self._random.standard_normal((STEPS, len(unit), RUNS)):
+            regressors = h @ sensitivities + mixed[:, :, n:] @ errors
+            total += np.sum(regressors * (inverse @ regressors), axis=(2, 3))
             errors = kept @ errors + gain @ noise
-            sensitivities = f @ (sensitivities - gain @ regressors) + step * halfway @ mixed[:, :n] @ errors
+            sensitivities = f @ (sensitivities - gain @ regressors) + driving @ errors
             errors = f @ errors
         return total / (STEPS * RUNS)

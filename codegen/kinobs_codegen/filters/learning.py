@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from kinobs_codegen.filters.excitation import thresholds
+from kinobs_codegen.filters.excitation import SPEED_BANDS, thresholds
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 
@@ -14,8 +14,8 @@ class Learned:
     state: int
     lower: float
     upper: float
-    threshold: float
-    """The information in one step above which a parameter counts as excited."""
+    thresholds: list[float]
+    """For each band of speeds, the information in one step above which a parameter counts as excited."""
     is_parameter: bool
     is_saved: bool
 
@@ -37,7 +37,7 @@ def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
             name,
             names.index(name),
             *state.range,
-            threshold=least.get(names.index(name), 0.0),
+            thresholds=least.get(names.index(name), [0.0] * len(SPEED_BANDS)),
             is_parameter=name in parameters,
             is_saved=name not in parameters or parameters[name].save,
         )

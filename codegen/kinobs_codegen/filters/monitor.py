@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components, shortest_path
 
+from kinobs_codegen.filters.excitation import SPEED_BANDS
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.graphs import function_of, instructions
 from kinobs_codegen.mechanics.reduction import Reduced
@@ -115,6 +116,16 @@ class Monitor:
             for given in (values, values | {count.element_hash(): 1.0})
         )
         return not np.allclose(here, turned, atol=1e-6)
+
+    @property
+    def speed_bands(self) -> list[float]:
+        """Where each band but the last ends, in initial deviations."""
+        return list(SPEED_BANDS[:-1])
+
+    @property
+    def inverse_speeds(self) -> list[float]:
+        speeds = self.reduced.parametrisation.freedoms.speeds
+        return [1 / self.settings.variables[f"{name}_initial_std"].value for name in speeds]
 
     @property
     def input_timeouts(self) -> list[int]:
