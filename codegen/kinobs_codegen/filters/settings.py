@@ -12,6 +12,7 @@ from kinobs_codegen.mechanics.curves import Curve
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.model import units
 from kinobs_codegen.model.base import Value
+from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.model.model import EVERY
 from kinobs_codegen.physics.states import Variable
 from kinobs_codegen.physics.system import System
@@ -130,6 +131,18 @@ class _Given:
         return default
 
 
+def _position_std(reduced: Reduced, name: str) -> float:
+    """A stiff joint is not wound up much further than the unknown speed could swing it."""
+    system, moving = reduced.system, reduced.parametrisation.freedoms.moving
+    coordinate = system.mechanism.coordinates[name]
+    joint = system.model.joints.get(coordinate.joint)
+    if name not in moving or not isinstance(joint, OneAxis):
+        return POSITION_STD
+    stiffness = system.scope.number(joint.stiffness, f"{coordinate.effort_unit}/{coordinate.unit}")
+    swing = SPEED_STD * np.sqrt(reduced.inertias[moving.index(name)] / stiffness) if stiffness > 0 else np.inf
+    return min(POSITION_STD, 2 * float(swing))
+
+
 def _freedom_elements(reduced: Reduced) -> list[Element]:
     parametrisation, given = reduced.parametrisation, _Given(reduced)
     chosen, freedoms = parametrisation.chosen, parametrisation.freedoms
@@ -138,7 +151,7 @@ def _freedom_elements(reduced: Reduced) -> list[Element]:
     for name, own in zip(chosen.positions, freedoms.positions, strict=True):
         coordinate, size = reduced.system.mechanism.coordinates[name], parametrisation.loops.scales[name]
         unit, rate_unit = coordinate.unit, units.per_second(coordinate.unit)
-        std = given.spread("initial_std", [name, EVERY], unit, POSITION_STD * size)
+        std = given.spread("initial_std", [name, EVERY], unit, _position_std(reduced, name) * size)
         pair = [Element(own, unit, coordinate.drawn, given.initial(name, unit, coordinate.drawn), std)]
         if name in speed_of:
             speed, own_speed = speed_of[name]

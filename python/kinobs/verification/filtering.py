@@ -108,6 +108,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         delays=[channel.delay for channel in channels],
         seeds={sensor: seed.state for sensor, seed in enumerate(design.initialisation.seeds) if seed},
         ties={seed.state: (seed.tied, seed.ratio) for seed in design.initialisation.seeds if seed and seed.tied >= 0},
+        fit=design.initialisation.fitted if design.precision == "single" else ((), ()),
         attitudes=housekeeping.attitudes(design.transition),
         adaptive=design.system.model.observer.adaptive,
         doubts=doubts,
