@@ -100,7 +100,9 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
     ko_start start;
     bool has_work = core->initialisation.is_fitting;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
-        const bool has_come = sample->fresh[j] && ko_is_finite(sample->value[j]);
+        const bool has_come = sample->fresh[j] && ko_is_finite(sample->value[j]) &&
+                              !core->health[j].isolation.is_isolated &&
+                              ((core->health[j].flags & KO_STUCK_SENSOR) == 0U);
         start.jump[j] = sample->value[j] - core->initialisation.value[j];
         if (has_come) {
             core->initialisation.value[j] = sample->value[j];

@@ -25,9 +25,10 @@
 
 /* The test for a jump of a parameter. */
 #define KO_JUMP_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.2))
-#define KO_FIRST_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.5)) /* its memory grows from this to the next */
+#define KO_FIRST_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(0.25)) /* its memory grows from this to the next */
 #define KO_USUAL_WEIGHT KO_WEIGHT_FOR(KO_REAL(20.0))
-#define KO_UNUSUAL KO_REAL(25.0)
+#define KO_UNUSUAL KO_REAL(64.0) /* times their median: over five standard deviations */
+#define KO_LEAST_JUMP KO_REAL(0.01) /* a tenth of the prior's standard deviation, squared */
 #define KO_LEAST_USUAL KO_REAL(0.001)
 #define KO_OUTSIDE_BAND KO_REAL(6.25)
 
@@ -81,14 +82,15 @@ KO_INLINE bool ko_has_jumped(ko_learning *learning, ko_real correction, ko_real 
     ko_smooth(learning->shares, share);
     const ko_real squared = ko_square(learning->corrections[1]);
     const ko_real expected = (learning->shares[1] * variance) * (KO_REAL(0.25) * KO_JUMP_WEIGHT);
-    const ko_real usual = ko_min(learning->usual, KO_REAL(2.0));
-    const bool is_unusual = squared > ((KO_UNUSUAL * usual) * expected);
-    const bool is_large = squared > ((KO_OUTSIDE_BAND * variance) * ko_square(learning->shares[1]));
+    const bool is_unusual = squared > ((KO_UNUSUAL * learning->usual) * expected);
+    const ko_real least = ko_max(KO_OUTSIDE_BAND * variance, KO_LEAST_JUMP * learning->prior_variance);
+    const bool is_large = squared > (least * ko_square(learning->shares[1]));
     if (expected > KO_REAL(0.0)) {
-        const ko_real size = ko_min(ko_max(squared / expected, KO_LEAST_USUAL), KO_REAL(4.0) * learning->usual);
         const ko_real weight = learning->usual_weight;
-        learning->usual = ko_fma(weight, size - learning->usual, learning->usual);
-        learning->usual_weight = ko_max(ko_fma(KO_REAL(-0.25) * weight, weight, weight), KO_USUAL_WEIGHT);
+        const ko_real change = (squared > (learning->usual * expected)) ? weight : -weight;
+        learning->usual =
+            ko_min(ko_max(ko_fma(change, learning->usual, learning->usual), KO_LEAST_USUAL), KO_REAL(1.0));
+        learning->usual_weight = ko_max(ko_fma(KO_REAL(-0.15) * weight, weight, weight), KO_USUAL_WEIGHT);
     }
     return is_unusual && is_large;
 }
