@@ -33,13 +33,22 @@ KO_INLINE uint32_t ko_file(ko_history *history, const ko_sample *sample)
     return oldest;
 }
 
+/* Validity is judged after a step and not in it, so doing the steps again would not bring back what it has noted. */
+KO_INLINE void ko_rewind(ko_core *core, ko_core *past)
+{
+    ko_copy(past->healthy_std, core->healthy_std, KO_ESTIMATES);
+    past->last_degraded = core->last_degraded;
+    past->is_adrift = past->is_adrift || core->is_adrift;
+    *core = *past;
+}
+
 KO_INLINE uint32_t ko_step_with_history(const ko_parameters *parameters, ko_core *core, ko_history *history,
                                         const ko_sample *sample, ko_estimates *estimates)
 {
     const uint32_t oldest = ko_file(history, sample);
     uint32_t status = 0U;
     if (oldest > 0U) {
-        *core = history->before[ko_slot(history, oldest)];
+        ko_rewind(core, &history->before[ko_slot(history, oldest)]);
     }
     for (uint32_t done = 0U; done <= oldest; done++) {
         const uint32_t ago = oldest - done;

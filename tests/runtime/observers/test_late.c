@@ -15,5 +15,14 @@ int main(void)
     CHECK(run(100) == RIG_OK && is_on_track());
     set_faults(SILENT, SOUND, SOUND);
     CHECK(run(10) == RIG_MISSING_SAMPLES && is_on_track());
+
+    /* Each late sample takes the observer back, which must not forget how sure it was before the sensors went out. */
+    set_faults(SOUND, SOUND, SOUND);
+    CHECK((run(200), status == RIG_OK));
+    const ko_real healthy = out.angle_std;
+    observer.parameters.angle_process_noise = KO_REAL(1.0);
+    set_faults(SILENT, SILENT, SOUND);
+    run(300);
+    CHECK(status == RIG_MISSING_SAMPLES && out.angle_std > KO_REAL(4.0) * healthy && !out.angle_valid);
     return failures;
 }
