@@ -130,6 +130,9 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     core->moves = 0U;
     core->divergences = 0U;
     core->last_degraded = core->steps - (KO_LOST_STEPS + 1U);
+    for (int32_t k = 0; k < KO_ESTIMATES; k++) {
+        core->healthy_std[k] = KO_REAL(0.0);
+    }
 #if KO_LEARNED > 0
     for (int32_t k = 0; k < KO_LEARNED; k++) {
         spreads.initial[ko_learned[k].state] = ko_within_range(k, spreads.initial[ko_learned[k].state]);
@@ -209,6 +212,9 @@ KO_NOINLINE void ko_recover(const ko_parameters *parameters, ko_core *core)
         ko_spreads spreads;
         ko_get_spreads(parameters, core, &spreads);
         ko_set_variances(core, spreads.doubts);
+#if KO_LEARNED > 0 /* its running means have taken in the failed update */
+        ko_begin_learning(core, spreads.initial, spreads.variances, spreads.doubts);
+#endif
         ko_unsettle(core);
         core->has_failed = true;
     }

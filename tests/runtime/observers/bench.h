@@ -9,8 +9,8 @@
 #include "check.h"
 #include "pendulum.h"
 
-typedef enum { SOUND, SILENT, SPARSE, FROZEN, INVALID, WILD, FAULTS } fault;
-enum { ENCODER, GYRO, TACHOMETER, LONGEST_DELAY = 3 };
+typedef enum { SOUND, SILENT, SPARSE, FROZEN, INVALID, WILD, ZERO, OFFSET, HUGE_VALUE, FAULTS } fault;
+enum { ENCODER, GYRO, TACHOMETER, THERMOMETER, LONGEST_DELAY = 3 };
 
 static rig_observer observer;
 static rig_inputs in;
@@ -18,6 +18,7 @@ static rig_outputs out;
 static pendulum truth, past[LONGEST_DELAY + 1];
 static fault faults[KO_SENSORS];
 static double torque;
+static double load, extra_drag; /* of which the observer is not told */
 static uint32_t status, ticks, seed = 1U;
 
 /* Within [0, 1), from the generator of Numerical Recipes. */
@@ -30,7 +31,8 @@ static double uniform(void)
 static void sense(int sensor, double value, double noise, ko_real *field, bool *fresh)
 {
     const fault own = faults[sensor];
-    const double reading = value + noise * (own == WILD ? 300.0 : 3.46) * (uniform() - 0.5);
+    const double error = noise * (own == WILD ? 300.0 : 3.46) * (uniform() - 0.5) + (own == OFFSET ? 30 * noise : 0.0);
+    const double reading = own == ZERO ? 0.0 : own == HUGE_VALUE ? 1e38 * uniform() : value + error;
     *fresh = own != SILENT && (own != SPARSE || ticks % 4U == 0U);
     *field = own == FROZEN ? *field : (ko_real)(own == INVALID ? (double)NAN : reading);
 }
@@ -46,9 +48,12 @@ static uint32_t run(int steps)
         sense(ENCODER, past[ko_sensors[ENCODER].delay].angle, 0.01, &in.encoder, &in.encoder_fresh);
         sense(GYRO, past[ko_sensors[GYRO].delay].rate, 0.01, &in.gyro, &in.gyro_fresh);
         sense(TACHOMETER, past[ko_sensors[TACHOMETER].delay].rate, 0.1, &in.tachometer, &in.tachometer_fresh);
+#if KO_SENSORS > 3
+        sense(THERMOMETER, 0.0, 0.01, &in.thermometer, &in.thermometer_fresh);
+#endif
         status = rig_step(&observer, &in, &out);
         flags |= status;
-        swing(&truth, isfinite(torque) ? torque : 0.0);
+        swing(&truth, (isfinite(torque) ? torque : 0.0) + load - extra_drag * truth.rate);
     }
     return flags;
 }
@@ -61,9 +66,10 @@ static void set_faults(fault encoder, fault gyro, fault tachometer)
 static void start(double angle)
 {
     truth = (pendulum){angle, 0.0};
-    torque = 0.0;
-    set_faults(SOUND, SOUND, SOUND);
-    rig_init(&observer, &rig_default_parameters);
+    torque = load = extra_drag = 0.0;
+    memset(faults, 0, sizeof faults);
+    memset(&observer, 0xFF, sizeof observer); /* every real a NaN: init may rely on nothing */
+    CHECK(rig_init(&observer, &rig_default_parameters) == RIG_OK);
 }
 
 static bool is_on_track(void)

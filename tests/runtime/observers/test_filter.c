@@ -50,7 +50,8 @@ static void test_a_silent_sensor_is_missed_for_good(void)
     start_settled(1.0);
     set_faults(SILENT, SOUND, SOUND);
     CHECK(run(2) == RIG_OK);
-    CHECK(run(1) == RIG_MISSING_SAMPLES && !out.angle_valid);
+    CHECK(run(1) == RIG_MISSING_SAMPLES && out.encoder_fault && !out.gyro_fault);
+    CHECK(out.angle_valid && is_on_track()); /* the others observe it too */
     observer.core.health[ENCODER].age = (uint32_t)INT32_MAX;
     CHECK(run(2) == RIG_MISSING_SAMPLES && observer.core.health[ENCODER].age == (uint32_t)INT32_MAX);
 }
@@ -102,6 +103,19 @@ static void test_a_step_that_is_not_finite_is_not_kept(ko_real *parameter)
     observer.parameters = rig_default_parameters;
     run(400);
     CHECK(status == RIG_OK && is_on_track());
+}
+
+static void test_a_failed_step_does_not_spoil_later_learning(void)
+{
+    start_settled(1.0);
+    observer.core.belief.p[0][0] = (ko_real)NAN;
+    CHECK((run(1) & RIG_DIVERGED) != 0U);
+    extra_drag = 0.08;
+    for (int step = 0; step < 3000; step++) {
+        torque = 3 * sin(0.02 * step);
+        run(1);
+    }
+    CHECK(status == RIG_OK && fabs((double)out.drag - 0.28) < 0.03);
 }
 
 static void test_uncertainty_is_capped(void)
@@ -174,6 +188,7 @@ int main(void)
     test_a_lost_filter_finds_its_way_back(SPARSE);
     test_a_step_that_is_not_finite_is_not_kept(&observer.parameters.angle_process_noise);
     test_a_step_that_is_not_finite_is_not_kept(&observer.parameters.gyro_noise);
+    test_a_failed_step_does_not_spoil_later_learning();
     test_uncertainty_is_capped();
     test_leaving_the_range_is_flagged();
     test_what_was_learned_is_restored();

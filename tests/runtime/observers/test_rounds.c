@@ -90,6 +90,20 @@ static void test_what_was_learned_is_restored_in_any_step(int steps)
     CHECK(status == RIG_OK && is_on_track());
 }
 
+static void test_a_save_in_mid_round_holds_a_whole_covariance(void)
+{
+    rig_saved first, later;
+    start_settled(1.0);
+    run(KO_ROUND - observer.core.round.step);
+    const double variance = (double)observer.core.belief.p[3][3];
+    CHECK(rig_save(&observer, &first) && (double)ko_from_bits(first.words[6]) == variance);
+    for (int step = 1; step < KO_ROUND; step++) {
+        run(1);
+        CHECK(rig_save(&observer, &later));
+        CHECK(later.words[3] == first.words[3] && later.words[5] == first.words[5] && later.words[6] == first.words[6]);
+    }
+}
+
 int main(void)
 {
     test_it_reports_from_the_first_step_and_tracks();
@@ -100,6 +114,7 @@ int main(void)
     test_one_failure_does_not_start_it_afresh();
     test_a_sensor_without_a_finite_slope_is_set_apart();
     test_uncertainty_is_capped();
+    test_a_save_in_mid_round_holds_a_whole_covariance();
     for (int steps = 0; steps < 3 * KO_ROUND; steps++) {
         test_what_was_learned_is_restored_in_any_step(steps);
     }
