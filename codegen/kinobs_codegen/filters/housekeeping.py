@@ -8,7 +8,7 @@ from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.filters.wrapping import rounding_variances
 from kinobs_codegen.physics.states import DRIFT_TIME
-from kinobs_codegen.vectors import Expression, Floats, numbers, stack
+from kinobs_codegen.vectors import Floats, numbers, stack
 
 SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
 """How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""
@@ -18,18 +18,10 @@ TRIAL = (0.5, 20, 2000)
 """Likewise, the least that a second filter must run before it can replace the first."""
 OFFSET = (10.0, 200, 10_000_000)
 """Likewise, for how long a sensor that no other can check is left out for a jump, before the jump counts as real."""
-SOFTNESS = 1000.0
 LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 ATTITUDE_LIMIT = 20.0
 """The squared size at which an attitude, a little past half a turn, is restated the other way round."""
-
-
-def softening(transition: Transition, time: Expression) -> Expression:
-    """By what `observer.soft_start` multiplies the sensors' noise, so long after a start."""
-    system = transition.reduced.system
-    span = system.scope.positive(system.model.observer.soft_start, "s", place="observer.soft_start", or_zero=True)
-    return 1 + SOFTNESS * ca.fmax(1 - time * (1 / span), 0) ** 16 if span else 1.0
 
 
 def sensor_noise(transition: Transition, settings: Settings) -> Kernel:

@@ -1,3 +1,6 @@
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
@@ -12,6 +15,9 @@ def command(
     model: ModelArgument,
     options: Options,
     inputs: list[object],
+    bundle: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Check the C in this folder, which `generate` wrote.")
+    ] = None,
     seed: Seed = 0,
     target: TargetName = "host",
     port: Port = None,
@@ -22,13 +28,14 @@ def command(
 
     Exits with 1 if a check fails.
     """
-    with showing_progress("Verifying") as progress, replacing_if_given(report, inputs) as page:
+    folder, kept = ({"Bundle": str(bundle)}, [*inputs, *bundle.glob("*")]) if bundle else ({}, inputs)
+    with showing_progress("Verifying") as progress, replacing_if_given(report, kept) as page:
         from kinobs.report.checks import verification_page, verification_results
         from kinobs.verification import verify
 
-        verification = verify(model, options, seed=seed, target=target, port=port, progress=progress)
+        verification = verify(model, options, seed=seed, bundle=bundle, target=target, port=port, progress=progress)
         if page:
-            page.write(verification_page(verification, options, {"Seed": str(seed)}))
+            page.write(verification_page(verification, options, {"Seed": str(seed)} | folder))
     if as_json:
         print_json(verification.to_dict())
     else:

@@ -11,7 +11,7 @@ from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.kalman import Kalman
 from kinobs.reference.filters.twin import Twin
 from kinobs.samples import Floats, Samples
-from kinobs.verification.filtering import setup_of
+from kinobs.verification.configuration import setup_of
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design

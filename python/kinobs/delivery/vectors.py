@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.integrators import NEEDS_JACOBIAN
 from kinobs.reference.filters.kalman import Kalman
-from kinobs.reference.filters.twin import Outcome, Setup
+from kinobs.reference.filters.twin import Setup
 from kinobs.samples import Floats, Samples
-from kinobs.verification.filtering import kalman_of, setup_of, twin_of
+from kinobs.verification.configuration import ReferenceObserver
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.physics.system import values_of
 
@@ -36,23 +35,12 @@ def record(design: Design) -> Vectors:
     system, reduced = design.system, design.reduced
     settings = {name: variable.value for name, variable in design.settings.variables.items()}
     settings |= {key: NARROWING * settings[key] for key in (f"{name}_initial_std" for name in reduced.names)}
-    dynamics = BundleDynamics(system, reduced.parametrisation.freedoms, reduced.names, settings)
-    kalman = kalman_of(design, dynamics)
-    setup = setup_of(design, settings)
-    samples = _samples(
-        kalman, setup, np.array(values_of(system.inputs)), 2 * design.rounds.steps if design.rounds else 0
-    )
-    outcomes = twin_of(design, kalman, setup).run(samples)
+    reference = ReferenceObserver(design, settings)
+    setup, lead = reference.setup, 2 * design.rounds.steps if design.rounds else 0
+    samples = _samples(reference.kalman, setup, np.array(values_of(system.inputs)), lead)
+    outcomes = reference.twin.run(samples)
     checked = list(range(len(samples) - STEPS + STRIDE - 1, len(samples), STRIDE))
-    report = dynamics.reporter(list(reduced.parametrisation.stand_ins))
-
-    def estimates(outcome: Outcome, u: Floats, t: float) -> tuple[Floats, Floats]:
-        outputs, own = report(outcome.centre, u, t)
-        gradients, spreading = [report(*place)[1] for place in outcome.places] if outcome.places else (own, own)
-        variances = [*np.diag(outcome.p), *np.abs(np.diag(spreading @ outcome.p @ spreading.T))]
-        return np.concatenate([outcome.x, outputs + gradients @ (outcome.x - outcome.centre)]), np.sqrt(variances)
-
-    values, stds = np.swapaxes([estimates(outcomes[k], samples.inputs[k], samples.time[k]) for k in checked], 0, 1)
+    values, stds = np.swapaxes([reference.estimates(outcomes[k]) for k in checked], 0, 1)
     peaks, is_state = np.abs(values).max(axis=0), np.arange(values.shape[1]) < len(reduced.names)
     tolerances = IN_DEVIATIONS * stds + np.where(is_state, IN_VALUE * peaks, IN_OUTPUT * np.maximum(peaks, 1))
     return Vectors(np.sqrt(setup.initial_variances), samples, checked, values, stds, tolerances)

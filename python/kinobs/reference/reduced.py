@@ -48,6 +48,11 @@ class Reduced:
         self.drawn = self.place(pose, still, states, values_of(system.parameters))
         """x in the drawn pose, at rest."""
 
+    @property
+    def regularity(self) -> float:
+        """Of the last pose, relative to the first."""
+        return self._continuation.regularity
+
     def rate(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
         return self._rate(x, u, p, t)
 

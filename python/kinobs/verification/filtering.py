@@ -1,131 +1,167 @@
-"""The compiled filter against its reference twin, step by step."""
+"""The compiled filter against the reference filter: running apart from the start, and step by step along a run."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-import casadi as ca
 import numpy as np
 
-from kinobs.observer import Observer, Trace
-from kinobs.reference.filters.kalman import Dynamics, Kalman, shortest
-from kinobs.reference.filters.rounds import RoundTwin
-from kinobs.reference.filters.twin import Outcome, Setup, Twin
-from kinobs.samples import Samples
+from kinobs.reference.filters.kalman import shortest
+from kinobs.reference.filters.monitor import Monitor
+from kinobs.reference.filters.twin import Belief, Given, Outcome
 from kinobs.structs import real_type
 from kinobs.verification.checks import Check, Limits
-from kinobs_codegen.filters import housekeeping
-from kinobs_codegen.filters.design import Design
-from kinobs_codegen.interface import Status
-from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, numbers, stack
+from kinobs.verification.configuration import ReferenceObserver
+from kinobs.verification.faults import EVENTS, event_steps
+from kinobs.verification.monitoring import verdict_checks
+from kinobs.verification.recording import Run
+from kinobs.verification.scales import Scales
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.vectors import Floats
 
 MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
-"""The twin's time for a step grows with the states, so larger models are followed for fewer steps."""
-OUTLIER = 1000
-GAP = 5
+"""The reference's time for a step grows with the states, so larger models are followed for fewer steps."""
+OUTPUT_STEPS = 6
+"""Of the start, in which the outputs are compared too. They also are at the end of each window."""
+FAILURES = (KinobsError, np.linalg.LinAlgError)
 
 
-def filter_checks(
-    design: Design, observer: Observer, kalman: Kalman, samples: Samples, ranges: Floats, limits: Limits
-) -> list[Check]:
-    setup, states = setup_of(design, observer.parameters), len(ranges)
-    steps = int(np.clip(EFFORT / states / (1 + max(setup.delays)), LEAST_STEPS + max(setup.delays), MOST_STEPS))
-    samples = _with_faults(samples[:steps], setup, real_type(observer.interface))
-    observer.reset()
-    trace, twin = observer.trace(samples, beliefs=True), twin_of(design, kalman, setup)
-    outcomes, own = twin.run(samples), trace.estimates
+def affordable_steps(reference: ReferenceObserver) -> int:
+    delay = max(reference.setup.delays)
+    return int(np.clip(EFFORT / len(reference.setup.initial) / (1 + delay), LEAST_STEPS + delay, MOST_STEPS))
+
+
+def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits: Limits) -> list[Check]:
+    """Both filters start alike and share nothing but the samples, until a rival takes the bundle's place."""
+    count, own = int(np.append(run.is_replaced, True).argmax()), run.estimates
+    is_late, states = max(reference.setup.delays) > 0, len(scales.states)
+    try:
+        outcomes = reference.twin.run(run.samples[:count], run.pose_flags)
+        reported = np.linspace(count / OUTPUT_STEPS, count, OUTPUT_STEPS).astype(int) - 1
+        outputs = np.array([_output_errors(reference, outcomes[k], run, k, scales) for k in reported])
+    except FAILURES as error:
+        return [Check("filter", f"the reference filter fails from this start: {error}", 1.0, 0)]
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
-    errors, spread = np.abs(own.values[:, :states] - x), np.abs(own.stds[:, :states] / stds - 1)
-    whole_run, is_late = f"estimates over {len(samples)} steps", max(setup.delays) > 0
+    errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / stds - 1)
     # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
-    is_stepwise = observer.interface.precision == "single" and not is_late
+    is_magnified, first = own.interface.precision == "single" and not is_late, f"over the first {count} steps"
     found = [
-        (f"{whole_run}, of each state's range", (errors / ranges).max(), None if is_stepwise else limits.value),
-        (f"{whole_run}, of their standard deviation", (errors / stds).max(), limits.in_deviations),
-        ("standard deviations, relative", spread.max(), 10 * limits.slope),
+        (f"states {first}, of their range", errors / scales.states, None if is_magnified else limits.value),
+        (
+            f"states {first}, of their standard deviation",
+            errors / np.minimum(stds, scales.states),
+            limits.in_deviations,
+        ),
+        (f"standard deviations {first}, relative", spread, 10 * limits.slope),
     ]
-    if is_stepwise:
-        stepwise = max((error / ranges).max() for error in _step_errors(twin, outcomes, trace, samples))
-        found.insert(0, ("each step from the bundle's own belief, of each state's range", stepwise, limits.value))
-    if not is_late:  # a late sample's flags show in another step than the twin's
-        differing = own.status & (Status.REJECTED_SAMPLE | Status.DIVERGED) != [each.status for each in outcomes]
-        found.append(("steps with another verdict on a sample", np.count_nonzero(differing), 0))
-    return [Check("filter", name, float(error), limit) for name, error, limit in found]
+    if outputs.size:
+        found.append((f"outputs {first}, of their standard deviation", outputs[:, 0], limits.in_deviations))
+        found.append((f"outputs' standard deviations {first}, relative", outputs[:, 1], 10 * limits.slope))
+    checks = [Check("filter", name, float(np.max(error)), limit) for name, error, limit in found]
+    if is_late:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
+        status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
+        checks += verdict_checks(
+            status ^ own.status, verdicts[:, :states] ^ own.valid[:, :states], verdicts[:, states:] ^ own.faults
+        )
+    return checks
 
 
-def _step_errors(twin: Twin, outcomes: list[Outcome], trace: Trace, samples: Samples) -> Iterator[Floats]:
-    """The twin takes each step from the state and covariance that the C had stored."""
-    posteriors, stored, periods = trace.posteriors, trace.predictions, twin.setup.periods
-    assert posteriors and stored
-    for k, outcome in enumerate(outcomes):
-        before = outcome.before
-        if k and not before.unseeded:
-            before = twin.resumed(before, before.x + shortest(stored.x[k - 1] - before.x, periods), stored.p[k - 1])
-        again, after = twin.step(before, samples.inputs[k], samples.sensors[k], samples.fresh[k], k * twin.kalman.step)
-        yield np.abs(shortest(np.array([posteriors.x[k] - again.x, stored.x[k] - after.x]), periods))
+def windows(reference: ReferenceObserver, count: int) -> list[range]:
+    """Around each event. With rounds, a window is whole rounds, of which the first two only bring the reference up."""
+    steps = reference.design.rounds.steps if reference.design.rounds else 1
+    lead, length = _lead(steps), steps * -(-affordable_steps(reference) // (len(EVENTS) * steps)) + steps * (steps > 1)
+    starts = [event // steps * steps for event in event_steps(count)]
+    return [range(start - lead, min(start + length, count)) for start in starts if start > lead]
 
 
-def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
-    if not (rounds := design.rounds):
-        return Twin(kalman, setup)
-    inputs = np.array(values_of(design.system.inputs))
-    return RoundTwin(kalman, setup, rounds.steps, rounds.schedule.linearised, inputs)
-
-
-def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
-    observer, step, drift = design.system.model.observer, design.system.step, None
-    if design.points and design.transition.drift is not None:
-        drift = np.eye(design.transition.size) + numbers(
-            ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
-        ).reshape(design.transition.size, -1)
-    linear = design.linear_sensors if design.draws_once else None
-    if design.draws_once:
-        drift = np.eye(design.transition.size)[design.levels.order]
-    return Kalman(dynamics, observer.filter, observer.integrator, step, design.linearises_once, drift, linear)
-
-
-def setup_of(design: Design, values: dict[str, float]) -> Setup:
-    elements, channels, names = design.settings.elements, design.system.channels, design.reduced.names
-    speeds = [
-        name
-        for name in design.reduced.parametrisation.freedoms.speeds
-        if name.removesuffix("_rate") in design.reduced.positions
+def window_checks(
+    reference: ReferenceObserver, run: Run, monitors: dict[int, Monitor], scales: Scales, limits: Limits
+) -> list[Check]:
+    """The reference takes each step from the belief that the bundle had stored."""
+    errors, planned = defaultdict[str, list[float]](list), windows(reference, len(run.samples))
+    first, reached, taken = reference.twin.start(), 0, 0
+    for window in planned:
+        try:
+            for k in range(reached, window.start, 10):  # the reference's pose stays on its branch by short moves
+                reference.dynamics.pose(run.posteriors[k], monitors[window.start].input, k * reference.kalman.step)
+            for found in _window_errors(reference, first, run, window, monitors, scales):
+                taken += 1
+                for name, error in found.items():
+                    errors[name].append(float(np.max(error, initial=0)))
+        except FAILURES:  # the bundle has gone where the mechanism cannot
+            pass
+        reached = window.stop
+    count = sum(len(window) - _lead(run.estimates.interface.round_steps) for window in planned)
+    along = f"in {taken} steps up to {reached * reference.kalman.step:.3g} s"
+    names = {
+        "states": (f"states {along}, each from the bundle's own belief, of their range", limits.value),
+        "stds": ("standard deviations in those steps, relative", 10 * limits.slope),
+        "innovations": ("innovations in those steps, of their standard deviation", limits.in_deviations),
+        "variances": ("innovations' standard deviations in those steps, relative", 10 * limits.slope),
+        "outputs": ("outputs in those steps, of their standard deviation", limits.in_deviations),
+        "output_stds": ("outputs' standard deviations in those steps, relative", 10 * limits.slope),
+    }
+    checks = [
+        Check("filter", name, float(np.max(errors[key])), limit) for key, (name, limit) in names.items() if errors[key]
     ]
-    variables = stack(variable.symbol for variable in design.settings.variables.values())
-    _, doubts, caps = (
-        numbers(ca.substitute(column, variables, stack(values.values()))) ** 2
-        for column in housekeeping.spreads(design.transition, design.settings)
-    )
-    return Setup(
-        initial=np.array([values[f"{name}_initial"] for name in names]),
-        initial_variances=np.array([values[f"{name}_initial_std"] for name in names]) ** 2,
-        densities=np.array([values.get(element.noise_name, 0.0) for element in elements]) ** 2,
-        periods=np.array(design.reduced.periods),
-        integrals={names.index(name): names.index(name.removesuffix("_rate")) for name in speeds},
-        r=np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2,
-        softening=lambda time: float(housekeeping.softening(design.transition, time)),
-        gate=values["gate"],
-        delays=[channel.delay for channel in channels],
-        seeds={sensor: seed.state for sensor, seed in enumerate(design.initialisation.seeds) if seed},
-        ties={seed.state: (seed.tied, seed.ratio) for seed in design.initialisation.seeds if seed and seed.tied >= 0},
-        fit=design.initialisation.fitted if design.precision == "single" else ((), ()),
-        attitudes=housekeeping.attitudes(design.transition),
-        adaptive=design.system.model.observer.adaptive,
-        doubts=doubts,
-        caps=caps,
-        lost_steps=design.steps_in(housekeeping.LOST),
+    return [*checks, Check("filter", "share of the planned steps that go unchecked", 1 - taken / (count or 1), 0.5)]
+
+
+def _lead(round_steps: int) -> int:
+    return 2 * round_steps if round_steps > 1 else 0
+
+
+def _window_errors(
+    reference: ReferenceObserver, belief: Belief, run: Run, window: range, monitors: dict[int, Monitor], scales: Scales
+) -> Iterator[dict[str, Floats]]:
+    twin, samples, stored, steps = reference.twin, run.samples, run.predictions, run.estimates.interface.round_steps
+    belief = replace(belief, progress=replace(belief.progress, awaited={}))
+    is_skipped, pose_flags, periods = run.is_starting | run.is_replaced, run.pose_flags, twin.setup.periods
+    for k in window:
+        belief = twin.resumed(belief, stored.x[k - 1], stored.p[k - 1])
+        belief = replace(belief, monitor=monitors[k], learning=run.learning(k - 1, belief.learning))
+        if twin.setup.adaptive:
+            belief = replace(belief, scales=run.memory["core"]["noise_scale"][k - 1].astype(float))
+        sample = samples.inputs[k], samples.sensors[k], samples.fresh[k]
+        outcome, belief = twin.step(belief, Given(*sample, k * twin.kalman.step, pose_flags[k], run.innovations[k]))
+        is_tie = twin.learner.is_tie(belief.learning, run.learning(k, belief.learning))
+        if k < window.start + _lead(steps) or is_skipped[k] or is_tie:
+            continue
+        misses = shortest(np.array([run.posteriors[k] - outcome.x, stored.x[k] - belief.x]), periods)
+        spreads = [run.estimates.stds[k, : len(periods)] / np.sqrt(np.diag(outcome.p))]
+        if (k + 1) % steps == 0:
+            spreads.append(np.sqrt(np.diag(stored.p[k]) / np.diag(belief.p)))
+        is_judged = np.isfinite(outcome.innovations[0])
+        (ours, variances), (theirs, their_variances) = (
+            outcome.innovations[:, is_judged],
+            run.innovations[k][:, is_judged],
+        )
+        misjudged = _beyond_rounding(
+            shortest(theirs - ours, reference.dynamics.periods[is_judged]), samples.sensors[k, is_judged], run
+        )
+        found = {
+            "states": np.abs(misses) / scales.states,
+            "stds": np.abs(np.array(spreads) - 1),
+            "innovations": misjudged / np.sqrt(variances),
+            "variances": np.abs(np.sqrt(their_variances / variances) - 1),
+        }
+        if k == window[-1] and reference.design.outputs:
+            found["outputs"], found["output_stds"] = _output_errors(reference, outcome, run, k, scales)
+        yield found
+
+
+def _output_errors(reference: ReferenceObserver, outcome: Outcome, run: Run, k: int, scales: Scales) -> Floats:
+    """In a row for the values and a row for the deviations.
+
+    A deviation counts as no more than the output's scale, and no less than the accuracy to which the kernels are held.
+    """
+    states = len(outcome.x)
+    values, stds = (each[states:] for each in reference.estimates(outcome))
+    own, own_stds, least = run.estimates.values[k, states:], run.estimates.stds[k, states:], 1e-3 * scales.outputs
+    return np.array(
+        [np.abs(own - values) / np.clip(stds, least, scales.outputs), np.abs(own_stds - stds) / np.maximum(stds, least)]
     )
 
 
-def _with_faults(samples: Samples, setup: Setup, real: type[np.floating]) -> Samples:
-    """An outlier, a sample that is not a number and a gap; and all rounded as the C will round it."""
-    sensors, fresh, count = samples.sensors.copy(), samples.fresh.copy(), len(samples)
-    sensors[count * 6 // 10, 0] += OUTLIER * np.sqrt(setup.r[0])
-    sensors[count * 7 // 10, -1] = np.nan
-    fresh[count * 8 // 10 :][:GAP] = False
-    return replace(
-        samples,
-        inputs=samples.inputs.astype(real).astype(float),
-        sensors=sensors.astype(real).astype(float),
-        fresh=fresh,
-    )
+def _beyond_rounding(errors: Floats, values: Floats, run: Run) -> Floats:
+    return np.maximum(np.abs(errors) - 4 * float(np.finfo(real_type(run.estimates.interface)).eps) * np.abs(values), 0)

@@ -1,26 +1,37 @@
 """Runs every check on one bundle."""
 
+import os
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
 from kinobs.building import load_bundle
+from kinobs.generation import observer_bundle
 from kinobs.modelfile import ModelSource, load
-from kinobs.observer import Observer
 from kinobs.progress import Progress, silent
-from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.samples import Estimates, Samples
-from kinobs.simulation import true_motion
+from kinobs.simulation import Truth, true_motion
+from kinobs.structs import real_type
 from kinobs.verification.checks import Check, Verification, limits_for
-from kinobs.verification.dynamics import Visited, dynamics_checks, integrator_check
-from kinobs.verification.filtering import filter_checks, kalman_of
-from kinobs_codegen.emit.bundle import bundle as make_bundle
+from kinobs.verification.configuration import ReferenceObserver
+from kinobs.verification.delivered import DELIVERED, defaults_check, read_bundle
+from kinobs.verification.dynamics import KernelChecker, integrator_check
+from kinobs.verification.faults import with_all_faults, with_brief_faults
+from kinobs.verification.filtering import affordable_steps, start_checks, window_checks, windows
+from kinobs.verification.monitoring import calibration_check, monitor_checks
+from kinobs.verification.recording import Recorder, Run
+from kinobs.verification.scales import motion_of
+from kinobs_codegen.emit.sources import interface_of
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design as make_design
 from kinobs_codegen.interface import Bundle
-from kinobs_codegen.mechanics.maps import TOLERANCE
 from kinobs_codegen.options import DEFAULTS, Options
 
 MOST_STEPS = 5000
+FAULTY_SETTLES = 10
+"""The run with faults lasts so many times as long as the filter takes to settle, and three soft starts more."""
 TARGET_STEPS = 500
 
 
@@ -29,52 +40,74 @@ def verify(
     options: Options = DEFAULTS,
     *,
     seed: int = 0,
-    bundle: Bundle | None = None,
+    bundle: Bundle | str | os.PathLike[str] | None = None,
     target: str = "host",
     port: str | None = None,
     progress: Progress | None = None,
 ) -> Verification:
-    """Checks the model's own bundle, or `bundle` as if it were that. Another `target` must give the host's bits."""
-    model, progress = load(model), progress or silent
+    """Checks the model's own bundle, or `bundle` as if it were that. Another `target` must give the host's bits.
+
+    `bundle` may be a folder that `generate` wrote. The C in it is compiled as it is now.
+    """
+    model, progress, checks = load(model), progress or silent, []
     with located(file=model.file):
         progress("Generating", 0.0)
         design = make_design(model, options)
-        bundle = bundle or make_bundle(design)
-        progress("Compiling", 0.0)
-        observer, system = load_bundle(bundle), design.system
+        if bundle is None or isinstance(bundle, Bundle):
+            bundle = bundle or observer_bundle(design)
+            progress("Compiling", 0.0)
+            library = load_bundle(bundle).library
+        else:
+            with located(file=str(bundle)):
+                bundle = read_bundle(Path(bundle), interface_of(design))
+                progress("Compiling", 0.0)
+                library = load_bundle(bundle, DELIVERED).library
+                checks.append(defaults_check(bundle.interface, library))
+        observer, system = Recorder(bundle.interface, library), design.system
         duration = min(
             system.scope.positive(model.simulation.duration, "s", place="simulation.duration"), MOST_STEPS * system.step
         )
-        samples = true_motion(model, options, duration=duration, progress=progress).samples(seed)
-        estimates = observer.replay(samples)
-        checks = _against_reference(design, observer, samples, estimates, seed, progress)
+        truth = true_motion(model, options, duration=duration, progress=progress)
+        estimates = observer.replay(samples := truth.samples(seed))
+        with np.errstate(all="ignore"):  # a broken bundle may give any number, and NaN passes no check
+            checks += _against_reference(design, bundle, observer, truth, estimates, seed, progress)
     if target != "host" or port:
         checks.append(_against_host(bundle, samples[:TARGET_STEPS], estimates, target, port, progress))
     return Verification(bundle.interface, checks)
 
 
 def _against_reference(
-    design: Design, observer: Observer, samples: Samples, estimates: Estimates, seed: int, progress: Progress
+    design: Design,
+    bundle: Bundle,
+    observer: Recorder,
+    truth: Truth,
+    estimates: Estimates,
+    seed: int,
+    progress: Progress,
 ) -> list[Check]:
-    interface, reduced, limits = observer.interface, design.reduced, limits_for(observer.interface)
-    dynamics = BundleDynamics(design.system, reduced.parametrisation.freedoms, reduced.names, observer.parameters)
-    kalman = kalman_of(design, dynamics)
-    states = estimates.values[:, : len(reduced.names)].astype(float)
-    stds = [observer.parameters[f"{name}_initial_std"] for name in reduced.names]
-    noises = np.array([observer.parameters[f"{sensor.name}_noise"] for sensor in interface.sensors])
-    output_stds = np.median(estimates.stds[:, len(stds) :], axis=0).astype(float)
-    visited = Visited(states, samples.inputs, np.maximum(np.ptp(states, axis=0), stds), noises, output_stds)
-    progress("Checking the filter", 0.0)
-    filtering = filter_checks(design, observer, kalman, samples, visited.ranges, limits)
-    progress("Checking the dynamics", 0.6)
-    checks = dynamics_checks(
-        observer, kalman, dynamics.reporter(list(reduced.parametrisation.stand_ins)), visited, limits, seed
-    )
-    for table in reduced.tables:
-        name = f"fitted map along {table.name.removeprefix('map_')}, of each function's peak"
-        checks.append(Check("dynamics", name, table.error, TOLERANCE[interface.precision]))
+    reference, limits = ReferenceObserver(design, observer.parameters), limits_for(observer.interface)
+    samples, rules, real = truth.samples(seed), reference.setup.rules, real_type(observer.interface)
+
+    def run(faulty: Samples) -> Run:
+        """On samples rounded as the C will round them."""
+        inputs, sensors = (each.astype(real).astype(float) for each in (faulty.inputs, faulty.sensors))
+        return observer.run(bundle, replace(faulty, inputs=inputs, sensors=sensors), reference.setup.periods)
+
+    progress("Checking the dynamics", 0.0)
+    motion = motion_of(reference, truth, estimates, seed)
+    kernels = KernelChecker(observer, reference, motion, seed)
+    checks = [*kernels.near_motion(limits), *kernels.along_maps(limits)]
+    progress("Checking the filter", 0.3)
+    last = run(with_brief_faults(samples[: affordable_steps(reference)], rules))
+    checks += start_checks(reference, last, kernels.scales, limits)
+    if not max(reference.setup.delays):
+        progress("Checking the monitor", 0.5)
+        last = run(with_all_faults(samples[: FAULTY_SETTLES * rules.settle_steps + 3 * rules.soft_steps], rules))
+        verdicts, monitors = monitor_checks(reference, last, set().union(*windows(reference, len(last.samples))))
+        checks += [*window_checks(reference, last, monitors, kernels.scales, limits), *verdicts]
+    checks += [kernels.pose_flags(last), calibration_check(observer)]
     progress("Checking the integrator", 0.9)
-    return [*checks, *filtering, integrator_check(kalman, visited)]
+    return [*checks, integrator_check(reference.kalman, motion)]
 
 
 def _against_host(

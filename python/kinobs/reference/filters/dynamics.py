@@ -1,7 +1,7 @@
 """The reference dynamics in a bundle's own state."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -33,13 +33,24 @@ class BundleDynamics:
     def measure_jacobian(self, x: Floats, u: Floats, t: float) -> Floats:
         return self._call(self._reduced.measure_jacobian, x, u, t)[:, self._kept]
 
-    def reporter(self, coordinates: list[str]) -> Callable[[Floats, Floats, float], tuple[Floats, Floats]]:
-        """Gives the value and rate of each of these coordinates, then the model's outputs; and their Jacobian."""
-        quantity = self._reported(coordinates)
-        return lambda x, u, t: (self._call(quantity, x, u, t), self._call(quantity.jacobian, x, u, t)[:, self._kept])
-
     def value_reporter(self, coordinates: list[str]) -> Callable[[Floats, Floats, float], Floats]:
+        """Gives the value and rate of each of these coordinates, then the model's outputs."""
         return partial(self._call, self._reported(coordinates))
+
+    def gradient_reporter(self, coordinates: list[str]) -> Callable[[Floats, Floats, float], Floats]:
+        """Gives the Jacobian of those."""
+        quantity = self._reported(coordinates)
+        return lambda x, u, t: self._call(quantity.jacobian, x, u, t)[:, self._kept]
+
+    def pose(self, x: Floats, u: Floats, t: float) -> tuple[dict[str, float], float]:
+        """Every joint coordinate; and the loops' regularity, which falls from 1 to 0 towards a singular pose."""
+        values = self._call(self._coordinates, x, u, t).tolist()
+        return dict(zip(self._reduced.system.mechanism.coordinates, values, strict=True)), self._reduced.regularity
+
+    @cached_property
+    def _coordinates(self) -> Quantity:
+        travels = self._reduced.equations.scene.motion.coordinates
+        return self._reduced.quantity(stack(travels[name].value for name in self._reduced.system.mechanism.coordinates))
 
     def _reported(self, coordinates: list[str]) -> Quantity:
         equations = self._reduced.equations

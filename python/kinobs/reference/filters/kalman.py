@@ -50,10 +50,15 @@ class Kalman:
     """A linear map of the state, such that the step's sigma points lie along the Cholesky factor of the mapped P."""
     linear_sensors: list[int] | None = None
     """If one set of sigma points serves the sensors and the step: the sensors that are used before it is drawn."""
+    ranges: tuple[Floats | float, Floats | float] = (-np.inf, np.inf)
+    """Of the states. The model is never evaluated at a sigma point outside them."""
 
     @property
     def is_extended(self) -> bool:
         return self.filter in ("ekf", "cekf")
+
+    def within_ranges(self, x: Floats) -> Floats:
+        return np.clip(x, *self.ranges)
 
     def forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> Forecast:
         if self.is_extended:
@@ -69,7 +74,7 @@ class Kalman:
         a, both = self._integrator_jacobian(x, u, t), 2 * len(x)
 
         def together(points: Floats) -> Floats:
-            return np.hstack([points, self.advance(points, u, t, a), self._measure(points, u, t)])
+            return np.hstack([points, self._advance_points(points, u, t, a), self._measure(points, u, t)])
 
         mean, joint = self._transform_mapped(together, x, p)
         return mean[:both], joint[:both, :both], Forecast(mean[both:], joint[both:, both:], joint[:both, both:])
@@ -79,8 +84,12 @@ class Kalman:
         back = np.linalg.inv(d).T
         return transform(self.filter, lambda points: function(points @ back), d @ x, d @ p @ d.T)[:2]
 
+    def _advance_points(self, points: Floats, u: Floats, t: float, a: Floats | None) -> Floats:
+        within = self.within_ranges(points)
+        return self.advance(within, u, t, a) + (points - within)
+
     def _measure(self, points: Floats, u: Floats, t: float) -> Floats:
-        values = self.dynamics.measure(points, u, t)
+        values = self.dynamics.measure(self.within_ranges(points), u, t)
         return values[0] + shortest(values - values[0], self.dynamics.periods)
 
     def _integrator_jacobian(self, x: Floats, u: Floats, t: float) -> Floats | None:
@@ -104,7 +113,7 @@ class Kalman:
         """Without the process noise. The continuous filter sets out from `prior`, and reaches x by a forcing term."""
         if not self.is_extended:
             a = self._integrator_jacobian(x, u, t)
-            return self._transform_mapped(lambda points: self.advance(points, u, t, a), x, p)
+            return self._transform_mapped(lambda points: self._advance_points(points, u, t, a), x, p)
         about = prior if self.filter == "cekf" or self.linearises_once else x
         a = self.linearise(about, u, t)
         f = transition_matrix(self.integrator, a, self.step, self.dynamics.positions)

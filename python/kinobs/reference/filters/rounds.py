@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinobs.reference.filters.kalman import Kalman, shortest
-from kinobs.reference.filters.twin import Belief, Outcome, Place, Setup, Twin
+from kinobs.reference.filters.twin import Belief, Given, Outcome, Place, Setup, Twin, judge
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
@@ -22,6 +22,11 @@ class Round:
     heard: Floats
     places: tuple[Place, Place]
     """Where `a` and `h` were found."""
+    corrections: Floats
+    """What whole updates would have done to the state, since the weights of learning were set."""
+    updated: Floats | None = None
+    """P after the samples of the round before."""
+    flags: int = 0
     inputs: tuple[Floats, ...] = ()
     """Since the last round began."""
     has_forecast: bool = False
@@ -50,63 +55,69 @@ class RoundBelief(Belief):
 
 
 class RoundTwin(Twin):
-    def __init__(self, kalman: Kalman, setup: Setup, steps: int, linearised: int, inputs: Floats) -> None:
-        """The new A is in use after the step `linearised` of each round. The first is for these `inputs`."""
+    def __init__(self, kalman: Kalman, setup: Setup, steps: int, linearised: int, weighed: int) -> None:
+        """The new A is in use after the step `linearised` of a round, and new weights of learning after `weighed`."""
         super().__init__(kalman, setup)
-        self._steps, self._linearised, self._inputs = steps, linearised, inputs
+        self._steps, self._linearised, self._weighed = steps, linearised, weighed
 
     def start(self) -> Belief:
-        states, sensors = len(self.setup.initial), len(self.setup.r)
-        place = self.setup.initial, self._inputs, 0.0
+        belief, states, sensors = super().start(), len(self.setup.initial), len(self.setup.r)
+        place = belief.x, self.setup.rules.default_inputs, 0.0
         a = self.kalman.dynamics.rate_jacobian(*place)
-        first = Round(a, np.zeros((sensors, states)), np.zeros(sensors), (place, place))
-        return RoundBelief(**vars(super().start()), round=first, opening=None)
+        first = Round(a, np.zeros((sensors, states)), np.zeros(sensors), (place, place), np.zeros(states))
+        return RoundBelief(**vars(belief), round=first, opening=None)
 
-    def step(self, belief: Belief, u: Floats, y: Floats, fresh: np.ndarray, t: float) -> tuple[Outcome, Belief]:
-        dynamics, available = self.kalman.dynamics, np.flatnonzero(fresh & np.isfinite(y)).tolist()
-        before, belief = belief, self._seed(belief, u, y, available, t)
+    def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
+        dynamics, learner, monitor = self.kalman.dynamics, self.learner, belief.monitor.copy()
+        doubts = monitor.begin(given.u, np.diag(belief.p))
+        belief, u, t = self._initialise(replace(belief, monitor=monitor), given), monitor.input, given.t
         assert isinstance(belief, RoundBelief)
-        now, opening, prior, p = belief.round, belief.opening, belief.x, belief.p
-        now = replace(now, inputs=(*now.inputs, u))
+        now, opening, prior, p, learning = belief.round, belief.opening, belief.x, belief.p, belief.learning
+        now = replace(now, inputs=(*now.inputs, u), wants_doubt=now.wants_doubt or doubts > 0)
         if not opening or not now.step:
-            place, r = (prior, np.mean(now.inputs, axis=0), t), self.setup.r * self.setup.softening(t) ** 2
-            slopes = dynamics.rate_jacobian(*place), dynamics.measure_jacobian(*place)
-            opening = Opening(*slopes, r, now.heard, now.wants_doubt, place)
-            now = replace(now, heard=np.zeros(len(y)), wants_doubt=False, inputs=())
-        available = available if now.has_forecast else []
-        innovation = shortest(y - dynamics.measure(prior, u, t), dynamics.periods)
-        alone = np.diag(np.diag(now.h @ p @ now.h.T))
-        used, judged = self._gate(belief, alone, innovation, opening.r, available)
-        is_used = np.isin(np.arange(len(y)), used)
-        weights = np.maximum(opening.heard - 1, 0) / 2 + is_used
-        x = prior + _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
+            now, opening = self._open(now, (prior, np.mean(now.inputs, axis=0), t), monitor.noise)
+        x, innovations = prior, np.full((2, len(given.y)), np.nan)
+        if now.has_forecast:
+            innovation = shortest(given.y - dynamics.measure(prior, u, t), dynamics.periods)
+            alone, sensors = np.diag(np.diag(now.h @ p @ now.h.T)), range(len(given.y))
+            is_used = np.isin(sensors, judge(monitor, given, sensors, innovation, alone, opening.r, innovations))
+            weights = np.maximum(opening.heard - 1, 0) / 2 + is_used
+            whole = _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
+            x, learning = learner.correct(learning, prior, prior + whole)
+            now = replace(now, heard=now.heard + is_used, corrections=now.corrections + whole)
         x_next = self.kalman.advance(x, u, t, now.a, about=prior)
+        monitor.status |= given.pose_flags | now.flags
         places, p_next = now.places, p
         if now.step == self._linearised:
             now = replace(now, a=opening.a, places=(opening.place, places[1]))
-        now = replace(now, heard=now.heard + is_used, step=(now.step + 1) % self._steps)
+        if now.step == self._weighed:
+            updated = p - _gain(p, now.h, opening.r, opening.heard) @ now.h @ p
+            partial = learner.withhold(learning, p, (updated + updated.T) / 2)
+            learning = learner.weigh(learning, monitor, now.corrections, p, updated)
+            now = replace(now, updated=partial, corrections=np.zeros(len(x)))
+        now = replace(now, step=(now.step + 1) % self._steps)
         if not now.step:
-            p_next = self._next_covariance(p, now.h, opening)
-            now = replace(now, h=opening.h, has_forecast=True, places=(opening.place, opening.place))
-        status = Status.REJECTED_SAMPLE * (len(used) < len(available))
-        levels, strikes = judged.levels, judged.strikes
-        if strikes.max() >= self.setup.lost_steps:
-            now, levels, strikes = replace(now, wants_doubt=True), np.ones(len(y)), np.zeros(len(y))
-            status |= Status.DIVERGED
-        after = replace(belief, x=x_next, p=p_next, levels=levels, strikes=strikes, round=now, opening=opening)
-        return Outcome(before, x, p, status, prior, places), after
+            assert now.updated is not None
+            f = round_transition(opening.a, self._steps * self.kalman.step, dynamics.positions)
+            p_next = learner.add_noise(learning, f @ now.updated @ f.T, self.process_noise(belief.scales, self._steps))
+            now = replace(
+                now, h=opening.h, has_forecast=True, places=(opening.place,) * 2, flags=self.unbounded(p_next)
+            )
+            p_next = self._widen(self._cap(p_next), opening.is_doubted)
+        now = replace(now, wants_doubt=monitor.end(np.diag(p_next)) > 0 or now.wants_doubt)
+        status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
+        after = replace(belief, x=x_next, p=p_next, learning=learning, round=now, opening=opening)
+        return Outcome(x, p, status, innovations, (prior, u, t), places), after
 
     def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
         """In the course of a round, the C's covariance is not whole."""
         assert isinstance(belief, RoundBelief)
         return replace(belief, x=x) if belief.round.step else super().resumed(belief, x, p)
 
-    def _next_covariance(self, p: Floats, h: Floats, opening: Opening) -> Floats:
-        span = self._steps * self.kalman.step
-        p = p - _gain(p, h, opening.r, opening.heard) @ h @ p
-        f = round_transition(opening.a, span, self.kalman.dynamics.positions)
-        p = self._cap(f @ (p + p.T) @ f.T / 2 + self.process_noise(np.ones(len(p)), self._steps))
-        return p + np.diag(self.setup.doubts) * opening.is_doubted
+    def _open(self, now: Round, place: Place, r: Floats) -> tuple[Round, Opening]:
+        slopes = self.kalman.dynamics.rate_jacobian(*place), self.kalman.dynamics.measure_jacobian(*place)
+        opening = Opening(*slopes, r, now.heard, now.wants_doubt, place)
+        return replace(now, heard=np.zeros(len(r)), wants_doubt=False, inputs=()), opening
 
 
 def _gain(p: Floats, h: Floats, r: Floats, weights: Floats) -> Floats:

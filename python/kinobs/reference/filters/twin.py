@@ -1,12 +1,16 @@
-"""A whole observer: the filter, with its gate, recovery, adaptive noise and late samples."""
+"""A whole observer: the filter with its monitor, learning, adaptive noise and late samples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kinobs.reference.filters import thresholds
+from kinobs.reference.filters.health import Reading
 from kinobs.reference.filters.initialisation import Initialiser, Progress
 from kinobs.reference.filters.kalman import Forecast, Kalman, shortest
+from kinobs.reference.filters.learning import Learner, Learning
+from kinobs.reference.filters.monitor import Mask, Monitor, Rules
 from kinobs.samples import Samples
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
@@ -26,8 +30,6 @@ class Setup:
     integrals: dict[int, int]
     """For each speed that is a position's rate, that position."""
     r: Floats
-    softening: Callable[[float], float]
-    """Multiplies the sensors' noise, by the time since the start."""
     gate: float
     delays: list[int]
     seeds: dict[int, int]
@@ -37,8 +39,8 @@ class Setup:
     attitudes: list[tuple[list[int], list[int]]]
     adaptive: bool
     doubts: Floats
-    caps: Floats
-    lost_steps: int
+    rules: Rules
+    learner: Learner
     fit: tuple[Sequence[int], Sequence[int]] = ((), ())
     """The sensors that tell of the first pose through the kinematics, and the positions that they set.
 
@@ -51,87 +53,107 @@ class Belief:
 
     x: Floats
     p: Floats
-    levels: Floats
-    strikes: Floats
     scales: Floats
     progress: Progress
+    monitor: Monitor
+    learning: Learning
 
-    @property
-    def unseeded(self) -> frozenset[int]:
-        """The sensors whose next sample sets a state."""
-        return self.progress.unheard
+
+@dataclass(frozen=True)
+class Given:
+    """What one step takes."""
+
+    u: Floats
+    y: Floats
+    fresh: Mask
+    t: float
+    pose_flags: int = 0
+    """OUT_OF_RANGE and NEAR_SINGULAR, which come from a bundle's own way of closing its loops."""
+    judged: Floats | None = None
+    """Innovations and their variances, in two rows, for the monitor to judge in place of the filter's own."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    before: Belief
     x: Floats
     p: Floats
     status: int
-    """Of the flags, only REJECTED_SAMPLE and DIVERGED."""
-    centre: Floats
+    innovations: Floats
+    """These and their variances, in two rows. They are NaN where there was no sample to judge."""
+    centre: Place
     """The outputs are found here, and carried to `x` by their Jacobian."""
     places: tuple[Place, Place] | None = None
     """Where the outputs' Jacobian was found for their values and for their deviations, if not in this step."""
+    verdicts: Mask | None = None
+    """Whether each state is valid, then whether each input and sensor is at fault. Only `run` gives these."""
 
 
 class Twin:
     def __init__(self, kalman: Kalman, setup: Setup) -> None:
-        self.kalman, self.setup = kalman, setup
+        self.kalman, self.setup, self.learner = kalman, setup, setup.learner
         self._initialiser = Initialiser(kalman, setup)
 
     def start(self) -> Belief:
-        setup, sensors = self.setup, len(self.setup.r)
-        x, p = setup.initial, np.diag(setup.initial_variances)
-        return Belief(x, p, np.ones(sensors), np.zeros(sensors), np.ones(len(x)), self._initialiser.begin())
+        setup, variances = self.setup, self.setup.initial_variances
+        progress, monitor = self._initialiser.begin(), Monitor.start(setup.rules, variances)
+        x = self.kalman.within_ranges(setup.initial)
+        return Belief(x, np.diag(variances), np.ones(len(x)), progress, monitor, self.learner.start())
 
-    def run(self, samples: Samples) -> list[Outcome]:
+    def run(self, samples: Samples, pose_flags: Sequence[int] | None = None) -> list[Outcome]:
         """Each step's outcome from what had arrived by then. A late sample has its steps done again."""
         values, fresh = np.zeros_like(samples.sensors), np.zeros_like(samples.fresh)
-        beliefs, outcomes = {0: self.start()}, []
+        beliefs, outcomes, flags = {0: self.start()}, [], pose_flags or [0] * len(samples)
         for now in range(len(samples)):
             taken = {
                 j: now - delay for j, delay in enumerate(self.setup.delays) if samples.fresh[now, j] and delay <= now
             }
             for j, then in taken.items():
                 values[then, j], fresh[then, j] = samples.sensors[now, j], True
+            news = 0
             for k in range(min(taken.values(), default=now), now + 1):
-                outcome, beliefs[k + 1] = self.step(
-                    beliefs[k], samples.inputs[k], values[k], fresh[k], k * self.kalman.step
-                )
-            outcomes.append(outcome)
+                given = Given(samples.inputs[k], values[k], fresh[k], k * self.kalman.step, flags[k])
+                outcome, beliefs[k + 1] = self.step(beliefs[k], given)
+                news |= outcome.status & Status.DIVERGED
+                for j in (j for j, then in taken.items() if then == k):
+                    news |= beliefs[k + 1].monitor.health[j].flags
+            outcomes.append(self._with_verdicts(replace(outcome, status=outcome.status | news), beliefs[now + 1]))
         return outcomes
 
-    def step(self, belief: Belief, u: Floats, y: Floats, fresh: np.ndarray, t: float) -> tuple[Outcome, Belief]:
-        kalman, setup = self.kalman, self.setup
-        available = np.flatnonzero(fresh & np.isfinite(y)).tolist()
-        before, belief = belief, self._seed(belief, u, y, available, t)
-        r, used, n = setup.r * setup.softening(t) ** 2, list[int](), len(belief.x)
+    def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
+        kalman, learner, monitor = self.kalman, self.learner, belief.monitor.copy()
+        p = self._widen(belief.p, monitor.begin(given.u, np.diag(belief.p)))
+        belief, u, t = self._initialise(replace(belief, p=p, monitor=monitor), given), monitor.input, given.t
+        n, sensors, r = len(p), range(len(given.y)), monitor.noise
+        innovations = np.full((2, len(sensors)), np.nan)
 
-        def hear(sensors: list[int], x: Floats, p: Floats, forecast: Forecast) -> tuple[Floats, Floats]:
-            nonlocal belief
-            innovation = shortest(y - forecast.mean, kalman.dynamics.periods)
-            accepted, belief = self._gate(belief, forecast.covariance, innovation, r, sensors)
-            used.extend(accepted)
-            return kalman.update(x, p, forecast, innovation, r, accepted)
+        def update(sensors: Sequence[int], x: Floats, p: Floats, forecast: Forecast) -> tuple[Floats, Floats]:
+            innovation = shortest(given.y - forecast.mean, kalman.dynamics.periods)
+            used = judge(monitor, given, sensors, innovation, forecast.covariance, r, innovations)
+            return kalman.update(x, p, forecast, innovation, r, used)
 
         if (linear := kalman.linear_sensors) is None:
-            x, p = hear(available, belief.x, belief.p, kalman.forecast(belief.x, belief.p, u, t))
+            x, p = update(sensors, belief.x, belief.p, kalman.forecast(belief.x, belief.p, u, t))
+            x, p, learning = self._learn(belief, x, p)
             x_next, p_next = kalman.predict(belief.x, x, p, u, t)
             centre = belief.x if kalman.is_extended and kalman.linearises_once else x
         else:
-            first, rest = [j for j in available if j in linear], [j for j in available if j not in linear]
-            centre, p = hear(first, belief.x, belief.p, kalman.linear_forecast(belief.x, belief.p, u, t))
-            both, joint = hear(rest, *kalman.joint_forecast(centre, p, u, t))
-            x, p, x_next, p_next = both[:n], joint[:n, :n], both[n:], joint[n:, n:]
-        scales = self._adapt(belief, x, p) if setup.adaptive else belief.scales
-        x_next, p_next = self._restate(x_next, p_next + self.process_noise(scales))
-        after = replace(belief, x=x_next, p=self._cap(p_next), scales=scales)
-        status = Status.REJECTED_SAMPLE * (len(used) < len(available))
-        if after.strikes.max() >= setup.lost_steps:
-            after = replace(after, p=after.p + np.diag(setup.doubts), levels=np.ones(len(y)), strikes=np.zeros(len(y)))
-            status |= Status.DIVERGED
-        return Outcome(before, x, p, status, centre), after
+            centre, p = update(linear, belief.x, belief.p, kalman.linear_forecast(belief.x, belief.p, u, t))
+            both, joint = update([j for j in sensors if j not in linear], *kalman.joint_forecast(centre, p, u, t))
+            x, p, learning = self._learn(belief, both[:n], joint[:n, :n])
+            x_next, p_next = both[n:], learner.withhold(learning, belief.p, joint[n:, n:])
+            held = learner.states[learning.kept > 0]
+            x_next[held] = x[held]
+        scales = self._adapt(belief, x, p) if self.setup.adaptive else belief.scales
+        x_next, p_next = self._restate(x_next, learner.add_noise(learning, p_next, self.process_noise(scales)))
+        monitor.status |= given.pose_flags | self.unbounded(p_next)
+        p_next = self._cap(p_next)
+        p_next = self._widen(p_next, monitor.end(np.diag(p_next)))
+        status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
+        after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning)
+        return Outcome(x, p, status, innovations, (centre, u, t)), after
+
+    def unbounded(self, p: Floats) -> int:
+        return Status.UNBOUNDED * bool((np.diag(p) > thresholds.NEARLY_CAPPED * self.setup.rules.caps).any())
 
     def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
         """With what the C had stored. Rounded to single precision, a very thin `p` may have no Cholesky factor."""
@@ -148,26 +170,35 @@ class Twin:
             )
         return q
 
-    def _seed(self, belief: Belief, u: Floats, y: Floats, available: list[int], t: float) -> Belief:
-        is_multirate = type(belief) is not Belief
-        samples = {j: float(y[j]) for j in available}
-        x, p, progress = self._initialiser.step(belief.x, belief.p, belief.progress, samples, u, t, is_multirate)
+    def _initialise(self, belief: Belief, given: Given) -> Belief:
+        monitor, is_multirate = belief.monitor, type(belief) is not Belief
+        samples = {j: float(given.y[j]) for j in np.flatnonzero(given.fresh & np.isfinite(given.y)).tolist()}
+        x, p, progress = self._initialiser.step(
+            belief.x, belief.p, belief.progress, samples, monitor.input, given.t, is_multirate
+        )
+        if progress.restarts > belief.progress.restarts:
+            monitor.start_over(np.diag(p))
+        elif (x != belief.x).any():
+            monitor.unsettled, monitor.is_converging = monitor.rules.settle_steps, True
         return replace(belief, x=x, p=p, progress=progress)
 
-    def _gate(
-        self, belief: Belief, covariance: Floats, innovation: Floats, r: Floats, available: list[int]
-    ) -> tuple[list[int], Belief]:
-        """Each sample is judged given those accepted before it."""
-        s, gate = covariance + np.diag(r), self.setup.gate**2
-        levels, strikes, used = belief.levels.copy(), belief.strikes.copy(), list[int]()
-        for j in available:
-            weights = np.linalg.solve(s[np.ix_(used, used)], s[used, j])
-            surprise = (innovation[j] - weights @ innovation[used]) ** 2 / (s[j, j] - weights @ s[used, j])
-            limit = gate * (1 + max(levels[j], 1)) / 2
-            levels[j] += (min(surprise, limit) - levels[j]) / 16
-            strikes[j] = strikes[j] + (surprise > gate) if levels[j] > 1.5 * gate else 0
-            used += [j] * bool(surprise <= limit)
-        return used, replace(belief, levels=levels, strikes=strikes)
+    def _learn(self, prior: Belief, x: Floats, p: Floats) -> tuple[Floats, Floats, Learning]:
+        """Takes back, from a whole update, what the learned states may not have of it."""
+        if not len(self.learner.states):
+            return x, p, prior.learning
+        learning = self.learner.weigh(prior.learning, prior.monitor, x - prior.x, prior.p, p)
+        x, learning = self.learner.correct(learning, prior.x, x)
+        return x, self.learner.withhold(learning, prior.p, p), learning
+
+    def _widen(self, p: Floats, times: int) -> Floats:
+        return self.learner.widen(p, times * self.setup.doubts) if times else p
+
+    def _with_verdicts(self, outcome: Outcome, after: Belief) -> Outcome:
+        """No output's deviation bears on a state, or on the steps to come, so those are not worked out."""
+        monitor, stds = after.monitor, np.zeros(len(self.setup.rules.needs))
+        stds[: len(after.x)] = np.sqrt(np.diag(outcome.p))
+        valid = monitor.validity(outcome.status, stds, self.learner.implausible(after.learning, after.x))
+        return replace(outcome, verdicts=np.concatenate([valid[: len(after.x)], monitor.faults]))
 
     def _adapt(self, belief: Belief, x: Floats, p: Floats) -> Floats:
         taken = np.diag(belief.p - p)
@@ -176,7 +207,7 @@ class Twin:
         return np.where(is_telling, np.clip(belief.scales * (1 + 0.02 * (ratio - 1)), 0.01, 1e4), belief.scales)
 
     def _cap(self, p: Floats) -> Floats:
-        for k, cap in enumerate(self.setup.caps):
+        for k, cap in enumerate(self.setup.rules.caps):
             if p[k, k] > cap:
                 noise = 1 / (1 / (0.9 * cap) - 1 / p[k, k])
                 p = p - np.outer(p[k], p[k]) / (p[k, k] + noise)
@@ -189,6 +220,25 @@ class Twin:
                 stepped = np.array([_shadow(x + 1e-30j * unit, positions, speeds) for unit in np.eye(len(x))]).T
                 x, p = stepped[:, 0].real, stepped.imag @ p @ stepped.imag.T * 1e60
         return x, p
+
+
+def judge(
+    monitor: Monitor, given: Given, sensors: Sequence[int], innovation: Floats, spread: Floats, r: Floats, found: Floats
+) -> list[int]:
+    """The sensors to use. Each sample is judged given those used before it, and is noted so in `found`."""
+    s, used = spread + np.diag(r), list[int]()
+    for j in sensors:
+        if not given.fresh[j]:
+            monitor.miss(j)
+            continue
+        if np.isfinite(given.y[j]):
+            found[:, j] = innovation[j], s[j, j]
+        judged = found if given.judged is None else given.judged
+        if monitor.admit(j, Reading(float(given.y[j]), *judged[:, j].tolist(), float(r[j]))):
+            gain = s[j] / s[j, j]
+            innovation, s = innovation - gain * innovation[j], s - np.outer(gain, s[j])
+            used.append(j)
+    return used
 
 
 def _shadow(x: np.ndarray, positions: list[int], speeds: list[int]) -> np.ndarray:

@@ -1,0 +1,140 @@
+"""How much of each update a bias or an estimated parameter takes: the partial-update Schmidt filter."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinobs.reference.filters import thresholds as limits
+from kinobs.reference.filters.monitor import Mask, Monitor
+from kinobs_codegen.filters.learning import Learned
+from kinobs_codegen.vectors import Floats
+
+
+@dataclass(frozen=True)
+class Learning:
+    """Each array has a row for each learned state, and the name that the runtime gives it."""
+
+    weight: Floats
+    """The share of a correction that the state takes."""
+    kept: Floats
+    """The share of the last update that its deviation was spared."""
+    excitation: Floats
+    acquiring: Floats
+    """Time constants until its variance may fall."""
+    excess: Floats
+    """How far beyond its range the sensors would have it."""
+    variance: Floats
+    widening: Floats
+    corrections: Floats
+    shares: Floats
+    """These two have a column for each of two stages of smoothing."""
+    usual: Floats
+
+
+class Learner:
+    def __init__(
+        self, states: list[Learned], prior: tuple[Floats, Floats], widest: Floats, step: float, steps: int, eps: float
+    ) -> None:
+        """P is updated once in so many `steps`. A share of a variance below twice `eps` counts as rounding."""
+        self.states, self._span, self._eps = np.array([each.state for each in states], int), step * steps, eps
+        self._prior, self._prior_variance, self._widest = (each[self.states] for each in (*prior, widest))
+        self._is_parameter = np.array([each.is_parameter for each in states], bool)
+        self._thresholds = steps * np.array([each.threshold for each in states])
+        self._lower, self._upper = np.reshape([(each.lower, each.upper) for each in states], (-1, 2)).T
+
+    def start(self) -> Learning:
+        """A bias counts as excited from the start."""
+        is_bias, zeros, pairs = 1.0 * ~self._is_parameter, np.zeros(len(self.states)), np.zeros((len(self.states), 2))
+        excitation, acquiring = limits.MOST_EXCITATION * is_bias, zeros + limits.ACQUIRING
+        return Learning(is_bias, zeros, excitation, acquiring, zeros, zeros, zeros, pairs, pairs, zeros + 1)
+
+    def weigh(self, old: Learning, monitor: Monitor, correction: Floats, p: Floats, updated: Floats) -> Learning:
+        """Sets the weights from what a whole update would do: make this `correction`, and take `p` to `updated`."""
+        before, after = np.diag(p)[self.states], np.diag(updated)[self.states]
+        share = np.maximum(1 - after / before - 2 * self._eps, 0)
+        least = self._thresholds * np.abs(after) + self._span / limits.SLOWEST_LEARNING
+        excitation = self._smoothed(old.excitation, np.minimum(share / least, limits.MOST_EXCITATION))
+        is_excited, is_parameter = excitation >= 1, self._is_parameter
+        learns = is_excited & ((monitor.distrust == 0) | (~is_parameter & (not monitor.has_settled)))
+        weight = learns * np.where(is_parameter, limits.MOST_NARROWING / np.maximum(share, limits.MOST_NARROWING), 1)
+        is_acquiring = learns & is_parameter & (old.acquiring > -limits.REFINING)
+        acquiring = old.acquiring - is_acquiring * np.maximum(share * weight, self._span * limits.ACQUIRING_RATE)
+        new = replace(old, weight=weight, excitation=excitation, acquiring=acquiring, variance=before)
+        new = replace(new, excess=old.excess * (1 - share * weight))
+        return self._test_for_jumps(new, is_excited & is_parameter, correction[self.states], share)
+
+    def is_tie(self, one: Learning, other: Learning) -> bool:
+        """Whether the two differ on an excitation that is as near to its threshold as rounding a variance moves it."""
+        reach = 8 * self._eps * limits.SLOWEST_LEARNING / limits.EXCITATION_TIME
+        differs = (one.excitation >= 1) != (other.excitation >= 1)
+        return bool((differs & (np.abs(one.excitation - other.excitation) < reach)).any())
+
+    def correct(self, old: Learning, prior: Floats, updated: Floats) -> tuple[Floats, Learning]:
+        """The state that takes its weighted share of an update, within the ranges."""
+        x, wanted = updated.copy(), prior[self.states] + old.weight * (updated - prior)[self.states]
+        x[self.states] = np.clip(wanted, self._lower, self._upper)
+        pace = np.select([~self._is_parameter, old.acquiring > 0, old.acquiring > -limits.REFINING], _PACES, 1)
+        return x, replace(old, kept=1 - pace * old.weight, excess=old.excess + wanted - x[self.states])
+
+    def withhold(self, learning: Learning, prior: Floats, updated: Floats) -> Floats:
+        """The covariance of a partial update."""
+        kept = np.zeros(len(prior))
+        kept[self.states] = learning.kept
+        return updated + np.outer(kept, kept) * (prior - updated)
+
+    def add_noise(self, learning: Learning, p: Floats, q: Floats) -> Floats:
+        """What is not being learned drifts only so far."""
+        noisy, own = p + q, (self.states, self.states)
+        noisy[own] = np.minimum(noisy[own], np.maximum(p[own], self._widest)) + learning.widening
+        return noisy
+
+    def widen(self, p: Floats, doubts: Floats) -> Floats:
+        """After a divergence, what has been learned is as uncertain as at first, and no more."""
+        wide, own = p + np.diag(doubts), (self.states, self.states)
+        wide[own] = np.maximum(p[own], self._prior_variance)
+        return wide
+
+    def implausible(self, learning: Learning, x: Floats) -> Mask:
+        """The states that are parameters far outside their prior, or held in their range against the sensors."""
+        is_far = (x[self.states] - self._prior) ** 2 > limits.FAR_FROM_PRIOR * self._widest
+        found = np.zeros(len(x), bool)
+        found[self.states] = self._is_parameter & (
+            is_far | (learning.excess**2 > limits.OUTSIDE_BAND * learning.variance)
+        )
+        return found
+
+    def is_at_limit(self, learning: Learning, x: Floats) -> bool:
+        is_at_end = (x[self.states] <= self._lower) | (x[self.states] >= self._upper)
+        return bool((is_at_end & self._is_parameter).any() or self.implausible(learning, x).any())
+
+    def _test_for_jumps(self, old: Learning, is_tested: Mask, correction: Floats, share: Floats) -> Learning:
+        """A parameter whose recent corrections are unusual, and larger than its band, gets its prior variance back."""
+        corrections, shares = (
+            np.where(is_tested[:, None], self._smoothed_twice(stages, value), stages)
+            for stages, value in ((old.corrections, correction), (old.shares, share))
+        )
+        squared, mean_share = corrections[:, 1] ** 2, shares[:, 1]
+        expected = mean_share * old.variance * self._smoothed(np.zeros(1), np.ones(1), limits.JUMP_TIME) / 4
+        is_unusual = squared > limits.UNUSUAL * np.minimum(old.usual, limits.MOST_USUAL) * expected
+        is_large = squared > limits.OUTSIDE_BAND * old.variance * mean_share**2
+        has_jumped = is_tested & is_unusual & is_large & (old.variance < limits.NARROWED * self._prior_variance)
+        size = np.clip(squared / np.where(expected > 0, expected, 1), limits.LEAST_USUAL, 2 * old.usual)
+        return replace(
+            old,
+            corrections=corrections * ~has_jumped[:, None],
+            shares=shares,
+            usual=np.where(is_tested & (expected > 0), self._smoothed(old.usual, size, limits.USUAL_TIME), old.usual),
+            widening=has_jumped * (self._prior_variance - old.variance),
+            acquiring=np.where(has_jumped, limits.ACQUIRING, old.acquiring),
+        )
+
+    def _smoothed(self, mean: Floats, value: Floats, time: float = limits.EXCITATION_TIME) -> Floats:
+        return mean + (value - mean) * self._span / (time + self._span)
+
+    def _smoothed_twice(self, stages: Floats, value: Floats) -> Floats:
+        first = self._smoothed(stages[:, 0], value, limits.JUMP_TIME)
+        return np.column_stack([first, self._smoothed(stages[:, 1], first, limits.JUMP_TIME)])
+
+
+_PACES = [1, 0, limits.HALF_NARROWING]
+"""At which a deviation falls: a bias's, and a parameter's while it is acquired and while it is refined."""

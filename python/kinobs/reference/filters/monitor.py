@@ -1,0 +1,353 @@
+"""Decides which samples the filter may use, when it has settled or diverged, and which estimates are valid."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinobs.reference.filters import thresholds as limits
+from kinobs.reference.filters.health import Health, Isolation, Reading
+from kinobs_codegen.filters.monitor import MonitoredSensor
+from kinobs_codegen.interface import Status
+from kinobs_codegen.vectors import Floats
+
+Mask = NDArray[np.bool_]
+NONE_VALID = Status.CONVERGING | Status.OUT_OF_RANGE | Status.NEAR_SINGULAR | Status.DIVERGED | Status.BAD_CALIBRATION
+SENSOR_OUT = Status.MISSING_SAMPLES | Status.STUCK_SENSOR | Status.FAULTY_SENSOR
+SOME_VALID = SENSOR_OUT | Status.LOST_INPUT | Status.UNBOUNDED | Status.PARAMETER_LIMIT
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the monitor is told of a model. Times are in steps."""
+
+    gate: float
+    """Squared."""
+    r: Floats
+    sensors: list[MonitoredSensor]
+    default_inputs: Floats
+    input_timeouts: NDArray[np.int64]
+    input_affects: Mask
+    needs: Mask
+    angles: Mask
+    max_stds: Floats
+    """Infinite for an estimate with no limit."""
+    caps: Floats
+    positions: int
+    doubts: Floats
+    """What a divergence adds at once to each variance."""
+    settle_steps: int
+    lost_steps: int
+    stuck_steps: int
+    offset_steps: int
+    mean_steps: int
+    soft_steps: int
+    degraded: float = limits.DEGRADED
+
+
+@dataclass
+class Monitor:
+    """A step is `begin`, then `admit` or `miss` for each sensor, `end`, and `validity`. They gather its `status`."""
+
+    rules: Rules
+    health: list[Health]
+    input: Floats
+    input_ages: NDArray[np.int64]
+    milestone: Floats
+    healthy_std: Floats
+    last_degraded: int
+    status: int = 0
+    steps: int = 0
+    unsettled: int = 0
+    distrust: int = 0
+    soft_steps: int = 0
+    divergences: int = 0
+    moves: int = 0
+    biased_steps: int = 0
+    has_updated: bool = False
+    has_settled: bool = False
+    is_adrift: bool = False
+    is_converging: bool = True
+
+    @staticmethod
+    def start(rules: Rules, variances: Floats) -> "Monitor":
+        health = [Health(sensor.timeout or rules.settle_steps) for sensor in rules.sensors]
+        ages, stds = np.zeros(len(rules.default_inputs), int), np.zeros(len(rules.needs))
+        monitor = Monitor(rules, health, rules.default_inputs, ages, variances, stds, -rules.lost_steps - 1)
+        monitor._restart(variances)
+        return monitor
+
+    def copy(self) -> "Monitor":
+        """Its arrays are replaced and never changed, so they can be shared."""
+        return replace(self, health=[each.copy() for each in self.health])
+
+    @property
+    def noise(self) -> Floats:
+        """The sensors' variances, which a soft start makes larger."""
+        left = self.soft_steps / (self.rules.soft_steps or 1)
+        return self.rules.r * (1 + limits.SOFTNESS * left**16) ** 2
+
+    @property
+    def lost_inputs(self) -> Mask:
+        return self.input_ages > self.rules.input_timeouts
+
+    @property
+    def faults(self) -> Mask:
+        return np.array([*self.lost_inputs, *(each.is_faulty for each in self.health)], bool)
+
+    def begin(self, u: Floats, variances: Floats) -> int:
+        """Holds inputs that are not finite. Says how often P must be widened: once for each lost input that is back."""
+        self.status = 0
+        if self.steps % limits.CHECK_STEPS == 0:
+            self._test_means()
+        is_given = np.isfinite(u)
+        returns = int(np.count_nonzero(self.lost_inputs & is_given))
+        if returns:
+            self._restart(variances + returns * self.rules.doubts)
+        self.input, self.input_ages = np.where(is_given, u, self.input), np.where(is_given, 0, self.input_ages + 1)
+        if not is_given.all():
+            self.status |= Status.INVALID_SAMPLE
+        if self.lost_inputs.any():
+            self.status |= Status.LOST_INPUT
+            self.distrust = self.rules.settle_steps
+        return returns
+
+    def miss(self, j: int) -> None:
+        health, sensor = self.health[j], self.rules.sensors[j]
+        health.age, health.is_routine = health.age + 1, False
+        health.flags &= Status.STUCK_SENSOR | Status.FAULTY_SENSOR
+        if health.age > health.timeout + sensor.channel.delay:
+            health.flags |= Status.MISSING_SAMPLES
+        self.status |= health.flags
+
+    def admit(self, j: int, reading: Reading) -> bool:
+        """Whether the filter may use this sample."""
+        health, sensor, gate = self.health[j], self.rules.sensors[j], self.rules.gate
+        if not math.isfinite(reading.value):
+            self.miss(j)
+            health.flags |= Status.INVALID_SAMPLE
+            self.status |= health.flags
+            return False
+        is_repeat = sensor.channel.sensor.detect_stuck and reading.value == health.last
+        variance = reading.variance if sensor.is_alone else min(reading.variance, health.usual_variance(reading))
+        if health.is_routine and not is_repeat and reading.innovation**2 < limits.CONSISTENT * gate * variance:
+            self._average(health, reading.nis, reading.innovation)
+            self.has_updated = is_used = True
+        else:
+            is_used = self._judge(j, reading, is_repeat)
+        if not sensor.timeout:
+            health.learn_timeout()
+        health.age, health.last, health.innovation, health.variance = 0, *reading[:3]
+        return is_used
+
+    def end(self, variances: Floats) -> int:
+        """From the next step's variances. Says how often P must be widened: for a divergence, and a singular pose."""
+        doubts = 0
+        if self.unsettled:
+            if self.status & Status.DIVERGED:
+                self._try_next_sensor()
+                self._restart(variances + (doubts := 1) * self.rules.doubts)
+            else:
+                self._settle(variances)
+            self.status |= Status.CONVERGING
+        if self.status & Status.NEAR_SINGULAR:
+            self._restart(variances + (doubts := doubts + 1) * self.rules.doubts)
+        self.steps += 1
+        self.soft_steps, self.distrust = max(self.soft_steps - 1, 0), max(self.distrust - 1, 0)
+        return doubts
+
+    def start_over(self, variances: Floats) -> None:
+        """The first samples have been contradicted, so what was held against a sensor no longer counts."""
+        for health in self.health:
+            health.isolation = Isolation()
+        self._restart(variances)
+
+    def validity(self, status: int, stds: Floats, implausible: Mask) -> Mask:
+        """`stds` are those of all the estimates, and `implausible` marks the states that are such parameters."""
+        rules = self.rules
+        valid = (stds <= rules.max_stds) & (not status & NONE_VALID)
+        if not status & SOME_VALID:
+            return valid
+        has_grown = np.zeros(len(stds), bool)
+        if status & SENSOR_OUT:
+            if not self.has_settled or self.steps - self.last_degraded > rules.lost_steps:
+                self.healthy_std = stds
+            self.last_degraded, has_grown = self.steps, stds > rules.degraded * self.healthy_std
+        unobserved, corrupted = self._doubtful_states(stds[: len(rules.caps)])
+        is_informed = np.isfinite(rules.max_stds) | ~(has_grown | rules.needs @ unobserved)
+        is_spoilt = rules.needs @ (corrupted | implausible) | self.lost_inputs @ rules.input_affects
+        return np.asarray(valid & is_informed & ~is_spoilt)
+
+    def _doubtful_states(self, stds: Floats) -> tuple[Mask, Mask]:
+        """Those that no sound sensor tells, and those that a stuck one has pulled along."""
+        rules, is_out = self.rules, np.array([each.is_faulty for each in self.health])
+        observes = np.array([sensor.observes for sensor in rules.sensors])
+        coupled = np.array([sensor.coupled for sensor in rules.sensors])
+        deprived = is_out @ coupled
+        self.is_adrift = bool((deprived & rules.angles & (stds > rules.degraded * self.healthy_std[: len(stds)])).any())
+        unobserved = (is_out @ observes & ~(~is_out @ observes)) | (stds**2 > limits.NEARLY_CAPPED * rules.caps)
+        misleads = np.array([bool(each.flags & Status.STUCK_SENSOR) and each.stuck.is_believed for each in self.health])
+        return unobserved | (deprived & self.is_adrift), misleads @ coupled
+
+    def _judge(self, j: int, reading: Reading, is_repeat: bool) -> bool:
+        health = self.health[j]
+        if is_repeat:
+            flags, is_used = self._judge_repeat(j, reading)
+        else:
+            flags, is_used, health.stuck.repeats = 0, True, 0
+            health.is_followed |= bool(health.flags & Status.STUCK_SENSOR)  # it jumps back
+        health.count_run(reading, self.rules.gate)
+        if is_used or health.isolation.is_isolated:
+            flags |= self._isolate(j, reading) or self._gate(health, reading)
+            is_used &= not flags & Status.REJECTED_SAMPLE
+        is_sound = is_used and not flags
+        if self.is_adrift and health.is_faulty and is_sound:
+            self.is_adrift, self.is_converging = False, True
+            self._unsettle_for(self.rules.settle_steps)
+        health.is_routine = is_sound and not (health.age or health.stuck.repeats or health.run or health.is_followed)
+        health.flags = int(flags)
+        self.status |= flags
+        return is_used
+
+    def _gate(self, health: Health, reading: Reading) -> int:
+        """For a sensor that is not to blame. The gate widens with each rejection, until the filter follows it."""
+        rules, limit = self.rules, health.nis_limit(self.rules.gate)
+        is_within = reading.nis <= limit
+        self._average(health, min(reading.nis, limit), reading.innovation if is_within else health.mean)
+        is_inconsistent, is_lost = (health.filtered_nis > rules.gate * at for at in (limits.CONSISTENT, limits.LOST))
+        self.has_updated |= is_within
+        health.is_followed = is_inconsistent or (health.is_followed and not is_within)
+        if self.is_converging and is_inconsistent:
+            self._unsettle_for(rules.settle_steps)
+        elif is_lost or health.run >= limits.FEW_SAMPLES:
+            self._unsettle_for(limits.UPSET_SAMPLES * health.interval)
+        if not is_lost:
+            health.strikes = 0
+        elif reading.nis > rules.gate:
+            health.strikes += health.interval if health.age < health.timeout else 1
+        return Status.REJECTED_SAMPLE * (not is_within) | Status.DIVERGED * (health.strikes >= rules.lost_steps)
+
+    def _isolate(self, j: int, reading: Reading) -> int:
+        """The flags of a sensor that is left out, or zero."""
+        health, gate = self.health[j], self.rules.gate
+        if health.isolation.is_isolated:
+            health.isolation.is_isolated = self._stays_isolated(j, reading)
+            health.is_followed = not health.isolation.is_isolated
+        elif not health.is_followed:
+            is_abrupt = not self.rules.sensors[j].is_alone and health.is_abrupt(reading, gate)
+            if is_abrupt or reading.nis > health.nis_limit(gate):
+                health.isolation = Isolation.at(reading, is_abrupt)
+        if not health.isolation.is_isolated:
+            return 0
+        return Status.REJECTED_SAMPLE | Status.FAULTY_SENSOR * (health.isolation.samples >= limits.FEW_SAMPLES)
+
+    def _stays_isolated(self, j: int, reading: Reading) -> bool:
+        """It does while it shows a fault's signature, or while the other sensors bear witness against it."""
+        rules, health = self.rules, self.health[j]
+        own, gate, has_company = health.isolation, rules.gate, not rules.sensors[j].is_alone
+        is_young, agrees = own.steps < rules.lost_steps, reading.nis < limits.AGREEING * gate
+        own.follow_offset(reading, health.last, gate)
+        own.follow_freeze(reading, health.last, gate, health.interval, rules.stuck_steps)
+        if own.steps < rules.offset_steps:
+            own.steps, own.samples = own.steps + health.interval, own.samples + 1
+        else:
+            own.is_offset = False
+        own.largest, own.agreements = max(own.largest, abs(reading.innovation)), (own.agreements + 1) * agrees
+        is_backed = has_company and not self._others_disagree(j)
+        if own.is_on_trial and own.steps < rules.settle_steps // 2:
+            return True
+        if own.has_repeated or (own.is_frozen and is_backed and not agrees):
+            return own.agreements < rules.stuck_steps or own.largest**2 <= gate * reading.variance
+        if own.is_offset and has_company and (is_backed or not is_young):
+            return True
+        has_witnesses = is_backed and reading.spread <= max(own.most_spread, reading.noise * own.is_on_trial)
+        return has_witnesses and not (agrees and (is_young or own.agreements >= limits.FEW_SAMPLES))
+
+    def _others_disagree(self, j: int) -> bool:
+        """Whether a related sensor is in lasting disagreement too, with no fault of its own to explain that."""
+        for i, other in enumerate(self.health):
+            if i != j and other.run >= limits.FEW_SAMPLES and not other.stuck.repeats:
+                its, sensors = other.isolation, self.rules.sensors
+                is_explained = its.is_isolated and (its.has_repeated or its.steps >= self.rules.lost_steps)
+                if not is_explained and sensors[i].coupled @ sensors[j].coupled:
+                    return True
+        return False
+
+    def _judge_repeat(self, j: int, reading: Reading) -> tuple[int, bool]:
+        """The flags of a sensor that repeats its value, and whether the sample may go on to the gate."""
+        health, sensor, gate = self.health[j], self.rules.sensors[j], self.rules.gate
+        stuck, is_disputed = health.stuck, self._watch_others(j) or reading.nis > gate
+        if not stuck.repeats:
+            stuck.acquit()
+            stuck.moves_before, stuck.is_contradicted = self.moves, False
+            stuck.has_agreed = health.filtered_nis < limits.CONSISTENT * gate
+            was_lively = self.steps - stuck.last_repeat > limits.LONG_UNREPEATED * health.interval
+            stuck.is_suspect = stuck.is_sudden = was_lively and (sensor.is_inertial or reading.value != 0)
+        stuck.last_repeat, stuck.repeats = self.steps, min(stuck.repeats + 1, limits.FEW_REPEATS)
+        is_lasting = stuck.repeats == limits.FEW_REPEATS
+        if stuck.is_suspect:
+            stuck.watch(reading, gate, health.interval, self.rules.stuck_steps, sensor.can_halt)
+        else:
+            stuck.is_suspect = stuck.is_pulled(reading, gate) and is_lasting
+        others_move = self.moves - stuck.moves_before >= limits.CONTRADICTING_MOVES
+        stuck.is_contradicted |= is_lasting and stuck.has_agreed and is_disputed and others_move
+        if stuck.is_contradicted or (is_lasting and stuck.has_left and stuck.is_sudden):
+            return Status.STUCK_SENSOR | Status.REJECTED_SAMPLE, False
+        return (Status.STUCK_SENSOR, True) if stuck.is_believed else (0, not stuck.is_suspect)
+
+    def _watch_others(self, j: int) -> bool:
+        """Counts the clear moves of the sensors that do not repeat. Says whether one of those is inconsistent."""
+        others = [(i, other) for i, other in enumerate(self.health) if i != j and not other.stuck.repeats]
+        for i, other in others:
+            if not other.flags and abs(other.last - other.stuck.anchor) > math.sqrt(limits.MOVED * self.rules.r[i]):
+                other.stuck.anchor, self.moves = other.last, self.moves + 1
+        return any(other.filtered_nis > limits.CONSISTENT * self.rules.gate for _, other in others)
+
+    def _average(self, health: Health, nis: float, innovation: float) -> None:
+        health.filtered_nis += limits.NIS_WEIGHT * (nis - health.filtered_nis)
+        health.mean += (innovation - health.mean) / self.rules.mean_steps
+
+    def _test_means(self) -> None:
+        """Innovations that keep to one side show an estimate that is wrong. If that lasts, the filter has diverged."""
+        limit = limits.BIASED * self.rules.gate
+        if any(each.mean**2 > limit * each.variance for each in self.health if not each.is_faulty):
+            self.biased_steps += limits.CHECK_STEPS
+            self._unsettle_for(self.rules.settle_steps)
+        else:
+            self.biased_steps = 0
+        if self.biased_steps > self.rules.mean_steps:
+            self.status |= Status.DIVERGED
+
+    def _unsettle_for(self, steps: int) -> None:
+        self.unsettled = min(self.unsettled + steps, self.rules.settle_steps)
+        self.distrust = max(self.distrust, self.unsettled)
+
+    def _restart(self, variances: Floats) -> None:
+        rules = self.rules
+        self.unsettled = self.distrust = rules.settle_steps
+        self.has_updated, self.is_converging, self.soft_steps, self.biased_steps = False, True, rules.soft_steps, 0
+        self.milestone = np.where(np.arange(len(variances)) < rules.positions, variances / 2, 0)
+        for health in self.health:
+            health.filtered_nis, health.mean, health.strikes = 1.0, 0.0, 0
+
+    def _settle(self, variances: Floats) -> None:
+        """The countdown starts again whenever a position's variance has halved. Each step looks at one state."""
+        i = self.unsettled % len(variances)
+        if self.is_converging and variances[i] < self.milestone[i]:
+            self.milestone = np.where(np.arange(len(variances)) == i, variances / 2, self.milestone)
+            self.unsettled = self.rules.settle_steps
+        else:
+            self.unsettled -= self.has_updated
+        if not self.unsettled:
+            self.has_settled, self.is_converging, self.divergences = True, False, 0
+
+    def _try_next_sensor(self) -> None:
+        """From the second divergence on, each sensor in turn is left out, to see whether the others then agree."""
+        turn = self.divergences % (len(self.health) + 1) - 1
+        for j, health in enumerate(self.health):
+            health.isolation.is_isolated &= not health.isolation.is_on_trial
+            health.is_followed = True
+            if j == turn and not (self.rules.sensors[j].is_alone or health.isolation.is_isolated):
+                health.isolation, health.is_routine = Isolation(is_isolated=True, is_on_trial=True), False
+        self.divergences += 1

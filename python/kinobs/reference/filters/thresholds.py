@@ -1,0 +1,36 @@
+"""The thresholds of the monitor and of learning. The runtime has its own copies, which `verify` holds against these.
+
+NIS is a sample's normalised innovation squared. Limits on it are multiples of the squared gate.
+"""
+
+# Judging samples
+AGREEING, CONSISTENT, LOST = 0.25, 0.45, 1.5
+NIS_WEIGHT = 1 / 16
+BIASED = 0.16
+CHECK_STEPS = 16
+FEW_SAMPLES = 3
+UPSET_SAMPLES = 2
+JITTER = 4
+SOFTNESS = 1000.0
+
+# Isolation
+WITNESSED = 3.0
+RECENT_WEIGHT = 0.25
+
+# Stuck sensors
+FEW_REPEATS, LONG_UNREPEATED = 4, 50
+MOVED, PULLED = 64.0, 0.25
+CONTRADICTING_MOVES = 2
+
+# Validity
+NEARLY_CAPPED = 0.8
+DEGRADED = 3.0
+
+# Learning; times are in seconds
+MOST_NARROWING, HALF_NARROWING = 0.05, 0.3
+MOST_EXCITATION, EXCITATION_TIME, SLOWEST_LEARNING = 10.0, 0.2, 1000.0
+ACQUIRING, ACQUIRING_RATE, REFINING = 3.0, 6.0, 24.0
+FAR_FROM_PRIOR, OUTSIDE_BAND = 25.0, 6.25
+JUMP_TIME, USUAL_TIME = 0.2, 1.0
+UNUSUAL, LEAST_USUAL, MOST_USUAL = 16.0, 0.001, 2.0
+NARROWED = 0.25

@@ -1,0 +1,114 @@
+"""The bundle's status, validity and faults against the reference's monitor, in every step of a run."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinobs.observer import Observer
+from kinobs.reference.filters.health import Reading
+from kinobs.reference.filters.monitor import Mask, Monitor, Rules
+from kinobs.structs import real_type
+from kinobs.verification.checks import Check
+from kinobs.verification.configuration import ReferenceObserver
+from kinobs.verification.recording import Run
+from kinobs_codegen.interface import Status
+
+ROUNDINGS = 32
+"""By so many roundings the bundle's averages of its innovations may differ from the reference's."""
+MOST_UNCHECKED = 0.5
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The reference's, with a row for each step."""
+
+    status: np.ndarray
+    valid: Mask
+    faults: Mask
+    monitors: dict[int, Monitor]
+    """As it was before some of the steps."""
+
+
+def monitor_checks(reference: ReferenceObserver, run: Run, wanted: set[int]) -> tuple[list[Check], dict[int, Monitor]]:
+    """Also gives the monitor before each of the `wanted` steps.
+
+    It judges the bundle's own innovations and deviations, so the two can differ only where a decision lies within a few
+    roundings of its threshold. The bundle must then agree in every step with thresholds that are moved by that much.
+    """
+    rules, own, counted = reference.setup.rules, run.estimates, ~(run.is_starting | run.is_replaced)
+    nudge, attempts = ROUNDINGS * float(np.finfo(real_type(own.interface)).eps), []
+    for factor in (1, 1 - nudge, 1 + nudge):
+        moved = replace(
+            rules, gate=rules.gate * factor, degraded=rules.degraded * factor, max_stds=rules.max_stds * factor
+        )
+        found = _follow(reference, moved, run, wanted)
+        pairs = (found.status, own.status), (found.valid, own.valid), (found.faults, own.faults)
+        attempts.append((verdict_checks(*(ours[counted] ^ theirs[counted] for ours, theirs in pairs)), found.monitors))
+        if all(check.passed for check in attempts[-1][0]):
+            break
+    else:
+        del attempts[1:]
+    checks, monitors = attempts[-1]
+    name = "share of those steps that go unchecked, as the bundle is starting"
+    return [*checks, Check("monitor", name, float(1 - counted.mean()), MOST_UNCHECKED)], monitors
+
+
+def verdict_checks(status: np.ndarray, valid: Mask, faults: Mask) -> list[Check]:
+    """Each argument has the bits that differ."""
+    flags = Status(int(np.bitwise_or.reduce(status))).name
+    found = {
+        f"another status{f' ({flags})' if flags else ''}": status != 0,
+        "another _valid": valid.any(axis=1),
+        "another _fault": faults.any(axis=1),
+    }
+    return [Check("monitor", f"steps of {len(each)} with {name}", float(each.sum()), 0) for name, each in found.items()]
+
+
+def calibration_check(observer: Observer) -> Check:
+    """Every parameter and setting in turn is made NaN."""
+    missed, sensors = 0, np.zeros(len(observer.interface.sensors))
+    for name, value in observer.parameters.items():
+        observer.set({name: np.nan})
+        observer.reset()
+        step = observer.step(sensors, fresh=False)
+        missed += not step.status & Status.BAD_CALIBRATION or bool(step.valid.any())
+        observer.set({name: value})
+    observer.reset()
+    return Check("monitor", "impossible parameters that go without BAD_CALIBRATION", float(missed), 0)
+
+
+def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[int]) -> Verdicts:
+    design, learner, own, samples = reference.design, reference.setup.learner, run.estimates, run.samples
+    found = Verdicts(np.zeros_like(own.status), np.zeros_like(own.valid), np.zeros_like(own.faults), {})
+    steps, order = own.interface.round_steps, [*design.linear_sensors, *design.sampled_sensors]
+    variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
+    monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
+    is_restored, is_withheld, pose_flags = run.is_starting | run.is_replaced, run.is_withheld, run.pose_flags
+    for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), samples.fresh.tolist(), strict=True)):
+        if k in wanted:
+            found.monitors[k] = monitor.copy()
+        monitor.begin(samples.inputs[k], variances[max(k - 1, 0)])
+        if k % steps == 0:
+            noise = monitor.noise.tolist()
+        for j in order if steps == 1 or k >= steps else ():  # the first round has no forecast to judge by
+            if fresh[j]:
+                monitor.admit(j, Reading(values[j], *run.innovations[k, :, j].tolist(), noise[j]))
+            else:
+                monitor.miss(j)
+        before = unbounded
+        if (k + 1) % steps == 0:
+            unbounded = reference.twin.unbounded(run.predictions.p[k])
+        monitor.status |= pose_flags[k] | (unbounded if steps == 1 else before)
+        doubts = bool(monitor.status & Status.DIVERGED) + bool(monitor.status & Status.NEAR_SINGULAR)
+        monitor.end(variances[k] - doubts * rules.doubts)  # the bundle has stored them widened
+        learning, x = run.learning(k, blank), run.predictions.x[k]
+        status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
+        found.status[k] = status = status | Status.CONVERGING * bool(is_withheld[k])
+        stds = own.stds[k].astype(float)
+        found.valid[k] = monitor.validity(status, stds, learner.implausible(learning, x)) & np.isfinite(
+            own.values[k] + stds
+        )
+        found.faults[k] = monitor.faults
+        if is_restored[k]:
+            run.restore(monitor, k)
+    return found
