@@ -7,7 +7,7 @@ import numpy as np
 
 from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.kalman import Dynamics, Kalman
-from kinobs.reference.filters.learning import Learner
+from kinobs.reference.filters.learning import Learner, Prior, SpeedBands
 from kinobs.reference.filters.monitor import Rules
 from kinobs.reference.filters.rounds import RoundTwin
 from kinobs.reference.filters.twin import Outcome, Place, Setup, Twin
@@ -80,6 +80,8 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.rounds.steps if design.rounds else 1
+    scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
+    bands = SpeedBands(design.monitor.speed_bands, np.array(scales))
     return Setup(
         initial=initial,
         initial_variances=stds**2,
@@ -95,7 +97,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         adaptive=design.system.model.observer.adaptive,
         doubts=doubts,
         rules=_rules(design, values["gate"], r, doubts, caps),
-        learner=Learner(design.learned, (initial, stds**2), doubts, design.system.step, steps, eps),
+        learner=Learner(design.learned, Prior(initial, stds**2, doubts), bands, design.system.step, steps, eps),
     )
 
 

@@ -17,6 +17,7 @@ from kinobs.verification.monitoring import verdict_checks
 from kinobs.verification.recording import Run
 from kinobs.verification.scales import Scales
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
 MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
@@ -32,8 +33,10 @@ def affordable_steps(reference: ReferenceObserver) -> int:
 
 
 def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits: Limits) -> list[Check]:
-    """Both filters start alike and share nothing but the samples, until a rival takes the bundle's place."""
-    count, own = int(np.append(run.is_replaced, True).argmax()), run.estimates
+    """Both filters start alike and share nothing but the samples, until the bundle starts again in some way."""
+    own = run.estimates
+    has_diverged = np.append(False, own.status[:-1] & Status.DIVERGED != 0)
+    count = int(np.append(run.is_replaced | (has_diverged & run.is_starting), True).argmax())
     is_late, states = max(reference.setup.delays) > 0, len(scales.states)
     try:
         outcomes = reference.twin.run(run.samples[:count], run.pose_flags)
@@ -61,7 +64,9 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     if is_late:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
         status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
         checks += verdict_checks(
-            status ^ own.status, verdicts[:, :states] ^ own.valid[:, :states], verdicts[:, states:] ^ own.faults
+            status ^ own.status[:count],
+            verdicts[:, :states] ^ own.valid[:count, :states],
+            verdicts[:, states:] ^ own.faults[:count],
         )
     return checks
 

@@ -55,8 +55,9 @@ class Run:
     def learning(self, k: int, blank: Learning) -> Learning:
         if not len(blank.weight):
             return blank
-        stored = self.memory["core"]["learning"][k]
-        return Learning(**{field.name: stored[field.name].astype(float) for field in fields(Learning)})
+        core, names = self.memory["core"][k], {field.name for field in fields(Learning)} - {"speed_band"}
+        arrays = {name: core["learning"][name].astype(float) for name in names}
+        return Learning(**arrays, speed_band=int(core["speed_band"]))
 
     def restore(self, monitor: Monitor, k: int) -> None:
         """Gives the reference's monitor the bundle's memory after step k."""

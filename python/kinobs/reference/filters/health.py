@@ -56,7 +56,7 @@ class Stuck:
 
     def acquit(self) -> None:
         self.sum = self.sum_variance = self.count = self.resting_steps = 0
-        self.is_suspect = self.is_sudden = self.has_left = False
+        self.is_suspect = self.has_left = False
 
     def is_pulled(self, reading: Reading, gate: float) -> bool:
         """Whether its innovations, with a fading memory, lie to one side."""
@@ -64,11 +64,11 @@ class Stuck:
         self.sum = fading * self.sum + reading.innovation
         self.sum_variance = fading * self.sum_variance + reading.variance
         self.count = fading * self.count + 1
-        return self.sum**2 / self.sum_variance > max(gate, limits.PULLED * self.count)
+        return self.sum**2 / self.sum_variance > (gate if self.is_sudden else max(gate, limits.PULLED * self.count))
 
-    def watch(self, reading: Reading, gate: float, interval: int, patience: int, can_halt: bool) -> None:
+    def watch(self, reading: Reading, interval: int, patience: int, can_halt: bool, moves: int) -> None:
         """A suspect is acquitted if the prediction stays with it, unless nothing could have stopped it so suddenly."""
-        if reading.innovation**2 / reading.noise > limits.AGREEING * gate:
+        if reading.innovation**2 / reading.noise > limits.BAND_OF_REST:
             self.has_left, self.resting_steps = True, 0
         elif not self.is_believed:
             self.resting_steps += interval
@@ -76,7 +76,8 @@ class Stuck:
             if self.is_sudden and not can_halt:
                 self.has_left, self.resting_steps = True, 0
             else:
-                self.acquit()
+                self.acquit()  # unless others have moved meanwhile, as they do when it is at a turning point
+                self.is_suspect, self.moves_before = self.is_sudden and moves != self.moves_before, moves
 
 
 @dataclass
@@ -168,7 +169,8 @@ class Health:
     def is_abrupt(self, reading: Reading, gate: float) -> bool:
         """Whether the innovation has leapt far from zero, mostly because the reading did."""
         jump, limit = reading.innovation - self.innovation, gate * self.usual_variance(reading)
-        return min(jump**2, reading.innovation**2) > limit and (reading.value - self.last) / jump > 1 / 2
+        has_leapt = math.isfinite(self.last) and min(jump**2, reading.innovation**2) > limit
+        return has_leapt and (reading.value - self.last) / jump > 1 / 2
 
     def count_run(self, reading: Reading, gate: float) -> None:
         """Of samples that lie far to one side."""

@@ -1,6 +1,6 @@
 """How much of each update a bias or an estimated parameter takes: the partial-update Schmidt filter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -29,33 +29,74 @@ class Learning:
     shares: Floats
     """These two have a column for each of two stages of smoothing."""
     usual: Floats
+    """The median of the smoothed corrections squared, over what the filter expects."""
+    usual_weight: Floats
+    speed_band: int
+
+
+@dataclass(frozen=True)
+class SpeedBands:
+    """Noise passes for more information at speed, so the thresholds of excitation depend on it."""
+
+    ends: list[float]
+    inverse_scales: Floats
+    """For each state; zero unless it is a speed."""
+
+    def of(self, x: Floats) -> int:
+        return int(np.searchsorted(self.ends, np.abs(x * self.inverse_scales).max()))
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Of all the states."""
+
+    x: Floats
+    variances: Floats
+    widest: Floats
+    """The variances to which they may drift."""
 
 
 class Learner:
     def __init__(
-        self, states: list[Learned], prior: tuple[Floats, Floats], widest: Floats, step: float, steps: int, eps: float
+        self, states: list[Learned], prior: Prior, bands: SpeedBands, step: float, steps: int, eps: float
     ) -> None:
         """P is updated once in so many `steps`. A share of a variance below twice `eps` counts as rounding."""
         self.states, self._span, self._eps = np.array([each.state for each in states], int), step * steps, eps
-        self._prior, self._prior_variance, self._widest = (each[self.states] for each in (*prior, widest))
-        self._is_parameter = np.array([each.is_parameter for each in states], bool)
-        self._thresholds = steps * np.array([each.threshold for each in states])
+        self._prior, self._prior_variance, self._widest = (each[self.states] for each in astuple(prior))
+        self._is_parameter, self._bands = np.array([each.is_parameter for each in states], bool), bands
+        self._thresholds = steps * np.reshape([each.thresholds for each in states], (-1, len(bands.ends) + 1))
         self._lower, self._upper = np.reshape([(each.lower, each.upper) for each in states], (-1, 2)).T
 
     def start(self) -> Learning:
         """A bias counts as excited from the start."""
         is_bias, zeros, pairs = 1.0 * ~self._is_parameter, np.zeros(len(self.states)), np.zeros((len(self.states), 2))
-        excitation, acquiring = limits.MOST_EXCITATION * is_bias, zeros + limits.ACQUIRING
-        return Learning(is_bias, zeros, excitation, acquiring, zeros, zeros, zeros, pairs, pairs, zeros + 1)
+        return Learning(
+            weight=is_bias,
+            excitation=limits.MOST_EXCITATION * is_bias,
+            acquiring=zeros + limits.ACQUIRING,
+            usual=zeros + 1,
+            usual_weight=zeros + self._weight(limits.FIRST_USUAL_TIME),
+            kept=zeros,
+            excess=zeros,
+            variance=zeros,
+            widening=zeros,
+            corrections=pairs,
+            shares=pairs,
+            speed_band=0,
+        )
+
+    def begin(self, learning: Learning, x: Floats, step: int) -> Learning:
+        return learning if step % limits.CHECK_STEPS else replace(learning, speed_band=self._bands.of(x))
 
     def weigh(self, old: Learning, monitor: Monitor, correction: Floats, p: Floats, updated: Floats) -> Learning:
         """Sets the weights from what a whole update would do: make this `correction`, and take `p` to `updated`."""
         before, after = np.diag(p)[self.states], np.diag(updated)[self.states]
         share = np.maximum(1 - after / before - 2 * self._eps, 0)
-        least = self._thresholds * np.abs(after) + self._span / limits.SLOWEST_LEARNING
+        least = self._thresholds[:, old.speed_band] * np.abs(after) + self._span / limits.SLOWEST_LEARNING
         excitation = self._smoothed(old.excitation, np.minimum(share / least, limits.MOST_EXCITATION))
         is_excited, is_parameter = excitation >= 1, self._is_parameter
-        learns = is_excited & ((monitor.distrust == 0) | (~is_parameter & (not monitor.has_settled)))
+        is_observed = is_excited | (~is_parameter & (before < limits.OBSERVED * self._prior_variance))
+        learns = is_observed & ((monitor.distrust == 0) | (~is_parameter & (not monitor.has_settled)))
         weight = learns * np.where(is_parameter, limits.MOST_NARROWING / np.maximum(share, limits.MOST_NARROWING), 1)
         is_acquiring = learns & is_parameter & (old.acquiring > -limits.REFINING)
         acquiring = old.acquiring - is_acquiring * np.maximum(share * weight, self._span * limits.ACQUIRING_RATE)
@@ -114,22 +155,29 @@ class Learner:
             for stages, value in ((old.corrections, correction), (old.shares, share))
         )
         squared, mean_share = corrections[:, 1] ** 2, shares[:, 1]
-        expected = mean_share * old.variance * self._smoothed(np.zeros(1), np.ones(1), limits.JUMP_TIME) / 4
-        is_unusual = squared > limits.UNUSUAL * np.minimum(old.usual, limits.MOST_USUAL) * expected
-        is_large = squared > limits.OUTSIDE_BAND * old.variance * mean_share**2
-        has_jumped = is_tested & is_unusual & is_large & (old.variance < limits.NARROWED * self._prior_variance)
-        size = np.clip(squared / np.where(expected > 0, expected, 1), limits.LEAST_USUAL, 2 * old.usual)
+        expected = mean_share * old.variance * self._weight(limits.JUMP_TIME) / 4
+        least = np.maximum(limits.OUTSIDE_BAND * old.variance, limits.LEAST_JUMP * self._prior_variance)
+        stands_out = (squared > limits.UNUSUAL * old.usual * expected) & (squared > least * mean_share**2)
+        has_jumped = is_tested & stands_out & (old.variance < limits.NARROWED * self._prior_variance)
+        weight = old.usual_weight * (is_tested & (expected > 0))
+        usual = old.usual * (1 + np.where(squared > old.usual * expected, weight, -weight))
         return replace(
             old,
             corrections=corrections * ~has_jumped[:, None],
             shares=shares,
-            usual=np.where(is_tested & (expected > 0), self._smoothed(old.usual, size, limits.USUAL_TIME), old.usual),
+            usual=np.clip(usual, limits.LEAST_USUAL, 1),
+            usual_weight=np.maximum(
+                old.usual_weight - limits.USUAL_SLOWING * weight**2, self._weight(limits.USUAL_TIME)
+            ),
             widening=has_jumped * (self._prior_variance - old.variance),
             acquiring=np.where(has_jumped, limits.ACQUIRING, old.acquiring),
         )
 
+    def _weight(self, time: float) -> float:
+        return self._span / (time + self._span)
+
     def _smoothed(self, mean: Floats, value: Floats, time: float = limits.EXCITATION_TIME) -> Floats:
-        return mean + (value - mean) * self._span / (time + self._span)
+        return mean + (value - mean) * self._weight(time)
 
     def _smoothed_twice(self, stages: Floats, value: Floats) -> Floats:
         first = self._smoothed(stages[:, 0], value, limits.JUMP_TIME)

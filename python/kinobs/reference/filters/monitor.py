@@ -236,7 +236,7 @@ class Monitor:
             health.is_followed = not health.isolation.is_isolated
         elif not health.is_followed:
             is_abrupt = not self.rules.sensors[j].is_alone and health.is_abrupt(reading, gate)
-            if is_abrupt or reading.nis > health.nis_limit(gate):
+            if is_abrupt or (reading.nis > health.nis_limit(gate) and not self.is_converging):
                 health.isolation = Isolation.at(reading, is_abrupt)
         if not health.isolation.is_isolated:
             return 0
@@ -254,25 +254,28 @@ class Monitor:
         else:
             own.is_offset = False
         own.largest, own.agreements = max(own.largest, abs(reading.innovation)), (own.agreements + 1) * agrees
-        is_backed = has_company and not self._others_disagree(j)
+        is_backed = (witnesses := self._witnesses(j)) > 0
         if own.is_on_trial and own.steps < rules.settle_steps // 2:
             return True
         if own.has_repeated or (own.is_frozen and is_backed and not agrees):
             return own.agreements < rules.stuck_steps or own.largest**2 <= gate * reading.variance
         if own.is_offset and has_company and (is_backed or not is_young):
             return True
-        has_witnesses = is_backed and reading.spread <= max(own.most_spread, reading.noise * own.is_on_trial)
+        is_pinned = reading.spread <= max(own.most_spread, reading.noise * own.is_on_trial)
+        has_witnesses = is_pinned and witnesses >= limits.WITNESSES
         return has_witnesses and not (agrees and (is_young or own.agreements >= limits.FEW_SAMPLES))
 
-    def _others_disagree(self, j: int) -> bool:
-        """Whether a related sensor is in lasting disagreement too, with no fault of its own to explain that."""
+    def _witnesses(self, j: int) -> int:
+        """How many related sensors agree with the model. None counts if one disagrees with no fault of its own."""
+        rules, count = self.rules, 0
         for i, other in enumerate(self.health):
-            if i != j and other.run >= limits.FEW_SAMPLES and not other.stuck.repeats:
-                its, sensors = other.isolation, self.rules.sensors
-                is_explained = its.is_isolated and (its.has_repeated or its.steps >= self.rules.lost_steps)
-                if not is_explained and sensors[i].coupled @ sensors[j].coupled:
-                    return True
-        return False
+            its, is_silent = other.isolation, other.flags & (Status.MISSING_SAMPLES | Status.STUCK_SENSOR)
+            is_faulty = its.is_isolated and (its.has_repeated or its.steps >= rules.lost_steps)
+            if i != j and not (is_faulty or is_silent) and rules.sensors[i].coupled @ rules.sensors[j].coupled:
+                if other.run >= limits.FEW_SAMPLES:
+                    return 0
+                count += not self.is_converging or other.filtered_nis <= limits.WELL_AGREEING * rules.gate
+        return count
 
     def _judge_repeat(self, j: int, reading: Reading) -> tuple[int, bool]:
         """The flags of a sensor that repeats its value, and whether the sample may go on to the gate."""
@@ -287,7 +290,7 @@ class Monitor:
         stuck.last_repeat, stuck.repeats = self.steps, min(stuck.repeats + 1, limits.FEW_REPEATS)
         is_lasting = stuck.repeats == limits.FEW_REPEATS
         if stuck.is_suspect:
-            stuck.watch(reading, gate, health.interval, self.rules.stuck_steps, sensor.can_halt)
+            stuck.watch(reading, health.interval, self.rules.stuck_steps, sensor.can_halt, self.moves)
         else:
             stuck.is_suspect = stuck.is_pulled(reading, gate) and is_lasting
         others_move = self.moves - stuck.moves_before >= limits.CONTRADICTING_MOVES

@@ -70,7 +70,7 @@ class RoundTwin(Twin):
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         dynamics, learner, monitor = self.kalman.dynamics, self.learner, belief.monitor.copy()
         doubts = monitor.begin(given.u, np.diag(belief.p))
-        belief, u, t = self._initialise(replace(belief, monitor=monitor), given), monitor.input, given.t
+        belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
         assert isinstance(belief, RoundBelief)
         now, opening, prior, p, learning = belief.round, belief.opening, belief.x, belief.p, belief.learning
         now = replace(now, inputs=(*now.inputs, u), wants_doubt=now.wants_doubt or doubts > 0)

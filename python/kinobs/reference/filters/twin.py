@@ -122,7 +122,7 @@ class Twin:
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         kalman, learner, monitor = self.kalman, self.learner, belief.monitor.copy()
         p = self._widen(belief.p, monitor.begin(given.u, np.diag(belief.p)))
-        belief, u, t = self._initialise(replace(belief, p=p, monitor=monitor), given), monitor.input, given.t
+        belief, u, t = self._prepare(replace(belief, p=p, monitor=monitor), given), monitor.input, given.t
         n, sensors, r = len(p), range(len(given.y)), monitor.noise
         innovations = np.full((2, len(sensors)), np.nan)
 
@@ -170,7 +170,8 @@ class Twin:
             )
         return q
 
-    def _initialise(self, belief: Belief, given: Given) -> Belief:
+    def _prepare(self, belief: Belief, given: Given) -> Belief:
+        """First samples may set the state."""
         monitor, is_multirate = belief.monitor, type(belief) is not Belief
         samples = {j: float(given.y[j]) for j in np.flatnonzero(given.fresh & np.isfinite(given.y)).tolist()}
         x, p, progress = self._initialiser.step(
@@ -180,7 +181,8 @@ class Twin:
             monitor.start_over(np.diag(p))
         elif (x != belief.x).any():
             monitor.unsettled, monitor.is_converging = monitor.rules.settle_steps, True
-        return replace(belief, x=x, p=p, progress=progress)
+        learning = self.learner.begin(belief.learning, belief.x, monitor.steps)
+        return replace(belief, x=x, p=p, progress=progress, learning=learning)
 
     def _learn(self, prior: Belief, x: Floats, p: Floats) -> tuple[Floats, Floats, Learning]:
         """Takes back, from a whole update, what the learned states may not have of it."""
