@@ -103,6 +103,7 @@ def window_checks(
         "stds": ("standard deviations in those steps, relative", 10 * limits.slope),
         "innovations": ("innovations in those steps, of their standard deviation", limits.in_deviations),
         "variances": ("innovations' standard deviations in those steps, relative", 10 * limits.slope),
+        "learning": ("weights of learning in those steps", limits.slope),
         "outputs": ("outputs in those steps, of their standard deviation", limits.in_deviations),
         "output_stds": ("outputs' standard deviations in those steps, relative", 10 * limits.slope),
     }
@@ -129,10 +130,11 @@ def _window_errors(
             belief = replace(belief, scales=run.memory["core"]["noise_scale"][k - 1].astype(float))
         sample = samples.inputs[k], samples.sensors[k], samples.fresh[k]
         outcome, belief = twin.step(belief, Given(*sample, k * twin.kalman.step, pose_flags[k], run.innovations[k]))
-        is_tie = twin.learner.is_tie(belief.learning, run.learning(k, belief.learning))
-        if k < window.start + _lead(steps) or is_skipped[k] or is_tie:
+        learning = run.learning(k, belief.learning)
+        if k < window.start + _lead(steps) or is_skipped[k] or twin.learner.is_tie(belief.learning, learning):
             continue
-        misses = shortest(np.array([run.posteriors[k] - outcome.x, stored.x[k] - belief.x]), periods)
+        reported = run.estimates.values[k, : len(periods)]
+        misses = [_beyond_rounding(reported - outcome.x, reported, run), shortest(stored.x[k] - belief.x, periods)]
         spreads = [run.estimates.stds[k, : len(periods)] / np.sqrt(np.diag(outcome.p))]
         if (k + 1) % steps == 0:
             spreads.append(np.sqrt(np.diag(stored.p[k]) / np.diag(belief.p)))
@@ -150,6 +152,8 @@ def _window_errors(
             "innovations": misjudged / np.sqrt(variances),
             "variances": np.abs(np.sqrt(their_variances / variances) - 1),
         }
+        if len(twin.learner.states):
+            found["learning"] = twin.learner.difference(belief.learning, learning)
         if k == window[-1] and reference.design.outputs:
             found["outputs"], found["output_stds"] = _output_errors(reference, outcome, run, k, scales)
         yield found

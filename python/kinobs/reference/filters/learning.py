@@ -105,10 +105,19 @@ class Learner:
         return self._test_for_jumps(new, is_excited & is_parameter, correction[self.states], share)
 
     def is_tie(self, one: Learning, other: Learning) -> bool:
-        """Whether the two differ on an excitation that is as near to its threshold as rounding a variance moves it."""
-        reach = 8 * self._eps * limits.SLOWEST_LEARNING / limits.EXCITATION_TIME
+        """Whether the two differ on an excitation that is within rounding of its threshold."""
         differs = (one.excitation >= 1) != (other.excitation >= 1)
-        return bool((differs & (np.abs(one.excitation - other.excitation) < reach)).any())
+        return bool((differs & (np.abs(one.excitation - other.excitation) < self._rounding)).any())
+
+    def difference(self, one: Learning, other: Learning) -> Floats:
+        """In the weights, and in the counts that will decide them."""
+        excitation = np.maximum(np.abs(one.excitation - other.excitation) - self._rounding, 0)
+        return np.abs([one.weight - other.weight, one.kept - other.kept, one.acquiring - other.acquiring, excitation])
+
+    @property
+    def _rounding(self) -> float:
+        """How far one update may move an excitation by the rounding of a variance alone."""
+        return 8 * self._eps * limits.SLOWEST_LEARNING / limits.EXCITATION_TIME
 
     def correct(self, old: Learning, prior: Floats, updated: Floats) -> tuple[Floats, Learning]:
         """The state that takes its weighted share of an update, within the ranges."""
