@@ -57,7 +57,7 @@ def test_every_example_passes_and_builds_without_a_warning(name, tmp_path):
         ("ko_math_fits.h", r"0\.012271538f", "0.012271539f", WRONG_TABLE),  # one bit, far from any angle that it visits
         ("ko_arithmetic.h", r"KO_LIBM_FMA\(a, b, c\)", "KO_LIBM_FMA(a, b * 1.001f, c)", WRONG_ESTIMATE),
         ("ko_arithmetic.h", r"return root;", "return root * (0.0f / 0.0f);", WRONG_ESTIMATE),
-        ("ko_step.h", r"ko_model_add_noise\(.*;", "", WRONG_ESTIMATE),
+        ("ko_step.h", r"ko_add_noise\(.*;", "", WRONG_ESTIMATE),
         ("rich.c", r"\.length = 1\.0F", ".length = 1.01F", WRONG_ESTIMATE),
         ("rich.c", r"= inputs->torque", "= -inputs->torque", WRONG_ESTIMATE),
     ],

@@ -41,7 +41,7 @@ def defaults_check(interface: Interface, library: Path) -> Check:
     ffi.cdef("void kb_struct_sizes(size_t *); void kb_default_parameters(void *);")
     c, sizes = ffi.dlopen(str(library)), ffi.new("size_t[3]")
     stated = np.array([signal.value for signal in interface.parameters], structs.real_type(interface))
-    c.kb_struct_sizes(sizes)  # type: ignore[attr-defined]
+    c.kb_struct_sizes(sizes)
     if list(sizes) != [
         structs.input_record(interface).itemsize,
         structs.output_record(interface).itemsize,
@@ -49,7 +49,7 @@ def defaults_check(interface: Interface, library: Path) -> Check:
     ]:
         raise KinobsError(f"the structs of the inputs, outputs or parameters in {interface.prefix}.h have been changed")
     found = np.empty_like(stated)
-    c.kb_default_parameters(ffi.from_buffer(found))  # type: ignore[attr-defined]
+    c.kb_default_parameters(ffi.from_buffer(found))
     differing = [interface.parameters[index].name for index in np.flatnonzero(found != stated)]
     name = "default parameters that differ from the model's" + (f": {', '.join(differing)}" if differing else "")
     return Check("bundle", name, float(len(differing)), 0)

@@ -9,6 +9,7 @@ import numpy as np
 from kinobs.reference.filters.kalman import shortest
 from kinobs.reference.filters.monitor import Monitor
 from kinobs.reference.filters.twin import Belief, Given, Outcome
+from kinobs.samples import Estimates
 from kinobs.structs import real_type
 from kinobs.verification.checks import Check, Limits
 from kinobs.verification.configuration import ReferenceObserver
@@ -62,13 +63,22 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
         found.append((f"outputs' standard deviations {first}, relative", outputs[:, 1], 10 * limits.slope))
     checks = [Check("filter", name, float(np.max(error)), limit) for name, error, limit in found]
     if is_late:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
-        status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
-        checks += verdict_checks(
-            status ^ own.status[:count],
-            verdicts[:, :states] ^ own.valid[:count, :states],
-            verdicts[:, states:] ^ own.faults[:count],
-        )
+        checks += _late_verdict_checks(outcomes, own)
     return checks
+
+
+def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]:
+    """With rounds, the bundle's test for settling reads variances that are still being worked on, one in each step.
+    The moment at which it first settles is then known only to within a round and a pass over the states."""
+    count, states, steps = len(outcomes), len(own.interface.states), own.interface.round_steps
+    status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
+    settled = np.append(status & Status.CONVERGING, 0).argmin()
+    is_open = (steps > 1) & (np.abs(np.arange(count) - settled) <= steps + states)
+    return verdict_checks(
+        (status ^ own.status[:count]) & ~(int(Status.CONVERGING) * is_open),
+        (verdicts[:, :states] ^ own.valid[:count, :states]) & ~is_open[:, None],
+        verdicts[:, states:] ^ own.faults[:count],
+    )
 
 
 def windows(reference: ReferenceObserver, count: int) -> list[range]:
@@ -133,7 +143,7 @@ def _window_errors(
         learning = run.learning(k, belief.learning)
         if k < window.start + _lead(steps) or is_skipped[k] or twin.learner.is_tie(belief.learning, learning):
             continue
-        reported = run.estimates.values[k, : len(periods)]
+        reported = run.estimates.values[k, : len(periods)].astype(float)
         misses = [_beyond_rounding(reported - outcome.x, reported, run), shortest(stored.x[k] - belief.x, periods)]
         spreads = [run.estimates.stds[k, : len(periods)] / np.sqrt(np.diag(outcome.p))]
         if (k + 1) % steps == 0:

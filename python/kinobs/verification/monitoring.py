@@ -42,8 +42,8 @@ def monitor_checks(reference: ReferenceObserver, run: Run, wanted: set[int]) -> 
             rules, gate=rules.gate * factor, degraded=rules.degraded * factor, max_stds=rules.max_stds * factor
         )
         found = _follow(reference, moved, run, wanted)
-        pairs = (found.status, own.status), (found.valid, own.valid), (found.faults, own.faults)
-        attempts.append((verdict_checks(*(ours[counted] ^ theirs[counted] for ours, theirs in pairs)), found.monitors))
+        status, valid, faults = found.status ^ own.status, found.valid ^ own.valid, found.faults ^ own.faults
+        attempts.append((verdict_checks(status[counted], valid[counted], faults[counted]), found.monitors))
         if all(check.passed for check in attempts[-1][0]):
             break
     else:
@@ -92,7 +92,8 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
             noise = monitor.noise.tolist()
         for j in order if steps == 1 or k >= steps else ():  # the first round has no forecast to judge by
             if fresh[j]:
-                monitor.admit(j, Reading(values[j], *run.innovations[k, :, j].tolist(), noise[j]))
+                innovation, variance = run.innovations[k, :, j].tolist()
+                monitor.admit(j, Reading(values[j], innovation, variance, noise[j]))
             else:
                 monitor.miss(j)
         before = unbounded

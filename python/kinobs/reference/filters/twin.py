@@ -109,8 +109,9 @@ class Twin:
             }
             for j, then in taken.items():
                 values[then, j], fresh[then, j] = samples.sensors[now, j], True
-            news = 0
-            for k in range(min(taken.values(), default=now), now + 1):
+            news, oldest = 0, min(taken.values(), default=now)
+            beliefs[oldest].monitor.recall(beliefs[now].monitor)
+            for k in range(oldest, now + 1):
                 given = Given(samples.inputs[k], values[k], fresh[k], k * self.kalman.step, flags[k])
                 outcome, beliefs[k + 1] = self.step(beliefs[k], given)
                 news |= outcome.status & Status.DIVERGED
@@ -235,8 +236,8 @@ def judge(
             continue
         if np.isfinite(given.y[j]):
             found[:, j] = innovation[j], s[j, j]
-        judged = found if given.judged is None else given.judged
-        if monitor.admit(j, Reading(float(given.y[j]), *judged[:, j].tolist(), float(r[j]))):
+        size, variance = (found if given.judged is None else given.judged)[:, j].tolist()
+        if monitor.admit(j, Reading(float(given.y[j]), size, variance, float(r[j]))):
             gain = s[j] / s[j, j]
             innovation, s = innovation - gain * innovation[j], s - np.outer(gain, s[j])
             used.append(j)
