@@ -186,8 +186,12 @@ KO_INLINE uint32_t ko_step_with_search(const ko_parameters *parameters, ko_core 
     if (KO_UNLIKELY(search->age > 0U)) {
         ko_step_rival(parameters, core, search, sample);
     }
+    const uint32_t faults = core->faults;
     uint32_t status = ko_one_step(parameters, core, sample, estimates);
     if (KO_UNLIKELY((search->probation > 0U) || core->is_converging)) {
+        if (core->faults < faults) { /* the calibration is mended, and the observer has started afresh */
+            ko_begin_search(search);
+        }
         if ((status & KO_DIVERGED) != 0U) {
             search->votes = 0U;
             search->has_diverged = true;
