@@ -128,7 +128,7 @@ KO_FUNCTION bool ko_stays_isolated(ko_core *core, int32_t sensor, const ko_readi
         /* the others need time to converge */
     } else if (isolation->has_repeated || (isolation->is_frozen && is_backed && !agrees)) {
         stays = !(can_tell && (isolation->agreements >= KO_STUCK_STEPS));
-    } else if (isolation->is_offset && !ko_sensors[sensor].is_alone && (is_backed || !is_young)) {
+    } else if (isolation->is_offset && (is_backed || !is_young)) {
         /* the prediction may have drifted towards it */
     } else if (agrees) {
         stays = has_witnesses && !is_young && (isolation->agreements < KO_FEW_SAMPLES);

@@ -85,13 +85,10 @@ KO_INLINE bool ko_has_jumped(ko_learning *learning, ko_real correction, ko_real 
     const bool is_unusual = squared > ((KO_UNUSUAL * learning->usual) * expected);
     const ko_real least = ko_max(KO_OUTSIDE_BAND * variance, KO_LEAST_JUMP * learning->prior_variance);
     const bool is_large = squared > (least * ko_square(learning->shares[1]));
-    if (expected > KO_REAL(0.0)) {
-        const ko_real weight = learning->usual_weight;
-        const ko_real change = (squared > (learning->usual * expected)) ? weight : -weight;
-        learning->usual =
-            ko_min(ko_max(ko_fma(change, learning->usual, learning->usual), KO_LEAST_USUAL), KO_REAL(1.0));
-        learning->usual_weight = ko_max(ko_fma(KO_REAL(-0.15) * weight, weight, weight), KO_USUAL_WEIGHT);
-    }
+    const ko_real weight = learning->usual_weight;
+    const ko_real change = (squared > (learning->usual * expected)) ? weight : -weight;
+    learning->usual = ko_min(ko_max(ko_fma(change, learning->usual, learning->usual), KO_LEAST_USUAL), KO_REAL(1.0));
+    learning->usual_weight = ko_max(ko_fma(KO_REAL(-0.15) * weight, weight, weight), KO_USUAL_WEIGHT);
     return is_unusual && is_large;
 }
 
