@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+import kinobs
 from delivery import rigs
 from kinobs.generation import generate_code, generate_plant
 from kinobs_codegen.options import Options
@@ -29,6 +30,20 @@ drive = "torque"
 damping = "drag"
 range = [-2, 2]
 """
+# With a part that has nothing to do with the pendulum, and a lone sensor.
+GUARDED = (
+    RIG.replace("estimate = true }", "std = 0.05, estimate = true, range = [0.1, 0.4] }")
+    .replace("adaptive = true", "soft_start = 0.2, max_std = { height = 0.5 }")
+    .replace('drive = "torque"', 'drive = "torque + load"')
+    .replace(
+        "outputs.height",
+        """inputs.heat = "1"
+parameters.load = { value = 0, std = 0.5, estimate = true, save = false }
+states.warmth = "heat - warmth"
+sensors.thermometer = { type = "expression", value = "warmth", noise = 0.01 }
+outputs.height""",
+    )
+)
 PARTS = " + ".join(f"part{index}" for index in range(9))
 LARGE = f"""
 name = "large"
@@ -61,6 +76,16 @@ def drawing_once():
 SECOND_BOB = """
 bodies.other = { mass = 1, centre = [1, -1] }
 joints.swing = { type = "revolute", bodies = ["ground", "other"], at = [1, 0] }
+"""
+PAIR = """
+name = "pair"
+inputs.torque = "N m"
+bodies = { bob = { mass = 1, centre = [0, -1] }, other = { mass = 1, centre = [1, -1] } }
+joints.left = { type = "revolute", bodies = ["ground", "bob"], at = [0, 0], damping = 0.2, drive = "torque" }
+joints.right = { type = "revolute", bodies = ["ground", "other"], at = [1, 0], damping = 0.2 }
+sensors.left_gyro = { type = "gyro", body = "bob", noise = 0.01 }
+sensors.right_gyro = { type = "gyro", body = "other", noise = 0.01 }
+observer.process_noise = 0.1
 """
 MAST = """
 name = "mast"
@@ -103,6 +128,10 @@ def bundles():
         "large_once": drawing_once(),
         "rig_rounds": generate_code(steady, Options(covariance_step=0.03)),
         "large_rounds": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
+        "guarded": generate_code(sketch(GUARDED)),
+        "pair": generate_code(sketch(PAIR)),
+        "four_bar": generate_code(kinobs.load("four_bar")),
+        "four_bar_plant": generate_plant(kinobs.load("four_bar")),
         "late": generate_code(late),
         "mast": generate_code(sketch(MAST)),
         "mast_rounds": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
