@@ -132,8 +132,8 @@ KO_INLINE ko_real ko_less_whole(ko_real x)
     return x - ((x + shift) - shift);
 }
 
-/* count scale (head + tail), less a whole number, where `count` is whole and `tail` is what `head` rounds off. In single
- * precision, each product's rounding error is recovered, so the result is as good as one from 48 bits. */
+/* count scale (head + tail), less a whole number, where `count` is whole and `tail` is what `head` rounds off.
+ * In single precision, each product's rounding error is recovered, so the result is as good as one from 48 bits. */
 KO_INLINE ko_real ko_fraction(ko_real count, ko_real scale, ko_real head, ko_real tail)
 {
     const ko_real rate = scale * head;

@@ -21,8 +21,8 @@
 #error "Compile the observer without excess precision: on 32-bit x86, add -msse2 -mfpmath=sse."
 #endif
 
-/* Only ko_fma may fuse. Clang defines no macro for the parts of -ffast-math, so they are switched off here as far as its
- * version and target allow. ko_arithmetic_is_sound notices what is left, such as an explicit -ffp-contract=fast. */
+/* Only ko_fma may fuse. Clang defines no macro for the parts of -ffast-math, so they are switched off here as far as
+ * its version and target allow. ko_arithmetic_is_sound notices what is left, such as an explicit -ffp-contract=fast. */
 #if defined(__clang__)
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wignored-pragmas"
