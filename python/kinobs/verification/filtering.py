@@ -1,5 +1,6 @@
 """The compiled filter against the reference filter: running apart from the start, and step by step along a run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -84,7 +85,8 @@ def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]
 def windows(reference: ReferenceObserver, count: int) -> list[range]:
     """Around each event. With rounds, a window is whole rounds, of which the first two only bring the reference up."""
     steps = reference.design.rounds.steps if reference.design.rounds else 1
-    lead, length = _lead(steps), steps * -(-affordable_steps(reference) // (len(EVENTS) * steps)) + steps * (steps > 1)
+    share = max(affordable_steps(reference) // 2, LEAST_STEPS) / len(EVENTS)
+    lead, length = _lead(steps), steps * (math.ceil(share / steps) + (steps > 1))
     starts = [event // steps * steps for event in event_steps(count)]
     return [range(start - lead, min(start + length, count)) for start in starts if start > lead]
 
