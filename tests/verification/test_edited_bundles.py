@@ -122,6 +122,10 @@ EDITS = {
         after_the_step(f"{LATE} {{ observer->core.learning[0].acquiring += 0.01F; }}"),
         "weights of learning",
     ),
+    "not finite": (
+        after_the_step("if (observer->core.steps == 100U) { observer->core.belief.p[0][0] = -1.0F; }"),
+        "not finite",
+    ),
     "never started": (after_the_step("observer->core.initialisation.is_active = true;"), "go unchecked"),
 }
 

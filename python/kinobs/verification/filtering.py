@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from kinobs.verification.configuration import ReferenceObserver
 from kinobs.verification.faults import EVENTS, event_steps
 from kinobs.verification.monitoring import verdict_checks
 from kinobs.verification.recording import Run
-from kinobs.verification.scales import Scales
+from kinobs.verification.scales import Motion, Scales
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
@@ -92,21 +93,20 @@ def windows(reference: ReferenceObserver, count: int) -> list[range]:
 
 
 def window_checks(
-    reference: ReferenceObserver, run: Run, monitors: dict[int, Monitor], scales: Scales, limits: Limits
+    reference: ReferenceObserver, run: Run, monitors: dict[int, Monitor], motion: Motion, scales: Scales, limits: Limits
 ) -> list[Check]:
     """The reference takes each step from the belief that the bundle had stored."""
     errors, planned = defaultdict[str, list[float]](list), windows(reference, len(run.samples))
     first, reached, taken = reference.twin.start(), 0, 0
     for window in planned:
-        try:
-            for k in range(reached, window.start, 10):  # the reference's pose stays on its branch by short moves
-                reference.dynamics.pose(run.posteriors[k], monitors[window.start].input, k * reference.kalman.step)
+        for k in range(reached, window.start, 10):  # the reference's pose stays on its branch by short moves
+            with suppress(KinobsError):
+                reference.dynamics.pose(motion.states[k], motion.inputs[k], k * reference.kalman.step)
+        with suppress(*FAILURES):  # the bundle has gone where the mechanism cannot
             for found in _window_errors(reference, first, run, window, monitors, scales):
                 taken += 1
                 for name, error in found.items():
                     errors[name].append(float(np.max(error, initial=0)))
-        except FAILURES:  # the bundle has gone where the mechanism cannot
-            pass
         reached = window.stop
     count = sum(len(window) - _lead(run.estimates.interface.round_steps) for window in planned)
     along = f"in {taken} steps up to {reached * reference.kalman.step:.3g} s"
@@ -134,7 +134,7 @@ def _window_errors(
 ) -> Iterator[dict[str, Floats]]:
     twin, samples, stored, steps = reference.twin, run.samples, run.predictions, run.estimates.interface.round_steps
     belief = replace(belief, progress=replace(belief.progress, awaited={}))
-    is_skipped, pose_flags, periods = run.is_starting | run.is_replaced, run.pose_flags, twin.setup.periods
+    is_skipped, pose_flags, periods = run.is_unchecked, run.pose_flags, twin.setup.periods
     for k in window:
         belief = twin.resumed(belief, stored.x[k - 1], stored.p[k - 1])
         belief = replace(belief, monitor=monitors[k], learning=run.learning(k - 1, belief.learning))

@@ -10,6 +10,7 @@ from kinobs.reference.filters.monitor import Mask, Monitor, Rules
 from kinobs.structs import real_type
 from kinobs.verification.checks import Check
 from kinobs.verification.configuration import ReferenceObserver
+from kinobs.verification.faults import event_steps
 from kinobs.verification.recording import Run
 from kinobs_codegen.interface import Status
 
@@ -35,7 +36,7 @@ def monitor_checks(reference: ReferenceObserver, run: Run, wanted: set[int]) -> 
     It judges the bundle's own innovations and deviations, so the two can differ only where a decision lies within a few
     roundings of its threshold. The bundle must then agree in every step with thresholds that are moved by that much.
     """
-    rules, own, counted = reference.setup.rules, run.estimates, ~(run.is_starting | run.is_replaced)
+    rules, own, counted = reference.setup.rules, run.estimates, ~run.is_unchecked
     nudge, attempts = ROUNDINGS * float(np.finfo(real_type(own.interface)).eps), []
     for factor in (1, 1 - nudge, 1 + nudge):
         moved = replace(
@@ -49,8 +50,10 @@ def monitor_checks(reference: ReferenceObserver, run: Run, wanted: set[int]) -> 
     else:
         del attempts[1:]
     checks, monitors = attempts[-1]
-    name = "share of those steps that go unchecked, as the bundle is starting"
-    return [*checks, Check("monitor", name, float(1 - counted.mean()), MOST_UNCHECKED)], monitors
+    failures = run.has_failed[: event_steps(len(counted))[1]].sum()
+    failed = Check("monitor", "steps before the first fault that are not finite", float(failures), 0)
+    name = "share of those steps that go unchecked, as the bundle starts or recovers"
+    return [*checks, failed, Check("monitor", name, float(1 - counted.mean()), MOST_UNCHECKED)], monitors
 
 
 def verdict_checks(status: np.ndarray, valid: Mask, faults: Mask) -> list[Check]:
@@ -83,7 +86,7 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
     steps, order = own.interface.round_steps, [*design.linear_sensors, *design.sampled_sensors]
     variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
-    is_restored, is_withheld, pose_flags = run.is_starting | run.is_replaced, run.is_withheld, run.pose_flags
+    is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags
     for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), samples.fresh.tolist(), strict=True)):
         if k in wanted:
             found.monitors[k] = monitor.copy()

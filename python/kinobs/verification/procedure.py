@@ -104,7 +104,7 @@ def _against_reference(
         progress("Checking the monitor", 0.5)
         last = run(with_all_faults(samples[: FAULTY_SETTLES * rules.settle_steps + 3 * rules.soft_steps], rules))
         verdicts, monitors = monitor_checks(reference, last, set().union(*windows(reference, len(last.samples))))
-        checks += [*window_checks(reference, last, monitors, kernels.scales, limits), *verdicts]
+        checks += [*window_checks(reference, last, monitors, motion, kernels.scales, limits), *verdicts]
     checks += [kernels.pose_flags(last), calibration_check(observer)]
     progress("Checking the integrator", 0.9)
     return [*checks, integrator_check(reference.kalman, motion)]

@@ -52,6 +52,19 @@ class Run:
         """The steps in which first samples may set the state."""
         return np.append(True, self.memory["core"]["initialisation"]["is_active"][:-1])
 
+    @property
+    def has_failed(self) -> Mask:
+        """The steps that say DIVERGED as something in them was not finite. They leave no innovations to judge."""
+        core = self.memory["core"]
+        is_recovering = core["has_failed"] | np.append(False, core["has_failed"][:-1])
+        is_unheard = np.isfinite(self.innovations[:, 0]) & (core["health"]["last"] != self.samples.sensors)
+        return np.asarray((self.estimates.status & Status.DIVERGED != 0) & (is_recovering | is_unheard.any(axis=1)))
+
+    @property
+    def is_unchecked(self) -> Mask:
+        """The steps that the reference cannot follow, and after which it takes over the bundle's memory."""
+        return self.is_starting | self.is_replaced | self.has_failed
+
     def learning(self, k: int, blank: Learning) -> Learning:
         if not len(blank.weight):
             return blank

@@ -129,6 +129,10 @@ class Monitor:
             health.flags |= Status.INVALID_SAMPLE
             self.status |= health.flags
             return False
+        if not reading.variance > 0:
+            health.flags, self.unsettled = int(Status.REJECTED_SAMPLE | Status.DIVERGED), self.rules.settle_steps
+            self.status |= health.flags
+            return False
         is_repeat = sensor.channel.sensor.detect_stuck and reading.value == health.last
         variance = reading.variance if sensor.is_alone else min(reading.variance, health.usual_variance(reading))
         if health.is_routine and not is_repeat and reading.innovation**2 < limits.CONSISTENT * gate * variance:
