@@ -3,6 +3,7 @@
 import tomllib
 
 import numpy as np
+import pandas as pd
 
 import kinobs
 from kinobs.assemblies.base import merged
@@ -89,3 +90,15 @@ def scores(found, true):
     forces = {axis: max(rms(errors[f"{wheel}_{axis}"]) for wheel in WHEELS) / static * 100 for axis in ("fz", "fy")}
     friction = np.abs(errors["friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
     return {"sideslip": np.degrees(rms(errors["sideslip"][true["speed"] > 5])), **forces, "friction": float(friction)}
+
+
+def rav4_table():
+    """Each signal at its own times. The device's axes are forward, right and down."""
+    folder = shared_file("data/car_comma2k19_rav4")
+    accel, gyro, steering, wheels = (
+        pd.read_csv(folder / f"{name}.csv", index_col="t_s") for name in ("accel", "gyro", "steering", "wheel_speeds")
+    )
+    signals = {"imu_ax": accel.a_fwd_mps2, "imu_ay": -accel.a_right_mps2, "imu_gz": -gyro.w_down_radps}
+    signals |= {"imu_gy": -gyro.w_right_radps, "steering": np.radians(steering.handwheel_deg)}
+    signals |= {f"{wheel}_speed": wheels[f"{wheel}_mps"] for wheel in WHEELS}
+    return pd.DataFrame({name: each.groupby(level=0).last() for name, each in signals.items()}).reset_index()

@@ -87,7 +87,9 @@ def test_a_stuck_sensor_is_flagged_and_left_out_until_it_moves(observer, truth, 
     estimates = observer.replay(samples)
     stuck = np.flatnonzero(estimates.status & Status.STUCK_SENSOR)
     assert when < stuck[0] <= when + SECOND // 2
-    assert np.array_equal(np.flatnonzero(estimates.faults[:, sensor]), stuck) and not estimates.faults[:, 1 - sensor].any()
+    assert (
+        np.array_equal(np.flatnonzero(estimates.faults[:, sensor]), stuck) and not estimates.faults[:, 1 - sensor].any()
+    )
     assert stuck[-1] == when + 3 * SECOND - 1
     assert not (estimates["z1_valid"] & (errors(estimates, truth) > 5 * estimates["z1_std"])).any()
     if observer.interface.round_steps == 1:  # held gains find their way back less surely with the gyro alone

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import kinobs
-from car_trials import WHEELS, rms
+from car_trials import rav4_table, rms
 from kinobs.recordings import read_recording
 from support import shared_file
 
@@ -20,18 +20,6 @@ def test_the_ferrari_s_sideslip_in_the_half_that_was_fitted_and_the_half_that_wa
     first, second = map(rms, np.array_split(errors, 2))
     print(f"{first:.3f} deg, {second:.3f} deg")
     assert first <= 0.30 and second <= 0.35
-
-
-def rav4_table():
-    """Each signal at its own times. The device's axes are forward, right and down."""
-    folder = shared_file("data/car_comma2k19_rav4")
-    accel, gyro, steering, wheels = (
-        pd.read_csv(folder / f"{name}.csv", index_col="t_s") for name in ("accel", "gyro", "steering", "wheel_speeds")
-    )
-    signals = {"imu_ax": accel.a_fwd_mps2, "imu_ay": -accel.a_right_mps2, "imu_gz": -gyro.w_down_radps}
-    signals |= {"imu_gy": -gyro.w_right_radps, "steering": np.radians(steering.handwheel_deg)}
-    signals |= {f"{wheel}_speed": wheels[f"{wheel}_mps"] for wheel in WHEELS}
-    return pd.DataFrame({name: each.groupby(level=0).last() for name, each in signals.items()}).reset_index()
 
 
 def test_the_rav4_keeps_its_speed_through_a_loss_of_all_wheel_speeds_at_any_time():

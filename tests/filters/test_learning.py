@@ -1,0 +1,86 @@
+"""Parameters are learned from real excitation alone, and stay within their ranges."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from faults import afresh, misleading
+from kinobs import Options, Status, build
+from kinobs.recordings import read_recording
+from kinobs.simulation import true_motion
+from sketches import samples_of, sketch
+from support import shared_file
+
+LOADER = Path(__file__).with_name("loader.toml")
+FILTERS = {"ekf": Options(), "ukf": Options(filter="ukf"), "multirate": Options(covariance_step=0.03)}
+
+
+def gauge(parameter):
+    """A block that an unknown force pushes, and a gauge of that force whose gain is to be learned."""
+    return sketch(f"""
+        parameters.gain = {{ estimate = true, {parameter} }}
+        states.force = {{ rate = "-force", std = 1, noise = 1 }}
+        bodies.block = {{ mass = 1, centre = [0, 0] }}
+        joints.x = {{ type = "prismatic", bodies = ["ground", "block"], at = [0, 0], axis = "x", drive = "force" }}
+        sensors.tacho = {{ type = "tachometer", joint = "x", noise = 0.01 }}
+        sensors.gauge = {{ type = "expression", value = "gain * force", noise = 0.1 }}
+        observer.process_noise = {{ x = 0.01 }}
+    """)
+
+
+def readings(seconds, amplitude, gain):
+    time = np.arange(seconds * 100) / 100
+    ideal = amplitude * np.column_stack([1 - np.cos(time), gain * np.sin(time)])
+    return samples_of(0.01, ideal + np.random.default_rng(seconds).normal(size=ideal.shape) * [0.01, 0.1])
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_an_hour_of_rest_teaches_nothing_and_spoils_nothing(name):
+    observer = build(gauge("value = 1, std = 0.2"), FILTERS[name])
+    at_once = afresh(observer, readings(30, 3, 0.9))
+    rested = afresh(observer, readings(3600, 0, 0.9))
+    assert abs(rested["gain"][-1] - 1) < 0.02 and 0.19 < rested["gain_std"][-1] < 0.21
+    for found in (at_once, observer.replay(readings(30, 3, 0.9))):
+        assert abs(found["gain"][-1] - 0.9) < 3 * found["gain_std"][-1] < 0.06
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_an_estimate_stays_in_its_range_and_is_not_valid_against_it(name):
+    found = afresh(build(gauge("value = 1, std = 0.2, range = [0.8, 2]"), FILTERS[name]), readings(60, 3, 0.6))
+    assert found["gain"].min() == np.float32(0.8) and np.mean(found.status[-1000:] & Status.PARAMETER_LIMIT > 0) > 0.9
+    assert not misleading(found, {"gain": np.full(6000, 0.6)})[-3000:].any()
+
+
+def test_an_estimate_far_outside_its_prior_is_flagged_and_not_valid():
+    found = afresh(build(gauge("value = 1, std = 0.02")), readings(120, 3, 0.7))
+    assert found.status[-1] & Status.PARAMETER_LIMIT and not found["gain_valid"][-1]
+
+
+@cache
+def lift():
+    return true_motion(LOADER)
+
+
+@pytest.mark.parametrize("name", ["ekf", "ukf"])
+def test_a_wide_prior_does_not_collapse(name):
+    observer, errors = build(LOADER, Options(filter=name)), []
+    for seed in range(50):
+        found = afresh(observer, lift().samples(seed)[seed % 2 * seed * 20 :])
+        assert found["payload"].min() >= 0 and abs(found["payload"][-1] - 4000) < found["payload_std"][-1]
+        assert not misleading(found, {"payload": np.full(len(found.time), 4000)}).any()
+        errors.append(found["payload"][-1] - 4000)
+    print(
+        f"whole lifts: {np.mean(errors[::2]):.0f} kg, worst {np.abs(errors[::2]).max():.0f}; any: {np.abs(errors).max():.0f}"
+    )
+
+
+@pytest.mark.parametrize("name", ["ekf", "ukf"])
+def test_a_dumped_load_is_followed_within_two_seconds(name):
+    observer = build(LOADER, Options(filter=name))
+    log = read_recording(shared_file("cases/machines/loader_dump.csv"), observer.interface, with_truth=True)
+    found, later = observer.replay(log.samples), log.samples.time >= 11
+    errors = np.abs(found["payload"] - log.truth["payload"])[later]
+    print(f"worst {errors.max():.0f} kg")
+    assert errors.max() < 1500 / 5 and np.all(errors < 3 * found["payload_std"][later])
