@@ -23,6 +23,7 @@ KO_NOINLINE uint32_t ko_judge_input(const ko_parameters *parameters, ko_core *co
         if (ko_is_lost(core, input)) {
             status |= KO_LOST_INPUT;
             core->distrust = KO_SETTLE_STEPS;
+            core->unsettled_steps = 0U;
         }
     }
     return status;
@@ -107,16 +108,24 @@ KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uin
     const uint32_t i = core->unsettled % (uint32_t)KO_STATES;
     if ((status & KO_DIVERGED) != 0U) {
         ko_diverge(parameters, core);
+    } else if (core->wants_trial) {
+        ko_doubt(parameters, core);
     } else if (core->is_converging && (core->belief.p[i][i] < core->milestone[i])) {
         core->milestone[i] = KO_REAL(0.5) * core->belief.p[i][i];
         core->unsettled = KO_SETTLE_STEPS;
     } else {
         core->unsettled -= core->has_updated ? 1U : 0U;
     }
+    core->unsettled_steps += (core->unsettled_steps < KO_MOST_DISTRUST) ? 1U : 0U;
     if (core->unsettled == 0U) {
+        core->unsettled_steps = 0U;
         core->has_settled = true;
         core->is_converging = false;
-        core->divergences = 0U;
+        bool has_culprit = false; /* if it is the wrong one, the next divergence must try another */
+        for (int32_t j = 0; j < KO_SENSORS; j++) {
+            has_culprit = has_culprit || core->health[j].isolation.is_isolated;
+        }
+        core->divergences = has_culprit ? core->divergences : 0U;
     }
 #if KO_ROUND > 1 /* a failure may show only when its round ends */
     core->has_failed = core->has_failed && !core->round.has_forecast;

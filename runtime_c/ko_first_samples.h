@@ -115,8 +115,16 @@ KO_NOINLINE void ko_set_directly(ko_core *core, ko_start *start, int32_t sensor)
     if (seed->tied >= 0) {
         start->state[seed->tied] = seed->ratio * *own;
     }
-#if KO_ROUND == 1 /* a multirate filter limits the weight of a precise sample by itself */
     const ko_real told = ko_direct_noise(start, sensor) / ko_square(seed->gain);
+#if KO_ROUND > 1 /* it limits the weight of a precise sample by itself */
+    if (ko_square(core->round.std[seed->state]) < (KO_LEAST_PRIOR * told)) {
+        ko_real variances[KO_STATES];
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            variances[i] = (i == seed->state) ? (KO_LEAST_PRIOR * told) : ko_square(core->round.std[i]);
+        }
+        ko_set_variances(core, variances);
+    }
+#else
     const ko_real variance = ko_max(ko_start_variance(core, seed->state), KO_LEAST_PRIOR * told);
     ko_decorrelate(core, seed->state, ko_min(variance, KO_MOST_PRIOR * told));
 #endif

@@ -7,22 +7,15 @@
 
 #define KO_SKIPPED (KO_INVALID_SAMPLE | KO_REJECTED_SAMPLE | KO_HELD_BACK)
 #define KO_MEAN_WEIGHT ((ko_real)1.0 / (ko_real)KO_MEAN_STEPS)
+#define KO_MOST_MEAN_WEIGHT KO_REAL(0.2) /* of a slow sensor's sample */
 #define KO_BIASED KO_REAL(0.16) /* the square of a mean innovation, over its variance and the squared gate */
 #define KO_JITTER 4U /* a gap of up to so many steps is taken for a habit of the sensor */
 #define KO_SENSOR_FAULTS (KO_MISSING_SAMPLES | KO_STUCK_SENSOR | KO_FAULTY_SENSOR)
 
-KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real innovation)
+KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real innovation, ko_real mean_weight)
 {
-    health->mean = ko_fma(KO_MEAN_WEIGHT, innovation - health->mean, health->mean);
+    health->mean = ko_fma(mean_weight, innovation - health->mean, health->mean);
     health->filtered_nis = ko_fma(KO_NIS_WEIGHT, nis - health->filtered_nis, health->filtered_nis);
-}
-
-/* Adds to the time for which no estimate is valid, and nothing is learned. */
-KO_FUNCTION void ko_unsettle_for(ko_core *core, uint32_t steps)
-{
-    const uint32_t room = KO_SETTLE_STEPS - core->unsettled;
-    core->unsettled += (steps < room) ? steps : room;
-    core->distrust = (core->distrust > core->unsettled) ? core->distrust : core->unsettled;
 }
 
 /* A step without a usable sample from this sensor. */
@@ -55,7 +48,8 @@ KO_FUNCTION uint32_t ko_judge_innovation(ko_core *core, ko_health *health, const
     const ko_real nis = reading->nis;
     const ko_real limit = ko_nis_limit(health, gate);
     const bool is_within = nis <= limit;
-    ko_filter_nis(health, is_within ? nis : limit, is_within ? reading->innovation : health->mean);
+    const ko_real mean_weight = ko_min(KO_MEAN_WEIGHT * ((ko_real)health->age + KO_REAL(1.0)), KO_MOST_MEAN_WEIGHT);
+    ko_filter_nis(health, is_within ? nis : limit, is_within ? reading->innovation : health->mean, mean_weight);
     core->has_updated = core->has_updated || is_within;
     health->is_followed = (health->is_followed && !is_within) || (health->filtered_nis > (KO_CONSISTENT * gate));
     if (core->is_converging && (health->filtered_nis > (KO_CONSISTENT * gate))) {
@@ -86,7 +80,7 @@ KO_FUNCTION uint32_t ko_judge_sample(ko_core *core, int32_t sensor, const ko_rea
         health->is_followed = !isolation->is_isolated;
     } else if (!health->is_followed &&
                (is_abrupt || !(core->is_converging || (reading->nis <= ko_nis_limit(health, gate))))) {
-        ko_isolate(isolation, reading, is_abrupt);
+        ko_isolate(isolation, reading, is_abrupt, core->has_settled);
     } else {
         /* it is within the gate, or the filter has yet to catch up with it */
     }
@@ -182,7 +176,7 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
         *status |= flags & ~KO_HELD_BACK;
         is_admitted = (flags & KO_SKIPPED) == 0U;
     } else {
-        ko_filter_nis(health, reading->nis, reading->innovation);
+        ko_filter_nis(health, reading->nis, reading->innovation, KO_MEAN_WEIGHT);
         health->last = reading->value;
         health->innovation = reading->innovation;
         health->variance = reading->variance;

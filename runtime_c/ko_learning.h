@@ -8,6 +8,8 @@
 
 #include "ko_measurement.h"
 
+#define KO_MOST_DISTRUST (3U * KO_SETTLE_STEPS)
+
 #if KO_LEARNED > 0
 
 #define KO_SPAN (KO_STEP * (ko_real)KO_ROUND) /* between updates of P */
@@ -63,6 +65,12 @@ KO_FUNCTION void ko_find_speed_band(ko_core *core)
     }
 }
 
+/* If the filter will not settle, what it has learned may be the cause. */
+KO_INLINE bool ko_may_learn(const ko_core *core)
+{
+    return (core->distrust == 0U) || (core->unsettled_steps == KO_MOST_DISTRUST);
+}
+
 KO_INLINE ko_real ko_within_range(int32_t k, ko_real x)
 {
     return ko_min(ko_max(x, ko_learned[k].lower), ko_learned[k].upper);
@@ -110,11 +118,13 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
     const ko_real share = ko_max(((before - after) / before) - (KO_REAL(2.0) * KO_EPSILON), KO_REAL(0.0));
     const bool is_excited = ko_is_excited(learning, ko_learned[k].thresholds[core->speed_band], share, ko_abs(after));
     if (ko_learned[k].is_parameter) {
-        const bool is_trusted = is_excited && (core->distrust == 0U);
+        const bool is_trusted = is_excited && ko_may_learn(core);
         learning->weight = is_trusted ? (KO_MOST_NARROWING / ko_max(share, KO_MOST_NARROWING)) : KO_REAL(0.0);
         learning->excess = ko_fma(-share * learning->weight, learning->excess, learning->excess);
         learning->variance = before;
-        learning->widening = KO_REAL(0.0);
+        learning->widening =
+            learning->is_questioned ? ko_max(learning->prior_variance - before, KO_REAL(0.0)) : KO_REAL(0.0);
+        learning->is_questioned = false;
         if (is_trusted && (learning->acquiring > -KO_REFINING)) {
             learning->acquiring -= ko_max(share * learning->weight, KO_SPAN * KO_ACQUIRING_RATE);
         }
@@ -127,7 +137,7 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
         }
     } else {
         const bool is_observed = is_excited || (before < (KO_OBSERVED * learning->prior_variance));
-        const bool is_trusted = (core->distrust == 0U) || !core->has_settled;
+        const bool is_trusted = ko_may_learn(core) || !core->has_settled;
         learning->weight = (is_observed && is_trusted) ? KO_REAL(1.0) : KO_REAL(0.0);
     }
 }
@@ -183,9 +193,8 @@ KO_INLINE bool ko_is_implausible(const ko_core *core, int32_t k)
 {
     const ko_learning *const learning = &core->learning[k];
     const ko_real way = core->belief.x[ko_learned[k].state] - learning->prior;
-    const bool is_far = ko_square(way) > (KO_FAR_FROM_PRIOR * learning->widest);
-    return ko_learned[k].is_parameter &&
-           (is_far || (ko_square(learning->excess) > (KO_OUTSIDE_BAND * learning->variance)));
+    return (ko_square(way) > (KO_FAR_FROM_PRIOR * learning->widest)) ||
+           (ko_learned[k].is_parameter && (ko_square(learning->excess) > (KO_OUTSIDE_BAND * learning->variance)));
 }
 
 KO_INLINE bool ko_is_at_limit(const ko_core *core, int32_t k)
@@ -219,7 +228,7 @@ KO_INLINE uint32_t ko_parameter_limits(const ko_core *core)
     uint32_t status = 0U;
 #if KO_LEARNED > 0
     KO_OUTER for (int32_t k = 0; k < KO_LEARNED; k++) {
-        if (ko_learned[k].is_parameter && KO_UNLIKELY(ko_is_at_limit(core, k))) {
+        if (KO_UNLIKELY(ko_is_at_limit(core, k))) {
             status = KO_PARAMETER_LIMIT;
         }
     }

@@ -46,6 +46,14 @@ KO_INLINE ko_real ko_usual_variance(const ko_health *health, const ko_reading *r
     return KO_REAL(0.5) * ko_fma(health->filtered_nis, reading->variance, reading->noise);
 }
 
+/* Adds to the time for which no estimate is valid, and nothing is learned. */
+KO_FUNCTION void ko_unsettle_for(ko_core *core, uint32_t steps)
+{
+    const uint32_t room = KO_SETTLE_STEPS - core->unsettled;
+    core->unsettled += (steps < room) ? steps : room;
+    core->distrust = (core->distrust > core->unsettled) ? core->distrust : core->unsettled;
+}
+
 /* R. After a start or a recovery, a soft start makes it larger for a while. */
 KO_INLINE void ko_sensor_noise(const ko_context *context, ko_real noise[])
 {

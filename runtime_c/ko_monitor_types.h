@@ -15,6 +15,7 @@ typedef struct {
     ko_real period;        /* readings that differ by whole periods mean the same; 0 for none */
     uint32_t timeout;      /* steps without a sample before it is missing; 0 to learn that from the samples */
     uint32_t delay;        /* steps by which its samples arrive late */
+    ko_state_set reads;
     ko_state_set observes; /* the states that it reads, and those that drive them */
     ko_state_set coupled;  /* the states that its samples can move */
     bool detect_stuck;
@@ -26,6 +27,7 @@ typedef struct {
 /* A sensor's bias or an estimated parameter. */
 typedef struct {
     int32_t state;
+    ko_state_set member; /* that state alone */
     ko_real lower;
     ko_real upper;
     ko_real thresholds[KO_SPEED_BANDS]; /* the information in one step that shows it to be excited, and not by noise */

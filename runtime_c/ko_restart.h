@@ -27,6 +27,7 @@ KO_FUNCTION void ko_unsettle(ko_core *core)
     core->unsettled = KO_SETTLE_STEPS;
     core->has_updated = false;
     core->is_converging = true;
+    core->wants_trial = false;
     core->soft_steps = KO_SOFT_STEPS;
     core->distrust = KO_SETTLE_STEPS; /* the first slopes are those of a guess */
     for (int32_t i = 0; i < KO_STATES; i++) { /* biases and parameters may go on improving for hours */
@@ -129,6 +130,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     core->is_adrift = false;
     core->moves = 0U;
     core->divergences = 0U;
+    core->unsettled_steps = 0U;
     core->last_degraded = core->steps - (KO_LOST_STEPS + 1U);
     for (int32_t k = 0; k < KO_ESTIMATES; k++) {
         core->healthy_std[k] = KO_REAL(0.0);
@@ -175,6 +177,13 @@ KO_FUNCTION void ko_widen(const ko_parameters *parameters, ko_core *core)
 /* The estimate no longer fits the sensors: keep it, but trust it little. */
 KO_NOINLINE void ko_doubt(const ko_parameters *parameters, ko_core *core)
 {
+#if KO_LEARNED > 0 /* a bias that has taken up a fault would keep its sensor from ever agreeing again */
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        if (!ko_learned[k].is_parameter && ko_is_implausible(core, k)) {
+            core->belief.x[ko_learned[k].state] = core->learning[k].prior;
+        }
+    }
+#endif
 #if KO_ROUND > 1
     (void)parameters;
     core->round.wants_doubt = true;
@@ -191,7 +200,8 @@ KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
     const int32_t tried = (int32_t)turn - 1;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         ko_health *const health = &core->health[j];
-        health->isolation.is_isolated = health->isolation.is_isolated && !health->isolation.is_on_trial;
+        health->isolation.is_isolated =
+            health->isolation.is_isolated && (health->isolation.is_frozen || health->isolation.is_offset);
         health->is_followed = true;
     }
     if ((tried >= 0) && !ko_sensors[tried].is_alone && !core->health[tried].isolation.is_isolated) {

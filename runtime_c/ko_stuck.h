@@ -1,8 +1,9 @@
 /* Tells a stuck sensor from one at rest, while it repeats one value.
  *
- * A sensor is suspect if it froze all at once, or if the model keeps pulling away from its reading. Its samples are
- * then held back. If the prediction stays with the reading, the mechanism is at rest; if it leaves, the sensor is
- * stuck. So is one that the other sensors contradict while they move. */
+ * A sensor that froze all at once is suspect, and its samples are held back. If the prediction stays with the reading,
+ * the mechanism is at rest; if it leaves, the sensor is stuck. Any other repeats its rounding error too, so its samples
+ * are used only when the prediction has grown vaguer than the sensor. It is stuck if the model pulls away from it by
+ * more than the process noise allows, or if the other sensors contradict it while they move. */
 #ifndef KO_STUCK_H
 #define KO_STUCK_H
 
@@ -12,7 +13,8 @@
 #define KO_LONG_UNREPEATED 50U /* samples */
 #define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
 #define KO_BAND_OF_REST KO_REAL(5.0) /* over the sensor's variance: a coarse reading is off by up to 3 */
-#define KO_PULLED KO_REAL(0.25) /* a mean innovation of half its standard deviation, squared */
+#define KO_PULLED KO_REAL(2.25) /* a mean innovation of one and a half standard deviations, squared */
+#define KO_VAGUE KO_REAL(3.0) /* an innovation's variance over the sensor's */
 
 /* Counts in `moves` each time that another sensor has clearly changed. Says whether one of them is inconsistent. */
 KO_FUNCTION bool ko_others_dispute(const ko_parameters *parameters, ko_core *core, int32_t sensor)
@@ -66,7 +68,7 @@ KO_FUNCTION bool ko_is_pulled(ko_stuck *stuck, const ko_reading *reading, ko_rea
     stuck->sum_variance = ko_fma(kept, stuck->sum_variance, reading->variance);
     stuck->count = ko_fma(kept, stuck->count, KO_REAL(1.0));
     return ko_square(stuck->sum) >
-           ((stuck->is_sudden ? gate : ko_max(gate, KO_PULLED * stuck->count)) * stuck->sum_variance);
+           (ko_max(gate, KO_PULLED * stuck->count) * stuck->sum_variance);
 }
 
 /* It came to rest gradually, and only the model speaks against it. It is flagged, but the estimate follows it. */
@@ -83,19 +85,16 @@ KO_FUNCTION void ko_watch_suspect(ko_core *core, int32_t sensor, const ko_readin
     if (ko_square(reading->innovation) > (KO_BAND_OF_REST * reading->noise)) {
         stuck->has_left = true;
         stuck->resting_steps = 0U;
-    } else if (!ko_is_believed(stuck)) {
-        stuck->resting_steps += health->age + 1U;
     } else {
-        /* the estimate follows it, so their agreement shows nothing */
+        stuck->resting_steps += health->age + 1U;
     }
     if (stuck->resting_steps >= KO_STUCK_STEPS) {
-        if (stuck->is_sudden && !ko_sensors[sensor].can_halt) {
+        if (!ko_sensors[sensor].can_halt) {
             stuck->has_left = true;
             stuck->resting_steps = 0U;
         } else {
             ko_clear_suspicion(stuck);
-            stuck->is_suspect =
-                stuck->is_sudden && (core->moves != stuck->moves_before); /* it may be a turning point */
+            stuck->is_suspect = core->moves != stuck->moves_before; /* it may be a turning point */
             stuck->moves_before = core->moves;
         }
     }
@@ -117,10 +116,15 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         stuck->repeats++;
     }
     const bool is_lasting = stuck->repeats == KO_FEW_REPEATS;
+    const bool is_far = reading->nis > (KO_CONSISTENT * gate);
+    const bool is_needed = is_far || (reading->variance > (KO_VAGUE * reading->noise));
     if (stuck->is_suspect) {
         ko_watch_suspect(core, sensor, reading);
+    } else if (is_needed && is_lasting && core->has_settled && (ko_is_pulled(stuck, reading, gate) || is_far)) {
+        stuck->has_left = true;
+        stuck->is_suspect = stuck->is_sudden;
     } else {
-        stuck->is_suspect = ko_is_pulled(stuck, reading, gate) && is_lasting;
+        /* nothing speaks against it */
     }
     if (is_lasting && stuck->has_agreed && is_disputed && ((core->moves - stuck->moves_before) >= 2U)) {
         stuck->is_contradicted = true;
@@ -129,7 +133,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         flags = KO_STUCK_SENSOR | KO_REJECTED_SAMPLE;
     } else if (ko_is_believed(stuck)) {
         flags = KO_STUCK_SENSOR;
-    } else if (stuck->is_suspect) {
+    } else if (stuck->is_suspect || !is_needed) {
         flags = KO_HELD_BACK;
     } else {
         /* it is at rest */

@@ -31,7 +31,8 @@ KO_FUNCTION ko_doubtful_states ko_find_doubtful(const ko_core *core, const ko_re
             found.unobserved |= ko_sensors[j].observes;
             deprived |= ko_sensors[j].coupled;
         }
-        if (((health->flags & KO_STUCK_SENSOR) != 0U) && ko_is_believed(&health->stuck)) {
+        if (((health->flags & KO_STUCK_SENSOR) != 0U) && ko_is_believed(&health->stuck) &&
+            !health->isolation.is_isolated) {
             found.corrupted |= ko_sensors[j].coupled;
         }
     }

@@ -38,7 +38,7 @@ STATUS_MEANINGS = {
     Status.UNBOUNDED: "A state's uncertainty has reached its cap: the sensors do not tell it.",
     Status.FAULTY_SENSOR: "A sensor disagrees with the model and the other sensors. It is left out until it agrees.",
     Status.LOST_INPUT: "An input has had no finite value for longer than its timeout.",
-    Status.PARAMETER_LIMIT: "An estimated parameter is at an end of its range, or far outside its initial deviation.",
+    Status.PARAMETER_LIMIT: "A parameter or a bias is at an end of its range, or far outside its initial deviation.",
     Status.BAD_CALIBRATION: "A value of the parameters is impossible, or the compiler has changed the arithmetic.",
 }
 

@@ -29,6 +29,7 @@ class MonitoredSensor:
     """`ko_sensor` in the runtime says what each means."""
 
     channel: Channel
+    reads: Pattern
     observes: Pattern
     coupled: Pattern
     is_alone: bool
@@ -76,7 +77,7 @@ class Monitor:
         observes, coupled = readings @ np.isfinite(shortest_path(rates, unweighted=True)), readings @ self._linked
         company = (coupled @ coupled.T).sum(axis=1)
         return [
-            MonitoredSensor(channel, observes[j], coupled[j], bool(company[j] <= 1))
+            MonitoredSensor(channel, readings[j], observes[j], coupled[j], bool(company[j] <= 1))
             for j, channel in enumerate(self.reduced.system.channels)
         ]
 
@@ -89,6 +90,10 @@ class Monitor:
     def angles(self) -> list[bool]:
         positions = len(self.reduced.positions)
         return [index < positions and each.unit == "rad" for index, each in enumerate(self.settings.elements)]
+
+    @property
+    def learned(self) -> list[bool]:
+        return [name in self.reduced.system.learned for name in self.reduced.names]
 
     @property
     def ambiguous(self) -> list[int]:

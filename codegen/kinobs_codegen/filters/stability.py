@@ -24,10 +24,12 @@ def require_stable(jacobian: Floats, reduced: Reduced, when: str = "") -> None:
     steps = (factor * 10.0**power for power in range(1, -10, -1) for factor in (5, 2, 1))
     shorter = next((each for each in steps if each < step and _is_stable(jacobian, integrator, each, reduced)), None)
     others = [name for name in INTEGRATORS if _is_stable(jacobian, name, step, reduced)]
-    remedies = [f"a step of {shorter:g} s"] * bool(shorter) + [f"the integrator {' or '.join(others)}"] * bool(others)
+    remedies = ([f"a step of {shorter:g} s"] if shorter else []) + [f"the integrator {' or '.join(others)}"] * bool(
+        others
+    )
     raise KinobsError(
         f"{integrator} is unstable at a step of {step:g} s: {when}'{name}' has a mode of "
-        f"{rate:.3g} rad/s; use {', or '.join(remedies)}",
+        f"{rate:.3g} rad/s; use {', or '.join(remedies) or 'milder values'}",
         "observer.step",
     )
 
