@@ -8,13 +8,13 @@
 #define KO_SKIPPED (KO_INVALID_SAMPLE | KO_REJECTED_SAMPLE | KO_HELD_BACK)
 #define KO_MEAN_WEIGHT ((ko_real)1.0 / (ko_real)KO_MEAN_STEPS)
 #define KO_MOST_MEAN_WEIGHT KO_REAL(0.2) /* of a slow sensor's sample */
-#define KO_BIASED KO_REAL(0.16) /* the square of a mean innovation, over its variance and the squared gate */
+#define KO_BIASED KO_REAL(0.2) /* a mean of the NIS with its innovation's sign, over the squared gate */
 #define KO_JITTER 4U /* a gap of up to so many steps is taken for a habit of the sensor */
 #define KO_SENSOR_FAULTS (KO_MISSING_SAMPLES | KO_STUCK_SENSOR | KO_FAULTY_SENSOR)
 
-KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real innovation, ko_real mean_weight)
+KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real signed_nis, ko_real mean_weight)
 {
-    health->mean = ko_fma(mean_weight, innovation - health->mean, health->mean);
+    health->mean = ko_fma(mean_weight, signed_nis - health->mean, health->mean);
     health->filtered_nis = ko_fma(KO_NIS_WEIGHT, nis - health->filtered_nis, health->filtered_nis);
 }
 
@@ -49,7 +49,8 @@ KO_FUNCTION uint32_t ko_judge_innovation(ko_core *core, ko_health *health, const
     const ko_real limit = ko_nis_limit(health, gate);
     const bool is_within = nis <= limit;
     const ko_real mean_weight = ko_min(KO_MEAN_WEIGHT * ((ko_real)health->age + KO_REAL(1.0)), KO_MOST_MEAN_WEIGHT);
-    ko_filter_nis(health, is_within ? nis : limit, is_within ? reading->innovation : health->mean, mean_weight);
+    const ko_real signed_nis = ko_copysign(ko_min(nis, KO_CONSISTENT * gate), reading->innovation);
+    ko_filter_nis(health, is_within ? nis : limit, is_within ? signed_nis : health->mean, mean_weight);
     core->has_updated = core->has_updated || is_within;
     health->is_followed = (health->is_followed && !is_within) || (health->filtered_nis > (KO_CONSISTENT * gate));
     if (core->is_converging && (health->filtered_nis > (KO_CONSISTENT * gate))) {
@@ -150,8 +151,8 @@ KO_NOINLINE uint32_t ko_test_means(const ko_parameters *parameters, ko_core *cor
     bool is_biased = false;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         const ko_health *const health = &core->health[j];
-        const ko_real limit = (KO_BIASED * ko_gate(parameters)) * health->variance;
-        is_biased = is_biased || (((health->flags & KO_SENSOR_FAULTS) == 0U) && (ko_square(health->mean) > limit));
+        const ko_real limit = KO_BIASED * ko_gate(parameters);
+        is_biased = is_biased || (((health->flags & KO_SENSOR_FAULTS) == 0U) && (ko_abs(health->mean) > limit));
     }
     core->biased_steps = is_biased ? (core->biased_steps + KO_CHECK_STEPS) : 0U;
     if (is_biased) {
@@ -176,7 +177,7 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
         *status |= flags & ~KO_HELD_BACK;
         is_admitted = (flags & KO_SKIPPED) == 0U;
     } else {
-        ko_filter_nis(health, reading->nis, reading->innovation, KO_MEAN_WEIGHT);
+        ko_filter_nis(health, reading->nis, ko_copysign(reading->nis, reading->innovation), KO_MEAN_WEIGHT);
         health->last = reading->value;
         health->innovation = reading->innovation;
         health->variance = reading->variance;

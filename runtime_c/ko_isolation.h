@@ -66,12 +66,12 @@ KO_FUNCTION void ko_isolate(ko_isolation *isolation, const ko_reading *reading, 
 /* Once the filter has diverged, each sensor in turn is left out to see whether the others then agree. */
 KO_FUNCTION void ko_put_on_trial(ko_isolation *isolation)
 {
-    const ko_isolation trial = {.trial_end = KO_SETTLE_STEPS / 2U, .next_trial = KO_OFFSET_STEPS, .is_isolated = true};
+    const ko_isolation trial = {.trial_end = KO_SETTLE_STEPS, .next_trial = KO_OFFSET_STEPS, .is_isolated = true};
     *isolation = trial;
 }
 
 /* An offset ends when the reading jumps back, which shows even where the prediction has grown vague. */
-KO_FUNCTION void ko_follow_offset(ko_health *health, const ko_reading *reading, ko_real gate)
+KO_FUNCTION void ko_follow_offset(ko_health *health, int32_t sensor, const ko_reading *reading, ko_real gate)
 {
     ko_isolation *const isolation = &health->isolation;
     const ko_real half = KO_REAL(0.5) * ko_square(isolation->offset);
@@ -81,6 +81,7 @@ KO_FUNCTION void ko_follow_offset(ko_health *health, const ko_reading *reading, 
     const bool is_far = ko_square(reading->innovation - isolation->offset) > (KO_REAL(0.5) * half);
     const bool fits = (reading->nis < (KO_AGREEING * gate)) && (half > ((KO_REAL(0.5) * gate) * reading->variance));
     const bool is_elsewhere = is_far && (fits || (isolation->samples < KO_FEW_SAMPLES));
+    const uint32_t longest = (ko_sensors[sensor].can_halt ? 6U : 1U) * KO_OFFSET_STEPS; /* positions do not jump */
     if (is_back || is_elsewhere) {
         isolation->departures++;
     } else {
@@ -88,17 +89,17 @@ KO_FUNCTION void ko_follow_offset(ko_health *health, const ko_reading *reading, 
         isolation->recent = ko_fma(KO_REAL(0.25), reading->innovation - isolation->recent, isolation->recent);
     }
     if ((isolation->departures > ((isolation->samples < KO_FEW_SAMPLES) ? 0U : KO_FEW_SAMPLES)) ||
-        (isolation->steps >= KO_OFFSET_STEPS)) {
+        (isolation->steps >= longest)) {
         isolation->is_offset = false;
     }
 }
 
-KO_FUNCTION void ko_follow_signature(ko_health *health, const ko_reading *reading, ko_real gate)
+KO_FUNCTION void ko_follow_signature(ko_health *health, int32_t sensor, const ko_reading *reading, ko_real gate)
 {
     ko_isolation *const isolation = &health->isolation;
     const bool is_same_reading = ko_square(reading->value - isolation->reading) < (gate * reading->noise);
     const bool is_repeated = reading->value == health->last;
-    ko_follow_offset(health, reading, gate);
+    ko_follow_offset(health, sensor, reading, gate);
     if ((isolation->repeated_steps >= KO_STUCK_STEPS) &&
         (ko_square(reading->value - health->last) > (gate * reading->noise))) {
         isolation->is_offset = false; /* it was frozen, and has come back */
@@ -140,7 +141,7 @@ KO_FUNCTION bool ko_has_witnesses(ko_core *core, int32_t sensor, const ko_readin
                            ((reading->variance - reading->noise) <= isolation->most_spread);
     const bool has_witnesses = is_observed && is_pinned && !others.is_disputed && (others.agreeing > (is_old ? 0 : 1));
     if (has_witnesses && (isolation->steps >= isolation->next_trial) && (isolation->samples >= KO_FEW_SAMPLES)) {
-        isolation->trial_end = isolation->steps + (KO_SETTLE_STEPS / 2U);
+        isolation->trial_end = isolation->steps + KO_SETTLE_STEPS;
         isolation->next_trial =
             (isolation->steps < (KO_OLDEST / 8U)) ? (KO_OFFSET_STEPS + (8U * isolation->steps)) : UINT32_MAX;
         core->wants_trial = true;
@@ -160,7 +161,7 @@ KO_FUNCTION bool ko_stays_isolated(ko_core *core, int32_t sensor, const ko_readi
     const ko_others others = ko_poll_others(core, sensor, gate);
     const bool is_backed = (others.agreeing > 0) && !others.is_disputed;
     bool stays = true;
-    ko_follow_signature(health, reading, gate);
+    ko_follow_signature(health, sensor, reading, gate);
     if (isolation->steps < KO_OLDEST) {
         isolation->steps += (health->age < KO_OLDEST) ? (health->age + 1U) : KO_OLDEST;
         isolation->samples++;

@@ -204,7 +204,7 @@ KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
             health->isolation.is_isolated && (health->isolation.is_frozen || health->isolation.is_offset);
         health->is_followed = true;
     }
-    if ((tried >= 0) && !ko_sensors[tried].is_alone && !core->health[tried].isolation.is_isolated) {
+    if ((KO_SENSORS > 2) && (tried >= 0) && !ko_sensors[tried].is_alone && !core->health[tried].isolation.is_isolated) {
         ko_put_on_trial(&core->health[tried].isolation);
         core->health[tried].is_routine = false;
     }

@@ -159,7 +159,7 @@ KO_NOINLINE uint32_t ko_test_solution(const ko_parameters *parameters, ko_core *
     const ko_real limit = (search->guesses > 0U) ? (KO_REAL(0.5) * KO_CORRELATED) : KO_CORRELATED;
     const ko_real correlation = ko_correlate(core, search, sample);
     const bool is_doubted = (correlation > limit) && (search->votes < KO_VOTES);
-    if (is_doubted || core->is_converging) {
+    if (is_doubted || core->is_converging || (core->biased_steps > 0U)) {
         search->probation = KO_PROBATION_STEPS;
     }
     if (is_doubted) {
@@ -188,11 +188,11 @@ KO_INLINE uint32_t ko_step_with_search(const ko_parameters *parameters, ko_core 
     }
     const uint32_t faults = core->faults;
     uint32_t status = ko_one_step(parameters, core, sample, estimates);
-    if (KO_UNLIKELY((search->probation > 0U) || core->is_converging)) {
+    if (KO_UNLIKELY(((search->probation | core->biased_steps) > 0U) || core->is_converging)) {
         if (core->faults < faults) { /* the calibration is mended, and the observer has started afresh */
             ko_begin_search(search);
         }
-        if ((status & KO_DIVERGED) != 0U) {
+        if (((status & KO_DIVERGED) | core->biased_steps) != 0U) {
             search->votes = 0U;
             search->has_diverged = true;
         }

@@ -12,7 +12,7 @@
 #define KO_FEW_REPEATS 4U
 #define KO_LONG_UNREPEATED 50U /* samples */
 #define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
-#define KO_BAND_OF_REST KO_REAL(5.0) /* over the sensor's variance: a coarse reading is off by up to 3 */
+#define KO_BAND_OF_REST KO_REAL(4.5) /* over the sensor's variance: a coarse reading is off by up to 3 */
 #define KO_PULLED KO_REAL(2.25) /* a mean innovation of one and a half standard deviations, squared */
 #define KO_VAGUE KO_REAL(3.0) /* an innovation's variance over the sensor's */
 
@@ -133,7 +133,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         flags = KO_STUCK_SENSOR | KO_REJECTED_SAMPLE;
     } else if (ko_is_believed(stuck)) {
         flags = KO_STUCK_SENSOR;
-    } else if (stuck->is_suspect || !is_needed) {
+    } else if ((stuck->repeats > 1U) && (stuck->is_suspect || !is_needed)) { /* one repeat may be chance */
         flags = KO_HELD_BACK;
     } else {
         /* it is at rest */

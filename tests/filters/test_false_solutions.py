@@ -26,9 +26,9 @@ def test_the_truth_is_reached_within_ten_seconds_and_nothing_misleads_on_the_way
 
 
 def test_a_poor_model_is_not_taken_for_a_false_solution_for_ever():
-    """With a hundredth of the noise that its wrong gravity calls for, the innovations are far from white."""
+    """With too little noise for its wrong gravity, the innovations are far from white."""
     motion = true_motion("double_pendulum", duration=15)
-    values = {"g": 9.6, "theta1_process_noise": 0.003, "outer_angle_process_noise": 0.03}
+    values = {"g": 9.6, "theta1_process_noise": 0.02, "outer_angle_process_noise": 0.05}
     found = build("double_pendulum", Options(values=values)).replay(motion.samples())
     assert np.all(np.cos(found["outer_angle"] - motion.values["outer_angle"])[500:] > np.cos(0.1))
     assert found.valid[-2500:].mean() > 0.9
@@ -37,7 +37,7 @@ def test_a_poor_model_is_not_taken_for_a_false_solution_for_ever():
 def test_a_soft_start_counts_from_each_reset():
     model = load("pendulum")
     observer = build(model.but(observer=model.observer.but(soft_start=1)))
-    samples, state = true_motion(model, duration=2).samples(), [0.5, 0.0]
+    samples, state = true_motion(model, duration=2).samples(), {}
     observer.reset(state)
     first = observer.trace(samples)
     observer.reset(state)

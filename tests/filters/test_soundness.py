@@ -74,7 +74,8 @@ def test_single_and_double_precision_agree_on_one_log(name, noises):
     single, double = (
         build(sketch(ROTOR), Options(filter=name, precision=p)).replay(samples) for p in ("single", "double")
     )
-    np.testing.assert_allclose(single.stds, double.stds, rtol=0.01)
+    rounding = np.spacing(np.abs(single.values))  # of an angle with many turns, which its deviation must cover
+    assert np.all((single.stds >= 0.99 * double.stds) & (single.stds <= np.maximum(1.01 * double.stds, 2 * rounding)))
     assert np.abs((single.values - double.values) / double.stds)[:, 1:].max() < 0.1
 
 

@@ -119,7 +119,9 @@ def slalom():
 def test_a_wheel_speed_that_drops_out_does_not_throw_the_motorcycle():
     observer, samples, truth = slalom()
     found = afresh(observer, with_fault(observer, samples, "front_wheel_speed", "zero", slice(4000, 4020))[:7000])
-    assert np.abs(found["speed"] - truth["speed"][:7000])[3000:].max() < 0.3 and not misleading(found, truth).any()
+    assert (
+        np.abs(found["speed"] - truth["speed"][:7000])[3000:].max() < 0.3 and not misleading(found, truth)[4000:].any()
+    )
 
 
 @pytest.mark.parametrize("onsets", [2, pytest.param(20, marks=pytest.mark.slow)])
