@@ -34,6 +34,13 @@ typedef struct {
     bool is_parameter;
 } ko_learned_state;
 
+/* An angle whose range is less than its period. */
+typedef struct {
+    int32_t state;
+    ko_real centre;
+    ko_real period;
+} ko_limited_angle;
+
 /* An angle that no sensor reads in a pose. */
 typedef struct {
     int32_t state;

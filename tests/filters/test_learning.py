@@ -72,9 +72,8 @@ def test_a_wide_prior_does_not_collapse(name):
         assert found["payload"].min() >= 0 and abs(found["payload"][-1] - 4000) < found["payload_std"][-1]
         assert not misleading(found, {"payload": np.full(len(found.time), 4000)}).any()
         errors.append(found["payload"][-1] - 4000)
-    print(
-        f"whole lifts: {np.mean(errors[::2]):.0f} kg, worst {np.abs(errors[::2]).max():.0f}; any: {np.abs(errors).max():.0f}"
-    )
+    whole = errors[::2]
+    print(f"whole lifts: {np.mean(whole):.0f} kg, worst {np.abs(whole).max():.0f}; any: {np.abs(errors).max():.0f}")
 
 
 @pytest.mark.parametrize("name", ["ekf", "ukf"])

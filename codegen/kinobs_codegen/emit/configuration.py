@@ -39,6 +39,7 @@ def configuration(design: Design, printer: Printer) -> dict[str, object]:
         "MEAN_STEPS": f"{design.steps_in(housekeeping.MEAN)}U",
         "TRIAL_STEPS": f"{design.steps_in(housekeeping.TRIAL)}U",
         "SOFT_STEPS": f"{design.soft_steps}U",
+        "LIMITED_ANGLES": len(design.monitor.limited_angles),
         "SEARCHED": len(design.searched),
         "LEARNED": len(design.learned),
         "SPEED_BANDS": len(SPEED_BANDS),

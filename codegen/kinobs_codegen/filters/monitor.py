@@ -92,6 +92,13 @@ class Monitor:
         return [index < positions and each.unit == "rad" for index, each in enumerate(self.settings.elements)]
 
     @property
+    def limited_angles(self) -> dict[int, float]:
+        """For each state whose range is less than its period, the middle of that range."""
+        coordinates, names = self.reduced.system.mechanism.coordinates, self.reduced.names
+        ranges = {i: coordinates[names[i]].range for i in self.reduced.turns if names[i] in coordinates}
+        return {i: sum(ends) / 2 for i, ends in ranges.items() if ends and ends[1] - ends[0] < self.reduced.periods[i]}
+
+    @property
     def learned(self) -> list[bool]:
         return [name in self.reduced.system.learned for name in self.reduced.names]
 
