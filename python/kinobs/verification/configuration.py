@@ -7,12 +7,13 @@ import numpy as np
 
 from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.kalman import Dynamics, Kalman
-from kinobs.reference.filters.learning import Learner, Prior, SpeedBands
-from kinobs.reference.filters.monitor import Rules
+from kinobs.reference.filters.learning import Learned, Learner, Prior, SpeedBands
+from kinobs.reference.filters.monitor import Rules, Sensor
 from kinobs.reference.filters.rounds import RoundTwin
 from kinobs.reference.filters.twin import Outcome, Place, Setup, Twin
 from kinobs_codegen.filters import housekeeping
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.monitor import MonitoredSensor
 from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.vectors import Floats, numbers, stack
 
@@ -82,6 +83,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     steps = design.rounds.steps if design.rounds else 1
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
     bands = SpeedBands(design.monitor.speed_bands, np.array(scales))
+    learned = [Learned(e.state, e.lower, e.upper, e.thresholds, e.is_parameter) for e in design.learned]
     return Setup(
         initial=initial,
         initial_variances=stds**2,
@@ -97,7 +99,21 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         adaptive=design.system.model.observer.adaptive,
         doubts=doubts,
         rules=_rules(design, values["gate"], r, doubts, caps),
-        learner=Learner(design.learned, Prior(initial, stds**2, doubts), bands, design.system.step, steps, eps),
+        learner=Learner(learned, Prior(initial, stds**2, doubts), bands, design.system.step, steps, eps),
+    )
+
+
+def _sensor(given: MonitoredSensor) -> Sensor:
+    return Sensor(
+        timeout=given.timeout,
+        delay=given.channel.delay,
+        reads=given.reads,
+        observes=given.observes,
+        coupled=given.coupled,
+        detect_stuck=given.channel.sensor.detect_stuck,
+        can_halt=given.can_halt,
+        is_inertial=given.is_inertial,
+        is_alone=given.is_alone,
     )
 
 
@@ -108,11 +124,12 @@ def _rules(design: Design, gate: float, r: Floats, doubts: Floats, caps: Floats)
     return Rules(
         gate=gate**2,
         r=r,
-        sensors=tables.sensors,
+        sensors=[_sensor(each) for each in tables.sensors],
         default_inputs=np.array(values_of(design.system.inputs)),
         input_timeouts=np.array(tables.input_timeouts, np.int64),
         input_affects=np.array(tables.input_affects, bool).reshape(-1, len(names)),
         needs=tables.needs,
+        learned=np.array(tables.learned),
         angles=np.array(tables.angles),
         max_stds=np.array([limits.get(name, np.inf) for name in names]),
         caps=caps,

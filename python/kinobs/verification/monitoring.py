@@ -103,8 +103,7 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
         if (k + 1) % steps == 0:
             unbounded = reference.twin.unbounded(run.predictions.p[k])
         monitor.status |= pose_flags[k] | (unbounded if steps == 1 else before)
-        doubts = bool(monitor.status & Status.DIVERGED) + bool(monitor.status & Status.NEAR_SINGULAR)
-        monitor.end(variances[k] - doubts * rules.doubts)  # the bundle has stored them widened
+        monitor.end(variances[k] - monitor.doubts * rules.doubts)  # the bundle has stored them widened
         learning, x = run.learning(k, blank), run.predictions.x[k]
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
         found.status[k] = status = status | Status.CONVERGING * bool(is_withheld[k])

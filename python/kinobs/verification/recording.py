@@ -128,7 +128,7 @@ def _layout(bundle: Bundle) -> np.dtype:
 
 
 def _restore(target: Any, stored: np.void) -> None:
-    for name in {field.name for field in fields(target)} - {"rules", "status"}:
+    for name in {field.name for field in fields(target)} - {"rules", "status", "questioned"}:
         own, value = getattr(target, name), stored[name]
         if isinstance(own, list):
             for pair in zip(own, value, strict=True):

@@ -64,20 +64,20 @@ class Stuck:
         self.sum = fading * self.sum + reading.innovation
         self.sum_variance = fading * self.sum_variance + reading.variance
         self.count = fading * self.count + 1
-        return self.sum**2 / self.sum_variance > (gate if self.is_sudden else max(gate, limits.PULLED * self.count))
+        return self.sum**2 / self.sum_variance > max(gate, limits.PULLED * self.count)
 
     def watch(self, reading: Reading, interval: int, patience: int, can_halt: bool, moves: int) -> None:
         """A suspect is acquitted if the prediction stays with it, unless nothing could have stopped it so suddenly."""
         if reading.innovation**2 / reading.noise > limits.BAND_OF_REST:
             self.has_left, self.resting_steps = True, 0
-        elif not self.is_believed:
+        else:
             self.resting_steps += interval
         if self.resting_steps >= patience:
-            if self.is_sudden and not can_halt:
+            if not can_halt:
                 self.has_left, self.resting_steps = True, 0
             else:
                 self.acquit()  # unless others have moved meanwhile, as they do when it is at a turning point
-                self.is_suspect, self.moves_before = self.is_sudden and moves != self.moves_before, moves
+                self.is_suspect, self.moves_before = moves != self.moves_before, moves
 
 
 @dataclass
@@ -94,18 +94,21 @@ class Isolation:
     agreements: int = 0
     repeated_steps: int = 0
     departures: int = 0
+    trial_end: int = 0
+    next_trial: int = 0
     is_isolated: bool = False
     is_frozen: bool = False
     is_offset: bool = False
-    is_on_trial: bool = False
     has_repeated: bool = False
 
     @staticmethod
-    def at(onset: Reading, is_abrupt: bool) -> "Isolation":
+    def at(onset: Reading, is_abrupt: bool, was_settled: bool, first_trial: int) -> "Isolation":
         """A jump may be the start of either signature: a frozen reading, or an offset."""
         size, spread = onset.innovation, limits.WITNESSED * onset.spread
         found = Isolation(offset=size, reading=onset.value, recent=size, largest=abs(size), most_spread=spread)
-        return replace(found, is_isolated=True, is_frozen=is_abrupt, is_offset=is_abrupt)
+        return replace(
+            found, is_isolated=True, is_frozen=is_abrupt, is_offset=is_abrupt and was_settled, next_trial=first_trial
+        )
 
     def follow_offset(self, reading: Reading, last: float, gate: float) -> None:
         """The offset is over if the reading jumps back by half of it, or the innovation is clearly elsewhere."""
@@ -122,8 +125,9 @@ class Isolation:
 
     def follow_freeze(self, reading: Reading, last: float, gate: float, interval: int, patience: int) -> None:
         is_repeated, is_near = reading.value == last, (reading.value - self.reading) ** 2 < gate * reading.noise
+        has_thawed = self.repeated_steps >= patience and (reading.value - last) ** 2 > gate * reading.noise
+        self.is_offset &= not has_thawed
         self.repeated_steps = min(self.repeated_steps + interval, patience) if is_repeated else 0
-        self.is_offset &= self.repeated_steps < patience
         self.is_frozen = is_repeated or (self.is_frozen and is_near and not self.has_repeated)
         self.has_repeated = is_repeated
 
@@ -159,6 +163,11 @@ class Health:
     @property
     def is_faulty(self) -> bool:
         return bool(self.flags & SENSOR_FAULTS)
+
+    @property
+    def is_misleading(self) -> bool:
+        """It is stuck, and the estimate follows it."""
+        return bool(self.flags & Status.STUCK_SENSOR) and self.stuck.is_believed and not self.isolation.is_isolated
 
     def nis_limit(self, gate: float) -> float:
         return gate * (1 + max(self.filtered_nis, 1)) / 2

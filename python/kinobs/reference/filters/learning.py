@@ -6,8 +6,17 @@ import numpy as np
 
 from kinobs.reference.filters import thresholds as limits
 from kinobs.reference.filters.monitor import Mask, Monitor
-from kinobs_codegen.filters.learning import Learned
 from kinobs_codegen.vectors import Floats
+
+
+@dataclass(frozen=True)
+class Learned:
+    state: int
+    lower: float
+    upper: float
+    thresholds: list[float]
+    """For each band of speeds, the information in one step that counts as excitation."""
+    is_parameter: bool
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Learning:
     usual: Floats
     """The median of the smoothed corrections squared, over what the filter expects."""
     usual_weight: Floats
+    is_questioned: Floats
+    """1 for a parameter that gets its prior variance back at the next update."""
     speed_band: int
 
 
@@ -82,11 +93,24 @@ class Learner:
             widening=zeros,
             corrections=pairs,
             shares=pairs,
+            is_questioned=zeros,
             speed_band=0,
         )
 
     def begin(self, learning: Learning, x: Floats, step: int) -> Learning:
         return learning if step % limits.CHECK_STEPS else replace(learning, speed_band=self._bands.of(x))
+
+    def question(self, learning: Learning, monitor: Monitor) -> Learning:
+        for j in monitor.questioned:
+            is_read = monitor.rules.sensors[j].reads[self.states] & self._is_parameter
+            learning = replace(learning, is_questioned=np.maximum(learning.is_questioned, is_read))
+        return learning
+
+    def forget(self, learning: Learning, x: Floats) -> Floats:
+        """When the filter is in doubt. A bias that has taken up a fault would keep its sensor from agreeing again."""
+        cleared, is_spoilt = x.copy(), self.implausible(learning, x)[self.states] & ~self._is_parameter
+        cleared[self.states[is_spoilt]] = self._prior[is_spoilt]
+        return cleared
 
     def weigh(self, old: Learning, monitor: Monitor, correction: Floats, p: Floats, updated: Floats) -> Learning:
         """Sets the weights from what a whole update would do: make this `correction`, and take `p` to `updated`."""
@@ -96,7 +120,7 @@ class Learner:
         excitation = self._smoothed(old.excitation, np.minimum(share / least, limits.MOST_EXCITATION))
         is_excited, is_parameter = excitation >= 1, self._is_parameter
         is_observed = is_excited | (~is_parameter & (before < limits.OBSERVED * self._prior_variance))
-        learns = is_observed & ((monitor.distrust == 0) | (~is_parameter & (not monitor.has_settled)))
+        learns = is_observed & (monitor.may_learn | (~is_parameter & (not monitor.has_settled)))
         weight = learns * np.where(is_parameter, limits.MOST_NARROWING / np.maximum(share, limits.MOST_NARROWING), 1)
         is_acquiring = learns & is_parameter & (old.acquiring > -limits.REFINING)
         acquiring = old.acquiring - is_acquiring * np.maximum(share * weight, self._span * limits.ACQUIRING_RATE)
@@ -145,17 +169,17 @@ class Learner:
         return wide
 
     def implausible(self, learning: Learning, x: Floats) -> Mask:
-        """The states that are parameters far outside their prior, or held in their range against the sensors."""
+        """The states that are far outside their prior, or held in their range against the sensors."""
         is_far = (x[self.states] - self._prior) ** 2 > limits.FAR_FROM_PRIOR * self._widest
         found = np.zeros(len(x), bool)
-        found[self.states] = self._is_parameter & (
-            is_far | (learning.excess**2 > limits.OUTSIDE_BAND * learning.variance)
+        found[self.states] = is_far | (
+            self._is_parameter & (learning.excess**2 > limits.OUTSIDE_BAND * learning.variance)
         )
         return found
 
     def is_at_limit(self, learning: Learning, x: Floats) -> bool:
         is_at_end = (x[self.states] <= self._lower) | (x[self.states] >= self._upper)
-        return bool((is_at_end & self._is_parameter).any() or self.implausible(learning, x).any())
+        return bool(is_at_end.any() or self.implausible(learning, x).any())
 
     def _test_for_jumps(self, old: Learning, is_tested: Mask, correction: Floats, share: Floats) -> Learning:
         """A parameter whose recent corrections are unusual, and larger than its band, gets its prior variance back."""
@@ -168,7 +192,7 @@ class Learner:
         least = np.maximum(limits.OUTSIDE_BAND * old.variance, limits.LEAST_JUMP * self._prior_variance)
         stands_out = (squared > limits.UNUSUAL * old.usual * expected) & (squared > least * mean_share**2)
         has_jumped = is_tested & stands_out & (old.variance < limits.NARROWED * self._prior_variance)
-        weight = old.usual_weight * (is_tested & (expected > 0))
+        weight = old.usual_weight * is_tested
         usual = old.usual * (1 + np.where(squared > old.usual * expected, weight, -weight))
         return replace(
             old,
@@ -178,7 +202,8 @@ class Learner:
             usual_weight=np.maximum(
                 old.usual_weight - limits.USUAL_SLOWING * weight**2, self._weight(limits.USUAL_TIME)
             ),
-            widening=has_jumped * (self._prior_variance - old.variance),
+            widening=np.maximum(has_jumped, old.is_questioned) * np.maximum(self._prior_variance - old.variance, 0),
+            is_questioned=np.zeros(len(share)),
             acquiring=np.where(has_jumped, limits.ACQUIRING, old.acquiring),
         )
 

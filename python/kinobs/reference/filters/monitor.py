@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from kinobs.reference.filters import thresholds as limits
 from kinobs.reference.filters.health import Health, Isolation, Reading
-from kinobs_codegen.filters.monitor import MonitoredSensor
 from kinobs_codegen.interface import Status
 from kinobs_codegen.vectors import Floats
 
@@ -19,18 +18,35 @@ SOME_VALID = SENSOR_OUT | Status.LOST_INPUT | Status.UNBOUNDED | Status.PARAMETE
 
 
 @dataclass(frozen=True)
+class Sensor:
+    timeout: int
+    """Zero if it is learned from the samples."""
+    delay: int
+    reads: Mask
+    observes: Mask
+    """The states that it reads, and those that drive them."""
+    coupled: Mask
+    """The states that its samples can move."""
+    detect_stuck: bool
+    can_halt: bool
+    is_inertial: bool
+    is_alone: bool
+
+
+@dataclass(frozen=True)
 class Rules:
     """What the monitor is told of a model. Times are in steps."""
 
     gate: float
     """Squared."""
     r: Floats
-    sensors: list[MonitoredSensor]
+    sensors: list[Sensor]
     default_inputs: Floats
     input_timeouts: NDArray[np.int64]
     input_affects: Mask
     needs: Mask
     angles: Mask
+    learned: Mask
     max_stds: Floats
     """Infinite for an estimate with no limit."""
     caps: Floats
@@ -58,16 +74,20 @@ class Monitor:
     healthy_std: Floats
     last_degraded: int
     status: int = 0
+    questioned: tuple[int, ...] = ()
+    """The sensors whose jump, found in this step, may be that of a parameter which they read."""
     steps: int = 0
     unsettled: int = 0
     distrust: int = 0
     soft_steps: int = 0
     divergences: int = 0
+    unsettled_steps: int = 0
     moves: int = 0
     biased_steps: int = 0
     has_updated: bool = False
     has_settled: bool = False
     is_adrift: bool = False
+    wants_trial: bool = False
     is_converging: bool = True
 
     @staticmethod
@@ -89,6 +109,17 @@ class Monitor:
         return self.rules.r * (1 + limits.SOFTNESS * left**16) ** 2
 
     @property
+    def may_learn(self) -> bool:
+        """Not while it distrusts the sensors; but if the filter will not settle, what it has learned may be why."""
+        return not self.distrust or self.unsettled_steps >= limits.MOST_DISTRUST * self.rules.settle_steps
+
+    @property
+    def doubts(self) -> int:
+        """How often this step widens P: for a divergence or a sensor's trial, and for a singular pose."""
+        is_lost = self.unsettled > 0 and (self.wants_trial or bool(self.status & Status.DIVERGED))
+        return is_lost + bool(self.status & Status.NEAR_SINGULAR)
+
+    @property
     def lost_inputs(self) -> Mask:
         return self.input_ages > self.rules.input_timeouts
 
@@ -98,7 +129,7 @@ class Monitor:
 
     def begin(self, u: Floats, variances: Floats) -> int:
         """Holds inputs that are not finite. Says how often P must be widened: once for each lost input that is back."""
-        self.status = 0
+        self.status, self.questioned = 0, ()
         if self.steps % limits.CHECK_STEPS == 0:
             self._test_means()
         is_given = np.isfinite(u)
@@ -110,14 +141,14 @@ class Monitor:
             self.status |= Status.INVALID_SAMPLE
         if self.lost_inputs.any():
             self.status |= Status.LOST_INPUT
-            self.distrust = self.rules.settle_steps
+            self.distrust, self.unsettled_steps = self.rules.settle_steps, 0
         return returns
 
     def miss(self, j: int) -> None:
         health, sensor = self.health[j], self.rules.sensors[j]
         health.age, health.is_routine = health.age + 1, False
         health.flags &= Status.STUCK_SENSOR | Status.FAULTY_SENSOR
-        if health.age > health.timeout + sensor.channel.delay:
+        if health.age > health.timeout + sensor.delay:
             health.flags |= Status.MISSING_SAMPLES
         self.status |= health.flags
 
@@ -133,7 +164,7 @@ class Monitor:
             health.flags, self.unsettled = int(Status.REJECTED_SAMPLE | Status.DIVERGED), self.rules.settle_steps
             self.status |= health.flags
             return False
-        is_repeat = sensor.channel.sensor.detect_stuck and reading.value == health.last
+        is_repeat = sensor.detect_stuck and reading.value == health.last
         variance = reading.variance if sensor.is_alone else min(reading.variance, health.usual_variance(reading))
         if health.is_routine and not is_repeat and reading.innovation**2 < limits.CONSISTENT * gate * variance:
             self._average(health, reading.nis, reading.innovation)
@@ -146,17 +177,17 @@ class Monitor:
         return is_used
 
     def end(self, variances: Floats) -> int:
-        """From the next step's variances. Says how often P must be widened: for a divergence, and a singular pose."""
-        doubts = 0
+        """From the next step's variances. Gives the step's `doubts`."""
+        doubts = self.doubts
         if self.unsettled:
+            self.unsettled_steps += 1
             if self.status & Status.DIVERGED:
                 self._try_next_sensor()
-                self._restart(variances + (doubts := 1) * self.rules.doubts)
-            else:
+            elif not self.wants_trial:
                 self._settle(variances)
             self.status |= Status.CONVERGING
-        if self.status & Status.NEAR_SINGULAR:
-            self._restart(variances + (doubts := doubts + 1) * self.rules.doubts)
+        if doubts:
+            self._restart(variances + doubts * self.rules.doubts)
         self.steps += 1
         self.soft_steps, self.distrust = max(self.soft_steps - 1, 0), max(self.distrust - 1, 0)
         return doubts
@@ -196,7 +227,7 @@ class Monitor:
         deprived = is_out @ coupled
         self.is_adrift = bool((deprived & rules.angles & (stds > rules.degraded * self.healthy_std[: len(stds)])).any())
         unobserved = (is_out @ observes & ~(~is_out @ observes)) | (stds**2 > limits.NEARLY_CAPPED * rules.caps)
-        misleads = np.array([bool(each.flags & Status.STUCK_SENSOR) and each.stuck.is_believed for each in self.health])
+        misleads = np.array([each.is_misleading for each in self.health])
         return unobserved | (deprived & self.is_adrift), misleads @ coupled
 
     def _judge(self, j: int, reading: Reading, is_repeat: bool) -> bool:
@@ -223,7 +254,7 @@ class Monitor:
         """For a sensor that is not to blame. The gate widens with each rejection, until the filter follows it."""
         rules, limit = self.rules, health.nis_limit(self.rules.gate)
         is_within = reading.nis <= limit
-        self._average(health, min(reading.nis, limit), reading.innovation if is_within else health.mean)
+        self._average(health, min(reading.nis, limit), reading.innovation if is_within else None)
         is_inconsistent, is_lost = (health.filtered_nis > rules.gate * at for at in (limits.CONSISTENT, limits.LOST))
         self.has_updated |= is_within
         health.is_followed = is_inconsistent or (health.is_followed and not is_within)
@@ -242,11 +273,13 @@ class Monitor:
         health, gate = self.health[j], self.rules.gate
         if health.isolation.is_isolated:
             health.isolation.is_isolated = self._stays_isolated(j, reading)
-            health.is_followed = not health.isolation.is_isolated
+            health.is_followed, own = not health.isolation.is_isolated, health.isolation
+            if own.is_isolated and not own.has_repeated and own.samples == limits.QUESTIONING_SAMPLES:
+                self.questioned += (j,)
         elif not health.is_followed:
             is_abrupt = not self.rules.sensors[j].is_alone and health.is_abrupt(reading, gate)
             if is_abrupt or (reading.nis > health.nis_limit(gate) and not self.is_converging):
-                health.isolation = Isolation.at(reading, is_abrupt)
+                health.isolation = Isolation.at(reading, is_abrupt, self.has_settled, self.rules.lost_steps)
         if not health.isolation.is_isolated:
             return 0
         return Status.REJECTED_SAMPLE | Status.FAULTY_SENSOR * (health.isolation.samples >= limits.FEW_SAMPLES)
@@ -254,37 +287,51 @@ class Monitor:
     def _stays_isolated(self, j: int, reading: Reading) -> bool:
         """It does while it shows a fault's signature, or while the other sensors bear witness against it."""
         rules, health = self.rules, self.health[j]
-        own, gate, has_company = health.isolation, rules.gate, not rules.sensors[j].is_alone
-        is_young, agrees = own.steps < rules.lost_steps, reading.nis < limits.AGREEING * gate
+        own, gate, witnesses = health.isolation, rules.gate, self._witnesses(j)
+        is_weakly_tried = own.trial_end > 0 and reading.variance > limits.WITNESSED * reading.noise
+        is_young, agrees = own.steps < rules.lost_steps, reading.nis < gate * (is_weakly_tried or limits.AGREEING)
         own.follow_offset(reading, health.last, gate)
+        own.is_offset &= own.steps < rules.offset_steps * (limits.POSITION_OFFSETS if rules.sensors[j].can_halt else 1)
         own.follow_freeze(reading, health.last, gate, health.interval, rules.stuck_steps)
-        if own.steps < rules.offset_steps:
-            own.steps, own.samples = own.steps + health.interval, own.samples + 1
-        else:
-            own.is_offset = False
+        own.steps, own.samples = own.steps + health.interval, own.samples + 1
         own.largest, own.agreements = max(own.largest, abs(reading.innovation)), (own.agreements + 1) * agrees
-        is_backed = (witnesses := self._witnesses(j)) > 0
-        if own.is_on_trial and own.steps < rules.settle_steps // 2:
+        if own.steps < own.trial_end:
             return True
-        if own.has_repeated or (own.is_frozen and is_backed and not agrees):
+        if own.has_repeated or (own.is_frozen and witnesses and not agrees):
             return own.agreements < rules.stuck_steps or own.largest**2 <= gate * reading.variance
-        if own.is_offset and has_company and (is_backed or not is_young):
+        if own.is_offset and (witnesses or not is_young):
             return True
-        is_pinned = reading.spread <= max(own.most_spread, reading.noise * own.is_on_trial)
-        has_witnesses = is_pinned and witnesses >= limits.WITNESSES
-        return has_witnesses and not (agrees and (is_young or own.agreements >= limits.FEW_SAMPLES))
+        if agrees:
+            return bool(witnesses) and not is_young and own.agreements < limits.FEW_SAMPLES
+        is_witnessed = self._is_witnessed(j, reading, witnesses)
+        if is_witnessed and own.steps >= own.next_trial and own.samples >= limits.FEW_SAMPLES:
+            own.trial_end = own.steps + rules.settle_steps
+            own.next_trial = rules.offset_steps + limits.TRIAL_SPACING * own.steps
+            self.wants_trial, self.unsettled = True, rules.settle_steps
+        if not own.trial_end and health.run >= limits.FEW_SAMPLES:  # it may yet be right
+            self._unsettle_for(limits.UPSET_SAMPLES * health.interval)
+        return is_witnessed
 
-    def _witnesses(self, j: int) -> int:
-        """How many related sensors agree with the model. None counts if one disagrees with no fault of its own."""
-        rules, count = self.rules, 0
+    def _is_witnessed(self, j: int, reading: Reading, witnesses: list[Sensor]) -> bool:
+        """Whether enough others agree with the model, and can tell what this sensor should read."""
+        own, observed = self.health[j].isolation, np.any([self.rules.learned, *(w.observes for w in witnesses)], axis=0)
+        is_old = own.steps >= self.rules.offset_steps
+        is_pinned = is_old or own.trial_end > 0 or reading.spread <= own.most_spread
+        is_enough = len(witnesses) >= (1 if is_old else limits.WITNESSES)
+        return is_pinned and is_enough and bool(observed[self.rules.sensors[j].reads].all())
+
+    def _witnesses(self, j: int) -> list[Sensor]:
+        """The related sensors that agree with the model. None counts if one disagrees with no fault of its own."""
+        rules, found = self.rules, []
         for i, other in enumerate(self.health):
             its, is_silent = other.isolation, other.flags & (Status.MISSING_SAMPLES | Status.STUCK_SENSOR)
             is_faulty = its.is_isolated and (its.has_repeated or its.steps >= rules.lost_steps)
             if i != j and not (is_faulty or is_silent) and rules.sensors[i].coupled @ rules.sensors[j].coupled:
                 if other.run >= limits.FEW_SAMPLES:
-                    return 0
-                count += not self.is_converging or other.filtered_nis <= limits.WELL_AGREEING * rules.gate
-        return count
+                    return []
+                if not self.is_converging or other.filtered_nis <= limits.WELL_AGREEING * rules.gate:
+                    found.append(rules.sensors[i])
+        return found
 
     def _judge_repeat(self, j: int, reading: Reading) -> tuple[int, bool]:
         """The flags of a sensor that repeats its value, and whether the sample may go on to the gate."""
@@ -298,15 +345,19 @@ class Monitor:
             stuck.is_suspect = stuck.is_sudden = was_lively and (sensor.is_inertial or reading.value != 0)
         stuck.last_repeat, stuck.repeats = self.steps, min(stuck.repeats + 1, limits.FEW_REPEATS)
         is_lasting = stuck.repeats == limits.FEW_REPEATS
+        is_far = reading.nis > limits.CONSISTENT * gate
+        is_needed = is_far or reading.variance > limits.VAGUE * reading.noise  # it repeats its rounding error too
         if stuck.is_suspect:
             stuck.watch(reading, health.interval, self.rules.stuck_steps, sensor.can_halt, self.moves)
-        else:
-            stuck.is_suspect = stuck.is_pulled(reading, gate) and is_lasting
+        elif is_needed and is_lasting and self.has_settled and (stuck.is_pulled(reading, gate) or is_far):
+            stuck.has_left, stuck.is_suspect = True, stuck.is_sudden
         others_move = self.moves - stuck.moves_before >= limits.CONTRADICTING_MOVES
         stuck.is_contradicted |= is_lasting and stuck.has_agreed and is_disputed and others_move
         if stuck.is_contradicted or (is_lasting and stuck.has_left and stuck.is_sudden):
             return Status.STUCK_SENSOR | Status.REJECTED_SAMPLE, False
-        return (Status.STUCK_SENSOR, True) if stuck.is_believed else (0, not stuck.is_suspect)
+        if stuck.is_believed:
+            return Status.STUCK_SENSOR, True
+        return 0, stuck.repeats == 1 or (is_needed and not stuck.is_suspect)  # one repeat may be chance
 
     def _watch_others(self, j: int) -> bool:
         """Counts the clear moves of the sensors that do not repeat. Says whether one of those is inconsistent."""
@@ -316,14 +367,19 @@ class Monitor:
                 other.stuck.anchor, self.moves = other.last, self.moves + 1
         return any(other.filtered_nis > limits.CONSISTENT * self.rules.gate for _, other in others)
 
-    def _average(self, health: Health, nis: float, innovation: float) -> None:
+    def _average(self, health: Health, nis: float, innovation: float | None) -> None:
+        """The mean is of the NIS with its innovation's sign. A rejected sample has no part in it."""
         health.filtered_nis += limits.NIS_WEIGHT * (nis - health.filtered_nis)
-        health.mean += (innovation - health.mean) / self.rules.mean_steps
+        if innovation is not None:
+            signed = math.copysign(min(nis, limits.CONSISTENT * self.rules.gate), innovation)
+            health.mean += (signed - health.mean) * min(
+                health.interval / self.rules.mean_steps, limits.MOST_MEAN_WEIGHT
+            )
 
     def _test_means(self) -> None:
         """Innovations that keep to one side show an estimate that is wrong. If that lasts, the filter has diverged."""
         limit = limits.BIASED * self.rules.gate
-        if any(each.mean**2 > limit * each.variance for each in self.health if not each.is_faulty):
+        if any(abs(each.mean) > limit for each in self.health if not each.is_faulty):
             self.biased_steps += limits.CHECK_STEPS
             self._unsettle_for(self.rules.settle_steps)
         else:
@@ -339,6 +395,7 @@ class Monitor:
         rules = self.rules
         self.unsettled = self.distrust = rules.settle_steps
         self.has_updated, self.is_converging, self.soft_steps, self.biased_steps = False, True, rules.soft_steps, 0
+        self.wants_trial = False
         self.milestone = np.where(np.arange(len(variances)) < rules.positions, variances / 2, 0)
         for health in self.health:
             health.filtered_nis, health.mean, health.strikes = 1.0, 0.0, 0
@@ -352,14 +409,18 @@ class Monitor:
         else:
             self.unsettled -= self.has_updated
         if not self.unsettled:
-            self.has_settled, self.is_converging, self.divergences = True, False, 0
+            self.has_settled, self.is_converging, self.unsettled_steps = True, False, 0
+            if not any(each.isolation.is_isolated for each in self.health):  # or the wrong one would be tried again
+                self.divergences = 0
 
     def _try_next_sensor(self) -> None:
         """From the second divergence on, each sensor in turn is left out, to see whether the others then agree."""
-        turn = self.divergences % (len(self.health) + 1) - 1
+        rules, turn = self.rules, self.divergences % (len(self.health) + 1) - 1
         for j, health in enumerate(self.health):
-            health.isolation.is_isolated &= not health.isolation.is_on_trial
+            health.isolation.is_isolated &= health.isolation.is_frozen or health.isolation.is_offset
             health.is_followed = True
-            if j == turn and not (self.rules.sensors[j].is_alone or health.isolation.is_isolated):
-                health.isolation, health.is_routine = Isolation(is_isolated=True, is_on_trial=True), False
+            can_be_tried = len(self.health) > limits.WITNESSES and not rules.sensors[j].is_alone
+            if j == turn and can_be_tried and not health.isolation.is_isolated:
+                trial = Isolation(is_isolated=True, trial_end=rules.settle_steps, next_trial=rules.offset_steps)
+                health.isolation, health.is_routine = trial, False
         self.divergences += 1

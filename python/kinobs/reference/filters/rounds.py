@@ -69,7 +69,8 @@ class RoundTwin(Twin):
 
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         dynamics, learner, monitor = self.kalman.dynamics, self.learner, belief.monitor.copy()
-        doubts = monitor.begin(given.u, np.diag(belief.p))
+        if doubts := monitor.begin(given.u, np.diag(belief.p)):
+            belief = replace(belief, x=learner.forget(belief.learning, belief.x))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
         assert isinstance(belief, RoundBelief)
         now, opening, prior, p, learning = belief.round, belief.opening, belief.x, belief.p, belief.learning
@@ -83,7 +84,7 @@ class RoundTwin(Twin):
             is_used = np.isin(sensors, judge(monitor, given, sensors, innovation, alone, opening.r, innovations))
             weights = np.maximum(opening.heard - 1, 0) / 2 + is_used
             whole = _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
-            x, learning = learner.correct(learning, prior, prior + whole)
+            x, learning = learner.correct(learner.question(learning, monitor), prior, prior + whole)
             now = replace(now, heard=now.heard + is_used, corrections=now.corrections + whole)
         x_next = self.kalman.advance(x, u, t, now.a, about=prior)
         monitor.status |= given.pose_flags | now.flags
@@ -104,7 +105,8 @@ class RoundTwin(Twin):
                 now, h=opening.h, has_forecast=True, places=(opening.place,) * 2, flags=self.unbounded(p_next)
             )
             p_next = self._widen(self._cap(p_next), opening.is_doubted)
-        now = replace(now, wants_doubt=monitor.end(np.diag(p_next)) > 0 or now.wants_doubt)
+        if monitor.end(np.diag(p_next)):
+            now, x_next = replace(now, wants_doubt=True), learner.forget(learning, x_next)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, learning=learning, round=now, opening=opening)
         return Outcome(x, p, status, innovations, (prior, u, t), places), after

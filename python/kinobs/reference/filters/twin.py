@@ -122,9 +122,10 @@ class Twin:
 
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         kalman, learner, monitor = self.kalman, self.learner, belief.monitor.copy()
-        p = self._widen(belief.p, monitor.begin(given.u, np.diag(belief.p)))
-        belief, u, t = self._prepare(replace(belief, p=p, monitor=monitor), given), monitor.input, given.t
-        n, sensors, r = len(p), range(len(given.y)), monitor.noise
+        if doubts := monitor.begin(given.u, np.diag(belief.p)):
+            belief = replace(belief, x=learner.forget(belief.learning, belief.x), p=self._widen(belief.p, doubts))
+        belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
+        n, sensors, r = len(belief.x), range(len(given.y)), monitor.noise
         innovations = np.full((2, len(sensors)), np.nan)
 
         def update(sensors: Sequence[int], x: Floats, p: Floats, forecast: Forecast) -> tuple[Floats, Floats]:
@@ -148,7 +149,8 @@ class Twin:
         x_next, p_next = self._restate(x_next, learner.add_noise(learning, p_next, self.process_noise(scales)))
         monitor.status |= given.pose_flags | self.unbounded(p_next)
         p_next = self._cap(p_next)
-        p_next = self._widen(p_next, monitor.end(np.diag(p_next)))
+        if doubts := monitor.end(np.diag(p_next)):
+            x_next, p_next = learner.forget(learning, x_next), self._widen(p_next, doubts)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning)
         return Outcome(x, p, status, innovations, (centre, u, t)), after
@@ -189,7 +191,8 @@ class Twin:
         """Takes back, from a whole update, what the learned states may not have of it."""
         if not len(self.learner.states):
             return x, p, prior.learning
-        learning = self.learner.weigh(prior.learning, prior.monitor, x - prior.x, prior.p, p)
+        learning = self.learner.question(prior.learning, prior.monitor)
+        learning = self.learner.weigh(learning, prior.monitor, x - prior.x, prior.p, p)
         x, learning = self.learner.correct(learning, prior.x, x)
         return x, self.learner.withhold(learning, prior.p, p), learning
 
