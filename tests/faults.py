@@ -38,8 +38,8 @@ def misleading(estimates, truth):
 def fault_trials(observer, samples, truth, scored, onsets, seed):
     """Each sensor with each kind of fault, from 10 ms to 5 s long, at onsets drawn from (first, last, count).
 
-    Gives, for each trial, its share of misleading steps up to 3 s after the fault, and the error of `scored` in the last
-    of those seconds over the healthy run's, there or on the whole if that is larger.
+    Gives, for each trial, its share of misleading steps up to 3 s after the fault, and the error of `scored` in the
+    last of those seconds over the healthy run's, there or on the whole if that is larger.
     """
     random, second = np.random.default_rng(seed), round(1 / observer.interface.step)
     healthy = np.square(afresh(observer, samples)[scored] - truth[scored])
