@@ -15,3 +15,7 @@ def observer_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KINOBS_CACHE", str(folder))
         yield folder
+
+
+def pytest_addoption(parser):
+    parser.addoption("--refresh-snapshots", action="store_true", help="write tests/snapshots anew")
