@@ -99,11 +99,17 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
                 monitor.admit(j, Reading(values[j], innovation, variance, noise[j]))
             else:
                 monitor.miss(j)
-        before = unbounded
-        if (k + 1) % steps == 0:
-            unbounded = reference.twin.unbounded(run.predictions.p[k])
-        monitor.status |= pose_flags[k] | (unbounded if steps == 1 else before)
-        monitor.end(variances[k] - monitor.doubts * rules.doubts)  # the bundle has stored them widened
+        monitor.status |= pose_flags[k]
+        doubts = monitor.doubts if steps == 1 else run.memory["core"]["round"]["is_doubted"][k]
+        unwidened = variances[k] - doubts * reference.setup.doubts  # the bundle has stored them widened
+        if steps == 1:
+            monitor.status |= reference.twin.unbounded(np.diag(unwidened))
+            monitor.end(unwidened)
+        else:  # a round's flag shows in the next, and its doubts are added later
+            monitor.status |= unbounded
+            monitor.end(variances[k])
+            if (k + 1) % steps == 0:
+                unbounded = reference.twin.unbounded(np.diag(unwidened))
         learning, x = run.learning(k, blank), run.predictions.x[k]
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
         found.status[k] = status = status | Status.CONVERGING * bool(is_withheld[k])
