@@ -17,7 +17,7 @@ from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import require_known_values, with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 ROUNDING = 1e-13
 """Relative to the largest eigenvalue. A double eigenvalue splits by the square root of that."""

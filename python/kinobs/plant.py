@@ -9,7 +9,7 @@ from kinobs_codegen.model import units
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import plant
 from kinobs_codegen.physics.system import System, resolve, values_of
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kinobs_codegen.physics.channels import Channel
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import pytest
 from kinobs.compiler import find_host_compiler
 from kinobs_codegen.emit import printer as printing
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
-from kinobs_codegen.graphs import reusable
 from kinobs_codegen.shipped import RUNTIME
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import reusable
+from kinobs_codegen.symbolic.vectors import stack
 
 OPERATIONS = [
     *(lambda a, b, k: a + b, lambda a, b, k: a - k * b, lambda a, b, k: a * b, lambda a, b, k: k * a * b) * 4,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from kinobs import KinobsError, Model
 from kinobs_codegen.model.expressions import MAX_DEPTH, MAX_LENGTH
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import numbers
+from kinobs_codegen.symbolic.vectors import numbers
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 NAMES = {"a": 1.5, "lambda": -0.25, "e3": 3.0, "quantity": 2.0}

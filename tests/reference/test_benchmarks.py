@@ -9,7 +9,7 @@ from kinobs.plant import plant_of
 from kinobs.reference.penalties import AugmentedLagrangian, Penalty
 from kinobs.reference.playback import play
 from kinobs_codegen.model.variants import with_options
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 from random_models import four_bar_row
 from sketches import assert_within, at_start
 from support import shared_file

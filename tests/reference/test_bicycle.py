@@ -10,7 +10,7 @@ from kinobs import Options, linearise, load, sweep_modes
 from kinobs.plant import plant_of
 from kinobs.reference.penalties import AugmentedLagrangian, Penalty
 from kinobs.reference.playback import play
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 from sketches import assert_within
 
 WHIPPLE = Path(__file__).parent / "models" / "whipple.toml"

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.emit.graph import ONE, ZERO, Graph
-from kinobs_codegen.emit.lowering import Operand, Program
-from kinobs_codegen.emit.translation import translate
 from kinobs_codegen.filters.kernel import Argument, Kernel
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.lowering import Operand, Program
+from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph
+from kinobs_codegen.symbolic.translation import translate
+from kinobs_codegen.symbolic.vectors import stack
 
 _COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10, "fraction": 6}
 CLOCK_RADIX = 2**22

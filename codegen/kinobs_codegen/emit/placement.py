@@ -3,8 +3,8 @@
 import heapq
 from collections import Counter, defaultdict
 
-from kinobs_codegen.emit.graph import ONE
 from kinobs_codegen.emit.listing import Listing, Store
+from kinobs_codegen.symbolic.normal_form import ONE
 
 PART_LIMIT = 400
 """A compiler's time grows faster than a function's length, so longer stages are cut into parts of this size."""

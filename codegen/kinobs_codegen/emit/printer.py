@@ -10,15 +10,15 @@ from operator import itemgetter
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.emit.graph import ONE
 from kinobs_codegen.emit.listing import Listing, cheapest
-from kinobs_codegen.emit.lowering import Operand
 from kinobs_codegen.emit.placement import Placement, Segment
 from kinobs_codegen.emit.statements import formula, operand_text
-from kinobs_codegen.emit.translation import Callee
 from kinobs_codegen.filters.kernel import PAGE, Argument, Kernel, Stage
-from kinobs_codegen.graphs import COMMON, uses
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import COMMON, uses
+from kinobs_codegen.symbolic.lowering import Operand
+from kinobs_codegen.symbolic.normal_form import ONE
+from kinobs_codegen.symbolic.translation import Callee
+from kinobs_codegen.symbolic.vectors import stack
 
 INLINE_LIMIT = 5000
 """A stage is inlined if its copies in one step have no more operations than this."""

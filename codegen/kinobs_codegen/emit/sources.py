@@ -20,7 +20,7 @@ from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.shipped import RUNTIME
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 
 def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printer:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kinobs_codegen.emit.graph import ONE
-from kinobs_codegen.emit.lowering import Operand
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.symbolic.lowering import Operand
+from kinobs_codegen.symbolic.normal_form import ONE
 
 COMPARISONS = ("<", "<=", "==", "!=")
 

@@ -20,11 +20,11 @@ from kinobs_codegen.filters.rounds import Rounds
 from kinobs_codegen.filters.sampling import affine_channels, sampled, sampled_once
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import size
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.model import units
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import size
+from kinobs_codegen.symbolic.vectors import stack
 
 MAX_ROUND = 32
 COSTLY_DYNAMICS = 1000

@@ -8,7 +8,6 @@ from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.rehearsal import Rehearsal
 from kinobs_codegen.filters.settings import settle
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
@@ -19,7 +18,8 @@ from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
 from kinobs_codegen.physics.system import System, resolve
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_SENSORS = 64
 UNKNOWN_ACCELERATION = 1.0

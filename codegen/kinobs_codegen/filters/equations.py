@@ -12,7 +12,7 @@ from kinobs_codegen.filters.integrators import linear_step
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.transition import Step, Transition
 from kinobs_codegen.mechanics.implicit import Smooth
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 SMALL_STATES = 8
 LIGHT_ENTRIES = 4

@@ -15,7 +15,7 @@ from kinobs_codegen.filters.housekeeping import noise_matrix
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 SPEED_BANDS = (2.0, 8.0, 32.0, 128.0)
 """How fast the fastest speed may be in each band, in its initial deviations. The last has no end."""

@@ -8,7 +8,7 @@ from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.filters.wrapping import rounding_variances
 from kinobs_codegen.physics.states import DRIFT_TIME
-from kinobs_codegen.vectors import Floats, numbers, stack
+from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
 
 SETTLE, LOST, STUCK = (0.5, 20, 250), (0.1, 10, 100), (0.2, 8, 10_000)
 """How long a filter takes to count as settled or lost, and a sensor as stuck: seconds, and least and most steps."""

@@ -13,9 +13,9 @@ from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.model.sensors import PointSensor
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 CONFIRMATION_TIME = 2.5
 """A first sample that no later one has contradicted within so many seconds stands."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 TRAPEZOIDAL_ITERATIONS = 2
 ROSENBROCK_GAMMA = 1 - 1 / math.sqrt(2)

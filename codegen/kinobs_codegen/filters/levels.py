@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from kinobs_codegen.filters.points import PointSet
-from kinobs_codegen.graphs import function_of, instructions
+from kinobs_codegen.symbolic.graphs import function_of, instructions
 
 LEVEL_COST = 10
 """About how many operations it costs to call one more function, and to pass it its values."""

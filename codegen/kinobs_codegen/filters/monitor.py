@@ -12,11 +12,11 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 
 from kinobs_codegen.filters.excitation import SPEED_BANDS
 from kinobs_codegen.filters.settings import Settings
-from kinobs_codegen.graphs import function_of, instructions
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.model.sensors import Accelerometer, Gyro
 from kinobs_codegen.physics.channels import Channel
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import function_of, instructions
+from kinobs_codegen.symbolic.vectors import stack
 
 NEVER = 2**31
 """A timeout in steps that no age reaches."""

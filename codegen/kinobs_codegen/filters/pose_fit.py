@@ -10,11 +10,11 @@ from kinobs_codegen.filters.equations import linearise
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.settings import POSITION_STD, Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.model import sensors
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 KINEMATIC = sensors.Encoder | sensors.Inclinometer | sensors.Displacement | sensors.PointSensor | sensors.Formula
 

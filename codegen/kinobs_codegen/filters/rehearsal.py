@@ -11,7 +11,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.housekeeping import noise_matrix
 from kinobs_codegen.filters.rounds import Rounds, reach
 from kinobs_codegen.filters.settings import Settings
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 ROUNDS = 40
 SHARPEST = 1000

@@ -17,9 +17,9 @@ from kinobs_codegen.filters.equations import (
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.schedule import Schedule, schedule
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import work
 from kinobs_codegen.physics.system import symbols_of
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.graphs import work
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 
 def reach(diagonal: Expression, span: float) -> Expression:

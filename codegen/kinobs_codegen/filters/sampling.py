@@ -20,8 +20,8 @@ from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.levels import Levels
 from kinobs_codegen.filters.points import PointSet
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import function_of, instructions
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import function_of, instructions
+from kinobs_codegen.symbolic.vectors import stack
 
 _ARITHMETIC = {
     ca.OP_INPUT,

@@ -10,7 +10,7 @@ from kinobs_codegen.filters.integrators import INTEGRATORS, linear_step
 from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 GROWTH = 1.02
 """How much faster than the model itself the integrator may let a mode grow in one step."""

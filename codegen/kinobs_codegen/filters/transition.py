@@ -6,10 +6,10 @@ from functools import cached_property, reduce
 import casadi as ca
 
 from kinobs_codegen.filters.integrators import INTEGRATORS, NEED_JACOBIAN, Problem, linear_step
-from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.memory import Slot
 from kinobs_codegen.mechanics.reduction import Reduced
-from kinobs_codegen.vectors import Expression, stack, zeros
+from kinobs_codegen.symbolic.graphs import reusable, uses
+from kinobs_codegen.symbolic.vectors import Expression, stack, zeros
 
 COPY_LIMIT = 3000
 """Dynamics with more operations than this become one function that every stage calls."""

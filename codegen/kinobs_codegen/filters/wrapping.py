@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.graphs import function_of
 from kinobs_codegen.mechanics.memory import RADIX, Slot, whole_turns
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import function_of
+from kinobs_codegen.symbolic.vectors import stack
 
 EPSILON = float(np.finfo(np.float32).eps)
 FAR, GROWTH = 1e12, 1e3

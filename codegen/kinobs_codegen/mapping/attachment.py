@@ -18,7 +18,7 @@ from kinobs_codegen.mapping.rules import Result, Rules
 from kinobs_codegen.options import MappingFile
 from kinobs_codegen.physics.channels import all_channels
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 
 def with_mapping(bundle: Bundle, system: System, file: MappingFile | None) -> Bundle:

@@ -14,7 +14,7 @@ from kinobs_codegen.logged_units import logged_in_si
 from kinobs_codegen.mapping.description import Channel, Mapping, Rule
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Value
-from kinobs_codegen.vectors import Expression, stack, tidy
+from kinobs_codegen.symbolic.vectors import Expression, stack, tidy
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from kinobs_codegen.mechanics.tree import Node, Tree, between
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats, triad
+from kinobs_codegen.symbolic.vectors import Floats, triad
 
 PARALLEL = 1e-12
 SOLVED = "<solved>"

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 
 from kinobs_codegen.mechanics.pivots import Factors, Pivots
-from kinobs_codegen.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 SMALL_BLOCK = 3
 """Up to this size, Cramer's rule is the cheapest."""

@@ -9,7 +9,7 @@ from kinobs_codegen.model.joints import Free, OneAxis, Planar
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.physics.freedoms import Freedoms
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 WELL_POSED = 0.1
 """A preferred coordinate is passed over if it moves less than this share of the one that moves most."""

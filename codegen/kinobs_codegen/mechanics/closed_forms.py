@@ -5,11 +5,11 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.blocks import solve
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
-from kinobs_codegen.vectors import entries, stack, zeros
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.vectors import entries, stack, zeros
 
 NEAR_SINGULAR = 0.03
 """A block is nearly singular when links are this many radians from in line, or its determinant falls to this share."""

@@ -9,7 +9,7 @@ from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.tree import Cut, Node, between
 from kinobs_codegen.physics.mechanism import Coupling, Link, Mechanism, Roller
-from kinobs_codegen.vectors import entries, numbers, stack, triad
+from kinobs_codegen.symbolic.vectors import entries, numbers, stack, triad
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.mechanics.polynomials import Expansion
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.polynomials import Expansion
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 _SMOOTH = {ca.OP_SQRT, ca.OP_SIN, ca.OP_COS, ca.OP_TAN, ca.OP_EXP, ca.OP_LOG, ca.OP_ATAN, ca.OP_ASIN, ca.OP_ACOS}
 _SMOOTH |= {ca.OP_INV, ca.OP_DIV, ca.OP_POW, ca.OP_CONSTPOW, ca.OP_HYPOT, ca.OP_TANH}

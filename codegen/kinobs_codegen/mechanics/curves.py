@@ -13,7 +13,7 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.physics.freedoms import Phase
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 Ending = Literal["closed", "range", "endless"]
 STRIDE = 0.03

@@ -7,17 +7,17 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.graphs import COMMON
-from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.mechanics.frames import Frames
-from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
 from kinobs_codegen.mechanics.kinematics import Kinematics
-from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
-from kinobs_codegen.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.elimination import LinearGraph
+from kinobs_codegen.symbolic.graphs import COMMON
+from kinobs_codegen.symbolic.identities import simplified
+from kinobs_codegen.symbolic.polynomials import in_powers_of
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import casadi as ca
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.tree import Cut, Node
 from kinobs_codegen.physics.motion import Frame, Travel, ground_frame
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 
 @dataclass(frozen=True, eq=False)

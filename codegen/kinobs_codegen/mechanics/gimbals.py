@@ -12,7 +12,7 @@ from kinobs_codegen.mechanics.tree import Node, Tree
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.physics.mechanism import Coordinate
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Expression, Floats, stack, tidy
+from kinobs_codegen.symbolic.vectors import Expression, Floats, stack, tidy
 
 NEAR_LOCK = math.radians(10)
 """So near to the lock, the outer angles turn six times as fast as the body does."""

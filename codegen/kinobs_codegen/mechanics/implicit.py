@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.graphs import reusable, size, uses
-from kinobs_codegen.mechanics.elimination import LinearGraph
 from kinobs_codegen.mechanics.equations import MassMatrix
-from kinobs_codegen.mechanics.identities import simplified
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.elimination import LinearGraph
+from kinobs_codegen.symbolic.graphs import reusable, size, uses
+from kinobs_codegen.symbolic.identities import simplified
+from kinobs_codegen.symbolic.vectors import stack
 
 JACOBIAN_LIMIT = 100_000
 """A Jacobian that may need more operations than this is formed a column at a time, by one function."""

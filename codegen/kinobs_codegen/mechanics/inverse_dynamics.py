@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import casadi as ca
 
 from kinobs_codegen.mechanics.frames import Frames, swing
-from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.mechanism import Mechanism
 from kinobs_codegen.physics.motion import Frame, Loads, Travel
-from kinobs_codegen.vectors import point_inertia, stack, tidy, zeros
+from kinobs_codegen.symbolic.identities import simplified
+from kinobs_codegen.symbolic.vectors import point_inertia, stack, tidy, zeros
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
 from kinobs_codegen.mechanics.tracks import track_of
 from kinobs_codegen.physics.motion import Travel
-from kinobs_codegen.vectors import Expression, entries, stack, zeros
+from kinobs_codegen.symbolic.vectors import Expression, entries, stack, zeros
 
 Variables = dict[str, Expression]
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.graphs import reusable, uses
 from kinobs_codegen.mechanics.blocks import SMALL_BLOCK, Block, solve, solve_blocks, split, volume
 from kinobs_codegen.mechanics.closed_forms import NEAR_SINGULAR, closed_form
 from kinobs_codegen.mechanics.closures import Equation, derivatives
@@ -16,10 +15,11 @@ from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.mechanics.memory import Memory
 from kinobs_codegen.mechanics.pivots import reachable_poses, safe_pivots
-from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.probe import Probe
-from kinobs_codegen.vectors import Expression, stack, zeros
+from kinobs_codegen.symbolic.graphs import reusable, uses
+from kinobs_codegen.symbolic.polynomials import in_powers_of
+from kinobs_codegen.symbolic.vectors import Expression, stack, zeros
 
 NEWTON_STEPS = {"single": 3, "double": 6}
 LONGEST_STEP = 0.5

@@ -14,7 +14,7 @@ from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.tree import span
 from kinobs_codegen.physics.mechanism import Coordinate
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 RANK_TOLERANCE = 1e-9
 

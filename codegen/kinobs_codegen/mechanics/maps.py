@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.mechanics.curves import Curve
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 TOLERANCE = {"single": 1e-6, "double": 1e-8}
 """Of each function's peak."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import casadi as ca
 
-from kinobs_codegen.graphs import NEAREST
+from kinobs_codegen.symbolic.graphs import NEAREST
 
 RADIX = 2**19
 """A float cannot count past 2²⁴, so in single precision a count has two digits. The lower is within ±RADIX / 2."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import casadi as ca
 
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.curves import Curve, follow
 from kinobs_codegen.mechanics.loops import Group, Loops
 from kinobs_codegen.physics.freedoms import Freedoms
+from kinobs_codegen.symbolic.graphs import uses
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from kinobs_codegen.physics.mechanism import Chain, Coupling, Link, RigidBody
 from kinobs_codegen.physics.motion import Loads, Travel, Wrench
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 WEIGHT = 1.0
 """The penalty's mass, over the mechanism's. More would cost single precision its digits."""

@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.mechanics.loops import Group
-from kinobs_codegen.vectors import Floats, zeros
+from kinobs_codegen.symbolic.vectors import Floats, zeros
 
 Pivots = Sequence[tuple[int, int]]
 """A row and a column for each step."""

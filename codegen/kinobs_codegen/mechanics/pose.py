@@ -7,7 +7,7 @@ import numpy as np
 
 from kinobs_codegen.mechanics.axes import Axes
 from kinobs_codegen.mechanics.tree import Node, Tree
-from kinobs_codegen.vectors import Expression, Floats, attitude_matrix, stack, tidy, zeros
+from kinobs_codegen.symbolic.vectors import Expression, Floats, attitude_matrix, stack, tidy, zeros
 
 
 class Pose:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import function_of
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats, numbers
+from kinobs_codegen.symbolic.graphs import function_of
+from kinobs_codegen.symbolic.vectors import Floats, numbers
 
 
 class Probe:

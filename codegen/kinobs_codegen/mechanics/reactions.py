@@ -11,7 +11,7 @@ from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import rank
 from kinobs_codegen.physics.motion import Loads, Travel, Wrench
-from kinobs_codegen.vectors import stack, unit, zeros
+from kinobs_codegen.symbolic.vectors import stack, unit, zeros
 
 
 class Reactions:

@@ -7,24 +7,24 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
 from kinobs_codegen.mechanics.frames import floating_base
-from kinobs_codegen.mechanics.identities import simplified
 from kinobs_codegen.mechanics.implicit import Balance, Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
 from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
-from kinobs_codegen.mechanics.polynomials import in_powers_of
 from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.mechanics.tracks import Track
 from kinobs_codegen.mechanics.travel import integrating_states, unbounded_positions
 from kinobs_codegen.physics.system import System, symbols_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.identities import simplified
+from kinobs_codegen.symbolic.polynomials import in_powers_of
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_STATES = 64
 MAX_COLLECTED = 24

@@ -5,10 +5,10 @@ from collections import defaultdict
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import function_of
 from kinobs_codegen.mechanics.equations import Equations
 from kinobs_codegen.mechanics.kinematics import Kinematics
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.graphs import function_of
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 _TRIALS, _SHAKES = 3, 16
 _ANALYTIC = {ca.OP_ADD, ca.OP_SUB, ca.OP_MUL, ca.OP_NEG, ca.OP_TWICE, ca.OP_SQ, ca.OP_SIN, ca.OP_COS}

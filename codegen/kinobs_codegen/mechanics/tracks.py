@@ -8,7 +8,7 @@ import numpy as np
 from kinobs_codegen.mechanics.curves import Curve
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.physics.motion import Travel
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 
 @dataclass(frozen=True, eq=False)

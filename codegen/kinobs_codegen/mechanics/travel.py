@@ -3,10 +3,10 @@
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.physics.mechanism import Coordinate
 from kinobs_codegen.physics.system import System
+from kinobs_codegen.symbolic.graphs import uses
 
 FAR = 1e3
 """In metres: further than a spring lets anything go."""

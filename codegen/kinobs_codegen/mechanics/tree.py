@@ -9,7 +9,7 @@ import casadi as ca
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.mechanism import Chain, Coordinate, Mechanism
-from kinobs_codegen.vectors import zeros
+from kinobs_codegen.symbolic.vectors import zeros
 
 
 @dataclass(frozen=True, eq=False)

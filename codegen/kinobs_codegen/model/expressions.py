@@ -11,7 +11,7 @@ import casadi as ca
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model import units
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 200

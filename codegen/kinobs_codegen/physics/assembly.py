@@ -13,7 +13,7 @@ from kinobs_codegen.model.base import GROUND, Value
 from kinobs_codegen.model.geometry import Axisymmetric, Body, Inertia
 from kinobs_codegen.physics.mechanism import Chain, Coordinate, Coupling, Kind, Link, Mechanism, RigidBody, Roller
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Floats, point_inertia, stack, tidy, triad, zeros
+from kinobs_codegen.symbolic.vectors import Floats, point_inertia, stack, tidy, triad, zeros
 
 MAX_BODIES = 128
 Move = tuple[str, Kind, Floats]

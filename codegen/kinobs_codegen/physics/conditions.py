@@ -6,7 +6,6 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import function_of, uses
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.model.forces import Actuator, Cylinder, Spring, Stop
 from kinobs_codegen.model.geometry import Intersection, Polar
@@ -14,7 +13,8 @@ from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.physics.motion import Frame, Motion, Travel, Wrench, ground_frame
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import System, symbols_of
-from kinobs_codegen.vectors import point_inertia, stack, zeros
+from kinobs_codegen.symbolic.graphs import function_of, uses
+from kinobs_codegen.symbolic.vectors import point_inertia, stack, zeros
 
 # By kind of part, the keys that may be zero and those that may not.
 _POSITIVE_KEYS: dict[type, tuple[tuple[str, ...], tuple[str, ...]]] = {

@@ -10,7 +10,7 @@ from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Actuator, Cylinder, Load, Spring, Stop, Strut
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.physics.motion import Loads, Wrench
-from kinobs_codegen.vectors import zeros
+from kinobs_codegen.symbolic.vectors import zeros
 
 if TYPE_CHECKING:
     from kinobs_codegen.physics.scene import Scene

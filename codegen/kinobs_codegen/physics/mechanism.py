@@ -6,7 +6,7 @@ from typing import Literal
 
 import casadi as ca
 
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 Kind = Literal["translation", "rotation", "attitude"]
 

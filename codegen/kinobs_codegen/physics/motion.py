@@ -11,7 +11,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.vectors import Expression, Floats, tidy, zeros
+from kinobs_codegen.symbolic.vectors import Expression, Floats, tidy, zeros
 
 
 class Travel(NamedTuple):

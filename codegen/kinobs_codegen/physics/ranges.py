@@ -7,11 +7,11 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.graphs import uses
 from kinobs_codegen.physics.conditions import Condition, conditions
 from kinobs_codegen.physics.states import State
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MARGIN = 0.05
 """What is singular at zero keeps this share of its nominal value."""

@@ -14,7 +14,7 @@ from kinobs_codegen.physics import force_laws, sensor_laws
 from kinobs_codegen.physics.assembly import check_bodies
 from kinobs_codegen.physics.motion import Frame, Loads, Motion, Travel, Wrench
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 if TYPE_CHECKING:
     from kinobs_codegen.physics.system import System

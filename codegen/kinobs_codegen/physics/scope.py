@@ -10,13 +10,13 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError, located, unknown
-from kinobs_codegen.graphs import function_of, instructions
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Curve, Value, Vector
 from kinobs_codegen.model.geometry import Intersection, Point, Polar
 from kinobs_codegen.model.model import Inequality, Model
 from kinobs_codegen.physics.memo import Memo
-from kinobs_codegen.vectors import Expression, Floats, as_sx, interpolate, numbers, stack, tidy, unit
+from kinobs_codegen.symbolic.graphs import function_of, instructions
+from kinobs_codegen.symbolic.vectors import Expression, Floats, as_sx, interpolate, numbers, stack, tidy, unit
 
 _AXES = {
     sign + name: float(sign + "1") * np.eye(3)[index] for index, name in enumerate("xyz") for sign in ("", "+", "-")

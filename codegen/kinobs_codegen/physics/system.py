@@ -19,7 +19,7 @@ from kinobs_codegen.physics.motion import Loads, Motion
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.physics.states import State, Variable
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from kinobs.checking.findings import Blindness, Observability
 from kinobs.checking.paths import Path
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.settings import POSITION_STD, SPEED_STD
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 UNLEARNT = 0.99
 """The share of its initial standard deviation that an unobservable direction keeps."""

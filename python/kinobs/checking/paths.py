@@ -15,7 +15,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 APPROACH = 32
 """Poses on the way from the drawn one to a path's first, so that the loops keep their branch."""

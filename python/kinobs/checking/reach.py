@@ -12,7 +12,7 @@ from kinobs_codegen.mechanics.curves import trace
 from kinobs_codegen.mechanics.loops import Group
 from kinobs_codegen.mechanics.parametrisation import Parametrisation
 from kinobs_codegen.physics.mechanism import Coordinate
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 STILL = 1e-7
 """A coordinate that moves less than this share of the loop's motion does not move."""

@@ -11,7 +11,7 @@ from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import against_stops
 from kinobs_codegen.filters.integrators import INTEGRATORS
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 SHORTEST_STEP, LONGEST_STEP = 1e-10, 10.0
 

@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from kinobs.reference import rotations
 from kinobs.reference.reduced import Quantity, Reduced
 from kinobs_codegen.physics.freedoms import Freedoms
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_LEVERAGE = 4.0
 """How many times as fast as a freedom another coordinate may move."""

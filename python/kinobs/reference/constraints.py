@@ -9,7 +9,7 @@ from kinobs.reference import rotations
 from kinobs.reference.natural import NaturalCoordinates
 from kinobs_codegen.physics.mechanism import Chain, Coupling, Link, Roller
 from kinobs_codegen.physics.motion import Frame
-from kinobs_codegen.vectors import entries, stack, triad, unit
+from kinobs_codegen.symbolic.vectors import entries, stack, triad, unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from kinobs.reference.algebra import LeastSquares
 from kinobs.reference.kernel import Kernel
 from kinobs.reference.matrix_r import MatrixR
 from kinobs_codegen.physics.system import symbols_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_TURN = 0.6
 """Radians by which anything may turn in one stride."""

@@ -11,7 +11,7 @@ from kinobs.reference.natural import NaturalCoordinates, common_axis
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.motion import Motion, Travel, Wrench
 from kinobs_codegen.physics.system import System, symbols_of
-from kinobs_codegen.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 
 class Equations:

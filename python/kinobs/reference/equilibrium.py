@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, entries
+from kinobs_codegen.symbolic.vectors import Floats, entries
 
 MAX_ITERATIONS = 80
 MAX_MOVE = 0.3

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from kinobs.compiler import LIBRARY_FLAGS, find_host_compiler
 from kinobs.tools import run_tool
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 BREAK_EVEN_CALLS = 7000
 """Compiling costs what it saves in this many calls, since both grow with the operations."""

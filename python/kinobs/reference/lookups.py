@@ -1,7 +1,7 @@
 """Data that a simulation reads as it goes, and holds like inputs."""
 
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 
 class Halt(Exception):

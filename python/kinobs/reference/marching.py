@@ -13,7 +13,7 @@ from kinobs.reference.lookups import Halt, Lookups
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 PENALTY = 1e5
 """Of the heaviest mass. Each pass of the solve shrinks the constraints' error by about this factor."""

@@ -7,7 +7,7 @@ import casadi as ca
 from kinobs.reference.algebra import LeastSquares, along, eliminate
 from kinobs.reference.equations import Equations
 from kinobs_codegen.physics.freedoms import Freedoms
-from kinobs_codegen.vectors import stack, zeros
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 
 class MatrixR:

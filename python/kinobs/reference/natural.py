@@ -10,7 +10,7 @@ from kinobs.reference.algebra import along
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.mechanism import Mechanism, RigidBody
 from kinobs_codegen.physics.motion import Frame, Travel, ground_frame
-from kinobs_codegen.vectors import Expression, Floats, stack
+from kinobs_codegen.symbolic.vectors import Expression, Floats, stack
 
 
 @dataclass(frozen=True, eq=False)

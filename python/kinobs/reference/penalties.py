@@ -10,7 +10,7 @@ from kinobs.reference.kernel import Kernel
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_ITERATIONS = 30
 MAX_UPDATES = 5

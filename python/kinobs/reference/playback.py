@@ -10,7 +10,7 @@ from kinobs.reference.reduced import Reduced
 from kinobs.reference.stepping import Stepper
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 SAMPLES_BETWEEN_REPORTS = 50
 

@@ -15,7 +15,7 @@ from kinobs.reference.rotations import NO_TURN
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.freedoms import Freedoms
 from kinobs_codegen.physics.system import System, values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 Evaluate = Callable[[Floats, Floats], Floats]
 """From an assembled pose and the arguments."""

@@ -3,7 +3,7 @@
 import casadi as ca
 import numpy as np
 
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 NO_TURN = np.array([1.0, 0.0, 0.0, 0.0])
 

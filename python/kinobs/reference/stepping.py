@@ -8,7 +8,7 @@ from scipy.integrate import DOP853, RK45, Radau
 
 from kinobs.reference.atlas import Atlas
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 # The local error that each method may estimate. The lower the order of its estimate, the more that overstates.
 TOLERANCES = {DOP853: 1e-11, RK45: 1e-9, Radau: 1e-7}

@@ -5,7 +5,7 @@ import viser
 
 from kinobs.studio import shapes
 from kinobs.viewing.terrain import Terrain
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _ACROSS = np.linspace(-4.0, 4.0, 9)
 _BEYOND_THE_ENDS, _MOST_STATIONS, _STATIONS_BETWEEN_POSTS = 12.0, 800, 8

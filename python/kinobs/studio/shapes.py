@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinobs.viewing.sketch import Sketch, Wheel
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 MESH_SUFFIXES = (".stl", ".obj", ".ply")
 

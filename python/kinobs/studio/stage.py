@@ -13,7 +13,7 @@ from kinobs.studio.shapes import Shape
 from kinobs.viewing.poser import Pose, as_drawn, placed
 from kinobs.viewing.replay import Moment, Replay
 from kinobs.viewing.sketch import Sketch
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _GRAVITY = 9.81
 

@@ -10,7 +10,7 @@ import numpy as np
 import viser
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _TONES = {"plain": ("#39424e", "#f1f3f5"), "warning": ("#7a4d00", "#fff6e3"), "bad": ("#a12b22", "#fdeeec")}
 BLUE, PALE_BLUE, ORANGE = "#1f62b5", "#a9c3e4", "#d9730d"

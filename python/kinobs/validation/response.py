@@ -9,7 +9,7 @@ from kinobs.progress import Progress
 from kinobs.reference.playback import play
 from kinobs.samples import Floats
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.vectors import entries, stack
+from kinobs_codegen.symbolic.vectors import entries, stack
 
 
 def nominal_plant(model: Model) -> Plant:

@@ -15,7 +15,7 @@ from kinobs_codegen.filters import housekeeping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.monitor import MonitoredSensor
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, numbers, stack
+from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
 
 
 class ReferenceObserver:

@@ -18,7 +18,7 @@ from kinobs.verification.scales import Motion, Scales
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
 from kinobs_codegen.mechanics.gimbals import gimbals
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 STATES = 40
 INTEGRATED_STATES = 8

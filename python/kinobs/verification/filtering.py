@@ -21,7 +21,7 @@ from kinobs.verification.recording import Run
 from kinobs.verification.scales import Motion, Scales
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
 """The reference's time for a step grows with the states, so larger models are followed for fewer steps."""

@@ -13,7 +13,7 @@ from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
 from kinobs.samples import Estimates, Samples
 from kinobs_codegen.interface import Bundle, Status
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 POSE_FLAGS = int(Status.OUT_OF_RANGE | Status.NEAR_SINGULAR)
 

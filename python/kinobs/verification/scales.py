@@ -7,7 +7,7 @@ import numpy as np
 from kinobs.samples import Estimates
 from kinobs.simulation import Truth
 from kinobs.verification.configuration import ReferenceObserver
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from kinobs.vehicles.motorcycle.source import open_source
 from kinobs.viewing.design import Design, Vehicle
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _SWEEP = {"duration": 5.0, "step": LONGEST_STEP}
 _SWEEP_SIGNALS = {"front_vertical": "0.02 * sin(pi * t^2)", "rear_vertical": "-0.02 * sin(pi * t^2)"}

@@ -13,7 +13,7 @@ from kinobs.viewing.sketch import Sketch, Spot
 from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 Pose = dict[str, Floats]
 """For each body, the 4 × 4 matrix that takes it from where it is drawn to where it is."""

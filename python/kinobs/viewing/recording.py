@@ -13,7 +13,7 @@ from kinobs.simulation import Columns
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.system import resolve
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 FINEST_STEP, MOST_ROWS = 0.005, 200_000
 

@@ -12,7 +12,7 @@ from kinobs.viewing.design import Design
 from kinobs.viewing.poser import Pose, Poser
 from kinobs.viewing.recording import Recorded
 from kinobs.viewing.terrain import Terrain
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 class Moment(NamedTuple):

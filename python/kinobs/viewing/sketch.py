@@ -11,7 +11,7 @@ from kinobs_codegen.errors import located
 from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Load, Strut
 from kinobs_codegen.physics.system import System, resolve
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 class Spot(NamedTuple):

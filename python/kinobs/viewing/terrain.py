@@ -7,7 +7,7 @@ from kinobs.vehicles.roads.road import Road
 from kinobs.viewing.design import Design
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _PROBE_RADIUS = 0.3
 

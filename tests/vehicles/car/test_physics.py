@@ -9,7 +9,7 @@ from kinobs.assemblies.base import merged
 from kinobs.plant import plant_of
 from kinobs.reference.playback import play
 from kinobs.simulation import true_motion
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 WEIGHT = 1500 * 9.81
 

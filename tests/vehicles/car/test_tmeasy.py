@@ -11,7 +11,7 @@ from car_trials import car_with, example_table
 from kinobs.vehicles.tyres.contact import Contact
 from kinobs.vehicles.tyres.tmeasy import TMeasy
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import numbers
+from kinobs_codegen.symbolic.vectors import numbers
 from support import shared_file
 
 KEYS = {"slope": "dF0", "peak_slip": "sM", "peak_force": "FM", "sliding_slip": "sS", "sliding_force": "FS"}

@@ -8,7 +8,7 @@ import numpy as np
 from kinobs.reference.reduced import Quantity, Reduced
 from kinobs_codegen.physics.freedoms import Freedoms
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 
 class BundleDynamics:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from kinobs.reference.filters.kalman import Kalman, shortest
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 if TYPE_CHECKING:
     from kinobs.reference.filters.twin import Setup

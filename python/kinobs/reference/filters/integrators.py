@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 Rate = Callable[[Floats, float], Floats]
 """At a state, and a time since the start of the step."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinobs.reference.filters.integrators import NEEDS_JACOBIAN, drift, integrate, transition_matrix
 from kinobs.reference.filters.transforms import transform
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 class Dynamics(Protocol):

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinobs.reference.filters import thresholds as limits
 from kinobs.reference.filters.monitor import Mask, Monitor
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 @dataclass(frozen=True)

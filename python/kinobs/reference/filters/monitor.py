@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kinobs.reference.filters import thresholds as limits
 from kinobs.reference.filters.health import Health, Isolation, Reading
 from kinobs_codegen.interface import Status
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 Mask = NDArray[np.bool_]
 NONE_VALID = Status.CONVERGING | Status.OUT_OF_RANGE | Status.NEAR_SINGULAR | Status.DIVERGED | Status.BAD_CALIBRATION

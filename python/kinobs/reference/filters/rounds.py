@@ -7,7 +7,7 @@ import numpy as np
 from kinobs.reference.filters.kalman import Kalman, shortest
 from kinobs.reference.filters.twin import Belief, Given, Outcome, Place, Setup, Twin, judge
 from kinobs_codegen.interface import Status
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 SHARPEST = 1000
 

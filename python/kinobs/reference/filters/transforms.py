@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 def transform(method: str, function: Callable[[Floats], Floats], x: Floats, p: Floats) -> tuple[Floats, Floats, Floats]:

@@ -13,7 +13,7 @@ from kinobs.reference.filters.learning import Learner, Learning
 from kinobs.reference.filters.monitor import Mask, Monitor, Rules
 from kinobs.samples import Samples
 from kinobs_codegen.interface import Status
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 Place = tuple[Floats, Floats, float]
 """A state, inputs and a time."""

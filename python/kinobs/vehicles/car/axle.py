@@ -7,7 +7,7 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model.base import LOWER, Curve, Part, Value, Vector
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 _LOWER_ARM = [("lower_front", "lower_ball"), ("lower_rear", "lower_ball")]
 _TIE_ROD = [("tie_inner", "tie_outer")]

@@ -9,7 +9,7 @@ from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.model import Output, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 CHASSIS = "chassis"
 GRAVITY = 9.81

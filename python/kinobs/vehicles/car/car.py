@@ -22,7 +22,7 @@ from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
 from kinobs_codegen.model.model import Output, State
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, Floats
+from kinobs_codegen.symbolic.vectors import Expression, Floats
 
 BUMP_FADING = 5.0
 """Per second. No sensor tells how high the car is, so long waves count as slope and bank."""

@@ -15,7 +15,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import LOWER, Value
 from kinobs_codegen.model.model import Lookup
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 Manoeuvre = Literal["start_stop", "j_turn", "step_steer", "sine_steer", "lane_change", "lap", "recorded"]
 SPEED_GAIN = 2.0

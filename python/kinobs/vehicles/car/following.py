@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kinobs.vehicles.roads.path import SPACING, Line
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 LOOK_AHEAD = (3.0, 0.45)
 """In metres, and in seconds: where the driver judges the error."""

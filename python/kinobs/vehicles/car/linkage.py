@@ -12,7 +12,7 @@ from kinobs_codegen.model.forces import Spring
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Cylindrical, Distance, Free, Revolute, Spherical, Universal
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Floats, triad
+from kinobs_codegen.symbolic.vectors import Floats, triad
 
 
 @dataclass(frozen=True, eq=False)

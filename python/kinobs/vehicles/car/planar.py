@@ -16,7 +16,7 @@ from kinobs_codegen.model.joints import Planar
 from kinobs_codegen.model.model import Output, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 CARCASS_LAG = 0.01
 """In seconds: the tyre's damping over its stiffness. It damps the car at rest, and bounds the lag's rate at speed."""

@@ -9,7 +9,7 @@ from kinobs.logs.opening import open_log
 from kinobs.logs.reading import read_channels
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.model import Lookup
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 UNITS = ("rad", "N m", "Pa")
 

@@ -7,7 +7,7 @@ import casadi as ca
 from kinobs.assemblies.base import Parts
 from kinobs.vehicles.car.body import CHASSIS
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import Floats, unit
+from kinobs_codegen.symbolic.vectors import Floats, unit
 
 STEP = 1e-3
 

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from kinobs.vehicles.roads.path import SPACING, Line
 from kinobs.vehicles.roads.tables import leading_columns
 from kinobs_codegen.errors import KinobsError, located
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 TIGHTEST = 3.0
 """In metres: the radius at about full steering lock."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_continuous_lyapunov
 
 from kinobs.vehicles.motorcycle.linear import StateSpace
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 MAX_ROUNDS, MAX_STEPS = 60, 300
 SETTLED = 1e-5

@@ -9,7 +9,7 @@ from kinobs.vehicles.motorcycle.feedback import Regulation
 from kinobs.vehicles.motorcycle.linear import StateSpace, slopes
 from kinobs.vehicles.motorcycle.machine import ENDS, GRAVITY
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 SPEEDS = (3.0, 4.5, 6.5, 9.0, 13.0, 18.0, 25.0, 34.0, 45.0, 60.0, 80.0, 105.0)
 TORSO_GAINS = (600.0, 40.0)

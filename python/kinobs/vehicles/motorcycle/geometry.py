@@ -16,7 +16,7 @@ from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats, stack, unit
+from kinobs_codegen.symbolic.vectors import Floats, stack, unit
 
 Curves = dict[str, Floats]
 BALANCED = 0.02

@@ -9,7 +9,7 @@ from scipy.signal import cont2discrete
 
 from kinobs.plant import Plant
 from kinobs_codegen.physics.system import values_of
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 NUDGE = 1e-6
 

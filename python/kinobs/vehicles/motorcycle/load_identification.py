@@ -12,7 +12,7 @@ from kinobs.simulation import Columns
 from kinobs.vehicles.motorcycle.mounts import ACTUATORS
 from kinobs.vehicles.motorcycle.rig import DurabilityRig
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 FADE, REST = 0.5, 1.0
 """In seconds: the targets fade in and out, and the drive begins and ends this much outside them."""

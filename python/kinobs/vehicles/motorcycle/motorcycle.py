@@ -19,7 +19,7 @@ from kinobs_codegen.model.forces import Actuator, Load
 from kinobs_codegen.model.joints import Free
 from kinobs_codegen.model.model import Output
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 SLIP_SPEED = 1.0
 """In m/s. Slips are taken against at least this speed."""

@@ -10,7 +10,7 @@ from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.joints import Fixed, Planar
 from kinobs_codegen.model.model import Input, Output, State
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 ACTUATORS = tuple(f"{end}_{way}" for way in ("vertical", "longitudinal") for end in ENDS)
 _GRAVITY = (0.0, 0.0, -GRAVITY)

@@ -15,7 +15,7 @@ from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Distance
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 
 class Rocker(Part):

@@ -26,7 +26,7 @@ from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Lookup, Model, Output
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 LONGEST_STEP = 0.004
 DEFAULT_STYLE = Style()

@@ -12,7 +12,7 @@ from kinobs.vehicles.motorcycle.machine import CONTROLS, GRAVITY
 from kinobs.vehicles.motorcycle.senses import Felt, require_upright
 from kinobs.vehicles.roads.path import SPACING, Line
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 TRACKED = {"distance": "m", "offset": "m", "relative_heading": "rad", "curvature": "1/m", "target_speed": "m/s"}
 RESULTS = (*CONTROLS, *TRACKED)

@@ -18,7 +18,7 @@ from kinobs.vehicles.motorcycle.source import MachineSource, open_source
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.vectors import Floats, entries, stack
+from kinobs_codegen.symbolic.vectors import Floats, entries, stack
 
 LONGEST_STEP = 0.002
 STROKE = 0.25

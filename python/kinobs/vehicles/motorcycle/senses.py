@@ -8,7 +8,7 @@ import casadi as ca
 from kinobs.vehicles.motorcycle.machine import ENDS, suspension_coordinate
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 MOST_PITCH, MOST_OVERTRAVEL = math.radians(45), 0.25
 MOST_ROLL, MOST_STEER, MOST_OFFSET = math.radians(65), math.radians(33), 10.0

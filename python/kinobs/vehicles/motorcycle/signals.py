@@ -10,7 +10,7 @@ from kinobs.logs.opening import open_log
 from kinobs.logs.reading import find_column, read_channels
 from kinobs.simulation import MAX_STEPS, Columns
 from kinobs_codegen.errors import KinobsError, located
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 def resampled(log: Log, units: Mapping[str, str], step: float, *, needs_all: bool) -> Columns:

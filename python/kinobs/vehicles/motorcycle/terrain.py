@@ -13,7 +13,7 @@ from kinobs.assemblies.base import Parts
 from kinobs.vehicles.motorcycle.machine import GRAVITY
 from kinobs.vehicles.roads.road import LaidRoad
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack, unit
+from kinobs_codegen.symbolic.vectors import stack, unit
 
 
 def carried_road() -> Parts:

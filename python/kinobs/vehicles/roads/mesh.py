@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 CELL = 1.0
 """In metres. The triangles near each square of this size are gathered when a wheel first enters it."""

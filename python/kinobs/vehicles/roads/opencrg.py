@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 RECORD = 80
 TEXT_WIDTHS, BINARY_TYPES = {"LRFI": 10, "LDFI": 20}, {"KRBI": ">f4", "KDBI": ">f8"}

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 SPACING = 0.25
 CLOSING_GAP = 2.0

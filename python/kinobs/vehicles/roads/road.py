@@ -18,7 +18,7 @@ from kinobs.vehicles.roads.tables import leading_columns
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import Lookup
-from kinobs_codegen.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 Grade = Annotated[Literal["A", "B", "C", "D", "E", "F", "G", "H"], BeforeValidator(lambda given: str(given).upper())]
 FOOTPRINT = (1.3, 0.7)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 PATCH = 0.15
 """In metres. A tyre spans unevenness that is shorter than its contact patch."""

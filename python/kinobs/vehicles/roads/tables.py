@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.vectors import Floats
+from kinobs_codegen.symbolic.vectors import Floats
 
 
 def leading_columns(file: Path, names: str) -> Floats:

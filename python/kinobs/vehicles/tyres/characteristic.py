@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 NO_SLIP = 1e-5
 """Below this, slip has no direction, and the curves along and across count alike."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from kinobs_codegen.physics.motion import Travel
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from kinobs.vehicles.tyres.slip_law import Grip, Slip
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 
 @dataclass(frozen=True)

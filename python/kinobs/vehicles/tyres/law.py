@@ -9,7 +9,7 @@ from kinobs.assemblies.base import Assembly, Parts, Site
 from kinobs.vehicles.tyres.contact import Contact
 from kinobs_codegen.model.model import State
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 
 class Response(NamedTuple):

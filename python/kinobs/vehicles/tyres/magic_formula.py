@@ -11,7 +11,7 @@ import casadi as ca
 
 from kinobs.vehicles.tyres.slip_law import TINY, Grip, Slip, cos_atan, phase
 from kinobs.vehicles.tyres.tir import TyreFile
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 
 @dataclass(frozen=True)

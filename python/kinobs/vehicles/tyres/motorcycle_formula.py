@@ -12,7 +12,7 @@ from typing import NamedTuple
 import casadi as ca
 
 from kinobs.vehicles.tyres.slip_law import TINY, Grip, Slip, cos_atan, phase
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 _BOTH = {
     **{"Cx": 1.6064, "pEx1": 0.0263, "pEx2": 0.27056, "pEx3": -0.0769, "pEx4": 1.1268},

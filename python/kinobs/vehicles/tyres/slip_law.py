@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import casadi as ca
 
-from kinobs_codegen.vectors import Expression
+from kinobs_codegen.symbolic.vectors import Expression
 
 TINY = 1e-9
 """Keeps a quotient, or the slope of a square root, finite at zero load or slip."""

@@ -18,7 +18,7 @@ from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import State
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 LEAST_LENGTH, LEAST_LAG = 0.05, 0.002
 """In metres and seconds. A relaxation length shrinks with the load, which would make a lifting wheel stiff."""

@@ -12,7 +12,7 @@ from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.base import Part, Value
 from kinobs_codegen.model.model import State
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.vectors import Expression, stack
+from kinobs_codegen.symbolic.vectors import Expression, stack
 
 Pair = tuple[Value, Value]
 """At the nominal load, and at twice that."""

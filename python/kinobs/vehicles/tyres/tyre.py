@@ -12,7 +12,7 @@ from kinobs.vehicles.tyres.law import TyreLaw
 from kinobs_codegen.model.base import Value, Vector
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 # Where each part lies in the variable NAME_response.
 _FORCE, _TORQUE, _LOCAL, _RATES = slice(0, 3), slice(3, 6), 6, 12

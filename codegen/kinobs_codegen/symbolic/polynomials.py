@@ -6,8 +6,8 @@ from operator import mul
 
 import casadi as ca
 
-from kinobs_codegen.graphs import function_of, instructions, operate, size, uses
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import function_of, instructions, operate, size, uses
+from kinobs_codegen.symbolic.vectors import stack
 
 MAX_TERMS = 24
 FEW_TERMS = 8

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kinobs_codegen.emit.graph import ONE, Graph, Value, constant
+from kinobs_codegen.symbolic.normal_form import ONE, Graph, Value, constant
 
 Operand = Value
 """A constant, or plus or minus an instruction's result: an FPU negates an operand for nothing."""

@@ -4,9 +4,9 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from kinobs_codegen.graphs import NEAREST, size, uses
-from kinobs_codegen.mechanics.identities import simplified
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import NEAREST, size, uses
+from kinobs_codegen.symbolic.identities import simplified
+from kinobs_codegen.symbolic.vectors import stack
 
 X, Y, Z = (ca.SX.sym(name) for name in "xyz")
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack
 
 _NUMBER = ca.SX.sym("number")
 NEAREST = ca.Function("nearest", [_NUMBER], [_NUMBER - ca.remainder(_NUMBER, 1)], {"never_inline": True})

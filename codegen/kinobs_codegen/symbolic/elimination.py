@@ -13,8 +13,8 @@ from typing import Any
 
 import casadi as ca
 
-from kinobs_codegen.graphs import function_of, instructions
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import function_of, instructions
+from kinobs_codegen.symbolic.vectors import stack
 
 Edges = dict[int, Any]
 ROUNDS = 6

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import casadi as ca
 
-from kinobs_codegen.emit.graph import ONE, ZERO, Graph, Value, constant
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.graphs import COMMON, NEAREST, instructions
+from kinobs_codegen.symbolic.graphs import COMMON, NEAREST, instructions
+from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph, Value, constant
 
 _PLAIN = {
     ca.OP_EXP: "exp",

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.graphs import Instruction, function_of, instructions, operate
-from kinobs_codegen.vectors import stack
+from kinobs_codegen.symbolic.graphs import Instruction, function_of, instructions, operate
+from kinobs_codegen.symbolic.vectors import stack
 
 SAME = 1e-13
 FAINTEST = 1e-10
