@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import kinobs
-from kinobs.recordings import read_recording
+from kinobs.host.recordings import read_recording
 
 OFFSETS = {"steering_offset": 0.01, "ay_offset": 0.3}
 """These move by steps of the given size; the others, being positive, by factors."""

@@ -12,8 +12,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import random_models
 from kinobs.bench import bench_bundle
-from kinobs.building import load_bundle
-from kinobs.generation import generate_code
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
 from kinobs.simulation import seeded_samples
 
 SIZES = {"hanging_chain": (2, 5, 10, 20), "four_bar_row": (2, 5, 10, 20, 40)}

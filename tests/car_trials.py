@@ -7,8 +7,8 @@ import pandas as pd
 
 import kinobs
 from kinobs.assemblies.base import merged
-from kinobs.samples import Samples
 from kinobs.simulation import true_motion
+from kinobs.support.samples import Samples
 from support import shared_file
 
 WHEELS = ("fl", "fr", "rl", "rr")

@@ -7,8 +7,8 @@ from vehiclemodels.init_mb import init_mb
 from vehiclemodels.parameters_vehicle2 import parameters_vehicle2
 from vehiclemodels.vehicle_dynamics_mb import vehicle_dynamics_mb
 
-from kinobs.readings import Instrument
 from kinobs.simulation import Truth
+from kinobs.simulation.readings import Instrument
 
 # The data sheet of the example car, in CommonRoad's terms. Its tyres, roll axis and compliances stay the BMW's.
 DATA_SHEET = {"m": 1500, "m_s": 1340, "m_uf": 80, "m_ur": 80, "a": 1.2375, "b": 1.2375, "T_f": 1.515, "T_r": 1.53}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinobs.samples import Estimates
+from kinobs.support.samples import Estimates
 from kinobs_codegen.interface import Interface, Signal
 
 

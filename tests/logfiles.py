@@ -3,9 +3,9 @@
 import numpy as np
 
 from interfaces import interface
+from kinobs.host.recordings import read_recording
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import read_channels
-from kinobs.recordings import read_recording
 
 RAV4 = "data/car_comma2k19_rav4"
 

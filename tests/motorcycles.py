@@ -1,6 +1,6 @@
 """Machines made from the bundled motorcycles' tables."""
 
-from kinobs.modelfile import read_tables
+from kinobs.loading.modelfile import read_tables
 
 FRONTS = {"fork": "motorcycle", **{name: f"motorcycle_{name}" for name in ("hossack", "telelever", "tesi")}}
 REARS = {"swinging_arm": "motorcycle", "paralever": "motorcycle_paralever"}

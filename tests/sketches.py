@@ -4,10 +4,10 @@ import tomllib
 
 import numpy as np
 
-from kinobs.plant import plant_of
+from kinobs.analysis.verification import verify
 from kinobs.reference.reduced import Reduced
-from kinobs.samples import Samples
-from kinobs.verification import verify
+from kinobs.simulation.plant import plant_of
+from kinobs.support.samples import Samples
 from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model.model import Model, Output
 from kinobs_codegen.options import Options

@@ -4,7 +4,7 @@ import json
 
 import kinobs
 from kinobs.bench import bench_bundle
-from kinobs.generation import generate_code
+from kinobs.host.generation import generate_code
 from kinobs.simulation import seeded_samples
 from support import ROOT
 

@@ -22,7 +22,7 @@ ELSEWHERE = {
     r"^(scripts/test|pytest) ": ".ci/run",
     r"^scripts/demo |^python -m pip install ": "tests/test_installation.py",
     r"^kinobs studio\b": "tests/studio/test_in_chromium.py",
-    r"^kinobs a2l ": "tests/delivery/test_a2l.py",
+    r"^kinobs a2l ": "tests/export/test_a2l.py",
     r" --port ": "tests/targets/test_serial.py",
 }
 SLOW_PAGES = {"figures.md"}  # which needs the data sets, too

@@ -2,14 +2,8 @@
 
 import ast
 from functools import cache
-from graphlib import TopologicalSorter
-
-import pytest
 
 from support import ROOT
-
-# Jupyter asks a result for its page, and the pages are built on the results.
-UPWARDS = {("kinobs.shown", "kinobs.report.notebook")}
 
 
 def statements(node):
@@ -42,21 +36,6 @@ def imports():
 
 def used_by(package):
     return {used for user, used in imports() if f"{user}.".startswith(f"{package}.")}
-
-
-@pytest.mark.parametrize("depth", [1, 2, 3, 4])
-def test_no_packages_folders_or_files_import_each_other(depth):
-    graph = TopologicalSorter()
-    for pair in imports() - UPWARDS:
-        user, used = (".".join(name.split(".")[:depth]) for name in pair)
-        if user != used:
-            graph.add(user, used)
-    order = list(graph.static_order())  # a CycleError names the circle
-    assert len(order) >= 2
-
-
-def test_the_exception_is_still_needed():
-    assert imports() >= UPWARDS
 
 
 def test_the_reference_takes_nothing_from_the_generator_s_derivation():

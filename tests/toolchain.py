@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from kinobs.files import write_bundle
+from kinobs.support.files import write_bundle
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion", "-pedantic", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]

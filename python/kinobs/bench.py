@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kinobs.cost import Cost
-from kinobs.progress import Progress, silent
-from kinobs.samples import Floats, Samples
+from kinobs.support.progress import Progress, silent
+from kinobs.support.samples import Floats, Samples
 from kinobs.targets.connection import PHASES, Connection, Measurement
+from kinobs.targets.cost import Cost
 from kinobs.targets.cycles import cortex_m4_cycles
 from kinobs.targets.firmware import Build, building
 from kinobs.targets.image import read_image
@@ -20,7 +20,7 @@ from kinobs_codegen.interface import Bundle, Status
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
-    from kinobs.modelfile import ModelSource
+    from kinobs.loading.modelfile import ModelSource
 
 _HOST_REPEATS = 5
 _DISTURBED_STEPS = 500
@@ -41,7 +41,7 @@ def bench(
 
     `breakdown` adds the phases and the cycle estimate, which take a second build and a trace.
     """
-    from kinobs.generation import generate_code
+    from kinobs.host.generation import generate_code
     from kinobs.simulation import seeded_samples
 
     progress = progress or silent

@@ -16,8 +16,8 @@ import tomlkit
 import kinobs
 from benchmarks.replays import bare_replay
 from kinobs.bench import bench
-from kinobs.building import load_bundle
-from kinobs.generation import generate_code
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
 from kinobs.simulation import true_motion
 from random_models import four_bar_row
 

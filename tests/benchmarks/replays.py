@@ -4,9 +4,9 @@ import casadi as ca
 import numpy as np
 from filterpy.kalman import ExtendedKalmanFilter
 
-from kinobs import structs
-from kinobs.observer import pointer
+from kinobs.host.observer import pointer
 from kinobs.reference.kernel import Kernel
+from kinobs.support import structs
 
 
 def bare_replay(observer, samples):

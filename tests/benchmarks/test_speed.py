@@ -9,7 +9,7 @@ import pytest
 from benchmarks.clock import processor_time
 from benchmarks.replays import bare_replay, filterpy_replay
 from kinobs import Options, build, generate
-from kinobs.building import load_bundle
+from kinobs.host.building import load_bundle
 from kinobs.simulation import seeded_samples
 
 pytestmark = pytest.mark.benchmark(timer=processor_time)

@@ -71,7 +71,7 @@ def test_the_demo_leaves_only_what_is_asked_for(command, tmp_path):
 def test_verify_exits_by_its_verdict(command, monkeypatch, tmp_path, passed, code, word):
     check = SimpleNamespace(part="filter", name="[bold]x[/y] :smile:", error=0.5, limit=0.1, passed=passed)
     verification = SimpleNamespace(passed=passed, checks=[check], interface=kinobs.build("four_bar").interface)
-    monkeypatch.setattr("kinobs.verification.verify", lambda *_, **__: verification)
+    monkeypatch.setattr("kinobs.analysis.verification.verify", lambda *_, **__: verification)
     result = command("verify four_bar --report checks.html")
     assert result.code == code and word in result.out and check.name in result.out
     assert word in (tmp_path / "checks.html").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from kinobs.building import build
+from kinobs.host.building import build
 from kinobs_codegen.interface import Status
 from kinobs_codegen.options import Options
 from sketches import assert_within, samples_of, sketch

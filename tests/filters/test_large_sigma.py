@@ -6,7 +6,7 @@ import pytest
 
 import kinobs
 from kinobs import Options
-from kinobs.building import load_bundle
+from kinobs.host.building import load_bundle
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
 from kinobs_codegen.filters import design, drafting

@@ -8,7 +8,7 @@ import pytest
 
 from faults import afresh, misleading
 from kinobs import Options, Status, build
-from kinobs.recordings import read_recording
+from kinobs.host.recordings import read_recording
 from kinobs.simulation import true_motion
 from sketches import samples_of, sketch
 from support import shared_file

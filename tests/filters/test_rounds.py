@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import solve_discrete_are
 
 import kinobs
-from delivery import rigs
+from export import rigs
 from kinobs import KinobsError, Options, Status
 from kinobs.simulation import true_motion
 from kinobs_codegen.model.sensors import Formula

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from interfaces import interface
+from kinobs.host.steps import open_steps
 from kinobs.logs import text
-from kinobs.logs.steps import open_steps
 from kinobs_codegen.errors import KinobsError
 from support import shared_file
 

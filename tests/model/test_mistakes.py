@@ -5,8 +5,8 @@ import pytest
 import kinobs
 from hatch import hatch_file
 from kinobs import KinobsError
-from kinobs.generation import generate_code
-from kinobs.modelfile import MAX_BYTES
+from kinobs.host.generation import generate_code
+from kinobs.loading.modelfile import MAX_BYTES
 
 LOOP = 'head = { between = ["H", "foot"], lengths = [0.1, 0.1] }'
 ROWS = f"[tables]\nbig = {[[i, i] for i in range(1025)]}\n[bodies]"

@@ -7,7 +7,7 @@ import pytest
 
 import kinobs
 from kinobs import KinobsError
-from kinobs.generation import generate_code
+from kinobs.host.generation import generate_code
 from kinobs.parts import Body, Encoder, Revolute
 
 

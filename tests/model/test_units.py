@@ -7,7 +7,7 @@ import pytest
 import kinobs
 from hatch import hatch_file
 from kinobs import KinobsError, Options
-from kinobs.generation import generate_code
+from kinobs.host.generation import generate_code
 from kinobs_codegen.physics.scope import Scope
 
 # By the definitions of 1959.

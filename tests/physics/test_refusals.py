@@ -4,7 +4,7 @@ import pytest
 
 import kinobs
 from kinobs import KinobsError, Options
-from kinobs.generation import generate_code
+from kinobs.host.generation import generate_code
 from sketches import sketch
 
 # Its rocker swings through about 46 degrees.

@@ -5,9 +5,9 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from kinobs import Options, load, simulate
-from kinobs.plant import plant_of
 from kinobs.reference.penalties import AugmentedLagrangian, Penalty
 from kinobs.reference.playback import play
+from kinobs.simulation.plant import plant_of
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.symbolic.vectors import stack
 from random_models import four_bar_row

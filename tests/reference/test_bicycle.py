@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from kinobs import Options, linearise, load, sweep_modes
-from kinobs.plant import plant_of
 from kinobs.reference.penalties import AugmentedLagrangian, Penalty
 from kinobs.reference.playback import play
+from kinobs.simulation.plant import plant_of
 from kinobs_codegen.symbolic.vectors import stack
 from sketches import assert_within
 

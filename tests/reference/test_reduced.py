@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kinobs import KinobsError, load
-from kinobs.plant import plant_of
 from kinobs.reference.penalties import AugmentedLagrangian
 from kinobs.reference.playback import play
 from kinobs.reference.reduced import Reduced
+from kinobs.simulation.plant import plant_of
 from kinobs_codegen.physics.freedoms import Freedoms, Phase
 from kinobs_codegen.physics.system import resolve
 from kinobs_codegen.symbolic.vectors import stack

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from interfaces import estimates, interface
+from kinobs.host.summary import Summary
 from kinobs.report.envelope import Envelope
 from kinobs.report.estimates import estimates_page
 from kinobs.report.summary import summary_results
-from kinobs.summary import Summary
 from kinobs_codegen.interface import Status
 from kinobs_codegen.options import Options
 

@@ -7,8 +7,8 @@ from unittest.mock import patch
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import kinobs
-from delivery import rigs
-from kinobs.generation import generate_code, generate_plant
+from export import rigs
+from kinobs.host.generation import generate_code, generate_plant
 from kinobs_codegen.options import Options
 from sketches import sketch
 

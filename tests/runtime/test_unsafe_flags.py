@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from delivery import rigs
+from export import rigs
 from kinobs_codegen.shipped import RUNTIME
 from toolchain import CORTEX_M4, STRICT, run, sources_of, succeed
 

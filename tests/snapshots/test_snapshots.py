@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from kinobs import Options, load
-from kinobs.building import load_bundle
-from kinobs.generation import generate_code
-from kinobs.samples import Samples
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
 from kinobs.simulation import seeded_samples
+from kinobs.support.samples import Samples
 from sketches import sketch
 
 FOLDER = Path(__file__).parent

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from kinobs.samples import Samples
+from kinobs.support.samples import Samples
 from kinobs.targets import find_target
 from kinobs_codegen.interface import Bundle, Interface, Signal
 from kinobs_codegen.shipped import RUNTIME

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from kinobs.bench import bench_bundle
-from kinobs.cost import Cost
-from kinobs.files import write_bundle
+from kinobs.support.files import write_bundle
 from kinobs.targets import connect, find_target
+from kinobs.targets.cost import Cost
 from kinobs.targets.cycles import cortex_m4_cycles
 from kinobs.targets.firmware import building
 from kinobs.targets.image import Instruction, read_image

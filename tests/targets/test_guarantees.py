@@ -9,10 +9,10 @@ import pytest
 
 import kinobs
 from command_line import exit_code
-from delivery import rigs
+from export import rigs
 from kinobs.bench import bench, bench_bundle
-from kinobs.building import load_bundle
-from kinobs.generation import generate_code
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
 from kinobs_codegen.options import Filter

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from kinobs.files import write_bundle
+from kinobs.support.files import write_bundle
 from kinobs.targets import Connection, connect, find_target, replay_on, write_firmware
 from kinobs.targets.lines import process_line
 from kinobs_codegen.errors import KinobsError

@@ -22,7 +22,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write an A2L file with your firmware's addresses, for a calibration tool."""
-    from kinobs.delivery.addresses import write_a2l
+    from kinobs.export.addresses import write_a2l
 
     symbols = {"observer": observer, "inputs": inputs, "outputs": outputs, "status": status}
     places = write_a2l(bundle, firmware, out, {role: name for role, name in symbols.items() if name})

@@ -6,7 +6,7 @@ from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.cli.target_options import Port, TargetName
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -32,8 +32,8 @@ def command(
     """
     with showing_progress() as progress, replacing_if_given(report, inputs) as page:
         from kinobs.bench import bench
-        from kinobs.cost import check_budget
         from kinobs.report.cost import cost_page, cost_results
+        from kinobs.targets.cost import check_budget
 
         limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
         check_budget(limits)

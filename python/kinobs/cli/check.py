@@ -2,7 +2,7 @@ import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -15,7 +15,7 @@ def command(
     Exits with 1 if no observer can be generated.
     """
     with showing_progress("Checking") as progress, replacing_if_given(report, inputs) as page:
-        from kinobs.checking import check
+        from kinobs.analysis.checking import check
         from kinobs.report.findings import findings_page, findings_results
 
         findings = check(model, options, progress=progress)

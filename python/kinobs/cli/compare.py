@@ -6,7 +6,7 @@ from kinobs.cli.fitting import Skip
 from kinobs.cli.log_options import ManyLogs
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, number_or_text, split_names, with_options
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -41,7 +41,7 @@ def command(
     from kinobs.report.comparison import comparison_page, comparison_results
 
     with replacing_if_given(report, inputs) as page, showing_progress() as progress:
-        from kinobs.comparison.procedure import compare
+        from kinobs.analysis.comparison.procedure import compare
 
         comparison = compare(
             model,

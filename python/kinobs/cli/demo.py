@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Generate, compile, run and verify an example."""
     with showing_progress() as progress:
-        from kinobs.demonstration import EXAMPLE, demo
+        from kinobs.report.demonstration import EXAMPLE, demo
 
         outcome = demo(options, out=out, report=report, keep=inputs, seed=seed, progress=progress)
     if as_json:

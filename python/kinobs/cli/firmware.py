@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Write the image that a board needs for --port."""
     with showing_progress("Building"):
-        from kinobs.generation import generate_code
+        from kinobs.host.generation import generate_code
         from kinobs.targets import write_firmware
 
         bundle = generate_code(model, options)

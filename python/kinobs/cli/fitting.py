@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
-from kinobs.files import replacing, replacing_if_given
-from kinobs.progress import Progress
+from kinobs.support.files import replacing, replacing_if_given
+from kinobs.support.progress import Progress
 
 if TYPE_CHECKING:
-    from kinobs.fitting.fit import Fit
+    from kinobs.analysis.fitting.fit import Fit
 
 SettingsOut = Annotated[Path, typer.Option(metavar="FILE", help="The file to write, for --settings.")]
 Skip = Annotated[

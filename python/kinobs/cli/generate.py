@@ -30,9 +30,9 @@ def command(
         _write_fmu(model, out, options, plant, inputs, as_json)
         return
     with showing_progress("Generating"):
-        from kinobs.delivery.bundle import generate
-        from kinobs.files import write_bundle
-        from kinobs.generation import generate_plant
+        from kinobs.export.bundle import generate
+        from kinobs.host.generation import generate_plant
+        from kinobs.support.files import write_bundle
 
         loaded, warnings = _loaded(model, options)
         bundle = generate_plant(loaded, options) if plant else generate(loaded, options, self_test=self_test)
@@ -47,7 +47,7 @@ def command(
 
 def _write_fmu(model: str, out: Path, options: Options, plant: bool, keep: list[object], as_json: bool) -> None:
     with showing_progress("Generating"):
-        from kinobs.delivery.fmu import write_fmu
+        from kinobs.export.fmu import write_fmu
 
         loaded, warnings = _loaded(model, options)
         out, binary = write_fmu(loaded, out, options, plant=plant, keep=[model, *keep])
@@ -61,7 +61,7 @@ def _write_fmu(model: str, out: Path, options: Options, plant: bool, keep: list[
 
 def _loaded(model: str, options: Options) -> tuple["Model", list[str]]:
     """The model, and the warnings about it."""
-    from kinobs.modelfile import load
+    from kinobs.loading.modelfile import load
     from kinobs_codegen.errors import located
     from kinobs_codegen.model import variants
     from kinobs_codegen.physics.inertias import impossible_inertias

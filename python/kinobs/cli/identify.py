@@ -28,7 +28,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Find physical parameters from logs, with confidence intervals."""
-    from kinobs.fitting.identification import identify
+    from kinobs.analysis.fitting.identification import identify
 
     names = split_names(fit or [])
     fit_and_write(

@@ -6,7 +6,7 @@ import typer
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.output import print_json, print_results, say, showing_progress
 from kinobs.cli.shared import AsJson, Report, with_options
-from kinobs.files import replacing_if_given, write_new
+from kinobs.support.files import replacing_if_given, write_new
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -24,8 +24,8 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """List a log's channels, rates, gaps and clipping."""
+    from kinobs.analysis.mapping.inspection import inspect_log
     from kinobs.report.inspection import inspection_page, inspection_results
-    from kinobs.survey.inspection import inspect_log
 
     if (out or options.mapping) and not model:
         raise KinobsError("needs --model", "--out" if out else "--map")

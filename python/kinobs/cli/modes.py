@@ -6,8 +6,8 @@ import typer
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
-from kinobs.files import replacing_if_given
 from kinobs.report.modes import equilibrium_results, modes_page, sweep_results
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -28,7 +28,7 @@ def command(
     """Find the equilibrium or steady motion, and its modes."""
     name, values = _sweep(sweep) if sweep else ("", [])
     with showing_progress("Linearising") as progress, replacing_if_given(report, inputs) as page:
-        from kinobs.modes import linearise, sweep_modes
+        from kinobs.analysis.modes import linearise, sweep_modes
 
         found = sweep_modes(model, name, values, options, progress=progress) if sweep else [linearise(model, options)]
         points = list(zip(values, found, strict=False))

@@ -12,8 +12,8 @@ def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The new model file.")],
 ) -> None:
     """Copy an example to start from."""
-    from kinobs.catalog import example_names, example_path
-    from kinobs.files import write_new
+    from kinobs.loading.catalog import example_names, example_path
+    from kinobs.support.files import write_new
 
     if example not in example_names():
         raise unknown("example", example, example_names())

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from kinobs.progress import Progress
 from kinobs.report.content import Results, Table
+from kinobs.support.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -6,7 +6,7 @@ import typer
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 _PATH_HELP = "A file of x and y in metres, eight[:RADIUS] or straight[:LENGTH]."
@@ -30,10 +30,10 @@ def command(
 ) -> None:
     """Ride a motorcycle along a path, and log its sensors."""
     with showing_progress("Assembling") as progress, replacing_if_given(report, [out, path, *inputs]) as page:
+        from kinobs.analysis.motorcycle.ride import ride
+        from kinobs.analysis.motorcycle.rider import Style
         from kinobs.logs.writing import table_writer
         from kinobs.report.ride import ride_page, ride_results
-        from kinobs.vehicles.motorcycle.ride import ride
-        from kinobs.vehicles.motorcycle.rider import Style
 
         style = Style(speed=speed, lateral=lateral, standing=standing, torso=None if locked_torso else Style.torso)
         with table_writer(out, keep=[*inputs, path], nan_as_empty=True) as write:

@@ -6,13 +6,13 @@ import typer
 from kinobs.cli.output import print_json, print_results, say, showing_progress
 from kinobs.cli.reporting import facts
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
-from kinobs.files import replacing_if_given
 from kinobs.report.content import Cell, Results, Table
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
-    from kinobs.vehicles.motorcycle.load_identification import Identified
+    from kinobs.analysis.motorcycle.load_identification import Identified
 
 
 @with_options
@@ -36,9 +36,9 @@ def command(
     if (log := drive or targets) is None or (drive and targets):
         raise KinobsError("give either --drive or --targets")
     with showing_progress("Mounting") as progress, replacing_if_given(report, [out, log, *inputs]) as page:
+        from kinobs.analysis.motorcycle.load_identification import identify_loads
+        from kinobs.analysis.motorcycle.rig import DurabilityRig
         from kinobs.logs.writing import table_writer
-        from kinobs.vehicles.motorcycle.load_identification import identify_loads
-        from kinobs.vehicles.motorcycle.rig import DurabilityRig
 
         rig, found = DurabilityRig(model, options), None
         with table_writer(out, keep=[*inputs, log]) as write:

@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Run the compiled observer on a log."""
     with showing_progress() as progress:
+        from kinobs.host.replay import run_to_file
         from kinobs.report.summary import summary_results
-        from kinobs.running import run_to_file
 
         summary = run_to_file(
             model,

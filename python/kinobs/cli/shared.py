@@ -45,7 +45,7 @@ def _options(
         Path | None, typer.Option("--map", metavar="FILE", help="A TOML file that maps the log's channels.")
     ] = None,
 ) -> Options:
-    from kinobs.settings import read_mapping, read_settings
+    from kinobs.loading.settings import read_mapping, read_settings
 
     choices: dict[str, Any] = {
         "filter": filter,

@@ -24,7 +24,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Find noise settings from logs, with no truth needed."""
-    from kinobs.fitting.tuning import tune
+    from kinobs.analysis.fitting.tuning import tune
 
     names = split_names(fit or [])
     fit_and_write(

@@ -5,7 +5,7 @@ import typer
 from kinobs.cli.log_options import ManyLogs
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, split_names, with_options
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -28,8 +28,8 @@ def command(
 
     Exits with 1 if a channel disagrees.
     """
+    from kinobs.analysis.validation.procedure import validate
     from kinobs.report.validation import validation_page, validation_results
-    from kinobs.validation.procedure import validate
 
     names = split_names(zero or [])
     with replacing_if_given(report, inputs) as page, showing_progress() as progress:

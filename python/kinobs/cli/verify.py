@@ -6,7 +6,7 @@ import typer
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.cli.target_options import Port, TargetName
-from kinobs.files import replacing_if_given
+from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
 
@@ -30,8 +30,8 @@ def command(
     """
     folder, kept = ({"Bundle": str(bundle)}, [*inputs, *bundle.glob("*")]) if bundle else ({}, inputs)
     with showing_progress("Verifying") as progress, replacing_if_given(report, kept) as page:
+        from kinobs.analysis.verification import verify
         from kinobs.report.checks import verification_page, verification_results
-        from kinobs.verification import verify
 
         verification = verify(model, options, seed=seed, bundle=bundle, target=target, port=port, progress=progress)
         if page:

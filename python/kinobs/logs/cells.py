@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kinobs.logs.arrow import from_numpy, to_numpy
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 
 NO_SAMPLE = r"(?i)^(#?n/?a|null|none|-)?$"
 NUMBER = re.compile(r"(?i)[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+−]?\d+)?|nan|inf|infinity)")

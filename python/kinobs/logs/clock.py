@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.logs.source import Block
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 
 if TYPE_CHECKING:
     from kinobs.logs.merging import Timeline

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from kinobs.files import FilePath
+from kinobs.support.files import FilePath
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 from kinobs_codegen.interface import Signal
 from kinobs_codegen.mapping.overdue import BLOCK, FACTOR, FIRST_INTERVALS, floors
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs import cells
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
 

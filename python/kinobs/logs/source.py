@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
 BLOCK_ROWS = 1 << 16

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import ArrayLike, NDArray
 
-from kinobs.files import FilePath, replacing
 from kinobs.logs.arrow import from_numpy
 from kinobs.logs.clock import decimals
 from kinobs.logs.formats.libraries import hushed, optional
 from kinobs.logs.opening import MDF_SUFFIXES, PARQUET_SUFFIXES
+from kinobs.support.files import FilePath, replacing
 from kinobs_codegen.errors import KinobsError
 
 Columns = Mapping[str, ArrayLike]

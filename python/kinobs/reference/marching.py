@@ -6,11 +6,11 @@ from contextlib import suppress
 import casadi as ca
 import numpy as np
 
-from kinobs.progress import Progress
 from kinobs.reference.equations import Equations
 from kinobs.reference.kernel import Kernel
 from kinobs.reference.lookups import Halt, Lookups
 from kinobs.reference.reduced import Reduced
+from kinobs.support.progress import Progress
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import symbols_of, values_of
 from kinobs_codegen.symbolic.vectors import Floats, stack

@@ -3,11 +3,11 @@
 import casadi as ca
 import numpy as np
 
-from kinobs.progress import Progress, silent
 from kinobs.reference.atlas import Atlas
 from kinobs.reference.marching import march, with_imposed
 from kinobs.reference.reduced import Reduced
 from kinobs.reference.stepping import Stepper
+from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.vectors import Floats

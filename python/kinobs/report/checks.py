@@ -7,7 +7,7 @@ from kinobs.report.content import Cell, Results, Table
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
-    from kinobs.verification import Check, Verification
+    from kinobs.analysis.verification import Check, Verification
 
 
 def verification_results(verification: "Verification") -> Results:

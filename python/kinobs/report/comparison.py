@@ -7,7 +7,7 @@ from kinobs.report.content import Cell, Results, Table, Tone
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
-    from kinobs.comparison.outcome import Comparison, Row
+    from kinobs.analysis.comparison.outcome import Comparison, Row
 
 _SOURCES = {
     "logs": "logs",

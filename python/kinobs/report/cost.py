@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from kinobs.cost import FIGURES, Cost
 from kinobs.report.content import Cell, Results, Table
+from kinobs.targets.cost import FIGURES, Cost
 
 
 def cost_results(cost: Cost, budget: Mapping[str, float]) -> Results:

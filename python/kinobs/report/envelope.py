@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.samples import Estimates, Floats
-from kinobs.scoring import errors, in_nearest_form
+from kinobs.host.scoring import errors, in_nearest_form
+from kinobs.support.samples import Estimates, Floats
 from kinobs_codegen.interface import Interface, Status
 
 Key = tuple[str, str]

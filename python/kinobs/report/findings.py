@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.checking.findings import EstimatedParameter, Findings, Freedom, Loop, Observability, Range, Stiffness
+    from kinobs.analysis.checking.findings import (
+        EstimatedParameter,
+        Findings,
+        Freedom,
+        Loop,
+        Observability,
+        Range,
+        Stiffness,
+    )
 
 _METHODS = {"map": "a fitted map", "closed form": "closed forms", "newton": "Newton steps"}
 _POSE_LENGTH = 4

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Exact, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.fitting.fit import Fit, Fitted
+    from kinobs.analysis.fitting.fit import Fit, Fitted
 
 
 def fit_results(fit: "Fit") -> Results:

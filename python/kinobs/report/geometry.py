@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Exact, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.vehicles.motorcycle.geometry import Curves, Geometry
+    from kinobs.analysis.motorcycle.geometry import Curves, Geometry
 
 _SCALES = {"mm": 1000.0, "deg": math.degrees(1), "%": 100.0, "": 1.0, "N": 1.0, "kg": 1.0}
 _UNITS = {"rake": "deg", "bump_steer": "deg", "anti_dive": "%", "anti_squat": "%", "motion_ratio": "", "mass": "kg"}

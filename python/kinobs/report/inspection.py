@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Exact, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.survey.contents import ChannelFacts, FrameFacts
-    from kinobs.survey.inspection import Inspection
+    from kinobs.analysis.mapping.inspection import Inspection
+    from kinobs.logs.inspection.contents import ChannelFacts, FrameFacts
 
 
 def inspection_results(inspection: "Inspection") -> Results:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
-    from kinobs.modes import Linearisation, Mode
+    from kinobs.analysis.modes import Linearisation, Mode
 
 _HEADINGS = ("real, 1/s", "imaginary, 1/s", "frequency, Hz", "damping ratio", "mostly")
 

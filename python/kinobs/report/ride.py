@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from kinobs.report.content import Cell, Results, Table
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 
 if TYPE_CHECKING:
-    from kinobs.vehicles.motorcycle.ride import Ride
+    from kinobs.analysis.motorcycle.ride import Ride
 
 
 def ride_results(done: "Ride", notes: Sequence[str] = ()) -> Results:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinobs.report.content import Results
 from kinobs.report.page import Plot, Section, line, page
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 
 _POINTS_IN_A_PAGE, MOST_POINTS = 200_000, 8000
 

@@ -1,7 +1,7 @@
 """A run's summary, in words and tables."""
 
+from kinobs.host.summary import MISLEADING_STDS, Summary
 from kinobs.report.content import Cell, Exact, Results, Table, Tone
-from kinobs.summary import MISLEADING_STDS, Summary
 from kinobs_codegen.interface import STATUS_MEANINGS, Status
 
 _LONG_CONVERGENCE = 1 / 3

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from kinobs.report.content import Cell, Exact, Results, Table
 
 if TYPE_CHECKING:
+    from kinobs.analysis.validation.result import Agreement, Validation
+    from kinobs.analysis.validation.statistics import Band
     from kinobs.report.page import Plot
-    from kinobs.samples import Floats
-    from kinobs.validation.result import Agreement, Validation
-    from kinobs.validation.statistics import Band
+    from kinobs.support.samples import Floats
 
 _MOST_POINTS = 2000
 _HEADINGS = ("Channel", "Unit", "Offset", "RMS error", "Of range, %", "Inside, % of time", "Chance", "Result")

@@ -7,7 +7,7 @@ from typing import Any
 
 import viser
 
-from kinobs.catalog import example_names
+from kinobs.loading.catalog import example_names
 from kinobs.studio.build_panel import BuildPanel
 from kinobs.studio.curves_panel import CurvesPanel
 from kinobs.studio.document import Document
@@ -15,18 +15,18 @@ from kinobs.studio.figure import BLUE
 from kinobs.studio.jobs import recorded_log, zipped_bundle
 from kinobs.studio.pose_panel import PosePanel
 from kinobs.studio.replay_panel import ReplayPanel
+from kinobs.studio.scene.benches import rig_model
+from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.manoeuvres import SWEEP, manoeuvres, perform
+from kinobs.studio.scene.poser import Poser
+from kinobs.studio.scene.recording import Recorded
+from kinobs.studio.scene.replay import Replay
+from kinobs.studio.scene.sketch import sketch
 from kinobs.studio.server import LOOPBACK, LocalServer
 from kinobs.studio.shapes import Shape, users_meshes
 from kinobs.studio.stage import Stage
 from kinobs.studio.widgets import Events, Message, offer
 from kinobs.studio.work_panel import WorkPanel
-from kinobs.viewing.benches import rig_model
-from kinobs.viewing.design import Design
-from kinobs.viewing.manoeuvres import SWEEP, manoeuvres, perform
-from kinobs.viewing.poser import Poser
-from kinobs.viewing.recording import Recorded
-from kinobs.viewing.replay import Replay
-from kinobs.viewing.sketch import sketch
 from kinobs_codegen.errors import KinobsError
 
 _FRAME_S, _IDLE_S = 0.02, 0.1

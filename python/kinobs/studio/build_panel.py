@@ -6,11 +6,11 @@ from typing import Any
 
 import viser
 
+from kinobs.assemblies.tyres.law import TyreLaw
+from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
 from kinobs.studio.document import Document
 from kinobs.studio.edits import Key, as_text, designs_for, fitting, parts_of, setting
 from kinobs.studio.widgets import Events, Message, offer, remove_all
-from kinobs.vehicles.motorcycle.machine import ENDS
-from kinobs.vehicles.tyres.law import TyreLaw
 from kinobs_codegen.errors import KinobsError
 
 

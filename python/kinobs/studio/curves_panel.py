@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import viser
 
+from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
+from kinobs.studio.scene.benches import Suspension, suspension
+from kinobs.studio.scene.design import Design
 from kinobs.studio.widgets import BLUE, PALE_BLUE, Chart, Events, Message, offer
-from kinobs.vehicles.motorcycle.machine import ENDS
-from kinobs.viewing.benches import Suspension, suspension
-from kinobs.viewing.design import Design
 
 
 class CurvesPanel:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import tomlkit
 
-from kinobs.catalog import EXAMPLES, model_path
-from kinobs.files import replacing, write_new
-from kinobs.modelfile import read_tables
-from kinobs.viewing.design import Design
-from kinobs.viewing.poser import Poser
-from kinobs.viewing.sketch import sketch
+from kinobs.loading.catalog import EXAMPLES, model_path
+from kinobs.loading.modelfile import read_tables
+from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.poser import Poser
+from kinobs.studio.scene.sketch import sketch
+from kinobs.support.files import replacing, write_new
 from kinobs_codegen.errors import KinobsError, located
 
 Change = Callable[[tomlkit.TOMLDocument], None]

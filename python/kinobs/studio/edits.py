@@ -9,10 +9,10 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
-from kinobs.catalog import example_names
-from kinobs.modelfile import read_tables
+from kinobs.loading.catalog import example_names
+from kinobs.loading.modelfile import read_tables
 from kinobs.studio.document import Change
-from kinobs.viewing.design import Vehicle
+from kinobs.studio.scene.design import Vehicle
 
 Key = tuple[str, ...]
 _SECTIONS = ("assemblies", "parameters", "points", "bodies", "joints", "forces", "sensors")

@@ -8,9 +8,9 @@ import viser
 from scipy.spatial.transform import Rotation
 
 from kinobs.studio import shapes
+from kinobs.studio.scene.poser import Pose, as_drawn, placed
+from kinobs.studio.scene.sketch import Sketch
 from kinobs.studio.shapes import Shape
-from kinobs.viewing.poser import Pose, as_drawn, placed
-from kinobs.viewing.sketch import Sketch
 from kinobs_codegen.model.base import GROUND
 
 Colour = tuple[int, int, int]

@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from kinobs.delivery.bundle import generate
-from kinobs.progress import Progress
-from kinobs.viewing.design import Design
-from kinobs.viewing.recording import Recorded, record
+from kinobs.export.bundle import generate
+from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.recording import Recorded, record
+from kinobs.support.progress import Progress
 from kinobs_codegen.errors import KinobsError
 
 _SECONDS_BETWEEN_REPORTS = 0.2

@@ -7,9 +7,9 @@ from typing import Any
 import viser
 
 from kinobs.studio.figure import LAYERS
+from kinobs.studio.scene.poser import Handle, Poser
 from kinobs.studio.stage import Stage
 from kinobs.studio.widgets import Events, Message, remove_all
-from kinobs.viewing.poser import Handle, Poser
 
 _SHOWN_IN = {"rad": ("deg", math.degrees(1)), "m": ("mm", 1000.0)}
 _HINTS = {"Joints": "Dark", "Sensors": "Green", "Centres of mass": "Yellow", "Names": "Of joints and sensors"}

@@ -6,9 +6,9 @@ from typing import Any
 
 import viser
 
+from kinobs.studio.scene.replay import Replay
 from kinobs.studio.stage import Stage
 from kinobs.studio.widgets import BLUE, ORANGE, PALE_BLUE, Chart, Events, Message, offer
-from kinobs.viewing.replay import Replay
 
 _RATES = {"0.1×": 0.1, "0.25×": 0.25, "1×": 1.0, "4×": 4.0}
 _WINDOW_S, _MOST_POINTS = 5.0, 500

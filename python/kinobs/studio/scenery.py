@@ -4,7 +4,7 @@ import numpy as np
 import viser
 
 from kinobs.studio import shapes
-from kinobs.viewing.terrain import Terrain
+from kinobs.studio.scene.terrain import Terrain
 from kinobs_codegen.symbolic.vectors import Floats
 
 _ACROSS = np.linspace(-4.0, 4.0, 9)

@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
-from kinobs.viewing.sketch import Sketch, Wheel
+from kinobs.studio.scene.sketch import Sketch, Wheel
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats
 

@@ -8,11 +8,11 @@ import viser
 from scipy.spatial.transform import Rotation
 
 from kinobs.studio.figure import GREEN, LAYERS, Figure
+from kinobs.studio.scene.poser import Pose, as_drawn, placed
+from kinobs.studio.scene.replay import Moment, Replay
+from kinobs.studio.scene.sketch import Sketch
 from kinobs.studio.scenery import add_road
 from kinobs.studio.shapes import Shape
-from kinobs.viewing.poser import Pose, as_drawn, placed
-from kinobs.viewing.replay import Moment, Replay
-from kinobs.viewing.sketch import Sketch
 from kinobs_codegen.symbolic.vectors import Floats
 
 _GRAVITY = 9.81

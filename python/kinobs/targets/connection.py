@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinobs.progress import Progress, silent
-from kinobs.samples import Estimates, Floats, Samples
-from kinobs.structs import input_record, output_record, pack, unpack
+from kinobs.support.progress import Progress, silent
+from kinobs.support.samples import Estimates, Floats, Samples
+from kinobs.support.structs import input_record, output_record, pack, unpack
 from kinobs.targets.firmware import building
 from kinobs.targets.lines import Line, process_line, serial_line
 from kinobs.targets.link import Kind, Link

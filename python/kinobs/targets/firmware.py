@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from kinobs.compiler import find_host_compiler
-from kinobs.files import FilePath, replacing, write_bundle
+from kinobs.host.compiler import find_host_compiler
+from kinobs.support.files import FilePath, replacing, write_bundle
+from kinobs.support.tools import find_tool, run_tool
 from kinobs.targets.target import COMMON, Target, find_target
-from kinobs.tools import find_tool, run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 

@@ -9,8 +9,8 @@ from elftools.dwarf.callframe import FDE
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
+from kinobs.support.tools import find_tool, run_tool
 from kinobs.targets.target import Target
-from kinobs.tools import find_tool, run_tool
 
 _INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)\t?(.*)$", re.MULTILINE)
 _STACK_POINTER = {"EM_ARM": 13, "EM_RISCV": 2}  # in DWARF's numbering

@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+from kinobs.support.tools import find_tool
 from kinobs.targets.target import Target
-from kinobs.tools import find_tool
 from kinobs_codegen.errors import KinobsError
 
 QUIET_SECONDS = 0.1

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from kinobs.samples import Samples
+from kinobs.support.samples import Samples
+from kinobs.support.tools import run_tool
 from kinobs.targets.connection import Connection
 from kinobs.targets.firmware import Build
 from kinobs.targets.image import Image
 from kinobs.targets.lines import emulator, process_line
 from kinobs.targets.stack import reachable
-from kinobs.tools import run_tool
 
 _PROGRAM_COUNTER = re.compile(r"Trace [^[]*\[[0-9a-f]+/([0-9a-f]+)")
 

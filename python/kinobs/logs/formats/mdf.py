@@ -14,7 +14,7 @@ from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.frames import Frame, FrameLog
 from kinobs.logs.formats.libraries import damaged, decoding, hushed, optional
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
 _FINALISED = b"MDF "

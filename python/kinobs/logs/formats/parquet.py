@@ -14,7 +14,7 @@ from kinobs.logs.arrow import to_numpy
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.libraries import decoding
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
-from kinobs.samples import Floats
+from kinobs.support.samples import Floats
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 

@@ -11,7 +11,7 @@ from kinobs.reference.filters.initialisation import Initialiser, Progress
 from kinobs.reference.filters.kalman import Forecast, Kalman, shortest
 from kinobs.reference.filters.learning import Learner, Learning
 from kinobs.reference.filters.monitor import Mask, Monitor, Rules
-from kinobs.samples import Samples
+from kinobs.support.samples import Samples
 from kinobs_codegen.interface import Status
 from kinobs_codegen.symbolic.vectors import Floats
 

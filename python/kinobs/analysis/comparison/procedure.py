@@ -1,0 +1,186 @@
+"""Builds every variant, runs them all on the same runs, and measures their cost."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from kinobs.analysis.comparison.drawn import Drawn
+from kinobs.analysis.comparison.outcome import Comparison, Row
+from kinobs.analysis.comparison.scoring import RunScore, score_run
+from kinobs.analysis.comparison.sources import Logged, Simulated, Source
+from kinobs.analysis.comparison.variants import Variant, variants
+from kinobs.analysis.comparison.workers import Result, Workers, open_workers
+from kinobs.bench import bench_bundle
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
+from kinobs.host.recordings import Logs, Recording, read_recordings
+from kinobs.loading.modelfile import ModelSource, load
+from kinobs.simulation import true_motion
+from kinobs.support.progress import Progress, silent
+from kinobs.targets.cost import Cost
+from kinobs.targets.target import find_target
+from kinobs_codegen.errors import KinobsError, located, unknown
+from kinobs_codegen.interface import Bundle, Interface
+from kinobs_codegen.model.model import Model
+from kinobs_codegen.options import DEFAULTS, Options
+
+RUNS = 20
+_RUNS_PER_TASK = 10
+_COSTED_STEPS = 2000
+_USUAL_TARGET = "cortex-m4f"
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Variants that share their runs."""
+
+    bundles: dict[int, Bundle]
+    """By the variant's place among all."""
+    batches: list[tuple[Source, Sequence[int]]]
+    example: Recording
+
+
+def compare(
+    model: ModelSource,
+    logs: Logs | None = None,
+    options: Options = DEFAULTS,
+    *,
+    filters: Sequence[str] = (),
+    integrators: Sequence[str] = (),
+    formulations: Sequence[str] = (),
+    steps: Sequence[float | str] = (),
+    sensor_sets: Sequence[Sequence[str]] = (),
+    score: Sequence[str] = (),
+    skip: float | None = None,
+    runs: int | None = None,
+    duration: float | None = None,
+    drawn: bool = False,
+    seed: int = 0,
+    target: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Every combination of the choices, on the logs or else on simulated runs. docs/tuning.md explains the rest."""
+    model, (target, notes) = load(model), _target(target)
+    if logs is not None and (drawn or runs or duration):
+        raise KinobsError("--runs, --duration and --drawn are for simulated runs; leave them out, or the logs")
+    axes = {"filter": filters, "integrator": integrators, "formulation": formulations, "step": steps}
+    with located(file=model.file):
+        compared = variants(model, options, axes | {"sensors": sensor_sets})
+    seeds = range(seed, seed + (runs or RUNS))
+    with open_workers(jobs, scheduler, progress or silent) as workers:
+        built = workers.run("Building", [partial(_build, model, variant.options) for variant in compared])
+        shared = _sharing_runs(compared, built)
+        if logs is None:
+            tasks = [partial(_simulated, model, compared[min(each)].options, duration, drawn, seeds) for each in shared]
+            found = [_succeeded(result) for result in workers.run("Simulating", tasks)]
+        else:
+            found = [_logged(logs, each[min(each)].interface) for each in shared]
+        groups = [_Group(bundles, *runs_found) for bundles, runs_found in zip(shared, found, strict=True)]
+        scored = _scored(groups, score)
+        rows = _rows(workers, compared, built, groups, list(scored), skip, target)
+    source = "logs" if logs is not None else "drawn" if drawn else "simulation"
+    count = sum(len(batch) for _, batch in groups[0].batches)
+    notes += [note for each, _ in groups[0].batches if isinstance(each, Logged) for note in each.recording.notes]
+    return Comparison(shared[0][min(shared[0])].interface, source, count, target, scored, rows, notes)
+
+
+def _target(name: str | None) -> tuple[str, list[str]]:
+    target = find_target(name or _USUAL_TARGET)
+    if name or all(map(shutil.which, [f"{target.toolchain}gcc", *target.emulator[:1]])):
+        return name or _USUAL_TARGET, []
+    return "host", [f"The cost is this computer's time. --target {_USUAL_TARGET} says what to install for better."]
+
+
+def _build(model: Model, options: Options) -> Bundle:
+    bundle = generate_code(model, options)
+    load_bundle(bundle)  # into the cache, where the runs find it
+    return bundle
+
+
+def _sharing_runs(compared: Sequence[Variant], built: Sequence[Bundle | KinobsError]) -> list[dict[int, Bundle]]:
+    found: dict[object, dict[int, Bundle]] = {}
+    for index, (variant, bundle) in enumerate(zip(compared, built, strict=True)):
+        if isinstance(bundle, Bundle):
+            found.setdefault(variant.runs_key, {})[index] = bundle
+    if not found:
+        _succeeded(built[0])
+    return list(found.values())
+
+
+def _succeeded(result: Result | KinobsError) -> Result:
+    if isinstance(result, KinobsError):
+        raise result
+    return result
+
+
+def _simulated(
+    model: Model, options: Options, duration: float | None, drawn: bool, seeds: range
+) -> tuple[list[tuple[Source, Sequence[int]]], Recording]:
+    truth = true_motion(model, options, duration=duration)
+    source: Source = Drawn(model, options, truth.samples()) if drawn else Simulated(truth)
+    batches = [seeds[first : first + _RUNS_PER_TASK] for first in range(0, len(seeds), _RUNS_PER_TASK)]
+    return [(source, batch) for batch in batches], next(source.runs(seeds))
+
+
+def _logged(logs: Logs, interface: Interface) -> tuple[list[tuple[Source, Sequence[int]]], Recording]:
+    recordings = read_recordings(logs, interface, with_truth=True)
+    known = [name for name in recordings[0].truth if all(name in each.truth for each in recordings)]
+    example = replace(recordings[0], truth={name: recordings[0].truth[name] for name in known})
+    return [(Logged(each), [0]) for each in recordings], example
+
+
+def _scored(groups: Sequence[_Group], asked: Sequence[str]) -> dict[str, str]:
+    """By default the coordinates that every variant estimates, as far as their truth is known."""
+    each = [
+        {signal.name: signal.unit for signal in bundle.interface.estimates if signal.name in group.example.truth}
+        for group in groups
+        for bundle in group.bundles.values()
+    ]
+    known = {name: unit for name, unit in each[0].items() if all(name in other for other in each)}
+    for name in asked:
+        if name not in known:
+            raise unknown("estimate with a known truth", name, known, "--score")
+    interface = next(iter(groups[0].bundles.values())).interface
+    rates = {signal.name for signal in interface.estimates if not signal.name.endswith("_phase_rate")}
+    return {name: known[name] for name in asked or [name for name in known if f"{name}_rate" in rates] or known}
+
+
+def _rows(
+    workers: Workers,
+    compared: Sequence[Variant],
+    built: Sequence[Bundle | KinobsError],
+    groups: Sequence[_Group],
+    scored: Sequence[str],
+    skip: float | None,
+    target: str,
+) -> list[Row]:
+    scores: dict[int, list[RunScore]] = {index: [] for index in range(len(compared))}
+    tasks = [partial(_score, group.bundles, *batch, scored, skip) for group in groups for batch in group.batches]
+    for result in workers.run("Running", tasks):
+        for index, score in _succeeded(result):
+            scores[index].append(score)
+    costings = {
+        index: partial(bench_bundle, bundle, group.example.samples[:_COSTED_STEPS], target=target, breakdown=False)
+        for group in groups
+        for index, bundle in group.bundles.items()
+    }
+    costs = dict(zip(costings, workers.run(f"Measuring on {target}", list(costings.values())), strict=True))
+    if not any(isinstance(cost, Cost) for cost in costs.values()):
+        _succeeded(next(iter(costs.values())))
+    outcomes = [costs.get(index, bundle) for index, bundle in enumerate(built)]
+    return [
+        Row.of(variant, scored, scores[index], outcome) if isinstance(outcome, Cost) else Row(variant, str(outcome))
+        for index, (variant, outcome) in enumerate(zip(compared, outcomes, strict=True))
+    ]
+
+
+def _score(
+    bundles: dict[int, Bundle], source: Source, seeds: Sequence[int], scored: Sequence[str], skip: float | None
+) -> list[tuple[int, RunScore]]:
+    observers = {index: load_bundle(bundle) for index, bundle in bundles.items()}
+    return [
+        (index, score_run(each, run, scored, skip)) for run in source.runs(seeds) for index, each in observers.items()
+    ]

@@ -1,0 +1,216 @@
+"""What `tune` and `identify` have in common: one fit, and its result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kinobs.analysis.fitting.likelihood import Likelihood
+from kinobs.analysis.fitting.residuals import Residuals, residuals
+from kinobs.analysis.fitting.search import MAX_ITERATIONS, search
+from kinobs.analysis.fitting.uncertainty import CONFIDENCE, uncertainty
+from kinobs.analysis.fitting.unknowns import Unknown
+from kinobs.host.observer import Observer
+from kinobs.host.recordings import Recording
+from kinobs.loading.settings import settings_text
+from kinobs.support.html import Shown
+from kinobs.support.progress import Progress
+from kinobs.support.samples import Floats
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.interface import Interface
+from kinobs_codegen.options import Options
+
+_SAMPLES_PER_UNKNOWN = 10
+_MANY_OUTLIERS = 0.05
+_FADED = 0.1
+
+
+@dataclass(frozen=True)
+class Fitted:
+    unit: str
+    start: float
+    value: float
+    interval: tuple[float, float] | None = None
+    """For a parameter that the logs determine."""
+
+
+@dataclass(frozen=True)
+class Undetermined:
+    """Parameters that can change together with little effect on the fit, in `freedoms` independent ways."""
+
+    names: list[str]
+    freedoms: int
+
+    def __str__(self) -> str:
+        if len(self.names) <= self.freedoms:
+            return f"The logs say too little about {_listed(self.names)}."
+        return (
+            f"The logs cannot determine {_listed(self.names)} separately: these can change together and fit as well. "
+            f"Measure {self.freedoms} of them, give {'it' if self.freedoms == 1 else 'them'} with --set, "
+            "and --fit the others."
+        )
+
+
+@dataclass(frozen=True)
+class Fit(Shown):
+    interface: Interface
+    options: Options
+    logs: list[str]
+    parameters: dict[str, Fitted]
+    noise: dict[str, Fitted]
+    undetermined: list[Undetermined]
+    gain: float
+    """Of log-likelihood for each sample, over the values that the fit started from."""
+    before: list[Residuals]
+    after: list[Residuals]
+    is_smooth: bool
+    warnings: list[str]
+
+    @property
+    def values(self) -> dict[str, float | str]:
+        """For `Options(values=...)`: those that the fit was given, and those that it found."""
+        return {**self.options.values, **{name: each.value for name, each in (self.parameters | self.noise).items()}}
+
+    def settings_text(self) -> str:
+        """A file for `--settings`."""
+        options = self.options
+        flags = [f"--{key} {getattr(self.interface, key)}" for key in ("filter", "integrator", "step")]
+        flags += [f"--sensors {','.join(sensor.name for sensor in self.interface.sensors)}"]
+        flags += [f"--estimate {name}" for name in options.estimate]
+        flags += ["--unknown-forces"] * options.unknown_forces + ["--adaptive"] * options.adaptive
+        heading = [f"For {self.interface.name}, fitted to {', '.join(self.logs)}.", f"Fitted with: {' '.join(flags)}"]
+        remarks = {name: each.unit for name, each in self.noise.items()}
+        remarks |= {name: _remark(each) for name, each in self.parameters.items()}
+        return settings_text(self.values, heading, remarks)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "model": self.interface.name,
+            "logs": self.logs,
+            "values": self.values,
+            "parameters": {name: asdict(each) for name, each in self.parameters.items()},
+            "confidence": CONFIDENCE,
+            "undetermined": [{**asdict(each), "statement": str(each)} for each in self.undetermined],
+            "noise": {name: asdict(each) for name, each in self.noise.items()},
+            "log_likelihood_gain_per_sample": self.gain,
+            "sensors": [asdict(each) for each in self.after],
+            "warnings": self.warnings,
+        }
+
+
+def smoothly(fitting: Callable[[Options], Fit], options: Options) -> Fit:
+    """An extended filter may be chaotic where a law is steep, as dry friction is. Sigma points average over that."""
+    # Slopes come from small differences, and the likelihood needs each step's own covariance.
+    fit = fitting(replace(options, precision="double", covariance_step=0))
+    if fit.is_smooth or fit.interface.filter not in ("ekf", "cekf"):
+        return fit
+    note = f"The {fit.interface.filter}'s likelihood is too rough to search, so the fit used the ukf."
+    again = fitting(replace(options, precision="double", filter="ukf"))
+    return replace(again, warnings=[note, *again.warnings])
+
+
+def fit_to_logs(
+    observer: Observer,
+    options: Options,
+    recordings: Sequence[Recording],
+    parameters: Sequence[Unknown],
+    noise: Sequence[Unknown],
+    skip: float | None,
+    progress: Progress,
+) -> Fit:
+    likelihood = Likelihood(observer, [*parameters, *noise], recordings, skip)
+    _require_samples(likelihood, recordings)
+    start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
+    is_smooth = likelihood.is_smooth(found.offsets)
+    intervals, undetermined = _intervals(likelihood, found.offsets, len(parameters)) if is_smooth else ({}, [])
+    fitted = {
+        each.name: Fitted(each.unit, each.start, _rounded(each.value(offset)), intervals.get(each.name))
+        for each, offset in zip(likelihood.unknowns, found.offsets, strict=True)
+    }
+    names = [sensor.name for sensor in observer.interface.sensors]
+    before, after = (list(map(residuals, names, likelihood.scores(point))) for point in (start, found.offsets))
+    warnings = [note for recording in recordings for note in recording.notes]
+    warnings += _faded(observer, recordings[0], {name: each.value for name, each in fitted.items()})
+    return Fit(
+        observer.interface,
+        options,
+        [recording.name for recording in recordings],
+        {each.name: fitted[each.name] for each in parameters},
+        {each.name: fitted[each.name] for each in noise},
+        undetermined,
+        (likelihood.cost(start) - likelihood.cost(found.offsets)) / likelihood.count,
+        before,
+        after,
+        is_smooth,
+        warnings + _warnings(after, found.has_converged, is_smooth),
+    )
+
+
+def _require_samples(likelihood: Likelihood, recordings: Sequence[Recording]) -> None:
+    needed = _SAMPLES_PER_UNKNOWN * len(likelihood.unknowns)
+    if likelihood.count < needed:
+        cause = f"{likelihood.count} samples are left after --skip, and this fit needs at least {needed}"
+        raise KinobsError(cause, file=", ".join(recording.name for recording in recordings))
+
+
+def _intervals(
+    likelihood: Likelihood, offsets: Floats, count: int
+) -> tuple[dict[str, tuple[float, float]], list[Undetermined]]:
+    unknowns, found = likelihood.unknowns, uncertainty(likelihood.slopes(offsets), count)
+    intervals = {}
+    for each, offset, half in zip(unknowns, offsets, found.half_widths, strict=False):
+        low, high = sorted([each.value(offset - half), each.value(offset + half)])
+        intervals[each.name] = low, high
+    groups = [Undetermined([unknowns[i].name for i in group.members], group.freedoms) for group in found.open_groups]
+    left_open = {name for group in groups for name in group.names}
+    return {name: interval for name, interval in intervals.items() if name not in left_open}, groups
+
+
+def _faded(observer: Observer, recording: Recording, values: dict[str, float]) -> list[str]:
+    """The likelihood judges only what the sensors see. It may give the work of a wanted state to some other noise."""
+    sizes = []
+    for each in (observer.parameters, values):
+        own = Observer(observer.interface, observer.library)
+        own.set(each)
+        own.reset()
+        sizes.append(np.linalg.norm(own.replay(recording.samples).values[len(recording.samples) // 2 :], axis=0))
+    return [
+        f"The estimate of {signal.name} is now next to nothing. If it should not be, tune fewer settings, with --fit."
+        for signal, before, after in zip(observer.interface.estimates, *sizes, strict=True)
+        if after < _FADED * before
+    ]
+
+
+def _warnings(sensors: Sequence[Residuals], has_converged: bool, is_smooth: bool) -> list[str]:
+    found = (
+        [] if has_converged else [f"The fit was still improving after {MAX_ITERATIONS} steps. Run it again from here."]
+    )
+    if not is_smooth:
+        found.append("The likelihood is rough here: the fit may have stopped short, and it gives no intervals.")
+    if coloured := [each.sensor for each in sensors if each.is_coloured]:
+        found.append(
+            f"The innovations of {_listed(coloured)} are not white: the model misses something, "
+            "such as a force, a delay or a filter in the sensor."
+        )
+    found += [
+        f"{each.outlier_share:.0%} of the samples of {each.sensor} fit so badly that they were taken for outliers."
+        for each in sensors
+        if each.outlier_share > _MANY_OUTLIERS
+    ]
+    return found
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.8g}")
+
+
+def _remark(parameter: Fitted) -> str:
+    if parameter.interval is None:
+        return f"{parameter.unit} (not determined by the logs)".lstrip()
+    low, high = parameter.interval
+    return f"{parameter.unit} ({low:.6g} to {high:.6g}, at {CONFIDENCE:.0%})".lstrip()
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,141 @@
+"""Runs a bundle, and keeps what it reported and what it remembered after each step."""
+
+import re
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from cffi import FFI
+from numpy.typing import NDArray
+
+from kinobs.host.observer import Beliefs, Observer
+from kinobs.reference.filters.learning import Learning
+from kinobs.reference.filters.monitor import Mask, Monitor
+from kinobs.support.samples import Estimates, Samples
+from kinobs_codegen.interface import Bundle, Status
+from kinobs_codegen.symbolic.vectors import Floats
+
+POSE_FLAGS = int(Status.OUT_OF_RANGE | Status.NEAR_SINGULAR)
+
+
+@dataclass(frozen=True)
+class Run:
+    samples: Samples
+    estimates: Estimates
+    innovations: Floats
+    """For each step, a row of innovations and a row of their variances."""
+    posteriors: Floats
+    predictions: Beliefs
+    """These two have the whole turns that the estimates have."""
+    memory: NDArray[np.void]
+    """The observer's struct."""
+
+    @property
+    def pose_flags(self) -> list[int]:
+        return [int(status) & POSE_FLAGS for status in self.estimates.status]
+
+    @property
+    def is_withheld(self) -> Mask:
+        """Where the search for a false solution says CONVERGING."""
+        return self.memory["search"]["withheld"] > 0 if self._searches else np.zeros(len(self.memory), bool)
+
+    @property
+    def is_replaced(self) -> Mask:
+        """Where the search's second filter has taken the observer's place."""
+        if not self._searches:
+            return np.zeros(len(self.memory), bool)
+        own, rival = (core["belief"]["x"] for core in (self.memory["core"], self.memory["search"]["rival"]))
+        return np.asarray((own == rival).all(axis=1) & self.is_withheld)
+
+    @property
+    def is_starting(self) -> Mask:
+        """The steps in which first samples may set the state."""
+        return np.append(True, self.memory["core"]["initialisation"]["is_active"][:-1])
+
+    @property
+    def has_failed(self) -> Mask:
+        """The steps that say DIVERGED as something in them was not finite. They leave no innovations to judge."""
+        core = self.memory["core"]
+        is_recovering = core["has_failed"] | np.append(False, core["has_failed"][:-1])
+        is_unheard = np.isfinite(self.innovations[:, 0]) & (core["health"]["last"] != self.samples.sensors)
+        return np.asarray((self.estimates.status & Status.DIVERGED != 0) & (is_recovering | is_unheard.any(axis=1)))
+
+    @property
+    def is_unchecked(self) -> Mask:
+        """The steps that the reference cannot follow, and after which it takes over the bundle's memory."""
+        return self.is_starting | self.is_replaced | self.has_failed
+
+    def learning(self, k: int, blank: Learning) -> Learning:
+        if not len(blank.weight):
+            return blank
+        core, names = self.memory["core"][k], {field.name for field in fields(Learning)} - {"speed_band"}
+        arrays = {name: core["learning"][name].astype(float) for name in names}
+        return Learning(**arrays, speed_band=int(core["speed_band"]))
+
+    def restore(self, monitor: Monitor, k: int) -> None:
+        """Gives the reference's monitor the bundle's memory after step k."""
+        _restore(monitor, self.memory["core"][k])
+
+    @property
+    def _searches(self) -> bool:
+        return "search" in (self.memory.dtype.names or ())
+
+
+class Recorder(Observer):
+    def run(self, bundle: Bundle, samples: Samples, periods: Floats) -> Run:
+        """From a new start."""
+        layout = _layout(bundle)
+        own, memory = (
+            self._memory.view(np.uint8)[: layout.itemsize],
+            np.empty((len(samples), layout.itemsize), np.uint8),
+        )
+        self.reset()
+        for k in range(len(samples)):
+            self.step(samples.sensors[k], samples.inputs[k], samples.fresh[k])
+            memory[k] = own
+        self.reset()
+        trace = self.trace(samples, beliefs=True)
+        assert trace.posteriors and trace.predictions
+        whole = trace.estimates.values[:, : len(periods)].astype(float)
+        posteriors, predicted = (
+            each.x + periods * np.round((whole - each.x) / np.where(periods > 0, periods, np.inf))
+            for each in (trace.posteriors, trace.predictions)
+        )
+        innovations, predictions = (
+            np.stack([trace.innovations, trace.variances], 1),
+            Beliefs(predicted, trace.predictions.p),
+        )
+        return Run(samples, trace.estimates, innovations, posteriors, predictions, memory.view(layout)[:, 0])
+
+
+def _layout(bundle: Bundle) -> np.dtype:
+    """Of the observer's struct, as its header declares it."""
+    ffi, prefix = FFI(), bundle.interface.prefix
+    ffi.cdef(
+        "\n".join(re.findall(r"^typedef struct \{.*?^\} \w+;", bundle.files[f"{prefix}.h"], re.DOTALL | re.MULTILINE))
+    )
+
+    def dtype_of(kind: Any) -> np.dtype:
+        if kind.kind == "array":
+            return np.dtype((dtype_of(kind.item), (kind.length,)))
+        if kind.kind == "primitive":
+            return np.dtype({"float": "f4", "_Bool": "?"}.get(kind.cname, kind.cname.removesuffix("_t")))
+        names, members = zip(*kind.fields, strict=True)
+        formats, offsets = [dtype_of(each.type) for each in members], [each.offset for each in members]
+        return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": ffi.sizeof(kind)})
+
+    return dtype_of(ffi.typeof(f"{prefix}_observer"))
+
+
+def _restore(target: Any, stored: np.void) -> None:
+    for name in {field.name for field in fields(target)} - {"rules", "status", "questioned"}:
+        own, value = getattr(target, name), stored[name]
+        if isinstance(own, list):
+            for pair in zip(own, value, strict=True):
+                _restore(*pair)
+        elif is_dataclass(own):
+            _restore(own, value)
+        elif isinstance(own, np.ndarray):
+            setattr(target, name, value[: len(own)].astype(own.dtype))
+        else:  # a count of steps may be one from before the start, which has wrapped round
+            setattr(target, name, (value.astype(np.int32) if value.dtype.kind == "u" else value).item())

@@ -1,0 +1,170 @@
+"""A two-track car that stays in the road's plane, and needs no more than a brochure tells."""
+
+from functools import partial
+from typing import Literal
+
+import casadi as ca
+
+from kinobs.assemblies.base import Parts, Site, merged
+from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
+from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
+from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.model.base import GROUND, Part, Value
+from kinobs_codegen.model.forces import Load
+from kinobs_codegen.model.geometry import Body
+from kinobs_codegen.model.joints import Planar
+from kinobs_codegen.model.model import Output, State
+from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.physics.scope import Scope
+from kinobs_codegen.symbolic.vectors import Expression, stack
+
+CARCASS_LAG = 0.01
+"""In seconds: the tyre's damping over its stiffness. It damps the car at rest, and bounds the lag's rate at speed."""
+SLIP_STIFFNESS = 20.0
+"""Longitudinal force over static load, for each unit of slip."""
+LEAST = 0.05
+"""The share of its load, friction or stiffness that a tyre keeps, whatever the estimate."""
+
+
+class PlanarAxle(Part):
+    cornering_stiffness: Value
+    """Of both tyres together, at their static load."""
+    grip: Value = 1.0
+    """The peak lateral force over the load."""
+    peak_reach: Value = 3.0
+    """The slip at the peak, over that at which the initial slope would reach it. Two or more."""
+
+
+class PlanarCar(CarBody):
+    """It has no torques: the state `thrust` is the tyres' longitudinal force over the mass, which sensors must tell."""
+
+    type: Literal["planar_car"] = "planar_car"
+    yaw_inertia: Value
+    track: Value
+    front: PlanarAxle
+    rear: PlanarAxle
+    front_drive_share: Value = 0.0
+    front_brake_share: Value = 0.65
+    front_roll_share: Value = 0.55
+    load_sensitivity: Value = 0.1
+    relaxation_length: Value = 0.5
+    roll_lag: Value = 0.1
+
+    def parts(self, site: Site) -> Parts:
+        self.check(site.scope)
+        names = ["chassis_x", "chassis_y", "yaw"]
+        own = {
+            "points": {"centre": (0.0, 0.0, 0.0)},
+            "bodies": {CHASSIS: Body(mass=self.mass, centre="centre", inertia=self.yaw_inertia)},
+            "joints": {CHASSIS: Planar(bodies=(GROUND, CHASSIS), at="centre", heading_speeds=True, names=names)},
+            "states": {
+                "thrust": State(unit="m/s^2", std=2.0, noise=3.0),
+                "cornering": State(rate=self._cornering_rate, unit="m/s^2", std=2.0),
+                **{f"{key}_slip": State(rate=partial(self._slip_rate, key), std=0.01) for key in ("front", "rear")},
+            },
+            "variables": {"wheel_angle": lambda scene: scene.scalar(self.steering) / scene.scalar(self.steering_ratio)},
+            "forces": {"tyres": Load(body=CHASSIS, force=self._force, torque=self._torque, axes=CHASSIS)},
+            "observer": {"initial_std": {"chassis_x_speed": 20.0, "chassis_y_speed": 0.2, "yaw_rate": 0.3}},
+        }
+        return merged(self.body_parts("centre"), own, *map(self._wheel, CORNERS))
+
+    def check(self, scope: Scope) -> None:
+        super().check(scope)
+        for key, unit in {"yaw_inertia": "kg m^2", "track": "m", "relaxation_length": "m", "roll_lag": "s"}.items():
+            scope.positive(getattr(self, key), unit, place=key)
+        for key in ("front_drive_share", "front_brake_share", "front_roll_share", "load_sensitivity"):
+            scope.positive(getattr(self, key), place=key, or_zero=True)
+            if not scope.is_below(getattr(self, key), 1.0, or_equal=True):
+                raise KinobsError("must lie between 0 and 1", key)
+        for key in ("front", "rear"):
+            axle = getattr(self, key)
+            scope.positive(axle.cornering_stiffness, "N/rad", place=f"{key}.cornering_stiffness")
+            scope.positive(axle.grip, place=f"{key}.grip")
+            if not scope.is_below(2.0, axle.peak_reach, place=f"{key}.peak_reach", or_equal=True):
+                raise KinobsError("must be 2 or more", f"{key}.peak_reach")
+
+    def _wheel(self, name: str) -> Parts:
+        """NAME_rolling is the speed of the wheel's tread."""
+        laws = {"x": self._longitudinal, "y": self._lateral, "z": self._load}
+        return {
+            "variables": {f"{name}_rolling": partial(self._rolling, name)},
+            "outputs": {f"{name}_f{axis}": Output(value=partial(law, name), unit="N") for axis, law in laws.items()},
+        }
+
+    def _ahead(self, scene: Scene, key: str) -> ca.SX:
+        return scene.scalar(self.centre[0]) - scene.scalar(self.wheelbase) * (key == "rear")
+
+    def _static_load(self, scene: Scene, key: str) -> ca.SX:
+        lever = scene.scalar(self.wheelbase) - ca.fabs(self._ahead(scene, key))
+        return scene.scalar(self.mass) * GRAVITY / 2 * lever / scene.scalar(self.wheelbase)
+
+    def _velocity(self, scene: Scene, key: str, side: int) -> ca.SX:
+        """In the wheel's axes."""
+        along = scene.speed - side * scene.scalar(self.track) / 2 * scene.yaw_rate
+        across = scene.chassis_velocity[1] + self._ahead(scene, key) * scene.yaw_rate
+        return _turned(along, across, -scene.wheel_angle * (key == "front"))
+
+    def _slip_rate(self, key: str, scene: Scene) -> ca.SX:
+        along, across = self._velocity(scene, key, 0).nonzeros()
+        length = scene.scalar(self.relaxation_length) + CARCASS_LAG * ca.fabs(along)
+        return -(across + ca.fabs(along) * scene.lookup(f"{key}_slip")) / length
+
+    def _cornering_rate(self, scene: Scene) -> ca.SX:
+        """Load moves across as the body rolls, which lags behind the lateral force."""
+        return (self._force(scene)[1] / scene.scalar(self.mass) - scene.cornering) / scene.scalar(self.roll_lag)
+
+    def _load(self, name: str, scene: Scene) -> ca.SX:
+        key, side = CORNERS[name]
+        moment, static = scene.scalar(self.mass) * scene.scalar(self.centre[1]), self._static_load(scene, key)
+        pitching = moment * scene.thrust / (2 * scene.scalar(self.wheelbase)) * (-1 if key == "front" else 1)
+        rolling = moment * scene.cornering / scene.scalar(self.track) * _share(scene, self.front_roll_share, key)
+        return ca.fmax(static + pitching - side * rolling, LEAST * static)
+
+    def _longitudinal(self, name: str, scene: Scene) -> ca.SX:
+        drive, brake = (
+            _share(scene, each, CORNERS[name][0]) for each in (self.front_drive_share, self.front_brake_share)
+        )
+        return scene.scalar(self.mass) / 2 * (drive * ca.fmax(scene.thrust, 0) + brake * ca.fmin(scene.thrust, 0))
+
+    def _lateral(self, name: str, scene: Scene) -> ca.SX:
+        """TMeasy's rise to a peak, which shrinks by the axle's share of the friction circle that thrust takes."""
+        key = CORNERS[name][0]
+        axle, static = getattr(self, key), self._static_load(scene, key)
+        load = scene.lookup(f"{name}_fz") / static
+        load *= ca.fmax(1 - scene.scalar(self.load_sensitivity) * (load - 1), LEAST)
+        grip = ca.fmax(scene.scalar(self.friction) * scene.scalar(axle.grip), LEAST)
+        mean_load = sum(scene.lookup(f"{other}_fz") for other, (own, _) in CORNERS.items() if own == key) / 2
+        peak = grip * ca.sqrt(ca.fmax(1 - (scene.lookup(f"{name}_fx") / (grip * mean_load)) ** 2, LEAST))
+        slope = ca.fmax(scene.scalar(axle.cornering_stiffness) / (2 * static), LEAST)
+        peak_slip = scene.scalar(axle.peak_reach) * peak / slope
+        slip = scene.lookup(f"{key}_slip") + CARCASS_LAG * self._slip_rate(key, scene)
+        curve = Characteristic(slope, peak_slip, peak, peak_slip, peak)
+        return static * load * slip * curve.force_per_slip(ca.sqrt(slip**2 + NO_SLIP**2))
+
+    def _rolling(self, name: str, scene: Scene) -> ca.SX:
+        key, side = CORNERS[name]
+        along = self._velocity(scene, key, side)[0]
+        return along + ca.fabs(along) * scene.lookup(f"{name}_fx") / (SLIP_STIFFNESS * self._static_load(scene, key))
+
+    def _force(self, scene: Scene) -> ca.SX:
+        return stack([sum(_on_chassis(scene, name) for name in CORNERS), 0])
+
+    def _torque(self, scene: Scene) -> ca.SX:
+        moment = ca.SX(0)
+        for name, (key, side) in CORNERS.items():
+            along, across = _on_chassis(scene, name).nonzeros()
+            moment += self._ahead(scene, key) * across - side * scene.scalar(self.track) / 2 * along
+        return stack([0, 0, moment])
+
+
+def _share(scene: Scene, front_share: Value, key: str) -> ca.SX:
+    return scene.scalar(front_share) if key == "front" else 1 - scene.scalar(front_share)
+
+
+def _turned(x: Expression, y: Expression, angle: Expression) -> ca.SX:
+    return stack([ca.cos(angle) * x - ca.sin(angle) * y, ca.sin(angle) * x + ca.cos(angle) * y])
+
+
+def _on_chassis(scene: Scene, name: str) -> ca.SX:
+    angle = scene.wheel_angle * (CORNERS[name][0] == "front")
+    return _turned(scene.lookup(f"{name}_fx"), scene.lookup(f"{name}_fy"), angle)

@@ -1,0 +1,64 @@
+"""The ground under a motorcycle.
+
+The observer's z is the true vertical, so that its gyros see the roll that matters, and the road tilts under the tyres.
+That road is carried along at zero height: the machine's climb is added to the tyres' velocity instead.
+"""
+
+import math
+from functools import partial
+
+import casadi as ca
+
+from kinobs.assemblies.base import Parts
+from kinobs.assemblies.roads.road import LaidRoad
+from kinobs.assemblies.vehicles.motorcycle.machine import GRAVITY
+from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.symbolic.vectors import stack, unit
+
+
+def carried_road() -> Parts:
+    """`place` and `course` are the machine's position and direction in the road's own coordinates."""
+    variables = {
+        "up": lambda _: stack([0, 0, 1]),
+        "vertical_lean": "lean",
+        "carried_plane": _plane,
+        "climb": lambda scene: ca.dot(_rise(scene), scene.velocity("frame", "datum")[:2]),
+        "place": lambda scene: scene.position("frame", "datum"),
+        "forward": lambda scene: stack([ca.cos(scene.yaw), ca.sin(scene.yaw), 0]),
+        "course": "forward",
+    }
+    return {"gravity": lambda scene: -(GRAVITY + scene.lift) * scene.up, "variables": variables}
+
+
+def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
+    """A simulation's road is tilted as a whole, and gravity with it. `tilts` are those that the observer estimates."""
+    variables = {
+        "up": lambda _: road.up,
+        "vertical_lean": lambda scene: ca.asin(ca.dot(scene.direction("frame", ca.SX([0, 1, 0])), scene.up)),
+        "climb": 0.0,
+        "place": lambda scene: road.origin + road.axes @ scene.position("frame", "datum"),
+        "course": lambda scene: road.axes @ scene.forward,
+    }
+    return {
+        "start": {"lean": math.atan2(-road.up[1], road.up[2])},
+        "observer": {"initial": {"lean": 0.0}},
+        "simulation": {"variables": variables, "signals": {name: partial(_true_tilt, name) for name in tilts}},
+    }
+
+
+def _rise(scene: Scene) -> ca.SX:
+    """Along the world's x and y."""
+    cos, sin = ca.cos(scene.yaw), ca.sin(scene.yaw)
+    return stack([cos * scene.slope - sin * scene.bank, sin * scene.slope + cos * scene.bank])
+
+
+def _plane(scene: Scene) -> ca.SX:
+    normal = stack([-_rise(scene), 1]) * (1 / ca.sqrt(1 + scene.slope**2 + scene.bank**2))
+    return stack([normal, ca.dot(normal[:2], scene.position("frame", "datum")[:2])])
+
+
+def _true_tilt(name: str, scene: Scene) -> ca.SX:
+    if name == "lift":  # the true road needs none
+        return ca.SX(0)
+    normal, left = scene.lookup("rear_tyre_plane")[:3], unit(ca.cross(scene.up, scene.forward))
+    return -ca.dot(normal, left if name == "bank" else ca.cross(left, scene.up)) / ca.dot(normal, scene.up)

@@ -1,0 +1,1 @@
+"""Generates and compiles an observer, and runs it on this computer."""

@@ -1,0 +1,120 @@
+"""Runs the filter forward and the smoother back, a stretch of the log at a time.
+
+The first pass keeps only the observer at the start of each stretch. Going back, each stretch is filtered again, so
+memory holds the covariances of one stretch however long the log is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinobs.host.building import build_with
+from kinobs.host.cache import BINDING
+from kinobs.host.observer import Observer, beliefs_in, pointer
+from kinobs.host.smoothing.recursion import Change, backwards, carried, gains
+from kinobs.support import structs
+from kinobs.support.progress import Progress, silent
+from kinobs.support.samples import Estimates, Floats, Samples
+from kinobs_codegen.errors import located
+from kinobs_codegen.interface import Bundle, Status
+from kinobs_codegen.options import DEFAULTS, Options
+
+if TYPE_CHECKING:
+    from kinobs.loading.modelfile import ModelSource
+    from kinobs_codegen.model.model import Model
+
+STRETCH_BYTES = 1 << 22
+
+
+def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smoother":
+    """Always in double precision: the backward pass subtracts covariances that are nearly equal."""
+    return Smoother(*build_with(_bundle_and_delays, BINDING.with_name("smoother.c"), model, options))
+
+
+def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[int]]:
+    from kinobs.host.generation import generate_code
+    from kinobs_codegen.model.variants import with_options
+    from kinobs_codegen.physics.system import resolve
+
+    with located(file=model.file):
+        delays = [channel.delay for channel in resolve(with_options(model, options)).channels]
+    prompt = model.but(sensors={name: sensor.but(delay=0.0) for name, sensor in model.sensors.items()})
+    return generate_code(prompt, replace(options, precision="double", covariance_step=0)), delays
+
+
+class Smoother(Observer):
+    """An observer that can also look ahead. It needs no delays: it moves late samples to where they were taken."""
+
+    def __init__(self, observer: Observer, delays: Sequence[int]) -> None:
+        super().__init__(observer.interface, observer.library)
+        self._delays, n = delays, len(self.interface.states)
+        shapes = {"posterior": (n + 1, n), "prediction": (n + 1, n), "cross": (n, n), "prior": (n,), "stored": (n,)}
+        formats = [np.dtype((float, shape)) for shape in shapes.values()]
+        self._record = np.dtype({"names": list(shapes), "formats": formats, "itemsize": self._c.kb_record_size()})
+
+    def smooth(self, samples: Samples, progress: Progress = silent) -> Estimates:
+        """Each step's estimates from all the samples. Its status, validity and faults are the filter's."""
+        samples = _undelayed(samples, self._delays)
+        length = max(STRETCH_BYTES // self._record.itemsize, 1)
+        stretches = [samples[first : first + length] for first in range(0, len(samples), length)]
+        starts, parts = [], list[Estimates]()
+        for stretch in stretches:
+            progress("Filtering", len(parts) / len(stretches))
+            starts.append(self._memory.copy())
+            parts.append(self.replay(stretch))
+        end, after = self._memory.copy(), None
+        for index in reversed(range(len(stretches))):
+            progress("Smoothing", 1 - index / len(stretches))
+            self._memory[:] = starts[index]
+            records, status = self._records(stretches[index])
+            after = _smooth_posteriors(records, status, after)
+            self._report(stretches[index], records, parts[index])
+        self._memory[:] = end
+        return Estimates.joined(parts)
+
+    def _records(self, samples: Samples) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+        records, status = np.zeros(len(samples), self._record), np.empty(len(samples), np.uint32)
+        inputs = structs.pack(self.interface, samples)
+        self._c.kb_record_steps(self._handle, len(samples), *map(pointer, (inputs, status, records)))
+        return records, status
+
+    def _report(self, samples: Samples, records: NDArray[Any], estimates: Estimates) -> None:
+        stale = structs.pack(self.interface, replace(samples, fresh=np.zeros_like(samples.fresh)))
+        outputs = np.empty(len(samples), structs.output_record(self.interface))
+        self._c.kb_report(self._handle, len(samples), *map(pointer, (stale, records, outputs)))
+        smoothed = structs.unpack(self.interface, samples.time, estimates.status, outputs)
+        is_sound = estimates.status & Status.DIVERGED.value == 0
+        estimates.values[is_sound], estimates.stds[is_sound] = smoothed.values[is_sound], smoothed.stds[is_sound]
+        estimates.valid[...] &= np.isfinite(estimates.values) & np.isfinite(estimates.stds)
+
+
+def _undelayed(samples: Samples, delays: Sequence[int]) -> Samples:
+    sensors, fresh = np.zeros_like(samples.sensors), np.zeros_like(samples.fresh)
+    for j, delay in enumerate(delays):
+        kept = max(len(samples) - delay, 0)
+        sensors[:kept, j], fresh[:kept, j] = samples.sensors[delay:, j], samples.fresh[delay:, j]
+    return replace(samples, sensors=sensors, fresh=fresh)
+
+
+def _smooth_posteriors(records: NDArray[Any], status: NDArray[np.uint32], after: Floats | None) -> Floats:
+    """In place. `after` is the result for the next stretch: its first smoothed belief, then that prior."""
+    posteriors, predictions = beliefs_in(records["posterior"]), beliefs_in(records["prediction"])
+    own = np.concatenate([posteriors.x[:, None], posteriors.p, records["prior"][:, None]], axis=1)
+    following = np.concatenate([own[1:], own[-1:] if after is None else after[None]])
+    # Nothing is carried back over a restart, a prediction without its input, or a sample that set the state outright.
+    is_linked = status & (Status.DIVERGED | Status.LOST_INPUT).value == 0
+    is_linked &= (following[:, -1] == records["stored"]).all(axis=1)
+    is_linked &= np.isfinite(following).all(axis=(1, 2))
+    is_linked[-1] &= after is not None
+    gain, news = np.zeros_like(predictions.p), Change(np.zeros_like(own[:, 0, :, None]), np.zeros_like(predictions.p))
+    gain[is_linked] = gains(records["cross"][is_linked], predictions.p[is_linked])
+    news.x[is_linked] = (following[is_linked, 0] - following[is_linked, -1])[..., None]
+    news.p[is_linked] = following[is_linked, 1:-1] - predictions.p[is_linked]
+    change = backwards(gain, carried(gain, news, Change(np.zeros_like(news.x), np.zeros_like(news.p))))
+    own[:, 0] += change.x[..., 0]
+    own[:, 1:-1] += change.p
+    records["posterior"] = own[:, :-1]
+    return own[0]

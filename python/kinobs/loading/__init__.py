@@ -1,0 +1,1 @@
+"""Reads model files, settings files and the bundled examples."""

@@ -1,0 +1,44 @@
+"""A model file's tables, and the vehicle in them."""
+
+from contextlib import AbstractContextManager, chdir
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kinobs.assemblies.base import Assembly, merged
+from kinobs.assemblies.expansion import validated
+from kinobs.assemblies.vehicles.car.car import Car
+from kinobs.assemblies.vehicles.motorcycle.motorcycle import Motorcycle
+from kinobs.loading.modelfile import assemble
+from kinobs_codegen.model.model import Model
+
+
+class Vehicle(NamedTuple):
+    name: str
+    assembly: Car | Motorcycle
+
+
+@dataclass(frozen=True)
+class Design:
+    """Plain data, so that it can go to another process."""
+
+    tables: dict[str, Any]
+    file: str
+    folder: Path
+
+    def model(self) -> Model:
+        return assemble(self.tables, self.file, self.folder)
+
+    def but(self, **sections: Any) -> "Design":
+        return replace(self, tables=merged(self.tables, sections))
+
+    def assemblies(self) -> dict[str, Assembly]:
+        return validated(self.tables.get("assemblies", {}))
+
+    def vehicle(self) -> Vehicle | None:
+        found = (Vehicle(name, each) for name, each in self.assemblies().items() if isinstance(each, Car | Motorcycle))
+        return next(found, None)
+
+    def in_its_folder(self) -> AbstractContextManager[None]:
+        """For functions that take bare tables, and seek their files in the working folder."""
+        return chdir(self.folder)

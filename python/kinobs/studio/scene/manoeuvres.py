@@ -1,0 +1,59 @@
+"""Ready-made simulations of a design."""
+
+from dataclasses import replace
+
+from kinobs.analysis.motorcycle.ride import ride
+from kinobs.analysis.motorcycle.rider import Style
+from kinobs.assemblies.vehicles.car.car import Car
+from kinobs.assemblies.vehicles.car.driver import Driver
+from kinobs.simulation import simulate
+from kinobs.studio.scene.benches import rig_model
+from kinobs.studio.scene.design import Design, Vehicle
+from kinobs.studio.scene.recording import Recorded, record
+from kinobs.support.progress import Progress, silent
+from kinobs_codegen.errors import unknown
+
+OWN, SWEEP = "The file's simulation", "Sweep on the rig"
+_RIDES = {"Figure of eight": "eight", "Straight": "straight"}
+_DRIVES = {
+    "J-turn": {"manoeuvre": "j_turn", "steer": "60 deg"},
+    "Lane change": {"manoeuvre": "lane_change"},
+    "Sine steer": {"manoeuvre": "sine_steer", "steer": "30 deg"},
+}
+_DRIVE_SECONDS = 4.0
+
+
+def manoeuvres(vehicle: Vehicle | None) -> list[str]:
+    if vehicle is None:
+        return [OWN]
+    return [*_DRIVES, OWN] if isinstance(vehicle.assembly, Car) else [*_RIDES, SWEEP, OWN]
+
+
+def perform(
+    design: Design, manoeuvre: str, speed: float, with_observer: bool, progress: Progress = silent
+) -> tuple[Recorded, str]:
+    """The recording, and why it ended early if it did. The rig has no observer."""
+    vehicle, remark = design.vehicle(), ""
+    if manoeuvre not in manoeuvres(vehicle):
+        raise unknown("manoeuvre", manoeuvre, manoeuvres(vehicle))
+    progress("Assembling", 0.0)
+    if vehicle and manoeuvre in _DRIVES:
+        design = _driven(design, vehicle, manoeuvre, speed)
+    model = rig_model(design, vehicle) if vehicle and manoeuvre == SWEEP else design.model()
+    if manoeuvre in _RIDES:
+        with design.in_its_folder():
+            done = ride(design.tables, _RIDES[manoeuvre], Style(speed=speed), progress=progress)
+        log, remark = done.truth.log(), done.fall and f"The ride ended early: {done.fall}."
+    else:
+        log = simulate(model, progress=progress)
+    return record(model, log, with_observer=with_observer and manoeuvre != SWEEP, progress=progress), remark
+
+
+def _driven(design: Design, vehicle: Vehicle, manoeuvre: str, speed: float) -> Design:
+    """The file's driver gives way to this one, who works the same inputs."""
+    drivers = {name: each for name, each in design.assemblies().items() if isinstance(each, Driver)}
+    name = next(iter(drivers), "driver")
+    driver = {"type": "driver", "car": vehicle.name, "speed": speed, "rolling_start": True, "at": 0.5}
+    driver |= _DRIVES[manoeuvre] | ({"inputs": drivers[name].inputs} if drivers else {})
+    tables = design.tables | {"assemblies": design.tables["assemblies"] | {name: driver}}
+    return replace(design, tables=tables).but(simulation={"duration": _DRIVE_SECONDS})

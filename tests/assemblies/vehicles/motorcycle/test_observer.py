@@ -1,0 +1,126 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+
+import kinobs
+from kinobs import Options, Status
+from kinobs.analysis.motorcycle.ride import ride
+from kinobs.analysis.motorcycle.rider import Style
+from motorcycles import FRONTS, REARS, machine
+from support import shared_file
+
+SEEDS = range(5)
+BANK = np.tan(np.radians(10))
+ESTIMATES = ["steer", "speed", "sideslip", "rear_slip", "front_travel", "rear_travel", "front_load", "rear_load"]
+
+
+def rms(values):
+    return float(np.sqrt(np.mean(values**2)))
+
+
+@cache
+def hard_eight():
+    """From rest, on Magic Formula tyres, with a rider 15 kg heavier than the observer's who leans."""
+    done = ride("motorcycle", "eight", Style(speed=14.5, lateral=9, standing=2))
+    assert not done.fall
+    return done.truth
+
+
+def replay(truth, seed, start=0.0, length=None):
+    rows = slice(round(start * 1000), length and round((start + length) * 1000))
+    estimates = kinobs.build("motorcycle").replay(truth.samples(seed)[rows])
+    return estimates, np.degrees(estimates["roll"] - truth.values["roll"][rows])
+
+
+def test_roll_is_found_from_standstill_to_45_degrees():
+    truth = hard_eight()
+    assert np.degrees(np.abs(truth.values["roll"]).max()) > 45 and np.abs(truth.values["torso_lean"]).max() > 0.1
+    for seed in SEEDS:
+        estimates, errors = replay(truth, seed)
+        others = {name: float(f"{rms((estimates[name] - truth.values[name])[2000:]):.2g}") for name in ESTIMATES}
+        print(f"RMSE {rms(errors):.2f} deg, worst {np.abs(errors).max():.2f} deg; in SI:", others)
+        assert rms(errors) <= 0.5
+        assert np.abs(errors).max() < 1
+        assert not np.any(estimates.status & Status.DIVERGED)
+
+
+def test_roll_is_found_2_s_after_a_start_in_mid_corner():
+    truth, starts = hard_eight(), (10, 13, 21, 24)
+    assert np.all(np.abs(truth.values["roll"][np.array(starts) * 1000]) > 0.7)
+    worst = [np.abs(replay(truth, seed, start, 5)[1][2000:]).max() for seed in SEEDS for start in starts]
+    print(f"worst {max(worst):.2f} deg, and on average {np.mean(worst):.2f} deg")
+    assert max(worst) < 1
+
+
+def assert_roll_within_a_degree(done):
+    assert not done.fall
+    worst = [np.abs(replay(done.truth, seed)[1][2000:]).max() for seed in SEEDS]
+    print(
+        "worst after 2 s, by seed:", np.round(worst, 2), "deg; roll up to", np.degrees(done.to_dict()["max_roll_rad"])
+    )
+    assert max(worst) < 1
+
+
+def test_roll_is_found_on_a_plane_that_is_banked_by_10_degrees():
+    assert_roll_within_a_degree(ride(machine(road={"bank": BANK})[0], "eight"))
+
+
+@pytest.mark.slow
+def test_roll_is_found_in_a_bowl_that_is_banked_by_10_degrees(tmp_path):
+    angles = np.linspace(0, 2 * np.pi, 400, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    rings = [np.column_stack([radius * circle, np.full(400, BANK * radius)]) for radius in np.arange(45.0, 56)]
+    np.savetxt(tmp_path / "bowl.csv", np.vstack(rings), delimiter=",")
+    tables, _ = machine(road={"points": str(tmp_path / "bowl.csv"), "start": [50, 0]})
+    assert_roll_within_a_degree(ride(tables, 50 * circle, Style(speed=20, lateral=9, standing=1)))
+
+
+def phone_log():
+    """The phone's accelerometer reads the opposite of the specific force.
+
+    Its x is to the left and its y backward: so braking, rolling into a bend and pitching round it all have their signs.
+    """
+    raw = pd.read_csv(shared_file("data/motorcycle_phone_balzer/ride.csv"))
+    log = {
+        "t_s": raw["t_s"],
+        "front_wheel_speed": raw["gps_speed_mps"] / 0.282,
+        "rear_wheel_speed": raw["gps_speed_mps"] / 0.297,
+    }
+    for ours, theirs, sign in (("x", "y", -1), ("y", "x", 1), ("z", "z", 1)):
+        log |= {
+            f"imu_a{ours}": -9.81 * sign * raw[f"acc_{theirs}_g"],
+            f"imu_g{ours}": sign * raw[f"gyro_{theirs}_radps"],
+        }
+    return pd.DataFrame(log)
+
+
+def implied_lean(log, time):
+    """And where it is steady. The gyro about the frame's z reads the yaw rate times the cosine of the lean."""
+    rear, gyro = (np.interp(time, *log[["t_s", name]].dropna().to_numpy().T) for name in ("rear_wheel_speed", "imu_gz"))
+    lean = -np.degrees(np.arcsin(0.297 * rear * uniform_filter1d(gyro, 1000) / 9.81))
+    return lean, (np.abs(lean) > 5) & (maximum_filter1d(lean, 1000) - minimum_filter1d(lean, 1000) < 3)
+
+
+@pytest.mark.filterwarnings("ignore:The time repeats")
+def test_it_runs_throughout_a_real_ride_logged_by_a_phone():
+    # The IMU's noise is the log's own scatter. GPS comes once a second and late, so the speed is left more free.
+    noises = {f"imu_{kind}{axis}_noise": size for kind, size in (("a", 3.0), ("g", 0.13)) for axis in "xyz"}
+    noises |= {"front_wheel_speed_noise": 2.0, "rear_wheel_speed_noise": 2.0, "x_process_noise": 1.0}
+    log = phone_log()
+    estimates = kinobs.run("motorcycle", log, Options(values=noises))
+    lean, steady = implied_lean(log, estimates.time)
+    further = ((np.degrees(estimates["roll"]) - lean) * np.sign(lean))[steady]
+    print(f"{steady.sum() / 1000:.1f} s of steady turns at {rms(lean[steady]):.1f} deg:", end=" ")
+    print(f"{further.mean():.1f} deg further in, RMS {rms(further):.1f} deg")
+    assert np.isfinite(estimates.values).all() and estimates.time[-1] > 105
+    assert not np.any(estimates.status & Status.DIVERGED)
+    assert rms(further) < 0.5 * rms(lean[steady])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", ["bicycle", *dict.fromkeys([*FRONTS.values(), *REARS.values()])])
+def test_the_example_passes_verification(example):
+    assert kinobs.verify(example).passed
