@@ -26,7 +26,7 @@ ELSEWHERE = {
     r" --port ": "tests/targets/test_serial.py",
 }
 SLOW_PAGES = {"figures.md"}  # which needs the data sets, too
-OWN_TESTS = {"tutorial.md", "model.md"}
+OWN_TESTS = {"tutorial.md", "model.md", "contributing.md"}  # the last one's example is itself a test
 WITH_EXAMPLES = [page for page in PAGES if any(block.language in ("sh", "python") for block in blocks(page))]
 
 
@@ -114,7 +114,7 @@ def test_every_link_and_path_leads_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./]*)(?:#([\w-]+))?\)", text_of(page)):
         target = PAGES[page].parent / (file or page)
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
-    named = re.findall(r"(?<![\w/])(?:tests|scripts|targets|runtime_c)/[\w/.*-]*\w", text_of(page))
+    named = re.findall(r"(?<![\w/])(?:tests|scripts|targets|runtime_c|codegen|python)/[\w/.*-]*\w", text_of(page))
     assert [path for path in [*named, *ELSEWHERE.values()] if not any(ROOT.glob(path))] == []
 
 
