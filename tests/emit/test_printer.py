@@ -7,7 +7,7 @@ import cffi
 import numpy as np
 import pytest
 
-from kinobs.host.compiler import find_host_compiler
+from kinobs.support.tools import find_host_compiler
 from kinobs_codegen.emit import printer as printing
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.shipped import RUNTIME

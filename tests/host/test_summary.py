@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from interfaces import estimates, interface
+from kinobs.host.envelope import Envelope
 from kinobs.host.summary import Summary
-from kinobs.report.envelope import Envelope
 from kinobs.report.summary import summary_results
 from kinobs_codegen.interface import Status
 

@@ -11,7 +11,7 @@ from scipy.linalg import eig
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.reference.equilibrium import Balance
 from kinobs.simulation.plant import Plant, plant_of, state_units
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Model
@@ -42,7 +42,7 @@ class Mode:
 
 
 @dataclass(frozen=True, eq=False)
-class Linearisation(Shown):
+class Linearisation(HtmlRepresentation):
     """Near `equilibrium`, deviations of `states` change at `matrix` times themselves."""
 
     equilibrium: dict[str, float]

@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Run the compiled observer on a log."""
     with showing_progress() as progress:
-        from kinobs.host.replay import run_to_file
+        from kinobs.report.replay import run_to_file
         from kinobs.report.summary import summary_results
 
         summary = run_to_file(

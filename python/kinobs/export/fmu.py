@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kinobs.export.fmu_variables import variables_of
-from kinobs.host.compiler import LIBRARY_FLAGS, find_host_compiler
 from kinobs.host.generation import generate_code, generate_plant
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.support.files import FilePath, replacing
-from kinobs.support.tools import run_tool
+from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sources import spelling
 from kinobs_codegen.errors import KinobsError

@@ -13,8 +13,8 @@ import kinobs_codegen
 from kinobs_codegen.shipped import RUNTIME, TARGETS
 
 BINDING = TARGETS / "host" / "binding.c"
-ASSEMBLIES = Path(__file__).parent.parent / "assemblies"
-"""The code that turns assemblies into parts."""
+GENERATING_FOLDERS = ("assemblies", "host", "loading", "reference")
+"""Those of this package whose code shapes a cached bundle. A car takes its spring preloads from the reference."""
 
 
 def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
@@ -57,5 +57,5 @@ def fingerprints(paths: Iterable[str | Path]) -> dict[str, str]:
 def _generator_digest() -> bytes:
     package = Path(kinobs_codegen.__file__).parent
     files = [*package.rglob("*.py"), *package.rglob("*.jinja"), *RUNTIME.glob("*.h"), BINDING]
-    files += ASSEMBLIES.rglob("*.py")
+    files += [path for folder in GENERATING_FOLDERS for path in (Path(__file__).parents[1] / folder).rglob("*.py")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).digest()

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from kinobs.host.building import build, ready_for_logs
+from kinobs.host.envelope import Envelope
 from kinobs.host.observer import Observer
 from kinobs.host.recordings import gather
 from kinobs.host.smoothing.smoother import Smoother, build_smoother
 from kinobs.host.steps import Steps, open_steps
 from kinobs.host.summary import Summary
-from kinobs.logs.fileset import Log, files_read, log_name
+from kinobs.logs.fileset import Log
 from kinobs.logs.writing import table_writer
-from kinobs.report.envelope import Envelope
-from kinobs.report.summary import summary_results
-from kinobs.support.files import FilePath, replacing_if_given
+from kinobs.support.files import FilePath
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Estimates, Floats, Samples
 from kinobs_codegen.errors import KinobsError
@@ -52,7 +51,7 @@ def run(
     `target` and `port` run the observer on an emulator or a board.
     """
     with (
-        _started(model, options, smooth, target, port, progress or silent) as observer,
+        start_observer(model, options, smooth, target, port, progress or silent) as observer,
         open_steps(log, observer.interface) as steps,
     ):
         parts = [estimates for estimates, _, _ in _replay(observer, steps, progress or silent)]
@@ -61,42 +60,10 @@ def run(
     return Estimates.joined(parts)
 
 
-def run_to_file(
-    model: "ModelSource",
-    log: Log,
-    out: FilePath,
-    options: Options = DEFAULTS,
-    *,
-    smooth: bool = False,
-    target: str = "host",
-    port: str | None = None,
-    report: FilePath | None = None,
-    keep: Iterable[object] = (),
-    progress: Progress | None = None,
-) -> Summary:
-    """Write the estimates as they come, so that a log of any length fits in memory, unless it is to be smoothed.
-
-    Neither `out` nor `report` may be the model, the log, or a file in `keep`.
-    """
-    keep = [model, *files_read(log), *keep]
-    with (
-        replacing_if_given(report, [out, *keep]) as page,
-        _started(model, options, smooth, target, port, progress or silent) as observer,
-    ):
-        envelope = Envelope(observer.interface) if page else None
-        summary = replay_to_file(observer, log, out, envelope, keep, progress or silent)
-        if page and envelope:
-            from kinobs.report.estimates import estimates_page  # plotly and jinja2 are slow to import
-
-            origin = {"Log": log_name(log)} | ({"Estimates": "smoothed"} if smooth else {})
-            page.write(estimates_page(summary_results(summary), envelope, options, origin))
-    return summary
-
-
 def replay_to_file(
     observer: Replayer, log: Log, out: FilePath, envelope: Envelope | None, keep: Iterable[object], progress: Progress
 ) -> Summary:
-    """`run_to_file` for an observer at hand. The `envelope` gathers what a report plots."""
+    """Writes the estimates as they come. The `envelope` gathers what a report plots."""
     summary = Summary(observer.interface)
     units = {each.name + end: each.unit for each in observer.interface.estimates for end in ("", "_std")}
     writer = table_writer(out, keep=keep, units=units)
@@ -110,7 +77,7 @@ def replay_to_file(
     return summary
 
 
-def _started(
+def start_observer(
     model: "ModelSource", options: Options, smooth: bool, target: str, port: str | None, progress: Progress
 ) -> AbstractContextManager[Replayer]:
     progress("Building the observer", 0.0)

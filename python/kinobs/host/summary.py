@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.host.scoring import errors
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.samples import Estimates, Floats
 from kinobs_codegen.interface import Interface, Status
 
@@ -60,7 +60,7 @@ class Score:
 
 
 @dataclass
-class Summary(Shown):
+class Summary(HtmlRepresentation):
     interface: Interface
     steps: int = 0
     start_s: float = math.nan

@@ -1,15 +1,11 @@
 """A log's times on the grid of a model's steps."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.logs.source import Block
+from kinobs.logs.merging import Timeline
+from kinobs.logs.source import Block, goes_back
 from kinobs.support.samples import Floats
-
-if TYPE_CHECKING:
-    from kinobs.logs.merging import Timeline
 
 MAX_GAP_STEPS = 1_000_000
 MAX_STEPS_PER_ROW = 100
@@ -21,15 +17,10 @@ def decimals(time: float) -> int:
     return 9 if abs(time) < 1e6 else 6
 
 
-def goes_back(before: float, place: str, after: float) -> str:
-    change = f"from {before:.15g} s in {place} to {after:.15g} s"
-    return f"the time goes back, {change}; sort the rows by time, or split the log there"
-
-
 class Clock:
     """Counts in whole ticks from the log's first time, so that ties do not depend on rounding."""
 
-    def __init__(self, timeline: "Timeline", start: float, step: float) -> None:
+    def __init__(self, timeline: Timeline, start: float, step: float) -> None:
         self._timeline, self._start, self._step = timeline, start, step
         self._ticks_per_second = 10.0 ** decimals(start)
         self._ticks_per_step = round(step * self._ticks_per_second, 6)

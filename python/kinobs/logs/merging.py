@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinobs.logs.clock import goes_back
-from kinobs.logs.source import BLOCK_ROWS, Block, Source, row_error
+from kinobs.logs.source import BLOCK_ROWS, Block, Source, goes_back, row_error
 from kinobs_codegen.errors import KinobsError
 
 

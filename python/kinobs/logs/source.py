@@ -74,3 +74,8 @@ class BadColumn(KinobsError):
     def __init__(self, source: Source, index: int, row: int, cause: str) -> None:
         super().__init__(f"in column '{source.columns[index].label}', {cause}", f"{source.row_word} {row}", source.file)
         self.key = source.file, source.columns[index]
+
+
+def goes_back(before: float, place: str, after: float) -> str:
+    change = f"from {before:.15g} s in {place} to {after:.15g} s"
+    return f"the time goes back, {change}; sort the rows by time, or split the log there"

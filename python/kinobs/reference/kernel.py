@@ -9,8 +9,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinobs.host.compiler import LIBRARY_FLAGS, find_host_compiler
-from kinobs.support.tools import run_tool
+from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats, stack
 

@@ -9,13 +9,13 @@ from typing import Any
 from kinobs.analysis.verification import Verification, verify
 from kinobs.export.bundle import generate
 from kinobs.host.building import build
+from kinobs.host.envelope import Envelope
 from kinobs.host.replay import replay_to_file
 from kinobs.host.summary import Summary
 from kinobs.loading.catalog import example_path
 from kinobs.logs.writing import write_log
 from kinobs.report.checks import verification_results
 from kinobs.report.content import Results
-from kinobs.report.envelope import Envelope
 from kinobs.report.estimates import estimates_page
 from kinobs.report.summary import summary_results
 from kinobs.simulation import simulate

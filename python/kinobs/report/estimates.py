@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from kinobs.host.envelope import Envelope, Key
 from kinobs.host.summary import Summary
 from kinobs.report.content import Results
-from kinobs.report.envelope import Envelope, Key
 from kinobs.report.page import BLUE, GREY, ORANGE, PALE_BLUE, RED, Plot, Section, figure, observer_facts, page
 from kinobs.report.summary import summary_results
 from kinobs.support.samples import Estimates, Floats

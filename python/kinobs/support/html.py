@@ -1,9 +1,12 @@
-"""Results that show their page in Jupyter."""
+"""The HTML representation of results, which Jupyter shows."""
+
+from collections.abc import Callable
+from typing import ClassVar
 
 
-class Shown:
+class HtmlRepresentation:
+    render_html: ClassVar[Callable[[object], str]]
+    """Set by `kinobs/__init__.py`: the pages are built on the results, so a result cannot import its own."""
+
     def _repr_html_(self) -> str:
-        # The one import that runs upwards: Jupyter asks the result itself, and the reports import the results.
-        from kinobs.report.notebook import framed_page
-
-        return framed_page(self)
+        return HtmlRepresentation.render_html(self)

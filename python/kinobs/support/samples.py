@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs_codegen.interface import Interface
 
 Floats = NDArray[np.float64]
@@ -36,7 +36,7 @@ class Samples:
 
 
 @dataclass(frozen=True)
-class Estimates(Shown):
+class Estimates(HtmlRepresentation):
     """Columns follow the interface's `estimates`.
 
     `estimates["z1"]`, `estimates["z1_std"]`, `estimates["z1_valid"]` and `estimates["gyro1_fault"]` pick one by name.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs_codegen.errors import KinobsError, unknown
 
 FIGURES = {
@@ -25,7 +25,7 @@ FIGURES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cost(Shown):
+class Cost(HtmlRepresentation):
     """A figure that the target cannot give is None. docs/targets.md defines each."""
 
     model: str

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from kinobs.host.compiler import find_host_compiler
 from kinobs.support.files import FilePath, replacing, write_bundle
-from kinobs.support.tools import find_tool, run_tool
+from kinobs.support.tools import find_host_compiler, find_tool, run_tool
 from kinobs.targets.target import COMMON, Target, find_target
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle

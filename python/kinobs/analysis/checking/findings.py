@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 
 Pose = dict[str, float]
 
@@ -92,7 +92,7 @@ class Observability:
 
 
 @dataclass(frozen=True)
-class Findings(Shown):
+class Findings(HtmlRepresentation):
     model: str
     step_s: float
     integrator: str

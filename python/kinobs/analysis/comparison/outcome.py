@@ -10,7 +10,7 @@ from scipy.special import chdtri
 
 from kinobs.analysis.comparison.scoring import RunScore, known_mean
 from kinobs.analysis.comparison.variants import Variant
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.targets.cost import Cost
 from kinobs_codegen.interface import Interface
 
@@ -73,7 +73,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Comparison(Shown):
+class Comparison(HtmlRepresentation):
     interface: Interface
     """Of the first variant that could be built."""
     source: str

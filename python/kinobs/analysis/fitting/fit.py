@@ -14,7 +14,7 @@ from kinobs.analysis.fitting.unknowns import Unknown
 from kinobs.host.observer import Observer
 from kinobs.host.recordings import Recording
 from kinobs.loading.settings import settings_text
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
@@ -53,7 +53,7 @@ class Undetermined:
 
 
 @dataclass(frozen=True)
-class Fit(Shown):
+class Fit(HtmlRepresentation):
     interface: Interface
     options: Options
     logs: list[str]

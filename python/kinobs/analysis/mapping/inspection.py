@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from kinobs.logs.fileset import Log, log_name
 from kinobs.logs.inspection.contents import ChannelFacts, Contents, FrameFacts, survey
 from kinobs.logs.inspection.tallies import Timing
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.options import DEFAULTS, Options
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Inspection(Shown):
+class Inspection(HtmlRepresentation):
     log: str
     contents: Contents
     proposal: "Proposal | None" = None

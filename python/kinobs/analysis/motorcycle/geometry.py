@@ -10,7 +10,7 @@ from kinobs.analysis.motorcycle.source import MachineSource, open_source
 from kinobs.assemblies.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine, suspension_coordinate
 from kinobs.assemblies.vehicles.motorcycle.mounts import Stand, mass_and_centre, static_load
 from kinobs.simulation.plant import Plant, plant_of
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
@@ -23,7 +23,7 @@ BALANCED = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry(Shown):
+class Geometry(HtmlRepresentation):
     """In SI units. Each end's curves have a value for each `rise` of its axle."""
 
     statics: dict[str, float]

@@ -20,7 +20,7 @@ from kinobs.assemblies.vehicles.motorcycle.machine import CONTROLS
 from kinobs.reference.lookups import Halt
 from kinobs.simulation import Truth, true_motion
 from kinobs.simulation.plant import plant_of
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Lookup, Model, Output
@@ -33,7 +33,7 @@ DEFAULT_STYLE = Style()
 
 
 @dataclass(frozen=True, eq=False)
-class Ride(Shown):
+class Ride(HtmlRepresentation):
     truth: Truth
     """`truth.log(seed)` is the table that `kinobs ride` writes."""
     gains: dict[float, Gains]

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinobs.analysis.validation.runs import Conditioning
 from kinobs.analysis.validation.statistics import CONFIDENCE, Band, chance_of
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs.support.samples import Floats
 from kinobs_codegen.interface import Signal
 
@@ -36,7 +36,7 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Validation(Shown):
+class Validation(HtmlRepresentation):
     model: str
     logs: list[str]
     starts: list[float]

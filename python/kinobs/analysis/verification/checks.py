@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from kinobs.support.html import Shown
+from kinobs.support.html import HtmlRepresentation
 from kinobs_codegen.interface import Interface
 
 
@@ -21,7 +21,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Verification(Shown):
+class Verification(HtmlRepresentation):
     interface: Interface
     checks: list[Check]
 

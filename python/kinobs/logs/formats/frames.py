@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kinobs.logs.clock import goes_back
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.libraries import decoding, optional
-from kinobs.logs.source import Block, Column, Source, joined, row_error
+from kinobs.logs.source import Block, Column, Source, goes_back, joined, row_error
 from kinobs_codegen.errors import KinobsError
 
 DISORDER = 0.1
