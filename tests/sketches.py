@@ -11,7 +11,8 @@ from kinobs.support.samples import Samples
 from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model.model import Model, Output
 from kinobs_codegen.options import Options
-from kinobs_codegen.physics.system import resolve, values_of
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import values_of
 
 
 def sketch(text):

@@ -11,7 +11,7 @@ from command_line import exit_code
 from kinobs import parts
 from kinobs.cli import COMMANDS, application
 from kinobs_codegen.model.expressions import FUNCTIONS
-from kinobs_codegen.physics.scene import MOTION_FUNCTIONS
+from kinobs_codegen.physics.motion_scope import MOTION_FUNCTIONS
 from manual import FILES_FOR, PAGES, blocks, lines, text_of
 from support import ROOT
 from targets.probe import needs

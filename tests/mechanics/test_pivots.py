@@ -5,8 +5,9 @@ import numpy as np
 
 from kinobs import load
 from kinobs_codegen.mechanics.loops import Loops
-from kinobs_codegen.mechanics.pivots import Factors, reachable_poses, safe_pivots
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.mechanics.pivots import reachable_poses, safe_pivots
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.symbolic.lu import LU
 
 
 def turns(limit):
@@ -23,8 +24,8 @@ def test_the_factors_solve_every_sample():
     random = np.random.default_rng(0)
     samples = np.eye(5)[random.permutation(5)] + 0.1 * random.normal(size=(20, 5, 5))
     matrix, right = ca.SX.sym("matrix", 5, 5), random.normal(size=(5, 2))
-    factors = Factors(matrix, safe_pivots(samples))
-    function = ca.Function("f", [matrix], [factors.solve(ca.SX(ca.DM(right))), factors.volume])
+    factors = LU(matrix, safe_pivots(samples))
+    function = ca.Function("f", [matrix], [factors.solve(ca.SX(ca.DM(right))), factors.pivot_product])
     for sample in samples:
         solution, volume = function(sample)
         np.testing.assert_allclose(sample @ solution.full(), right, atol=1e-13)

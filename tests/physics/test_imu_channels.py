@@ -3,7 +3,7 @@
 import pytest
 
 import kinobs
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 
 def channels(**keys):

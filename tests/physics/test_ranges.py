@@ -9,7 +9,7 @@ from kinobs.report.findings import findings_results
 from kinobs_codegen.model.variants import plant, with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 ARM = {"mass": 2, "centre": [1, 0], "inertia": 0.1}
 HINGE = {"type": "revolute", "bodies": ["ground", "arm"], "at": [0, 0]}

@@ -32,7 +32,7 @@ sensors.ruler = { type = "encoder", joint = "x", noise = 0.01 }
         ("start.wiper = '80 deg'", "start: the loop cannot close with 'wiper' at 1.39626: it moves from"),
         (
             "observer.coordinates = ['motor', 'wiper']",
-            "observer.coordinates: 'wiper' .* follows from motor .*1 freedom",
+            "observer.coordinates: 'wiper' .* follows from motor .*1 degree of freedom",
         ),
         (
             "observer.coordinates = ['crank']",

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from kinobs_codegen.model.model import Output
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 from random_models import random_tree
 from sketches import assert_within, reduced_of
 

@@ -9,7 +9,7 @@ from kinobs.reference.playback import play
 from kinobs.reference.reduced import Reduced
 from kinobs.simulation.plant import plant_of
 from kinobs_codegen.physics.freedoms import Freedoms, Phase
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.symbolic.vectors import stack
 from random_models import SPATIAL_LOOPS, hanging_chain, random_planar_loops, random_spatial_loop
 from sketches import reduced_of, sketch

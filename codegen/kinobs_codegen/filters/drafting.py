@@ -8,6 +8,7 @@ from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.rehearsal import Rehearsal
 from kinobs_codegen.filters.settings import settle
+from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
@@ -17,7 +18,8 @@ from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
-from kinobs_codegen.physics.system import System, resolve
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.graphs import uses
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
@@ -83,7 +85,7 @@ def require_sound(result: Design) -> None:
         np.array([element.drawn for element in result.settings.elements]),
         np.array(result.settings.initial()),
     )
-    jacobian, closes = stability.linearise(result.reduced, drawn, initial)
+    jacobian, closes = jacobian_at(result.reduced, drawn, initial)
     if not closes:
         _require_no_lock(result)
         moved = [
@@ -105,7 +107,7 @@ def require_sound(result: Design) -> None:
     for rates, reduced, state, when in cases:
         stability.require_stable(rates, reduced, when)
         if result.rounds:
-            sensors, _ = stability.linearise(reduced, drawn, state, reduced.measurements)
+            sensors, _ = jacobian_at(reduced, drawn, state, reduced.measurements)
             Rehearsal(result.rounds, result.settings, rates, sensors).require_sound(when)
 
 
@@ -127,5 +129,5 @@ def against_stops(result: Design) -> tuple[Floats, Reduced] | None:
         }
         pressed = reduce_system(resolve(model.but(forces=model.forces | springs)), result.precision)
         if pressed.names == result.reduced.names:
-            return stability.linearise(pressed, drawn, drawn)[0], pressed
+            return jacobian_at(pressed, drawn, drawn)[0], pressed
     return None

@@ -1,21 +1,20 @@
 """How much information on a parameter the filter draws from sensor noise alone.
 
-The filter's slope for a parameter is evaluated at its estimate of the other states, which noise keeps moving. So it
+The filter differentiates by a parameter at its estimate of the other states, which noise keeps moving. So it
 seems to learn even when nothing excites the parameter, and what it learns is biased: regression with errors in the
 regressor. A covariance analysis at a few operating points finds the size of that, and real excitation must exceed it.
 """
 
 from collections.abc import Iterable, Iterator
 
-import casadi as ca
 import numpy as np
 from scipy.linalg import expm
 
 from kinobs_codegen.filters.housekeeping import noise_matrix
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.symbolic.vectors import Floats, stack
+from kinobs_codegen.mechanics.evaluation import Evaluator
+from kinobs_codegen.symbolic.vectors import Floats
 
 SPEED_BANDS = (2.0, 8.0, 32.0, 128.0)
 """How fast the fastest speed may be in each band, in its initial deviations. The last has no end."""
@@ -55,19 +54,14 @@ class _Analysis:
         self._scales = np.concatenate([self._stds, noises])[:, None] / self._stds
         q = noise_matrix(transition, settings, transition.step) / np.outer(self._stds, self._stds)
         self._q = q[np.ix_(self._others, self._others)]
-        memory = stack(slot.symbol for slot in reduced.memory)
-        context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
-        self._context = [*values_of(system.parameters), *values_of(system.inputs), 0.0]
-        both, arguments = reduced.rate.beside(reduced.measurements), [reduced.state, memory, context]
-        following = stack(slot.following for slot in reduced.memory)
-        self._close = ca.Function("close", arguments, [following, reduced.loop_margins])
-        self._change = ca.Function("change", [*arguments, both.direction], [both.change]).map(transition.size)
+        self._evaluator = Evaluator(reduced)
+        self._unscaled = self._evaluator.jacobian(reduced.rate.beside(reduced.measurements))
 
     def points(self, speed: float) -> Iterator[Floats]:
         """About the start, and moving in a way that can last, such as rolling: quickly damped motions are taken out."""
         size, first = len(self._start), self._transition.positions
         speeds = slice(first, first + len(self._transition.reduced.parametrisation.freedoms.speeds))
-        rates = np.nan_to_num(self._slopes(self._start, self._closed(self._start)[0])[:size])
+        rates = np.nan_to_num(self._jacobian(self._start, self._closed(self._start)[0])[:size])
         lasting = np.linalg.matrix_power(np.linalg.pinv(np.eye(size) - rates), 3)[speeds, speeds]
         for _ in range(POINTS):
             point = self._start / self._stds + self._random.standard_normal(size) * 10 ** self._random.uniform(
@@ -83,29 +77,26 @@ class _Analysis:
         nudges, found = np.eye(len(self._start))[self._parameters] * self._stds * 1e-3, []
         for point in points:
             memory, closes = self._closed(point)
-            slopes = np.array([self._slopes(point + nudge, memory) for nudge in (0, *nudges)])
-            if closes and np.all(np.isfinite(slopes)):
-                found.append(np.delete(np.delete(slopes, self._parameters, 1), self._parameters, 2))
+            jacobians = np.array([self._jacobian(point + nudge, memory) for nudge in (0, *nudges)])
+            if closes and np.all(np.isfinite(jacobians)):
+                found.append(np.delete(np.delete(jacobians, self._parameters, 1), self._parameters, 2))
         if not found:
             return np.empty((0, len(nudges)))
         at, nudged = np.split(np.array(found), [1], axis=1)
         rows = self._through_filter(at, (nudged - at) * 1e3) / self._stds[self._parameters] ** 2
         return np.asarray(rows[np.isfinite(rows).all(axis=1)])
 
-    def _closed(self, point: Floats) -> tuple[ca.DM, bool]:
-        memory = [slot.drawn for slot in self._transition.reduced.memory]
-        for fraction in np.linspace(0, 1, 9):
-            memory, margins = self._close(self._drawn + fraction * (point - self._drawn), memory, self._context)
-        return memory, bool(np.all(margins.full() >= 0))
+    def _closed(self, point: Floats) -> tuple[Floats, bool]:
+        return self._evaluator.close_loops(self._drawn, point, strides=8)
 
-    def _slopes(self, state: Floats, memory: ca.DM) -> Floats:
+    def _jacobian(self, state: Floats, memory: Floats) -> Floats:
         """A above H."""
-        return np.asarray(self._change(state, memory, self._context, np.eye(len(state))).full() / self._scales)
+        return np.asarray(self._unscaled(state, memory) / self._scales)
 
-    def _through_filter(self, slopes: Floats, mixed: Floats) -> Floats:
-        """The first axis is the points'. Along the second, `mixed` has the slopes' derivative by each parameter."""
+    def _through_filter(self, jacobians: Floats, mixed: Floats) -> Floats:
+        """The first axis is the points'. Along the second, `mixed` has the Jacobians' derivative by each parameter."""
         n, step = len(self._others), self._transition.step
-        halfway, h, p = expm(step / 2 * slopes[:, :, :n]), slopes[:, :, n:], np.eye(n)
+        halfway, h, p = expm(step / 2 * jacobians[:, :, :n]), jacobians[:, :, n:], np.eye(n)
         f, unit = halfway @ halfway, np.eye(h.shape[2])
         for _ in range(STEPS):
             spread = np.nan_to_num(h @ p @ h.mT, posinf=0, neginf=0)

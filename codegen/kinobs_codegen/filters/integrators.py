@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
+from kinobs_codegen.symbolic.lu import LU
 from kinobs_codegen.symbolic.vectors import stack, zeros
 
 TRAPEZOIDAL_ITERATIONS = 2
@@ -93,23 +94,4 @@ def linear_step(integrator: str, jacobian: ca.SX, vector: ca.SX, step: float, po
 
 def _shifted_solver(jacobian: ca.SX, shift: float) -> Callable[[ca.SX], ca.SX]:
     """Solves (I - shift × jacobian) x = b by sparse LU. With positions first, the pivots are 1 or more for springs."""
-    size = jacobian.size1()
-    rows = [row.nonzeros() for row in ca.vertsplit(ca.densify(ca.SX.eye(size) - shift * jacobian))]
-    for k in range(size):
-        rows[k][k] = 1 / rows[k][k]
-        for row in rows[k + 1 :]:
-            if not row[k].is_zero():
-                row[k] *= rows[k][k]
-                row[k + 1 :] = [
-                    entry - row[k] * above for entry, above in zip(row[k + 1 :], rows[k][k + 1 :], strict=True)
-                ]
-
-    def solve(right: ca.SX) -> ca.SX:
-        x = stack([right]).nonzeros()
-        for i in range(size):
-            x[i] -= sum(rows[i][k] * x[k] for k in range(i))
-        for i in reversed(range(size)):
-            x[i] = (x[i] - sum(rows[i][k] * x[k] for k in range(i + 1, size))) * rows[i][i]
-        return stack(x)
-
-    return solve
+    return LU(ca.SX.eye(jacobian.size1()) - shift * jacobian).solve

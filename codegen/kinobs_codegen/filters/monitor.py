@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 
 from kinobs_codegen.filters.excitation import SPEED_BANDS
 from kinobs_codegen.filters.settings import Settings
+from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.model.sensors import Accelerometer, Gyro
 from kinobs_codegen.physics.channels import Channel
@@ -116,17 +117,9 @@ class Monitor:
 
     def _is_wound(self, index: int) -> bool:
         """Whether the forces differ from one turn to the next, as a spring's do."""
-        reduced, (function, symbols) = self.reduced, function_of(self.reduced.rate.value)
-        pairs = [*zip(reduced.state.nonzeros(), self.settings.initial(), strict=True)]
-        pairs += [
-            (each.symbol, each.value) for each in [*reduced.system.parameters.values(), *reduced.system.inputs.values()]
-        ]
-        pairs += [(slot.symbol, slot.drawn) for slot in reduced.memory]
-        values, count = {symbol.element_hash(): value for symbol, value in pairs}, reduced.turns[index][0].symbol
-        here, turned = (
-            function([given.get(symbol.element_hash(), 0.0) for symbol in symbols.nonzeros()]).full()
-            for given in (values, values | {count.element_hash(): 1.0})
-        )
+        evaluator, count = Evaluator(self.reduced), self.reduced.turns[index][0]
+        rate = evaluator.values(self.reduced.rate.value)
+        here, turned = (rate(self.settings.initial(), evaluator.memory_with(count, turns)) for turns in (0, 1))
         return not np.allclose(here, turned, atol=1e-6)
 
     @property

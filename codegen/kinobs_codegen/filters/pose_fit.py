@@ -10,11 +10,11 @@ from kinobs_codegen.filters.equations import linearise
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.settings import POSITION_STD, Settings
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.model import sensors
-from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.graphs import uses
-from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.vectors import Floats, stack
 
 KINEMATIC = sensors.Encoder | sensors.Inclinometer | sensors.Displacement | sensors.PointSensor | sensors.Formula
 
@@ -72,27 +72,22 @@ def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> Po
     return PoseFit(transition, chosen, fitted) if fitted else None
 
 
-def _motion(transition: Transition) -> ca.SX:
-    """The symbols of the speeds and accelerations."""
+def _speeds(transition: Transition) -> ca.SX:
     reduced = transition.reduced
-    balance, speeds = reduced.measurements._implicit.balance, len(reduced.parametrisation.freedoms.speeds)
-    assert balance
-    return stack([*reduced.state.nonzeros()[transition.positions :][:speeds], balance.accelerations])
+    return stack(reduced.state.nonzeros()[transition.positions :][: len(reduced.parametrisation.freedoms.speeds)])
 
 
 def _at_rest(transition: Transition, channels: list[int]) -> Smooth:
-    measurements, motion = transition.reduced.measurements, _motion(transition)
-    readings = ca.substitute(measurements._expression[channels], motion, zeros(motion.numel()))
-    return Smooth(readings, measurements._implicit)
+    return transition.reduced.measurements.rows(channels).at_rest(_speeds(transition))
 
 
 def _kinematic_channels(transition: Transition) -> list[int]:
     """Those that read the same however the mechanism moves."""
-    measurements, motion = transition.reduced.measurements, _motion(transition).nonzeros()
+    reduced, speeds = transition.reduced, _speeds(transition)
     return [
         index
-        for index, channel in enumerate(transition.reduced.system.channels)
-        if isinstance(channel.sensor, KINEMATIC) and not any(uses(measurements._expression[index], motion))
+        for index, channel in enumerate(reduced.system.channels)
+        if isinstance(channel.sensor, KINEMATIC) and not reduced.measurements.rows([index]).depends_on_motion(speeds)
     ]
 
 
@@ -112,13 +107,10 @@ def _accelerometer_groups(transition: Transition) -> list[list[int]]:
 
 def near_drawn(transition: Transition, settings: Settings, expression: ca.SX, moved: list[int]) -> Floats:
     """The expression's values, a row for each of a few states that differ from the drawn one in those `moved`."""
-    reduced, system = transition.reduced, transition.reduced.system
-    known = [*system.inputs.values(), *settings.variables.values()]
-    context = stack([*(each.symbol for each in known), transition.memory, system.time])
-    values = [*values_of(system.inputs), *values_of(settings.variables), *(slot.drawn for slot in transition.slots), 0]
-    read = ca.Function("read", [reduced.state, context], [ca.densify(expression)])
+    reduced, evaluator = transition.reduced, Evaluator(transition.reduced)
+    read = evaluator.values(expression)
     poses = np.tile([element.drawn for element in settings.elements], (4, 1)).astype(float)
     sizes = np.array([reduced.parametrisation.loops.scales.get(reduced.names[index], 1.0) for index in moved])
     poses[:, moved] += 0.2 * sizes * np.sin(np.arange(1.0, 4 * len(moved) + 1) ** 2).reshape(4, -1)
-    readings = np.array([read(pose, values).full().ravel() for pose in poses])
+    readings = np.array([read(pose, evaluator.drawn_memory) for pose in poses])
     return np.asarray(readings[np.isfinite(readings).all(axis=1)])

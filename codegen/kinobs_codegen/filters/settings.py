@@ -1,6 +1,5 @@
 """The numbers that stay variables in the C: noise levels, the initial state and its uncertainty, and the gate."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -14,8 +13,7 @@ from kinobs_codegen.model import units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.model.model import EVERY
-from kinobs_codegen.physics.states import Variable
-from kinobs_codegen.physics.system import System
+from kinobs_codegen.physics.system import System, Variable
 
 # Defaults, in radians or in lengths of the mechanism.
 POSITION_STD, SPEED_STD, SPEED_NOISE = 0.1, 1.0, 0.5
@@ -54,7 +52,7 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
     """`values` may replace any setting. Those that are model parameters have been applied already."""
     system, scope = reduced.system, reduced.system.scope
     _check_names(reduced)
-    elements = [*_freedom_elements(reduced), *_state_elements(reduced)]
+    elements = [*_mechanism_elements(reduced), *_state_elements(reduced)]
     variables = dict(system.parameters)
     for name, value, unit in _settings(reduced, elements):
         if name in system.model.parameters:
@@ -62,7 +60,7 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
         variables[name] = Variable(ca.SX.sym(name), value, unit, "observer")
     for name, given in values.items():
         if name not in variables and name not in system.model.parameters:
-            if _is_of_an_unused_sensor(name, system):
+            if name in _unused_settings(system):
                 continue
             raise unknown("parameter or setting", name, [*system.model.parameters, *variables], "--set")
         if name not in system.model.parameters:
@@ -77,11 +75,11 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
     return Settings(elements, variables, told | set(system.model.observer.initial))
 
 
-def _is_of_an_unused_sensor(setting: str, system: System) -> bool:
-    """Settings that were found on a test bench may cover sensors that this observer leaves out."""
-    unused = system.model.sensors.keys() - {channel.owner for channel in system.channels}
-    endings = "_(noise|bias_(process_noise|initial|initial_std))"
-    return any(re.fullmatch(f"{re.escape(sensor)}(_[ag][xyz])?{endings}", setting) for sensor in unused)
+def _unused_settings(system: System) -> Iterator[str]:
+    """Settings that were found on a test bench may cover channels that this observer leaves out."""
+    for channel in system.unused_channels:
+        yield f"{channel.name}_noise"
+        yield from (f"{channel.bias_name}_{ending}" for ending in ("process_noise", "initial", "initial_std"))
 
 
 def _settings(reduced: Reduced, elements: list[Element]) -> Iterator[tuple[str, float, str]]:
@@ -143,7 +141,7 @@ def _position_std(reduced: Reduced, name: str) -> float:
     return min(POSITION_STD, 2 * float(swing))
 
 
-def _freedom_elements(reduced: Reduced) -> list[Element]:
+def _mechanism_elements(reduced: Reduced) -> list[Element]:
     parametrisation, given = reduced.parametrisation, _Given(reduced)
     chosen, freedoms = parametrisation.chosen, parametrisation.freedoms
     speed_of = dict(zip(chosen.moving, zip(chosen.speeds, freedoms.speeds, strict=True), strict=True))

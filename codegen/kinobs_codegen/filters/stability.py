@@ -7,10 +7,8 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.integrators import INTEGRATORS, linear_step
-from kinobs_codegen.mechanics.implicit import Smooth
 from kinobs_codegen.mechanics.reduction import Reduced
-from kinobs_codegen.physics.system import symbols_of, values_of
-from kinobs_codegen.symbolic.vectors import Floats, stack
+from kinobs_codegen.symbolic.vectors import Floats
 
 GROWTH = 1.02
 """How much faster than the model itself the integrator may let a mode grow in one step."""
@@ -58,19 +56,3 @@ def stability_test(jacobian: Floats, integrator: str, reduced: Reduced) -> Calla
 
 def _is_stable(jacobian: Floats, integrator: str, step: float, reduced: Reduced) -> bool:
     return stability_test(jacobian, integrator, reduced)(step)
-
-
-def linearise(reduced: Reduced, drawn: Floats, state: Floats, function: Smooth | None = None) -> tuple[Floats, bool]:
-    """A, or another function's Jacobian, at a state reached from the drawn pose; and whether the loops close there."""
-    system, function = reduced.system, function or reduced.rate
-    memory = stack(slot.symbol for slot in reduced.memory)
-    context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
-    values = [*values_of(system.parameters), *values_of(system.inputs), 0.0]
-    following = stack([*(slot.following for slot in reduced.memory), reduced.loop_margins])
-    close = ca.Function("close", [reduced.state, memory, context], [following])
-    found = np.array([slot.drawn for slot in reduced.memory])
-    for fraction in np.linspace(0, 1, 33):
-        found = close(drawn + fraction * (state - drawn), found[: memory.numel()], values).full().ravel()
-    change = ca.Function("change", [reduced.state, memory, context, function.direction], [function.change])
-    jacobian = change.map(len(state))(state, found[: memory.numel()], values, np.eye(len(state))).full()
-    return jacobian, bool(np.all(found[memory.numel() :] >= 0))

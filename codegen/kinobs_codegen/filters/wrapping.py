@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.mechanics.memory import RADIX, Slot, whole_turns
-from kinobs_codegen.symbolic.graphs import function_of
 from kinobs_codegen.symbolic.vectors import stack
 
 EPSILON = float(np.finfo(np.float32).eps)
@@ -73,8 +73,8 @@ def rounding_variances(transition: Transition) -> ca.SX:
     """For each sensor that reads a counted distance or angle, what rounding adds to a sample and to its prediction."""
     reduced, counts, variances = transition.reduced, [slot for slot in transition.slots if slot.carry], []
     for channel, reading in zip(reduced.system.channels, reduced.measurements.value.nonzeros(), strict=True):
-        slopes = [] if channel.period else [(ca.densify(ca.jacobian(reading, slot.symbol)), slot) for slot in counts]
-        size = sum(slope * slot.total for slope, slot in slopes if slope.is_constant())
+        gains = [] if channel.period else [(ca.densify(ca.jacobian(reading, slot.symbol)), slot) for slot in counts]
+        size = sum(gain * slot.total for gain, slot in gains if gain.is_constant())
         variances.append((EPSILON * size) ** 2 / 6)
     return stack(variances)
 
@@ -86,19 +86,11 @@ def _with_offsets(transition: Transition, x: ca.SX) -> list[ca.SX]:
 
 def _growth(transition: Transition, values: ca.SX, counts: list[Slot]) -> NDArray[np.bool_]:
     """For each count, which values grow without end as it does. Those that cannot be evaluated count as growing."""
-    reduced, (function, symbols) = transition.reduced, function_of(values)
-    coordinates = reduced.system.mechanism.coordinates
-    states = zip(reduced.state.nonzeros(), reduced.names, strict=True)
-    pairs = [(symbol, coordinates[name].drawn if name in coordinates else 0.1) for symbol, name in states]
-    pairs += [(each.symbol, each.value) for each in reduced.system.variables.values()]
-    pairs += [(slot.symbol, slot.drawn) for slot in reduced.memory]
-    drawn = {symbol.element_hash(): value for symbol, value in pairs}
-
-    def at(changes: dict[int, float]) -> NDArray[np.float64]:
-        given = drawn | changes
-        return function([given.get(symbol.element_hash(), 0.0) for symbol in symbols.nonzeros()]).full().ravel()
-
-    near = at({})
-    far = np.reshape([at({slot.symbol.element_hash(): FAR}) for slot in counts], (len(counts), len(near)))
+    reduced, evaluator = transition.reduced, Evaluator(transition.reduced)
+    known = {name: coordinate.drawn for name, coordinate in reduced.system.mechanism.coordinates.items()}
+    known |= {name: state.value for name, state in reduced.system.states.items()}
+    at, state = evaluator.values(values), [known.get(name, 0.1) for name in reduced.names]
+    near = at(state, evaluator.drawn_memory)
+    far = np.reshape([at(state, evaluator.memory_with(slot, FAR)) for slot in counts], (len(counts), len(near)))
     with np.errstate(invalid="ignore"):
         return ~(np.abs(far - near) <= GROWTH * (1 + np.abs(near)))

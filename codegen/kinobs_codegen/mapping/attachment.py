@@ -16,7 +16,6 @@ from kinobs_codegen.mapping import overdue
 from kinobs_codegen.mapping.description import Mapping, parse_mapping
 from kinobs_codegen.mapping.rules import Result, Rules
 from kinobs_codegen.options import MappingFile
-from kinobs_codegen.physics.channels import all_channels
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack
 
@@ -36,7 +35,7 @@ def with_mapping(bundle: Bundle, system: System, file: MappingFile | None) -> Bu
 
 def _require_known(mapping: Mapping, system: System) -> None:
     """Sensors that this observer leaves out may be mapped too."""
-    known = [*system.inputs, *(channel.name for channel in all_channels(system.scope, system.mechanism, system.step))]
+    known = [*system.inputs, *(channel.name for channel in system.channels + system.unused_channels)]
     for name in (name for name in mapping.signals if name not in known):
         raise unknown("sensor or input", name, known, "signals")
 

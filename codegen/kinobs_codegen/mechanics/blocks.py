@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, maximum_bipartite_matching
 
-from kinobs_codegen.mechanics.pivots import Factors, Pivots
+from kinobs_codegen.symbolic.lu import LU, Pivots
 from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
 SMALL_BLOCK = 3
@@ -57,7 +57,7 @@ def solve_blocks(blocks: list[Block], matrix: ca.SX, right: ca.SX) -> ca.SX:
 def solve(matrix: ca.SX, right: ca.SX, pivots: Pivots | None = None) -> ca.SX:
     """The least-squares solution, or the shortest one. Without pivots, any entry may pass through zero."""
     if pivots:
-        return Factors(matrix, pivots).solve(right)
+        return LU(matrix, pivots).solve(right)
     matrix, (rows, columns) = ca.densify(matrix), matrix.shape
     if rows == columns <= SMALL_BLOCK:
         return (_adjugate(matrix) @ right) * (1 / volume(matrix))
@@ -71,7 +71,7 @@ def solve(matrix: ca.SX, right: ca.SX, pivots: Pivots | None = None) -> ca.SX:
 def volume(matrix: ca.SX, pivots: Pivots | None = None) -> ca.SX:
     """The determinant, or for a large or tall matrix its size: zero where the columns become dependent."""
     if pivots:
-        return Factors(matrix, pivots).volume
+        return LU(matrix, pivots).pivot_product
     matrix = ca.densify(matrix)
     if matrix.size1() == matrix.size2() <= SMALL_BLOCK:
         return _adjugate(matrix)[0, :] @ matrix[:, 0]

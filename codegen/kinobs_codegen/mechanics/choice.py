@@ -31,14 +31,14 @@ def choose(loops: Loops) -> Freedoms:
             if name not in names:
                 raise unknown("joint coordinate", name, names)
             if name in prescribed:
-                raise KinobsError(f"'{name}' follows its 'motion', so it is not a freedom")
+                raise KinobsError(f"'{name}' follows its 'motion', so it is not a degree of freedom")
     preferred = _preferred(loops)
     chosen = _independent(_motions(jacobian), names, prescribed + named, preferred)
     positions = [name for name in dict.fromkeys(named + list(system.mechanism.coordinates)) if name in chosen]
     positions = [name for name in positions if name not in prescribed]
     if not positions and not prescribed:
         held = ", ".join(dict.fromkeys(equation.joint for equation in loops.equations)) or "fixed joints"
-        raise KinobsError(f"the mechanism is locked: it has no freedom left by {held}", "joints")
+        raise KinobsError(f"the mechanism is locked: it has no degree of freedom left by {held}", "joints")
     moving = positions
     if system.mechanism.rollers:
         rolling = _motions(np.vstack([jacobian, loops.slip_jacobian()]))
@@ -64,7 +64,7 @@ def _motions(jacobian: Floats) -> Floats:
 
 
 def _require_regular(group: Group) -> None:
-    """A pose where the constraints lose rank has freedoms that the mechanism around it does not."""
+    """A pose where the constraints lose rank has degrees of freedom that the mechanism around it does not."""
     motions = _motions(group.jacobian())
     if not motions.size or rank(group.jacobian()) == len(group.joints):
         return
@@ -133,7 +133,7 @@ def _dependent(name: str, chosen: list[str], motions: Floats, names: list[str]) 
     reason = (
         f"follows from {', '.join(setters)}" if setters else "cannot move as drawn: it is locked or at a dead point"
     )
-    count = f"the mechanism has {motions.shape[1]} freedom{'s' * (motions.shape[1] != 1)}"
+    count = f"the mechanism has {motions.shape[1]} degree{'s' * (motions.shape[1] != 1)} of freedom"
     return KinobsError(f"'{name}' cannot be set on its own: it {reason} ({count})", "observer.coordinates")
 
 

@@ -48,9 +48,9 @@ def _at_zero(expression: ca.SX, unknowns: ca.SX) -> ca.SX:
 def _angle(residual: ca.SX, name: str, pose: Pose, probe: Probe) -> Solution | None:
     """Solves a cos + b sin = c, on the branch that is drawn, if the residual has that form on the unit circle."""
     direction = stack([pose.cos[name], pose.sin[name]])
-    slopes = ca.gradient(residual, direction)
-    normal = _at_zero(slopes, direction)
-    offset = -_at_zero(residual + ca.gradient(slopes[0], direction)[0] / 2, direction)
+    gradient = ca.gradient(residual, direction)
+    normal = _at_zero(gradient, direction)
+    offset = -_at_zero(residual + ca.gradient(gradient[0], direction)[0] / 2, direction)
     if not probe.vanishes(residual - ca.dot(normal, direction) + offset, ca.vertcat(normal, offset)):
         return None
     across, size = stack([-normal[1], normal[0]]), ca.sumsqr(normal)
@@ -66,18 +66,18 @@ def _dyad(residuals: ca.SX, first: str, second: str, pose: Pose, probe: Probe) -
     if first not in pose.cos:
         return None
     unknowns = stack(pose.symbols_of(second)[1:] or pose.symbols_of(second))
-    slopes = ca.densify(ca.jacobian(residuals, unknowns))
-    if any(uses(slopes, [*unknowns.nonzeros(), *pose.symbols_of(first)])):
+    jacobian = ca.densify(ca.jacobian(residuals, unknowns))
+    if any(uses(jacobian, [*unknowns.nonzeros(), *pose.symbols_of(first)])):
         return None
     rest = _at_zero(residuals, unknowns)
     if second in pose.cos:
-        if np.linalg.cond(probe.drawn(slopes)) > 1e6:
+        if np.linalg.cond(probe.drawn(jacobian)) > 1e6:
             return None
-        other = solve(slopes, -rest)
+        other = solve(jacobian, -rest)
         remaining = ca.sumsqr(other) - 1
     else:
-        other = -ca.dot(slopes, rest) / ca.sumsqr(slopes)
-        remaining = slopes[0] * rest[1] - slopes[1] * rest[0]
+        other = -ca.dot(jacobian, rest) / ca.sumsqr(jacobian)
+        remaining = jacobian[0] * rest[1] - jacobian[1] * rest[0]
     if found := _angle(remaining, first, pose, probe):
         found.values[second] = ca.substitute(other, stack(pose.symbols_of(first)[1:]), found.values[first])
     return found

@@ -30,9 +30,9 @@ def position_equations(mechanism: Mechanism, pose: Pose) -> list[Equation]:
 
 
 def derivatives(equations: list[Equation], pose: Pose, rates: dict[str, ca.SX]) -> tuple[ca.SX, ca.SX, ca.SX]:
-    """The residuals' rates, their second derivatives while no variable accelerates, and the rates' slopes."""
+    """The residuals' rates, their second derivatives while no variable accelerates, and the rates' Jacobian."""
     symbols, held = stack(rates.values()), cache(lambda node: Frames.held(pose, node, rates))
-    firsts, seconds, slopes = [], [], [ca.SX(0, len(rates))]
+    firsts, seconds, jacobians = [], [], [ca.SX(0, len(rates))]
     for equation in equations:
         first = pose.derivative(equation.residual, rates)
         second, options = pose.derivative(first, rates), {}
@@ -42,8 +42,8 @@ def derivatives(equations: list[Equation], pose: Pose, rates: dict[str, ca.SX]) 
             options = {"allow_forward": False}
         firsts.append(first)
         seconds.append(second)
-        slopes.append(ca.jacobian(first, symbols, options))
-    return stack(firsts), stack(seconds), ca.vertcat(*slopes)
+        jacobians.append(ca.jacobian(first, symbols, options))
+    return stack(firsts), stack(seconds), ca.vertcat(*jacobians)
 
 
 def slip_equations(mechanism: Mechanism, pose: Pose, rates: dict[str, ca.SX]) -> list[Equation]:

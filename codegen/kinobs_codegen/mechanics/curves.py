@@ -1,4 +1,4 @@
-"""Follows a loop that has one freedom through all its poses, so that it can be tabulated against one parameter.
+"""Follows a loop with one degree of freedom through all its poses, so that it can be tabulated against one parameter.
 
 The curve runs straight through poses where branches cross, and on past dead points of any one joint.
 """

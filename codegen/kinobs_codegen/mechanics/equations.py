@@ -8,11 +8,12 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.frames import Frames
-from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
+from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
+from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.symbolic.elimination import LinearGraph
 from kinobs_codegen.symbolic.graphs import COMMON
 from kinobs_codegen.symbolic.identities import simplified
@@ -52,19 +53,19 @@ def derive(kinematics: Kinematics, base: Node) -> Equations:
     """In the axes of `base`."""
     system, frames = kinematics.system, Frames.moving(kinematics.pose, base)
     coordinates = frames.coordinates()
-    bare = system.scene(Motion(frames.bodies, coordinates, origin=frames.origin))
+    bare = Scene(system, Motion(frames.bodies, coordinates, origin=frames.origin))
     gravity, loads = bare.gravity(), bare.loads()
     reactions = Reactions(kinematics, frames, coordinates, gravity, loads)
-    scene = system.scene(replace(bare.motion, reaction=reactions))
+    scene = Scene(system, replace(bare.motion, reaction=reactions))
     symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
-    lacking = in_powers_of(symbols, lacking_efforts(system.mechanism, frames, coordinates, gravity, loads))
+    efforts = in_powers_of(symbols, inverse_dynamics(system.mechanism, frames, coordinates, gravity, loads))
     rates, second_rates = (
         stack(found[name] for name in frames.rates) for found in (kinematics.rates, kinematics.second_rates)
     )
     stood_in = [part for name in kinematics.parametrisation.stand_ins for part in coordinates[name][:2]]
     equations = Equations(
         stack(kinematics.drivers[name].rate for name in kinematics.positions),
-        stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ lacking]),
+        stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ efforts]),
         scene.state_rates(),
         scene.measurements(),
         stack([*stood_in, scene.outputs()]),
@@ -88,8 +89,8 @@ class MassMatrix:
         accelerations = kinematics.accelerations
         self._forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
         direction = ca.SX.sym("direction", accelerations.numel())
-        slopes = LinearGraph(stack([ca.jtimes(imbalance, accelerations, direction)]), direction).jacobian()
-        upper = simplified(ca.triu(slopes), kinematics.pose.circles, beside=self._forces)
+        jacobian = LinearGraph(stack([ca.jtimes(imbalance, accelerations, direction)]), direction).jacobian()
+        upper = simplified(ca.triu(jacobian), kinematics.pose.circles, beside=self._forces)
         self.matrix = ca.triu2symm(ca.sparsify(upper))
 
     def solve(self, right: ca.SX) -> ca.SX:
@@ -115,7 +116,7 @@ class MassMatrix:
 
 
 def drawn_inertias(kinematics: Kinematics, mass: MassMatrix) -> Floats:
-    """The mass or inertia that each freedom shows with the others left free. Refuses a freedom that has none."""
+    """The mass or inertia of each degree of freedom, with the others left free. Refuses one that has none."""
     names = kinematics.freedoms.moving
     matrix = kinematics.probe.drawn(mass.matrix)
     scales = np.array([kinematics.parametrisation.loops.scales.get(name, 1.0) for name in names])

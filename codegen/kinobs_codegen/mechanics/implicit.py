@@ -10,7 +10,7 @@ from kinobs_codegen.mechanics.equations import MassMatrix
 from kinobs_codegen.symbolic.elimination import LinearGraph
 from kinobs_codegen.symbolic.graphs import reusable, size, uses
 from kinobs_codegen.symbolic.identities import simplified
-from kinobs_codegen.symbolic.vectors import stack
+from kinobs_codegen.symbolic.vectors import stack, zeros
 
 JACOBIAN_LIMIT = 100_000
 """A Jacobian that may need more operations than this is formed a column at a time, by one function."""
@@ -64,8 +64,27 @@ class Smooth:
     """A function of the state, and its derivatives."""
 
     def __init__(self, expression: ca.SX, implicit: Implicit) -> None:
-        self.value, self.direction, self._implicit = implicit.close(expression), implicit.direction, implicit
-        self._expression = expression
+        self._expression, self._implicit, self.direction = expression, implicit, implicit.direction
+
+    @cached_property
+    def value(self) -> ca.SX:
+        return self._implicit.close(self._expression)
+
+    def rows(self, indices: list[int]) -> "Smooth":
+        return Smooth(self._expression[indices], self._implicit)
+
+    def at_rest(self, speeds: ca.SX) -> "Smooth":
+        """With these speeds and every acceleration at zero."""
+        motion = self._motion(speeds)
+        return Smooth(ca.substitute(self._expression, motion, zeros(motion.numel())), self._implicit)
+
+    def depends_on_motion(self, speeds: ca.SX) -> bool:
+        """Whether it uses one of these speeds, or an acceleration."""
+        return any(uses(self._expression, self._motion(speeds).nonzeros()))
+
+    def _motion(self, speeds: ca.SX) -> ca.SX:
+        assert self._implicit.balance
+        return stack([speeds, self._implicit.balance.accelerations])
 
     @cached_property
     def _change(self) -> ca.SX:
@@ -109,14 +128,14 @@ class Smooth:
         return is_needed and balance.mass.matrix.nnz() * self.direction.numel() > COPIED_SOLVES
 
     def _by_solving(self, balance: Balance) -> ca.SX:
-        """The slopes with the accelerations held, plus what those add."""
+        """The Jacobian with the accelerations held, plus what those add."""
         rows, columns, close = self.value.numel(), self.direction.numel(), self._implicit.close
         accelerated = ca.SX.sym("accelerated", balance.accelerations.numel())
         changes = stack([self._implicit.change(self._expression, accelerated), balance.forces])
-        slopes = LinearGraph(changes, stack([self.direction, accelerated])).jacobian()
-        slopes = ca.sparsify(simplified(close(slopes), beside=self.value))
-        solved = close(balance.mass.solve_by_calls(slopes[rows:, :columns]))
-        return ca.sparsify(slopes[:rows, :columns] + slopes[:rows, columns:] @ solved)
+        partials = LinearGraph(changes, stack([self.direction, accelerated])).jacobian()
+        partials = ca.sparsify(simplified(close(partials), beside=self.value))
+        solved = close(balance.mass.solve_by_calls(partials[rows:, :columns]))
+        return ca.sparsify(partials[:rows, :columns] + partials[:rows, columns:] @ solved)
 
     def _by_calls(self) -> ca.SX:
         column = reusable("column", [self.direction], self._change, limit=0)

@@ -1,4 +1,6 @@
-"""The effort that each of the tree's variables lacks for a given motion: zero along every freedom in the true one.
+"""Inverse dynamics: the generalised force that each of the tree's variables needs for a given motion, beyond the loads.
+
+In the true motion, that force is zero along every degree of freedom.
 
 The mass that a node carries at its hinges is lumped into the node's own inertia, which is constant. What is left to
 pass down the tree is only how the carried mass swings.
@@ -33,7 +35,7 @@ class _Burden:
         self.inertia += point_inertia(mass, arm)
 
 
-def lacking_efforts(
+def inverse_dynamics(
     mechanism: Mechanism, frames: Frames, coordinates: dict[str, Travel], gravity: ca.SX, loads: Loads
 ) -> ca.SX:
     burdens = _own_burdens(mechanism, frames, loads)

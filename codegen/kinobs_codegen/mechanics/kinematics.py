@@ -112,10 +112,10 @@ class Kinematics:
             with_rates(slip, rates),
             with_rates(pose.derivative(slip, held), rates) + with_rates(slip, second),
         ]
-        slopes = ca.jacobian(conditions[0], unknowns[0])
-        blocks = split(slopes, self.probe.drawn(slopes))
+        jacobian = ca.jacobian(conditions[0], unknowns[0])
+        blocks = split(jacobian, self.probe.drawn(jacobian))
         speed, change = (
-            solve_blocks(blocks, slopes, -ca.substitute(condition, unknown, zeros(len(rolled))))
+            solve_blocks(blocks, jacobian, -ca.substitute(condition, unknown, zeros(len(rolled))))
             for condition, unknown in zip(conditions, unknowns, strict=True)
         )
         solved = stack([speed, ca.substitute(change, unknowns[0], speed)])

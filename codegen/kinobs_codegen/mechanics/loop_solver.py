@@ -44,13 +44,15 @@ class LoopSolver:
         equations = [equation for equation in equations if any(uses(equation.residual, unknown))]
         self.residuals = stack(equation.residual for equation in equations)
         self._held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
-        self._rate, self._curvature, slopes = derivatives(equations, pose, self._held)
-        self._slopes = slopes[:, [pose.names.index(name) for name in names]]
-        self._blocks = [self._with_pivots(block, groups) for block in split(self._slopes, probe.drawn(self._slopes))]
+        self._rate, self._curvature, jacobian = derivatives(equations, pose, self._held)
+        self._jacobian = jacobian[:, [pose.names.index(name) for name in names]]
+        self._blocks = [
+            self._with_pivots(block, groups) for block in split(self._jacobian, probe.drawn(self._jacobian))
+        ]
 
     def rates(self, others: Mapping[str, Expression], drift: Expression = 0) -> dict[str, ca.SX]:
         """Rates that keep the loops closed, when the other variables have these and the residuals also `drift`."""
-        found = solve_blocks(self._blocks, self._slopes, -(self._at(self._rate, others) + drift))
+        found = solve_blocks(self._blocks, self._jacobian, -(self._at(self._rate, others) + drift))
         return dict(zip(self.names, found.nonzeros(), strict=True))
 
     def curvature(self, rates: Mapping[str, ca.SX]) -> ca.SX:
@@ -61,19 +63,19 @@ class LoopSolver:
         closure = Closure([], self._gimbal_margins())
         for block in self._blocks:
             names, residuals = [self.names[column] for column in block.columns], self.residuals[block.rows]
-            slopes = self._slopes[block.rows, block.columns]
+            jacobian = self._jacobian[block.rows, block.columns]
             found = closed_form(residuals, names, self._pose, self._probe)
             if found:
                 values = [self._from_direction(name, found.values[name], memory) for name in names]
             else:
                 values = self._newton(
-                    solve(slopes, residuals, block.pivots), names, memory, scales, NEWTON_STEPS[precision]
+                    solve(jacobian, residuals, block.pivots), names, memory, scales, NEWTON_STEPS[precision]
                 )
                 closure.margins.append((CLOSED * size) ** 2 - ca.sumsqr(residuals))
             if found and found.margin is not None:
                 closure.margins.append(found.margin)
             else:
-                determinant = volume(slopes, block.pivots)
+                determinant = volume(jacobian, block.pivots)
                 closure.margins.append(determinant / self._probe.drawn(determinant).item() - NEAR_SINGULAR)
             symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
             closure.definitions.append((symbols, stack(values)))
@@ -85,7 +87,7 @@ class LoopSolver:
         return [name for block in blocks if not closed_form(*block, self._pose, self._probe) for name in block[1]]
 
     def _gimbal_margins(self) -> list[ca.SX]:
-        """A loop with one freedom is followed along its curve, which passes a lock or ends before it."""
+        """A loop with one degree of freedom is followed along its curve, which passes a lock or ends before it."""
         pose, margins = self._pose, []
         for gimbal in gimbals(pose.axes.system, pose.tree):
             if (name := gimbal.middle.name) not in self._mapped:
@@ -101,7 +103,9 @@ class LoopSolver:
             return block
         group = next(group for group in groups if self.names[block.columns[0]] in group.names)
         if poses := reachable_poses(group, set(group.names) - set(self.names)):
-            return replace(block, pivots=safe_pivots(self._probe.posed(self._slopes[block.rows, block.columns], poses)))
+            return replace(
+                block, pivots=safe_pivots(self._probe.posed(self._jacobian[block.rows, block.columns], poses))
+            )
         return block
 
     def _from_direction(self, name: str, found: ca.SX, memory: Memory) -> ca.SX:

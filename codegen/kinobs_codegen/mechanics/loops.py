@@ -45,12 +45,14 @@ class Group:
         return f"joints.{self.joints[0]}"
 
     @cached_property
-    def slopes(self) -> ca.SX:
+    def symbolic_jacobian(self) -> ca.SX:
         return ca.jacobian(self.residuals, self.moves)
 
     @cached_property
     def _function(self) -> ca.Function:
-        return ca.Function("loops", [self.moves], [ca.densify(ca.horzcat(self.residuals, self.slopes))], {"cse": True})
+        return ca.Function(
+            "loops", [self.moves], [ca.densify(ca.horzcat(self.residuals, self.symbolic_jacobian))], {"cse": True}
+        )
 
     def evaluate(self, moves: Floats) -> tuple[Floats, Floats]:
         both = self._function(moves).full()
@@ -107,10 +109,10 @@ class Loops:
         rates = self._pose.variables({name: move * self.scales[name] for name, move in self._moves.items()}, order=1)
         slips = self._scaled(slip_equations(self.system.mechanism, self._pose, rates))
         drawn = self._pose.variables({name: coordinate.drawn for name, coordinate in self.coordinates.items()})
-        slopes = ca.jacobian(
+        jacobian = ca.jacobian(
             ca.substitute(slips, self._pose.symbols, self._pose.at(drawn)), stack(self._moves.values())
         )
-        return self.system.scope.nominal_of(ca.densify(slopes)).reshape(slopes.shape)
+        return self.system.scope.nominal_of(ca.densify(jacobian)).reshape(jacobian.shape)
 
     def _size(self) -> float:
         """A typical length: how far apart the joints are."""

@@ -50,4 +50,4 @@ def parametrise(loops: Loops, tabulate: bool = True) -> Parametrisation:
 def _is_explicit(group: Group, driver: str) -> bool:
     """Whether the other coordinates are plain formulas of the driver, as in a gear train."""
     others = [index for index, name in enumerate(group.names) if name != driver]
-    return not any(uses(ca.densify(group.slopes[:, others]), group.moves.nonzeros()))
+    return not any(uses(ca.densify(group.symbolic_jacobian[:, others]), group.moves.nonzeros()))

@@ -1,16 +1,14 @@
-"""Gaussian elimination with pivots that are chosen once, for loops whose whole range of poses is known."""
+"""Chooses the pivots of Gaussian elimination once, for loops whose whole range of poses is known."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-import casadi as ca
 import numpy as np
 
 from kinobs_codegen.mechanics.loops import Group
-from kinobs_codegen.symbolic.vectors import Floats, zeros
+from kinobs_codegen.symbolic.lu import Pivots
+from kinobs_codegen.symbolic.vectors import Floats
 
-Pivots = Sequence[tuple[int, int]]
-"""A row and a column for each step."""
 LEAST_PIVOT = 0.2
 """Of the largest entry left in its column, in every pose. It bounds the growth of rounding errors."""
 GRID = 5
@@ -44,30 +42,3 @@ def safe_pivots(samples: Floats) -> Pivots | None:
         left -= left[:, :, [column]] * left[:, [row], :] / left[:, [row]][:, :, [column]]
         left[:, row, :], left[:, :, column] = 0, 0
     return pivots
-
-
-class Factors:
-    """L and U of a square matrix, with its rows and columns in the order of the pivots."""
-
-    def __init__(self, matrix: ca.SX, pivots: Pivots) -> None:
-        self._rows, self._columns = ([pivot[index] for pivot in pivots] for index in (0, 1))
-        both, self._inverses, self.volume = ca.densify(matrix)[self._rows, self._columns], [], ca.SX(1)
-        for step in range(len(pivots)):
-            self._inverses.append(1 / both[step, step])
-            self.volume *= both[step, step]
-            for row in range(step + 1, len(pivots)):
-                both[row, step] *= self._inverses[step]
-                both[row, step + 1 :] -= both[row, step] * both[step, step + 1 :]
-        self._both = both
-
-    def solve(self, right: ca.SX) -> ca.SX:
-        values, count = ca.densify(right)[self._rows, :], len(self._rows)
-        for step, row in itertools.combinations(range(count), 2):
-            values[row, :] -= self._both[row, step] * values[step, :]
-        for step in reversed(range(count)):
-            values[step, :] *= self._inverses[step]
-            for row in range(step):
-                values[row, :] -= self._both[row, step] * values[step, :]
-        solution = zeros(*right.shape)
-        solution[self._columns, :] = values
-        return solution

@@ -7,7 +7,7 @@ import casadi as ca
 from kinobs_codegen.mechanics.blocks import solve
 from kinobs_codegen.mechanics.closures import rim
 from kinobs_codegen.mechanics.frames import Frames
-from kinobs_codegen.mechanics.inverse_dynamics import lacking_efforts
+from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import rank
 from kinobs_codegen.physics.motion import Loads, Travel, Wrench
@@ -31,29 +31,29 @@ class Reactions:
 
     @cached_property
     def _multipliers(self) -> tuple[ca.SX, ca.SX]:
-        """The loads that constraints add so that no variable lacks effort; the least such, if they are redundant."""
+        """The loads that constraints add so that the inverse dynamics vanish; the least such, if they are redundant."""
         self._add_unknown_loads()
         unknowns, frames = stack(self._unknowns), self._frames
         if unknowns.is_empty():
             return unknowns, unknowns
         loads = Loads(self._loads.wrenches + self._holding.wrenches, self._loads.efforts + self._holding.efforts)
-        lacking = lacking_efforts(self._mechanism, frames, self._coordinates, self._gravity, loads)
-        slopes = ca.sparsify(ca.jacobian(lacking, unknowns))
-        rows, columns = (sorted(set(indices)) for indices in slopes.sparsity().get_triplet())
-        right = -ca.substitute(lacking, unknowns, zeros(unknowns.numel()))[rows]
+        efforts = inverse_dynamics(self._mechanism, frames, self._coordinates, self._gravity, loads)
+        jacobian = ca.sparsify(ca.jacobian(efforts, unknowns))
+        rows, columns = (sorted(set(indices)) for indices in jacobian.sparsity().get_triplet())
+        right = -ca.substitute(efforts, unknowns, zeros(unknowns.numel()))[rows]
         values = zeros(unknowns.numel())
-        values[columns] = self._balance(slopes[rows, columns], right, rows)
+        values[columns] = self._balance(jacobian[rows, columns], right, rows)
         return unknowns, values
 
-    def _balance(self, slopes: ca.SX, right: ca.SX, rows: list[int]) -> ca.SX:
+    def _balance(self, jacobian: ca.SX, right: ca.SX, rows: list[int]) -> ca.SX:
         kinematics = self._kinematics
-        if rank(kinematics.probe.drawn(slopes)) == slopes.size2():
-            return solve(slopes, right)
+        if rank(kinematics.probe.drawn(jacobian)) == jacobian.size2():
+            return solve(jacobian, right)
         # Constraints do no work, so the allowed motions are the directions that their loads cannot reach.
         # Added as columns, they complete the rank and take no share of the solution.
         rates = stack(kinematics.rates[name] for name in self._frames.rates)
         motions = ca.jacobian(rates, kinematics.speeds)[rows, :]
-        return solve(ca.horzcat(slopes, motions), right)[: slopes.size2()]
+        return solve(ca.horzcat(jacobian, motions), right)[: jacobian.size2()]
 
     def _new(self, count: int) -> ca.SX:
         self._unknowns.append(ca.SX.sym(f"multiplier{len(self._unknowns)}", count))

@@ -37,7 +37,7 @@ class Reduced:
     system: System
     parametrisation: Parametrisation
     positions: list[str]
-    """The freedoms' positions, less those that nothing depends on."""
+    """The independent positions, less those that nothing depends on."""
     state: ca.SX
     """The positions, each within half a period of zero if it has one, and less its offset; the speeds; the system's
     states."""

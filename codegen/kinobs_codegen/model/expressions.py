@@ -52,7 +52,7 @@ FUNCTIONS: dict[str, Callable[..., Expression]] = {
 
 
 def _length(square: Expression) -> Expression:
-    """With a slope at zero too, so that a drag of norm(v) * v can start from rest."""
+    """With a derivative at zero too, so that a drag of norm(v) * v can start from rest."""
     return ca.sqrt(square if square.is_constant() else square + 1e-30)
 
 

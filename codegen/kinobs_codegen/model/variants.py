@@ -15,7 +15,7 @@ _SETTINGS = ("_noise", "_initial", "_initial_std", "gate")
 
 
 def with_options(model: Model, options: Options) -> Model:
-    """Applies all but `unknown_forces` and the noise settings among `values`, which need the freedoms."""
+    """Applies all but `unknown_forces` and the noise settings among `values`, which need the degrees of freedom."""
     parameters = _with_values(
         model, {name: value for name, value in options.values.items() if name in model.parameters}
     )

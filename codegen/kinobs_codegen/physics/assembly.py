@@ -20,7 +20,7 @@ Move = tuple[str, Kind, Floats]
 Prescribe = Callable[[Coordinate, joints.Motion], tuple[ca.SX, ca.SX, ca.SX]]
 
 
-def assemble(scope: Scope, prescribe: Prescribe) -> Mechanism:
+def build_mechanism(scope: Scope, prescribe: Prescribe) -> Mechanism:
     model = scope.model
     if len(model.bodies) > MAX_BODIES:
         raise KinobsError(f"{len(model.bodies)} bodies are too many; the limit is {MAX_BODIES}", "bodies")

@@ -43,7 +43,7 @@ class Condition(NamedTuple):
 
 def conditions(system: System) -> list[Condition]:
     """They use the system's variables, and symbols for the motion that are zero at rest in the drawn pose."""
-    scene = system.scene(_any_motion(system))
+    scene = Scene(system, _any_motion(system))
     found = [*_of_bodies(system), *_of_joints(system), *_of_keys(scene), *_of_assemblies(system)]
     restoring = list(_of_restoring_laws(scene))
     found += _of_operations(stack([*_laws(scene), *(condition.value for condition in found)]))

@@ -1,7 +1,6 @@
 """What each force element and joint exerts."""
 
 import math
-from typing import TYPE_CHECKING
 
 import casadi as ca
 
@@ -10,10 +9,8 @@ from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Actuator, Cylinder, Load, Spring, Stop, Strut
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.physics.motion import Loads, Wrench
+from kinobs_codegen.physics.motion_scope import MotionScope
 from kinobs_codegen.symbolic.vectors import zeros
-
-if TYPE_CHECKING:
-    from kinobs_codegen.physics.scene import Scene
 
 CHAMBERS = ("head", "rod")
 
@@ -21,7 +18,7 @@ CHAMBERS = ("head", "rod")
 class Line:
     """The line or coordinate along which an element acts."""
 
-    def __init__(self, scene: "Scene", element: Strut) -> None:
+    def __init__(self, scene: MotionScope, element: Strut) -> None:
         self._element = element
         if element.joint is not None and element.bodies is None and element.points is None:
             self.length, self.rate, _ = scene.coordinate(element.joint)
@@ -32,7 +29,7 @@ class Line:
         else:
             raise KinobsError("needs either 'joint', or 'bodies' and 'points'")
 
-    def _between(self, scene: "Scene", bodies: tuple[str, str], points: tuple[Vector, Vector]) -> None:
+    def _between(self, scene: MotionScope, bodies: tuple[str, str], points: tuple[Vector, Vector]) -> None:
         start, end = (scene.vector(point, "m") for point in points)
         self.drawn, self.unit, self.effort_unit = ca.norm_2(end - start), "m", "N"
         if scene.nominal_of(self.drawn)[0] < 1e-9:
@@ -52,7 +49,7 @@ class Line:
             loads.wrenches.append((body, Wrench(sign * force, zeros(), end)))
 
 
-def loads(scene: "Scene") -> Loads:
+def loads(scene: MotionScope) -> Loads:
     total = Loads()
     for name, joint in scene.model.joints.items():
         if isinstance(joint, OneAxis):
@@ -75,7 +72,7 @@ def quantities(element: Strut) -> list[str]:
     return ["length", "rate", "tension", *pressures]
 
 
-def quantity(scene: "Scene", name: str, wanted: str) -> ca.SX:
+def quantity(scene: MotionScope, name: str, wanted: str) -> ca.SX:
     element = scene.model.forces[name]
     assert isinstance(element, Strut)
     with located(f"forces.{name}"):
@@ -85,7 +82,7 @@ def quantity(scene: "Scene", name: str, wanted: str) -> ca.SX:
         return _tension(scene, name, element, line) if wanted == "tension" else getattr(line, wanted)
 
 
-def pressure_rate(scene: "Scene", name: str, chamber: int) -> ca.SX:
+def pressure_rate(scene: MotionScope, name: str, chamber: int) -> ca.SX:
     """Oil is compressed by what flows in and by what the piston sweeps."""
     cylinder = scene.model.forces[name]
     assert isinstance(cylinder, Cylinder) and cylinder.flows and cylinder.volumes
@@ -98,7 +95,9 @@ def pressure_rate(scene: "Scene", name: str, chamber: int) -> ca.SX:
         return scene.scalar(cylinder.bulk_modulus, "Pa") * inflow / volume
 
 
-def _friction(scene: "Scene", part: OneAxis | Cylinder, rate: ca.SX, unit: str, effort_unit: str, place: str) -> ca.SX:
+def _friction(
+    scene: MotionScope, part: OneAxis | Cylinder, rate: ca.SX, unit: str, effort_unit: str, place: str
+) -> ca.SX:
     """Viscous friction, and dry friction that builds up smoothly over `friction_speed`."""
     scene.positive(part.friction_speed, f"{unit}/s", place=f"{place}.friction_speed")
     damping = scene.scalar(part.damping, f"{effort_unit} s/{unit}", place=f"{place}.damping")
@@ -106,7 +105,7 @@ def _friction(scene: "Scene", part: OneAxis | Cylinder, rate: ca.SX, unit: str, 
     return damping * rate + dry * rate / ca.sqrt(rate**2 + scene.scalar(part.friction_speed) ** 2)
 
 
-def _joint_effort(scene: "Scene", name: str, joint: OneAxis) -> ca.SX:
+def _joint_effort(scene: MotionScope, name: str, joint: OneAxis) -> ca.SX:
     coordinate, travel, place = scene.system.mechanism.coordinates[name], scene.coordinate(name), f"joints.{name}"
     unit, effort = coordinate.unit, coordinate.effort_unit
     rest = coordinate.drawn if joint.rest is None else scene.scalar(joint.rest, unit, place=f"{place}.rest")
@@ -120,7 +119,7 @@ def _joint_effort(scene: "Scene", name: str, joint: OneAxis) -> ca.SX:
     )
 
 
-def _tension(scene: "Scene", name: str, element: Strut, line: Line) -> ca.SX:
+def _tension(scene: MotionScope, name: str, element: Strut, line: Line) -> ca.SX:
     place = f"forces.{name}"
     match element:
         case Spring():
@@ -135,7 +134,7 @@ def _tension(scene: "Scene", name: str, element: Strut, line: Line) -> ca.SX:
     return -scene.scalar(element.value, line.effort_unit, place=f"{place}.value")
 
 
-def _spring(scene: "Scene", spring: Spring, line: Line, place: str) -> ca.SX:
+def _spring(scene: MotionScope, spring: Spring, line: Line, place: str) -> ca.SX:
     unit, effort = line.unit, line.effort_unit
     free = line.drawn
     if spring.free_length is not None:
@@ -152,7 +151,7 @@ def _spring(scene: "Scene", spring: Spring, line: Line, place: str) -> ca.SX:
     return tension
 
 
-def _stop(scene: "Scene", stop: Stop, line: Line, place: str) -> ca.SX:
+def _stop(scene: MotionScope, stop: Stop, line: Line, place: str) -> ca.SX:
     if stop.lower is None and stop.upper is None:
         raise KinobsError("needs 'lower', 'upper' or both")
     stiffness = scene.scalar(stop.stiffness, f"{line.effort_unit}/{line.unit}", place=f"{place}.stiffness")
@@ -165,14 +164,14 @@ def _stop(scene: "Scene", stop: Stop, line: Line, place: str) -> ca.SX:
     return tension
 
 
-def _areas(scene: "Scene", cylinder: Cylinder) -> tuple[ca.SX, ca.SX]:
+def _areas(scene: MotionScope, cylinder: Cylinder) -> tuple[ca.SX, ca.SX]:
     if scene.positive(cylinder.bore, "m") <= scene.positive(cylinder.rod, "m", or_zero=True):
         raise KinobsError("the rod must be thinner than the bore")
     bore, rod = scene.scalar(cylinder.bore), scene.scalar(cylinder.rod)
     return math.pi / 4 * bore**2, math.pi / 4 * (bore**2 - rod**2)
 
 
-def _apply_load(scene: "Scene", load: Load, total: Loads) -> None:
+def _apply_load(scene: MotionScope, load: Load, total: Loads) -> None:
     axes, body = scene.frame(load.axes), scene.frame(load.body)
     if load.at is None and load.body == GROUND:
         raise KinobsError("needs 'at' to act on the ground")

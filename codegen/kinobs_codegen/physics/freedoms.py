@@ -29,9 +29,9 @@ class Phase:
 
     def rate(self, coordinates: Coordinates, rates: Coordinates) -> ca.SX:
         symbols = {name: ca.SX.sym(name) for name in self.weights}
-        slopes = ca.gradient(self.angle(symbols), stack(symbols.values()))
-        slopes = ca.substitute(slopes, stack(symbols.values()), stack(coordinates[name] for name in symbols))
-        return ca.dot(slopes, stack(rates[name] for name in symbols))
+        gradient = ca.gradient(self.angle(symbols), stack(symbols.values()))
+        gradient = ca.substitute(gradient, stack(symbols.values()), stack(coordinates[name] for name in symbols))
+        return ca.dot(gradient, stack(rates[name] for name in symbols))
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.physics.conditions import Condition, conditions
-from kinobs_codegen.physics.states import State
-from kinobs_codegen.physics.system import System
+from kinobs_codegen.physics.system import State, System
 from kinobs_codegen.symbolic.graphs import uses
 from kinobs_codegen.symbolic.vectors import Floats, stack
 

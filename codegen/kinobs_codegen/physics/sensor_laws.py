@@ -1,7 +1,5 @@
 """What each sensor reads."""
 
-from typing import TYPE_CHECKING
-
 import casadi as ca
 
 from kinobs_codegen.errors import KinobsError, located, unknown
@@ -9,18 +7,16 @@ from kinobs_codegen.model import sensors
 from kinobs_codegen.model.base import Vector
 from kinobs_codegen.model.forces import Cylinder, Strut
 from kinobs_codegen.physics.channels import Channel
-
-if TYPE_CHECKING:
-    from kinobs_codegen.physics.scene import Scene
+from kinobs_codegen.physics.motion_scope import MotionScope
 
 
-def reading(scene: "Scene", channel: Channel) -> ca.SX:
+def reading(scene: MotionScope, channel: Channel) -> ca.SX:
     with located(channel.place):
         ideal = _ideal(scene, channel.sensor)
         return ideal + scene.lookup(channel.bias_name) if channel.sensor.bias else ideal
 
 
-def _ideal(scene: "Scene", sensor: sensors.Sensor) -> ca.SX:
+def _ideal(scene: MotionScope, sensor: sensors.Sensor) -> ca.SX:
     match sensor:
         case sensors.Encoder():
             return scene.coordinate(sensor.joint).value
@@ -48,16 +44,16 @@ def _ideal(scene: "Scene", sensor: sensors.Sensor) -> ca.SX:
     return scene.scalar(sensor.value, sensor.unit)
 
 
-def _axis(scene: "Scene", body: str, axis: Vector) -> ca.SX:
+def _axis(scene: MotionScope, body: str, axis: Vector) -> ca.SX:
     return scene.frame(body).direction(ca.DM(scene.axis(axis)))
 
 
-def _specific_force(scene: "Scene", sensor: sensors.Accelerometer) -> ca.SX:
+def _specific_force(scene: MotionScope, sensor: sensors.Accelerometer) -> ca.SX:
     gravity = scene.gravity() if sensor.gravity is None else scene.from_world(scene.vector(sensor.gravity, "m/s^2"))
     return ca.dot(_axis(scene, sensor.body, sensor.axis), scene.point(sensor.body, sensor.at).acceleration - gravity)
 
 
-def _inclination(scene: "Scene", sensor: sensors.Inclinometer) -> ca.SX:
+def _inclination(scene: MotionScope, sensor: sensors.Inclinometer) -> ca.SX:
     up = -scene.gravity()
     if up.is_zero():
         raise KinobsError("an inclinometer needs gravity")
@@ -67,14 +63,14 @@ def _inclination(scene: "Scene", sensor: sensors.Inclinometer) -> ca.SX:
     return ca.atan2(ca.dot(forward, up), ca.dot(ca.cross(axis, forward), up))
 
 
-def _element(scene: "Scene", name: str, kind: type) -> str:
+def _element(scene: MotionScope, name: str, kind: type) -> str:
     known = [key for key, element in scene.model.forces.items() if isinstance(element, kind)]
     if name not in known:
         raise unknown("cylinder" if kind is Cylinder else "force element", name, known)
     return name
 
 
-def _load(scene: "Scene", sensor: sensors.LoadCell) -> ca.SX:
+def _load(scene: MotionScope, sensor: sensors.LoadCell) -> ca.SX:
     if sensor.element is not None and sensor.joint is None:
         return scene.lookup(f"{_element(scene, sensor.element, Strut)}_tension")
     if sensor.joint is None or sensor.element is not None or sensor.axis is None:

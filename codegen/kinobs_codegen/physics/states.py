@@ -1,10 +1,8 @@
 """The first-order states that a model declares, or implies through its parts."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import casadi as ca
 
@@ -19,37 +17,10 @@ from kinobs_codegen.physics import force_laws
 from kinobs_codegen.physics.channels import Channel
 from kinobs_codegen.physics.mechanism import Mechanism
 from kinobs_codegen.physics.scope import Scope
+from kinobs_codegen.physics.system import State
 
 DRIFT_TIME = 100.0
 """Unless told otherwise, a lasting unknown wanders by its initial uncertainty in this many seconds."""
-
-
-@dataclass(frozen=True, eq=False)
-class Variable:
-    """A tunable parameter or an input, with its default."""
-
-    symbol: ca.SX
-    value: float
-    unit: str
-    place: str
-    column: str = ""
-    timeout: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class State:
-    symbol: ca.SX
-    value: float
-    """Where it starts."""
-    unit: str
-    place: str
-    std: float
-    noise: float
-    rate: Callable[[Any], ca.SX]
-    """Takes a `Scene`."""
-    range: tuple[float, float] = (-math.inf, math.inf)
-    """What the estimate of a parameter stays within. The model can be evaluated at both ends."""
-
 
 Named = Iterator[tuple[str, State]]
 

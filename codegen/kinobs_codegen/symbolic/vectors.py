@@ -71,7 +71,7 @@ def triad(axis: Floats) -> Floats:
 
 
 def attitude_matrix(attitude: Expression) -> ca.SX:
-    """The rotation by angle θ about unit axis n, from 4 tan(θ/4) n: close to θ n, and regular up to a full turn."""
+    """The rotation by θ about n, from four times its modified Rodrigues parameters: near θ n, regular up to a turn."""
     rodrigues = attitude / 4
     size, cross = ca.sumsqr(rodrigues), ca.skew(rodrigues)
     return ca.SX.eye(3) + (8 * cross @ cross + 4 * (1 - size) * cross) * (1 / (1 + size) ** 2)

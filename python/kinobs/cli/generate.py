@@ -65,7 +65,7 @@ def _loaded(model: str, options: Options) -> tuple["Model", list[str]]:
     from kinobs_codegen.errors import located
     from kinobs_codegen.model import variants
     from kinobs_codegen.physics.inertias import impossible_inertias
-    from kinobs_codegen.physics.system import resolve
+    from kinobs_codegen.physics.resolution import resolve
 
     loaded = load(model)
     with located(file=loaded.file):

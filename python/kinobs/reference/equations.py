@@ -10,6 +10,7 @@ from kinobs.reference.constraints import constraints
 from kinobs.reference.natural import NaturalCoordinates, common_axis
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.motion import Motion, Travel, Wrench
+from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import System, symbols_of
 from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
@@ -39,7 +40,7 @@ class Equations:
         )
         self.multipliers = ca.SX.sym("multiplier", self.matrix.size1())
         self._coordinates = natural.coordinates()
-        self.scene = system.scene(Motion(natural.frames, self._coordinates | prescribed, self._reaction))
+        self.scene = Scene(system, Motion(natural.frames, self._coordinates | prescribed, self._reaction))
         self.state_rates, self.measurements = self.scene.state_rates(), self.scene.measurements()
         self.outputs = self.scene.outputs()
 

@@ -15,7 +15,8 @@ from kinobs.support.samples import Samples
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.variants import require_known_values, with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.physics.system import System, resolve
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import Floats, entries, stack
 
 MAX_STEPS = 10_000_000

@@ -8,7 +8,8 @@ from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model import units
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import plant
-from kinobs_codegen.physics.system import System, resolve, values_of
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import System, values_of
 from kinobs_codegen.symbolic.vectors import Floats
 
 

@@ -8,8 +8,8 @@ import pytest
 import kinobs
 from kinobs.support.samples import Samples
 from kinobs_codegen.filters.drafting import design, draft
-from kinobs_codegen.filters.stability import linearise
 from kinobs_codegen.interface import Status
+from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.options import DEFAULTS
 
 BOX = {"mass": 1, "centre": [0, 0, 0], "inertia": 0.02}
@@ -34,7 +34,7 @@ def flagged(model, middle, degrees):
     drawn = np.array([element.drawn for element in designed.settings.elements])
     is_middle = np.equal(designed.reduced.names, middle)
     states = (np.where(is_middle, math.radians(angle), drawn) for angle in degrees)
-    return [angle for angle, x in zip(degrees, states, strict=True) if not linearise(designed.reduced, drawn, x)[1]]
+    return [angle for angle, x in zip(degrees, states, strict=True) if not jacobian_at(designed.reduced, drawn, x)[1]]
 
 
 @pytest.mark.parametrize(

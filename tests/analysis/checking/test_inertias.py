@@ -7,7 +7,7 @@ import pytest
 import kinobs
 from command_line import command
 from kinobs_codegen.physics.inertias import impossible_inertias
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 ARM = """
 gravity = [0, 0, -9.81]

@@ -13,7 +13,7 @@ from kinobs.host.recordings import read_recordings
 from kinobs.loading.modelfile import assemble
 from kinobs.simulation import true_motion
 from kinobs_codegen.emit.sources import signals_of
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 pytestmark = pytest.mark.slow
 

@@ -13,12 +13,11 @@ from kinobs.reference.reduced import Reduced
 from kinobs.simulation.plant import plant_of
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.physics.system import symbols_of, values_of
+from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
-APPROACH = 32
-"""Poses on the way from the drawn one to a path's first, so that the loops keep their branch."""
 FALL = 0.3
 """In radians, or lengths of the mechanism."""
 Columns = Mapping[str, Floats]
@@ -40,14 +39,12 @@ class Path:
 
 class Lineariser:
     def __init__(self, design: Design) -> None:
-        self._design, reduced, system = design, design.reduced, design.system
-        memory = stack(slot.symbol for slot in reduced.memory)
-        context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
-        results = [stack(slot.following for slot in reduced.memory)]
+        self._design, reduced = design, design.reduced
+        self._evaluator = Evaluator(reduced)
+        results = [self._evaluator.following]
         results += [function.jacobian for function in (reduced.rate, reduced.measurements)]
         results += [ca.mmin(stack([1, margins])) for margins in (reduced.loop_margins, reduced.range_margins)]
-        dense = [ca.densify(ca.vec(result.T)) for result in results]
-        self._function = ca.Function("linear", [memory, reduced.state, context], dense, {"cse": True})
+        self._function = self._evaluator.function(*(ca.vec(result.T) for result in results))
 
     def along(self, time: Floats, values: Columns, inputs: Floats) -> Path:
         """`values` are the truth's, by name. `inputs` has a row for each input."""
@@ -56,11 +53,9 @@ class Lineariser:
         parameters = np.outer(values_of(reduced.system.parameters), np.ones(count))
         context = np.vstack([parameters, np.reshape(inputs, (-1, count)), time])
         drawn = [element.drawn for element in self._design.settings.elements]
-        states = np.hstack([np.linspace(drawn, states[:, 0], APPROACH).T, states])
-        context = np.hstack([context[:, [0] * APPROACH], context])
-        walk = self._function.mapaccum(APPROACH + count)
-        results = walk(ca.DM([slot.drawn for slot in reduced.memory]).reshape((-1, 1)), states, context)
-        dynamics, sensors, loops, ranges = (result.full().T[APPROACH:] for result in results[1:])
+        memory, _ = self._evaluator.close_loops(drawn, states[:, 0], context=context[:, 0])
+        results = self._function.mapaccum(count)(memory, states, context)
+        dynamics, sensors, loops, ranges = (result.full().T for result in results[1:])
         matrices = (rows.reshape(count, rows.shape[1] // len(drawn), len(drawn)) for rows in (dynamics, sensors))
         return Path(time, next(matrices), next(matrices), loops[:, 0] < 0, ranges[:, 0] < 0)
 

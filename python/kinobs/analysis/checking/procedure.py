@@ -22,7 +22,8 @@ from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.physics.system import resolve, values_of
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import values_of
 
 MOST_STEPS = 5000
 

@@ -126,6 +126,6 @@ def _range(coordinate: Coordinate, group: Group | None, sweeps: list[Sweep]) -> 
         return Range(name, unit, "limited", coordinate.range, [], None)
     if group and not group.mobility:
         return Range(name, unit, "limited", (coordinate.drawn, coordinate.drawn), [], None)
-    if group and not group.slopes.is_constant():
+    if group and not group.symbolic_jacobian.is_constant():
         return Range(name, unit, "unknown", None, [], None)
     return Range(name, unit, "unlimited" if coordinate.kind == "translation" else "full turns", None, [], None)

@@ -11,6 +11,7 @@ from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import against_stops
 from kinobs_codegen.filters.integrators import INTEGRATORS
+from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.symbolic.vectors import Floats
 
 SHORTEST_STEP, LONGEST_STEP = 1e-10, 10.0
@@ -31,7 +32,7 @@ def stiffness_of(design: Design, motion: Path | None) -> Stiffness | None:
 
 def _cases(design: Design, motion: Path | None) -> dict[str, Floats]:
     drawn, initial = np.array([[element.drawn for element in design.settings.elements], design.settings.initial()])
-    cases = {"at the start": stability.linearise(design.reduced, drawn, initial)[0]}
+    cases = {"at the start": jacobian_at(design.reduced, drawn, initial)[0]}
     if pressed := against_stops(design):
         cases["against the stops"] = pressed[0]
     if motion:

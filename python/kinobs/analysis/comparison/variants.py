@@ -8,7 +8,7 @@ from typing import Any, get_args
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Filter, Formulation, Integrator, Options
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 _EVERY = {"filter": get_args(Filter), "integrator": get_args(Integrator), "formulation": get_args(Formulation)}
 

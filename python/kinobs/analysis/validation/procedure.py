@@ -24,7 +24,7 @@ from kinobs_codegen.interface import Interface
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 
 _FEW_RUNS = 5
 

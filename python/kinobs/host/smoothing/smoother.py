@@ -37,7 +37,7 @@ def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smooth
 def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[int]]:
     from kinobs.host.generation import generate_code
     from kinobs_codegen.model.variants import with_options
-    from kinobs_codegen.physics.system import resolve
+    from kinobs_codegen.physics.resolution import resolve
 
     with located(file=model.file):
         delays = [channel.delay for channel in resolve(with_options(model, options)).channels]

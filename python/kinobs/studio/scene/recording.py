@@ -12,7 +12,7 @@ from kinobs.simulation import Columns
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.physics.system import resolve
+from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.symbolic.vectors import Floats
 
 FINEST_STEP, MOST_ROWS = 0.005, 200_000

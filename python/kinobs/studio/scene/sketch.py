@@ -10,7 +10,8 @@ from kinobs.loading.modelfile import ModelSource, load
 from kinobs_codegen.errors import located
 from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Load, Strut
-from kinobs_codegen.physics.system import System, resolve
+from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import Floats
 
 

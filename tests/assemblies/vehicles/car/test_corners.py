@@ -12,8 +12,8 @@ from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.rig import corner_rig
 from kinobs.reference.reduced import Reduced
 from kinobs_codegen.mechanics.choice import choose_freedoms
+from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.physics.system import resolve
 from support import shared_file
 
 CHRONO = {

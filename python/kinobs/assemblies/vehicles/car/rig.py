@@ -16,9 +16,9 @@ from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Prismatic
 from kinobs_codegen.model.model import Model, Output
 from kinobs_codegen.model.sensors import Encoder
+from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.physics.system import resolve
 
 STATIONS = 6
 """Of the check, from the middle to each end of the travel and of the rack."""
