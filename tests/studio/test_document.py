@@ -75,15 +75,15 @@ def test_every_examples_values_come_back_from_their_fields():
 @pytest.mark.parametrize("end", ["front", "rear"])
 def test_every_end_fits_the_motorcycle_and_comment_lines_stay(end):
     document = Document("motorcycle")
-    comments, vehicle = re.findall(r"(?m)^#.*\n.", document.text), document.design.vehicle()
+    comments, vehicle = re.findall(r"(?m)^#.*\n.", document.text), document.draft.vehicle()
     for kind in reversed(designs_for(vehicle, end)):
         document.change(fitting(vehicle, end, kind))
-        assert getattr(document.design.vehicle().assembly, end).type == kind
+        assert getattr(document.draft.vehicle().assembly, end).type == kind
         assert re.findall(r"(?m)^#.*\n.", document.text) == comments
 
 
 def test_other_corners_fit_the_car():
     document = Document("car")
-    vehicle = document.design.vehicle()
+    vehicle = document.draft.vehicle()
     document.change(fitting(vehicle, "front", "macpherson"), fitting(vehicle, "rear", "single_arm"))
     assert "strut_top" in document.text and "pivot_1" in document.text and "link1_inner" not in document.text

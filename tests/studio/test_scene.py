@@ -49,8 +49,8 @@ def test_every_example_is_drawn(name):
 
 def test_a_replays_estimate_follows_its_truth():
     document = Document("four_bar")
-    model = document.design.model()
-    replay = Replay(document.design, document.poser, record(model, kinobs.simulate(model, duration=2)))
+    model = document.draft.model()
+    replay = Replay(document.draft, document.poser, record(model, kinobs.simulate(model, duration=2)))
     moment = replay.moment(1.5)
     assert moment.estimate["crank"] == pytest.approx(moment.truth["crank"], abs=0.05)
     assert moment.truth["crank"] != pytest.approx(np.eye(4), abs=0.2)
@@ -59,20 +59,20 @@ def test_a_replays_estimate_follows_its_truth():
 def test_without_a_truth_a_vehicle_is_dead_reckoned():
     document, time = Document("motorcycle"), np.linspace(0, math.pi, 2000)
     estimate = {"x_speed": 10 + 0 * time, "y_speed": 0 * time, "yaw_rate": 1 + 0 * time}
-    replay = Replay(document.design, document.poser, Recorded(time, {}, {}, estimate, {}, {}))
+    replay = Replay(document.draft, document.poser, Recorded(time, {}, {}, estimate, {}, {}))
     assert replay.path[-1] == pytest.approx([0, 20, 0, math.pi], abs=1e-3)
 
 
 def test_a_cars_curves_pass_through_its_drawn_pose():
-    design = Document("car").design
-    front = suspension(design, design.vehicle()).ends["front"]
+    draft = Document("car").draft
+    front = suspension(draft, draft.vehicle()).ends["front"]
     assert np.interp(0, front["rise, mm"], front["camber, deg"]) == pytest.approx(0, abs=1e-6)
     assert front["camber, deg"][-1] < -0.1  # the upper arm is the shorter
 
 
 @pytest.mark.slow
 def test_the_rig_shakes_the_fork():
-    recorded, _ = perform(Document("motorcycle").design, SWEEP, 0, True)
+    recorded, _ = perform(Document("motorcycle").draft, SWEEP, 0, True)
     assert np.ptp(recorded.truth["fork_length"]) > 0.01 and not recorded.estimate
 
 

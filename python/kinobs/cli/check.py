@@ -10,7 +10,7 @@ from kinobs_codegen.options import Options
 def command(
     model: ModelArgument, options: Options, inputs: list[object], report: Report = None, as_json: AsJson = False
 ) -> None:
-    """Find freedoms, ranges, singular poses, stiffness and what the sensors cannot observe.
+    """Find degrees of freedom, ranges, singular poses, stiffness and what the sensors cannot observe.
 
     Exits with 1 if no observer can be generated.
     """

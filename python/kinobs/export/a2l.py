@@ -13,7 +13,7 @@ ROLES = {"observer": "instance", "inputs": "in", "outputs": "out", "status": "st
 """The firmware's variables, and how the guide's names for them end."""
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     symbol: str
     address: int
 
@@ -33,9 +33,9 @@ def usual_symbol(interface: Interface, role: str) -> str:
     return f"{interface.prefix}_{ROLES[role]}"
 
 
-def a2l_text(interface: Interface, places: Mapping[str, Place] | None = None, *, little_endian: bool = True) -> str:
+def a2l_text(interface: Interface, places: Mapping[str, Location] | None = None, *, little_endian: bool = True) -> str:
     """`places` has the variables by role. Without it, each has its usual name and stands at address zero."""
-    found = places or {role: Place(usual_symbol(interface, role), 0) for role in ROLES}
+    found = places or {role: Location(usual_symbol(interface, role), 0) for role in ROLES}
     measurements = list(_outputs(interface, found["outputs"]))
     measurements += _inputs(interface, found["inputs"]) if "inputs" in found else []
     parameters = list(_parameters(interface, found["observer"]))
@@ -56,7 +56,7 @@ def a2l_text(interface: Interface, places: Mapping[str, Place] | None = None, *,
 class _Struct:
     """Hands out the fields of one variable in their order. Reals come before flags, so there is no padding."""
 
-    def __init__(self, interface: Interface, group: str, place: Place) -> None:
+    def __init__(self, interface: Interface, group: str, place: Location) -> None:
         self._group, (self._symbol, self._address) = f"{interface.prefix}.{group}", place
         self._real_bytes = np.dtype(real_type(interface)).itemsize
 
@@ -82,7 +82,7 @@ def parameter_meanings(interface: Interface) -> dict[str, str]:
     return meanings | {"gate": "Standard deviations from its prediction at which a sample is rejected"}
 
 
-def _parameters(interface: Interface, observer: Place) -> Iterator[Entry]:
+def _parameters(interface: Interface, observer: Location) -> Iterator[Entry]:
     struct = _Struct(interface, "parameters", observer._replace(symbol=f"{observer.symbol}.parameters"))
     meanings = parameter_meanings(interface)
     for signal in interface.parameters:
@@ -90,14 +90,14 @@ def _parameters(interface: Interface, observer: Place) -> Iterator[Entry]:
         yield struct.real(signal.field, meanings.get(signal.name, "Parameter of the model"), signal.unit, is_signed)
 
 
-def _inputs(interface: Interface, place: Place) -> Iterator[Entry]:
+def _inputs(interface: Interface, place: Location) -> Iterator[Entry]:
     struct = _Struct(interface, "inputs", place)
     yield from (struct.real(signal.field, "Input", signal.unit) for signal in interface.inputs)
     yield from (struct.real(signal.field, "Sensor", signal.unit) for signal in interface.sensors)
     yield from (struct.flag(f"{signal.name}_fresh", "The sample is new") for signal in interface.sensors)
 
 
-def _outputs(interface: Interface, place: Place) -> Iterator[Entry]:
+def _outputs(interface: Interface, place: Location) -> Iterator[Entry]:
     struct = _Struct(interface, "outputs", place)
     for signal in interface.estimates:
         yield struct.real(signal.field, "Estimate", signal.unit)

@@ -9,7 +9,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from kinobs.export.a2l import ROLES, Place, a2l_text, usual_symbol
+from kinobs.export.a2l import ROLES, Location, a2l_text, usual_symbol
 from kinobs.export.sizes import struct_sizes
 from kinobs.support.files import FilePath, replacing
 from kinobs_codegen.errors import KinobsError, located, unknown
@@ -27,7 +27,7 @@ class _Firmware:
 
 def write_a2l(
     bundle: FilePath, firmware: FilePath, out: FilePath, symbols: Mapping[str, str] | None = None
-) -> dict[str, Place]:
+) -> dict[str, Location]:
     """`bundle` is the folder that the ELF file `firmware` was built from. Returns the variables that were found.
 
     `symbols` names the variables "observer", "inputs", "outputs" and "status", where they differ from the guide's.
@@ -75,7 +75,7 @@ def _read_firmware(path: Path) -> _Firmware:
     return _Firmware(dict(variables), elf.little_endian)
 
 
-def _place(image: _Firmware, name: str, size: int, option: str) -> Place:
+def _place(image: _Firmware, name: str, size: int, option: str) -> Location:
     if name not in image.variables:
         raise unknown("variable", name, image.variables, option)
     (address, found), *others = image.variables[name]
@@ -86,4 +86,4 @@ def _place(image: _Firmware, name: str, size: int, option: str) -> Place:
         raise KinobsError(cause, option)
     if address + size > 2**32:
         raise KinobsError(f"'{name}' lies beyond the 32 bits of an A2L address", option)
-    return Place(name, address)
+    return Location(name, address)

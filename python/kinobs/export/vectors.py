@@ -58,8 +58,8 @@ def _samples(kalman: Kalman, setup: Setup, defaults: Floats, lead: int) -> Sampl
     inputs = _rounded(defaults + swings * np.cos(0.2 * steps[:, None] + np.arange(len(defaults))))
     for u, t in zip(inputs, time, strict=True):
         readings.append(kalman.dynamics.measure(x, u, t))
-        slopes = kalman.dynamics.rate_jacobian(x, u, t) if kalman.integrator in NEEDS_JACOBIAN else None
-        x = kalman.advance(x, u, t, slopes)
+        jacobian = kalman.dynamics.rate_jacobian(x, u, t) if kalman.integrator in NEEDS_JACOBIAN else None
+        x = kalman.advance(x, u, t, jacobian)
     taken = steps[:, None] - delays
     sensors = np.take_along_axis(np.array(readings), np.maximum(taken, 0), axis=0)
     # Each late sample has its steps done again, so they come no more often than their delay. One step has none at all.

@@ -14,7 +14,7 @@ from kinobs.logs.fileset import Log
 from kinobs.logs.holding import Hold
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import Request, find_column, read_channels
-from kinobs.logs.source import Block, Source, joined
+from kinobs.logs.source import Block, LogSource, joined
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
@@ -47,7 +47,7 @@ def _requests(interface: Interface) -> list[Request]:
 class Steps:
     """Iterate once, for chunks of consecutive steps. Memory does not grow with the log."""
 
-    def __init__(self, sources: Sequence[Source], interface: Interface, with_truth: bool) -> None:
+    def __init__(self, sources: Sequence[LogSource], interface: Interface, with_truth: bool) -> None:
         self._interface = interface
         known = [signal for signal in interface.estimates if with_truth and find_column(sources, f"ref_{signal.name}")]
         self.truth_names = [signal.name for signal in known]

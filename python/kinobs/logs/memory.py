@@ -8,12 +8,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kinobs.logs import cells
-from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, LogSource
 from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
 
-class MemoryLog(Source):
+class MemoryLog(LogSource):
     file = ""
     row_word = "row"
     first_row = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinobs.logs.source import BLOCK_ROWS, Block, Source, goes_back, row_error
+from kinobs.logs.source import BLOCK_ROWS, Block, LogSource, goes_back, row_error
 from kinobs_codegen.errors import KinobsError
 
 
@@ -20,7 +20,7 @@ def overlap(one: tuple[float, float], other: tuple[float, float]) -> bool:
 class Feed:
     """What one table gives: its time, then the log's channels of the numbers in `channels`."""
 
-    source: Source
+    source: LogSource
     blocks: Iterator[Block]
     channels: list[int]
     waiting: Block | None = None
@@ -73,7 +73,7 @@ class Timeline:
     def error(self, row: int, cause: str) -> KinobsError:
         return row_error(*self._origin(row), cause)
 
-    def _origin(self, row: int) -> tuple[Source, int]:
+    def _origin(self, row: int) -> tuple[LogSource, int]:
         number, index = divmod(int(row), len(self._feeds))
         return self._feeds[index].source, number
 

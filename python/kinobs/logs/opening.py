@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kinobs.logs.fileset import Log, LogFiles, as_files
 from kinobs.logs.memory import MemoryLog
-from kinobs.logs.source import Source
+from kinobs.logs.source import LogSource
 from kinobs.logs.text import TextLog
 from kinobs_codegen.errors import KinobsError
 
@@ -22,7 +22,7 @@ _HEAD_CHARACTERS = 1024
 
 
 @contextmanager
-def open_log(log: Log, wanted: Sequence[str] = ()) -> Iterator[list[Source]]:
+def open_log(log: Log, wanted: Sequence[str] = ()) -> Iterator[list[LogSource]]:
     """The `wanted` column names help to find the header of a text file."""
     files = as_files(log)
     if files is None:
@@ -39,7 +39,7 @@ def open_log(log: Log, wanted: Sequence[str] = ()) -> Iterator[list[Source]]:
         yield sources
 
 
-def _tables(path: Path, files: LogFiles, wanted: Sequence[str]) -> AbstractContextManager[list[Source]]:
+def _tables(path: Path, files: LogFiles, wanted: Sequence[str]) -> AbstractContextManager[list[LogSource]]:
     module = _MODULES.get(path.suffix.lower()) or ("traces" if _is_trace(path) else None)
     return import_module(f"kinobs.logs.formats.{module}").tables(path, files) if module else _text_table(path, wanted)
 
@@ -53,7 +53,7 @@ def _is_trace(path: Path) -> bool:
 
 
 @contextmanager
-def _text_table(path: Path, wanted: Sequence[str]) -> Iterator[list[Source]]:
+def _text_table(path: Path, wanted: Sequence[str]) -> Iterator[list[LogSource]]:
     # A byte that is not UTF-8 does no harm in a title, and spoils a name, a unit or a number visibly.
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
         yield [TextLog(path, stream, wanted)]

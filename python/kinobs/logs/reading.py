@@ -9,16 +9,16 @@ import numpy as np
 from kinobs.logs import names
 from kinobs.logs.fileset import Log as Log
 from kinobs.logs.merging import Feed, Timeline
-from kinobs.logs.source import Block, Source, row_error
+from kinobs.logs.source import Block, LogSource, row_error
 from kinobs.logs.units import scale
 from kinobs_codegen.errors import KinobsError, located, unknown
 
 Request = tuple[str, str | None]
 """A column's name and the unit to read it in: empty for SI, and None for the numbers as they are."""
-Place = tuple[Source, int]
+Place = tuple[LogSource, int]
 
 
-def read_channels(sources: Sequence[Source], time_column: str, channels: Sequence[Request]) -> Timeline:
+def read_channels(sources: Sequence[LogSource], time_column: str, channels: Sequence[Request]) -> Timeline:
     """The columns are checked at once."""
     with located(file=" + ".join({source.file: None for source in sources})):
         places = [_require(sources, name) for name, _ in channels]
@@ -33,7 +33,7 @@ def read_channels(sources: Sequence[Source], time_column: str, channels: Sequenc
 
 
 def table_blocks(
-    source: Source, time_column: str, requests: Sequence[tuple[int, Request]], *, may_fall_back: bool
+    source: LogSource, time_column: str, requests: Sequence[tuple[int, Request]], *, may_fall_back: bool
 ) -> Iterator[Block]:
     """Blocks of one table's time, then of the columns of the given numbers."""
     with located(file=source.file):
@@ -45,7 +45,7 @@ def table_blocks(
     return (_converted(block, scales, source.shift) for block in blocks if len(block.rows))
 
 
-def find_column(sources: Sequence[Source], name: str) -> list[Place]:
+def find_column(sources: Sequence[LogSource], name: str) -> list[Place]:
     """By its label, or by that after its message, group or file, as in `WHEEL_SPEEDS.front_left`."""
     places = [(source, index) for source in sources for index in range(len(source.columns))]
     for spell in (label_of, in_group, in_file):
@@ -66,7 +66,7 @@ def in_file(place: Place) -> str:
     return f"{Path(place[0].file).stem}.{label_of(place)}"
 
 
-def _require(sources: Sequence[Source], name: str) -> list[Place]:
+def _require(sources: Sequence[LogSource], name: str) -> list[Place]:
     """At most one column in each file."""
     found = find_column(sources, name)
     if not found:
@@ -88,7 +88,7 @@ def _ambiguous(name: str, rivals: list[Place]) -> KinobsError:
     return KinobsError(f"columns {numbers} are each named '{name}'; rename all but one", file=file)
 
 
-def time_index(source: Source, time_column: str, *, may_fall_back: bool) -> int:
+def time_index(source: LogSource, time_column: str, *, may_fall_back: bool) -> int:
     """Of several tables, not each has to call its time `time_column`."""
     labels = [column.label for column in source.columns]
     if source.knows_time:
@@ -106,7 +106,7 @@ def time_index(source: Source, time_column: str, *, may_fall_back: bool) -> int:
     return named[0]
 
 
-def _timed(source: Source, block: Block) -> Block:
+def _timed(source: LogSource, block: Block) -> Block:
     """Without its empty rows; any other must have a time."""
     filled = block.present.any(axis=0)
     block = block if filled.all() else block.take(np.flatnonzero(filled))

@@ -43,7 +43,7 @@ def joined(one: Block, other: Block) -> Block:
     return Block(np.r_[one.rows, other.rows], values, present, other.fraction)
 
 
-class Source(Protocol):
+class LogSource(Protocol):
     """A table with one time."""
 
     file: str
@@ -64,14 +64,14 @@ class Source(Protocol):
         """The first column asked for is the time. Dates and times of day come as seconds."""
 
 
-def row_error(source: Source, row: int, cause: str) -> KinobsError:
+def row_error(source: LogSource, row: int, cause: str) -> KinobsError:
     return KinobsError(cause, f"{source.row_word} {row}", source.file)
 
 
 class BadColumn(KinobsError):
     """A cell that is not a number."""
 
-    def __init__(self, source: Source, index: int, row: int, cause: str) -> None:
+    def __init__(self, source: LogSource, index: int, row: int, cause: str) -> None:
         super().__init__(f"in column '{source.columns[index].label}', {cause}", f"{source.row_word} {row}", source.file)
         self.key = source.file, source.columns[index]
 

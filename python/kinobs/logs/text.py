@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs import cells
 from kinobs.logs.layout import find_layout
-from kinobs.logs.source import BadColumn, Block, Source, row_error
+from kinobs.logs.source import BadColumn, Block, LogSource, row_error
 from kinobs_codegen.errors import KinobsError, located
 
 BLOCK_CHARACTERS = 1 << 22
@@ -21,7 +21,7 @@ _HEAD_LINES = 300
 _NOT_DATA = re.compile(r'[\s,;|"]*|\s*(#|%|```).*')
 
 
-class TextLog(Source):
+class TextLog(LogSource):
     row_word = "line"
 
     def __init__(self, path: Path, stream: TextIO, wanted: Sequence[str]) -> None:

@@ -1,1 +1,1 @@
-"""The float64 twin of the generated C. It shares the model and the force laws with the generator, and nothing else."""
+"""The float64 reference for the generated C. It shares only the model and the force laws with the generator."""

@@ -12,7 +12,7 @@ from kinobs_codegen.physics.freedoms import Freedoms
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
 MAX_LEVERAGE = 4.0
-"""How many times as fast as a freedom another coordinate may move."""
+"""How many times as fast as a degree of freedom another coordinate may move."""
 MAX_TURN = 1.0
 """Radians by which an attitude may leave the origin from which it counts."""
 

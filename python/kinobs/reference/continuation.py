@@ -58,7 +58,7 @@ class Continuation:
         self._pose_regularity = 1.0
         self._last: tuple[bytes, Floats | None] = b"", None
 
-    def assemble(self, arguments: Floats) -> Floats | None:
+    def solve_pose(self, arguments: Floats) -> Floats | None:
         """None where the mechanism cannot get there."""
         targets = self._asked(arguments)[0]
         if (key := targets.tobytes()) != self._last[0]:
@@ -123,7 +123,7 @@ class Continuation:
 def _newton_step(form: MatrixR, gaps: ca.SX, targets: ca.SX) -> Kernel:
     """Gives the next pose, the step, and four sizes: its length, its largest turn, the gap and the regularity."""
     natural = form.natural
-    solver = LeastSquares(natural.slopes(gaps))
+    solver = LeastSquares(natural.jacobian(gaps))
     step = solver.roughly(-gaps)
     scaled = step * np.where(natural.is_angle, 1, 1 / form.equations.size)
     sizes = stack(

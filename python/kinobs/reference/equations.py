@@ -34,7 +34,7 @@ class Equations:
         self.joint_gaps = stack(constraint.gaps for constraint in self._constraints.values())
         self.gaps = stack([self.joint_gaps, self.prescribed_coordinates - self.prescribed.value])
         slips = stack(constraint.slips for constraint in self._constraints.values())
-        self.matrix = ca.vertcat(natural.slopes(self.gaps), ca.jacobian(slips, natural.velocity))
+        self.matrix = ca.vertcat(natural.jacobian(self.gaps), ca.jacobian(slips, natural.velocity))
         self.imposed_rates, self.imposed_accelerations = (
             stack([zeros(self.joint_gaps.numel()), values, zeros(slips.numel())]) for values in self.prescribed[1:]
         )

@@ -51,14 +51,14 @@ class Balance:
 
     def _cyclic(self) -> Mask:
         scales = self._reduced.scales
-        slopes = np.abs(self._slopes_nearby()) * scales / scales[:, None]
-        matters = slopes > NEGLIGIBLE * np.maximum(slopes.max(axis=1, keepdims=True, initial=0), 1)
+        scaled = np.abs(self._jacobian_nearby()) * scales / scales[:, None]
+        matters = scaled > NEGLIGIBLE * np.maximum(scaled.max(axis=1, keepdims=True, initial=0), 1)
         cyclic = np.arange(len(scales)) < self._positions
         for _ in range(self._positions):
             cyclic &= ~matters[~cyclic].any(axis=0)
         return cyclic
 
-    def _slopes_nearby(self) -> Floats:
+    def _jacobian_nearby(self) -> Floats:
         """Away from the start, whose symmetry may hide a dependence."""
         nudge = 0.01 * self._reduced.scales * np.random.default_rng(0).uniform(0.5, 1, len(self._start))
         try:
@@ -82,11 +82,11 @@ class Balance:
                 return None
             if not (np.isfinite(rate).all() and np.isfinite(jacobian).all()):
                 return None
-            slopes = jacobian * scales[self.active]
-            sizes = np.maximum(np.abs(slopes).max(axis=1, initial=0), scales[self.active])
+            scaled = jacobian * scales[self.active]
+            sizes = np.maximum(np.abs(scaled).max(axis=1, initial=0), scales[self.active])
             if np.abs(rate / sizes).max(initial=0) < BALANCED:
                 return x
-            step, matrix, wanted = np.zeros_like(x), slopes[:, free[self.active]] / sizes[:, None], -rate / sizes
+            step, matrix, wanted = np.zeros_like(x), scaled[:, free[self.active]] / sizes[:, None], -rate / sizes
             step[free] = np.linalg.lstsq(matrix, wanted, rcond=1e-11)[0]
             if np.linalg.norm(matrix @ step[free]) < STALLED * np.linalg.norm(wanted):
                 return None

@@ -30,12 +30,12 @@ class Kernel:
         self._inputs = [np.zeros(symbols.numel()) for symbols in inputs]
         self._outputs = [np.zeros(output.numel()) for output in outputs]
         self._bind(ca.Function("kernel", list(inputs), [stack([ca.vec(output.T)]) for output in outputs]))
-        self._patience = BREAK_EVEN_CALLS
+        self._calls_to_wait = BREAK_EVEN_CALLS
 
     def __call__(self, *arguments: ArrayLike) -> list[Floats]:
         """Matrices come flat, row by row."""
-        self._patience -= 1
-        if self._patience == 0 and self.function.n_instructions() >= LEAST_OPERATIONS:
+        self._calls_to_wait -= 1
+        if self._calls_to_wait == 0 and self.function.n_instructions() >= LEAST_OPERATIONS:
             self._bind(_compiled(self.function))
         for array, argument in zip(self._inputs, arguments, strict=True):
             array[:] = argument
@@ -45,7 +45,7 @@ class Kernel:
     def expect(self, calls: int) -> None:
         """Saves the wait for the calls to prove that they are many."""
         if calls > BREAK_EVEN_CALLS + TRIAL_CALLS:
-            self._patience = min(self._patience, TRIAL_CALLS)
+            self._calls_to_wait = min(self._calls_to_wait, TRIAL_CALLS)
 
     def _bind(self, function: ca.Function) -> None:
         self._buffer, self._evaluate = function.buffer()

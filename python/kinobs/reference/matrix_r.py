@@ -18,7 +18,7 @@ class MatrixR:
         self.positions, self.speeds = ca.SX.sym("z", len(freedoms.positions)), ca.SX.sym("v", len(freedoms.moving))
         self.x = stack([self.positions, self.speeds, equations.states])
         self.origins = ca.SX.sym("origin", 4 * len(self.natural.quaternions))
-        """The attitudes from which the freedoms count."""
+        """The attitudes from which the degrees of freedom count."""
         self.arguments = stack([self.x, equations.givens, self.origins])
         self.coordinates = self.natural.coordinates(self.origins)
         values, rates = ({name: travel[order] for name, travel in self.coordinates.items()} for order in (0, 1))
@@ -48,9 +48,9 @@ class MatrixR:
 
     def leverage(self) -> tuple[ca.SX, ca.SX]:
         """How far each joint coordinate moves with each position, and how fast with each speed."""
-        slopes = self.natural.slopes(stack(travel.value for travel in self.coordinates.values()))
+        jacobian = self.natural.jacobian(stack(travel.value for travel in self.coordinates.values()))
         by_position = self._pose_solver.roughly(_last_rows(self.gaps.numel(), self.positions.numel()))
-        return slopes @ by_position, slopes @ self._r
+        return jacobian @ by_position, jacobian @ self._r
 
     @cached_property
     def reduced_mass(self) -> ca.SX:
@@ -58,7 +58,7 @@ class MatrixR:
 
     @cached_property
     def _pose_solver(self) -> LeastSquares:
-        return LeastSquares(self.natural.slopes(self.gaps))
+        return LeastSquares(self.natural.jacobian(self.gaps))
 
     @cached_property
     def _velocity_solver(self) -> LeastSquares:

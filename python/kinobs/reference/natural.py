@@ -14,7 +14,7 @@ from kinobs_codegen.symbolic.vectors import Expression, Floats, stack
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class PoseBlock:
     """Part of the pose, with the velocities that move it."""
 
     pose: ca.SX
@@ -31,7 +31,7 @@ class NaturalCoordinates:
 
     def __init__(self, mechanism: Mechanism, normal: Floats | None) -> None:
         self.mechanism, self._normal = mechanism, normal
-        self._blocks: list[Block] = []
+        self._blocks: list[PoseBlock] = []
         self._accelerations: list[ca.SX] = []
         self.frames = {GROUND: ground_frame()} | {name: self._frame(body) for name, body in mechanism.bodies.items()}
         self.scalars = {
@@ -49,7 +49,7 @@ class NaturalCoordinates:
         self.is_angle = np.array([block.is_angle for block in self._blocks for _ in range(block.velocity.numel())])
         self._pose_by_velocity = ca.jacobian(self.pose_rate, self.velocity)
 
-    def slopes(self, expression: ca.SX) -> ca.SX:
+    def jacobian(self, expression: ca.SX) -> ca.SX:
         """The matrix that takes the velocities to the rate of a function of the pose."""
         return ca.jacobian(expression, self.pose) @ self._pose_by_velocity
 
@@ -69,7 +69,7 @@ class NaturalCoordinates:
                 found[coordinate.name] = Travel(value[axis], rate[axis], acceleration[axis])
         return {name: found[name] for name in self.mechanism.coordinates}
 
-    def _add(self, block: Block) -> Travel:
+    def _add(self, block: PoseBlock) -> Travel:
         self._blocks.append(block)
         self._accelerations.append(ca.SX.sym("a", block.velocity.numel()))
         return Travel(block.pose, block.velocity, self._accelerations[-1])
@@ -90,27 +90,27 @@ def common_axis(mechanism: Mechanism) -> Floats | None:
     return None if np.cross(axes, axes[0]).any() else axes[0]
 
 
-def _straight(drawn: ca.SX, is_angle: bool) -> Block:
+def _straight(drawn: ca.SX, is_angle: bool) -> PoseBlock:
     pose, velocity = ca.SX.sym("q", drawn.numel()), ca.SX.sym("v", drawn.numel())
-    return Block(pose, velocity, drawn, velocity, pose + velocity, is_angle)
+    return PoseBlock(pose, velocity, drawn, velocity, pose + velocity, is_angle)
 
 
-def _plane_vector() -> Block:
+def _plane_vector() -> PoseBlock:
     vector, spin = ca.SX.sym("e", 2), ca.SX.sym("w")
     across = stack([-vector[1], vector[0]])
     moved = ca.cos(spin) * vector + ca.sin(spin) * across
-    return Block(vector, spin, ca.SX([1, 0]), spin * across, moved / ca.norm_2(moved))
+    return PoseBlock(vector, spin, ca.SX([1, 0]), spin * across, moved / ca.norm_2(moved))
 
 
-def _three_vectors() -> Block:
+def _three_vectors() -> PoseBlock:
     vectors, spin = ca.SX.sym("e", 3, 3), ca.SX.sym("w", 3)
     moved = rotations.matrix_of(rotations.turn_by(spin)) @ vectors
     moved = moved @ (1.5 * ca.SX.eye(3) - moved.T @ moved / 2)  # or rounding would pile up
-    return Block(ca.vec(vectors), spin, ca.vec(ca.SX.eye(3)), ca.vec(ca.skew(spin) @ vectors), ca.vec(moved))
+    return PoseBlock(ca.vec(vectors), spin, ca.vec(ca.SX.eye(3)), ca.vec(ca.skew(spin) @ vectors), ca.vec(moved))
 
 
-def _quaternion() -> Block:
+def _quaternion() -> PoseBlock:
     turn, spin = ca.SX.sym("b", 4), ca.SX.sym("w", 3)
     moved = rotations.product(rotations.turn_by(spin), turn)
     rate = rotations.product(stack([0, spin / 2]), turn)
-    return Block(turn, spin, ca.SX(rotations.NO_TURN), rate, moved / ca.norm_2(moved))
+    return PoseBlock(turn, spin, ca.SX(rotations.NO_TURN), rate, moved / ca.norm_2(moved))

@@ -84,7 +84,7 @@ class Formulation(ABC):
         """The residual, its tangent by the accelerations and the states' rates, and λ. The tangent takes A as fixed."""
         equations, natural, half = self.equations, self.equations.natural, self.step / 2
         free = self._driven(stack([equations.imbalance, self._state_rates - equations.state_rates]))
-        by_velocity = ca.jacobian(free, natural.velocity) + half * natural.slopes(free)
+        by_velocity = ca.jacobian(free, natural.velocity) + half * natural.jacobian(free)
         tangent = ca.horzcat(
             ca.jacobian(free, natural.acceleration) + half * by_velocity,
             ca.jacobian(free, self._state_rates) + half * ca.jacobian(free, equations.states),

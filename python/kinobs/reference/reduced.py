@@ -103,7 +103,7 @@ class Reduced:
 
     def evaluate(self, function: Evaluate, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
         arguments = self._arguments(x, u, p, t)
-        pose = self._continuation.assemble(arguments)
+        pose = self._continuation.solve_pose(arguments)
         if pose is None:
             where = ", ".join(f"{name} = {arguments[i]:.6g}" for i, name in enumerate(self.freedoms.positions))
             raise KinobsError(f"the mechanism cannot be assembled at {where or f't = {t:.6g} s'}")
@@ -121,7 +121,7 @@ class Reduced:
         scales = self.scales[: len(self.freedoms.positions)]
         direction[: len(scales)] = scales / np.sqrt(1 + np.arange(len(scales)))
         for offset, weight in NEIGHBOURS.items():
-            pose = self._continuation.assemble(nearby := arguments + offset * direction)
+            pose = self._continuation.solve_pose(nearby := arguments + offset * direction)
             if pose is None or self._continuation.regularity <= regularity:
                 return None
             total = total + weight * function(pose, nearby)

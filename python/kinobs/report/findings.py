@@ -8,9 +8,9 @@ from kinobs.report.content import Cell, Results, Table
 
 if TYPE_CHECKING:
     from kinobs.analysis.checking.findings import (
+        DegreeOfFreedom,
         EstimatedParameter,
         Findings,
-        Freedom,
         Loop,
         Observability,
         Range,
@@ -73,7 +73,9 @@ def _confusion(change: dict[str, float]) -> str:
 
 def _tables(findings: "Findings") -> Iterator[Table]:
     units = {each.coordinate: each.unit for each in findings.ranges}
-    yield Table("Freedoms", ["Coordinate", "In the filter"], [[f.coordinate, _role(f)] for f in findings.freedoms])
+    yield Table(
+        "Degrees of freedom", ["Coordinate", "In the filter"], [[f.coordinate, _role(f)] for f in findings.freedoms]
+    )
     headings = ["Closed by", "Constraints", "Redundant", "Solved by"]
     yield Table("Loops", headings, [_loop_row(loop) for loop in findings.loops])
     yield Table("Ranges of motion", ["Coordinate", "Can move", "Simulated"], [_range_row(r) for r in findings.ranges])
@@ -91,7 +93,7 @@ def _tables(findings: "Findings") -> Iterator[Table]:
     yield Table("Standard deviations to expect", ["State", "In motion", "At rest", "Unit"], rows if any(stds) else [])
 
 
-def _role(freedom: "Freedom") -> str:
+def _role(freedom: "DegreeOfFreedom") -> str:
     if freedom.replaced_by:
         return f"replaced by {freedom.replaced_by}, because it reaches a dead point"
     if freedom.in_state:

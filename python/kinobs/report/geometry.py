@@ -40,7 +40,7 @@ def _title(name: str) -> str:
     return f"{name}, {_unit(name)}".removesuffix(", ")
 
 
-def shown_curves(curves: "Curves") -> "Curves":
+def labelled_curves(curves: "Curves") -> "Curves":
     """In a designer's units, by titles that name them."""
     return {_title(name): curve * _SCALES[_unit(name)] for name, curve in curves.items()}
 
@@ -50,7 +50,7 @@ def geometry_page(found: "Geometry", facts: Mapping[str, str]) -> bytes:
 
     sections = []
     for end, curves in ("Front", found.front), ("Rear", found.rear):
-        (x_title, rise), *others = shown_curves(curves).items()
+        (x_title, rise), *others = labelled_curves(curves).items()
         plots = [Plot(title.partition(",")[0], line(f"axle's {x_title}", rise, title, y)) for title, y in others]
         sections.append(Section(f"{end} suspension", plots))
     return page("Suspension geometry", geometry_results(found), sections, facts)

@@ -40,7 +40,7 @@ class Truth:
     observed: list[str]
     """The channels that the observer reads, in its order."""
     units: dict[str, str]
-    """Of the sensors and inputs by column, and of the freedoms and outputs by name."""
+    """Of the sensors and inputs by column, and of the degrees of freedom and outputs by name."""
 
     def log(self, seed: int = 0) -> Columns:
         """The table that `kinobs simulate` writes."""

@@ -16,7 +16,7 @@ from kinobs.studio.jobs import recorded_log, zipped_bundle
 from kinobs.studio.pose_panel import PosePanel
 from kinobs.studio.replay_panel import ReplayPanel
 from kinobs.studio.scene.benches import rig_model
-from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.draft import Draft
 from kinobs.studio.scene.manoeuvres import SWEEP, manoeuvres, perform
 from kinobs.studio.scene.poser import Poser
 from kinobs.studio.scene.recording import Recorded
@@ -68,7 +68,7 @@ class Studio:
                 action()
         if self._curves_are_stale and not actions:  # the drawing and further typing come first
             self._curves_are_stale = False
-            self._curves.update(self.document.design)
+            self._curves.update(self.document.draft)
 
     def _lay_out(self, gui: viser.GuiApi) -> None:
         events = self._events
@@ -113,7 +113,7 @@ class Studio:
         self._build.reload()
 
     def _changed(self) -> None:
-        vehicle = self.document.design.vehicle()
+        vehicle = self.document.draft.vehicle()
         self._on_rig.visible = self._speed.visible = vehicle is not None
         self._undo.disabled, self._curves_are_stale = not self.document.can_undo, True
         offer(self._manoeuvre, manoeuvres(vehicle))
@@ -122,15 +122,15 @@ class Studio:
         self._draw()
 
     def _draw(self) -> None:
-        poser = self._poser(self.document.design, self.document.poser, self._on_rig.value)
+        poser = self._poser(self.document.draft, self.document.poser, self._on_rig.value)
         self._replay.attach(None)
         self._stage.draw(poser.sketch, self._meshes())
         self._pose.attach(poser)
 
-    def _poser(self, design: Design, on_road: Poser, on_rig: bool) -> Poser:
-        if not on_rig or (vehicle := design.vehicle()) is None:
+    def _poser(self, draft: Draft, on_road: Poser, on_rig: bool) -> Poser:
+        if not on_rig or (vehicle := draft.vehicle()) is None:
             return on_road
-        mounted = sketch(rig_model(design, vehicle))
+        mounted = sketch(rig_model(draft, vehicle))
         wheels = {name: each for name, each in on_road.sketch.wheels.items() if each.centre.body in mounted.centres}
         return Poser(replace(mounted, wheels=wheels))
 
@@ -168,22 +168,22 @@ class Studio:
 
     def _generate(self) -> None:
         send = partial(self._server.send_file_download, save_immediately=True)
-        self._work.start(send, zipped_bundle, self.document.design)
+        self._work.start(send, zipped_bundle, self.document.draft)
 
     def _perform(self) -> None:
-        design, manoeuvre = self.document.design, self._manoeuvre.value
-        show = partial(self._show, design, self._poser(design, self.document.poser, manoeuvre == SWEEP))
-        self._work.start(show, perform, design, manoeuvre, self._speed.value, self._observes.value)
+        draft, manoeuvre = self.document.draft, self._manoeuvre.value
+        show = partial(self._show, draft, self._poser(draft, self.document.poser, manoeuvre == SWEEP))
+        self._work.start(show, perform, draft, manoeuvre, self._speed.value, self._observes.value)
 
     def _replay_log(self) -> None:
-        show = partial(self._show, self.document.design, self.document.poser)
-        self._work.start(show, recorded_log, self.document.design, self._log, self._observes.value)
+        show = partial(self._show, self.document.draft, self.document.poser)
+        self._work.start(show, recorded_log, self.document.draft, self._log, self._observes.value)
 
-    def _show(self, design: Design, poser: Poser, recorded: Recorded, remark: str) -> None:
-        replay = Replay(design, poser, recorded)
+    def _show(self, draft: Draft, poser: Poser, recorded: Recorded, remark: str) -> None:
+        replay = Replay(draft, poser, recorded)
         self._stage.draw(poser.sketch, self._meshes(), replay)
         self._pose.attach(poser, is_enabled=False)
         self._replay.attach(replay)
-        if design.tables != self.document.design.tables:
+        if draft.tables != self.document.draft.tables:
             remark += " This is the model as it was before your last edits."
         self._work.message.say(remark.strip(), "warning")

@@ -30,7 +30,7 @@ class BuildPanel:
 
     def reload(self) -> None:
         """After a change that did not come from a field."""
-        vehicle = self._document.design.vehicle()
+        vehicle = self._document.draft.vehicle()
         for end, dropdown in self._ends.items():
             dropdown.visible = vehicle is not None
             if vehicle:
@@ -49,7 +49,7 @@ class BuildPanel:
     def _add_fields(self) -> None:
         remove_all(self._controls)
         self._notes = {}
-        tyres = [name for name, each in self._document.design.assemblies().items() if isinstance(each, TyreLaw)]
+        tyres = [name for name, each in self._document.draft.assemblies().items() if isinstance(each, TyreLaw)]
         with self._folder:
             for key, value in self._parts()[self._part.value].items():
                 label = " ".join(key[self._part.value.count(".") + 1 + (key[0].lower() == "assemblies") :])
@@ -90,7 +90,7 @@ class BuildPanel:
             note.say(f"Not applied. {self.refused[key][1]}" if key in self.refused else "", "bad")
 
     def _fit(self, end: str) -> None:
-        vehicle, kind = self._document.design.vehicle(), self._ends[end].value
+        vehicle, kind = self._document.draft.vehicle(), self._ends[end].value
         if vehicle is None or kind == (before := getattr(vehicle.assembly, end).type):
             return
         try:

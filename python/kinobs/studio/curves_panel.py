@@ -7,8 +7,8 @@ import viser
 
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
 from kinobs.studio.scene.benches import Suspension, suspension
-from kinobs.studio.scene.design import Design
-from kinobs.studio.widgets import BLUE, PALE_BLUE, Chart, Events, Message, offer
+from kinobs.studio.scene.draft import Draft
+from kinobs.studio.widgets import BLUE, PALE_BLUE, Events, Message, PanelPlot, offer
 
 
 class CurvesPanel:
@@ -19,17 +19,17 @@ class CurvesPanel:
             self._choice: Any = events.on(
                 gui.add_dropdown("Curve", [""], hint="Pale: before the last edit"), self._plot
             )
-            self._chart = Chart(gui, height=160)
+            self._chart = PanelPlot(gui, height=160)
         self._now = self._before = Suspension({}, [])
 
-    def update(self, design: Design) -> None:
-        vehicle = design.vehicle()
+    def update(self, draft: Draft) -> None:
+        vehicle = draft.vehicle()
         self._folder.visible = vehicle is not None
         if vehicle is None:
             return
         self._before, self._now = self._now, Suspension({}, [])
         with self._message.explaining():
-            self._now = suspension(design, vehicle)
+            self._now = suspension(draft, vehicle)
             self._message.say(" ".join(self._now.warnings), "warning")
             names = [f"{end} {name}" for end in ENDS for name in list(self._now.ends[end])[1:]]
             offer(self._choice, sorted(names, key=lambda name: not name.startswith("front trail")))

@@ -8,7 +8,7 @@ import tomlkit
 
 from kinobs.loading.catalog import EXAMPLES, model_path
 from kinobs.loading.modelfile import read_tables
-from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.draft import Draft
 from kinobs.studio.scene.poser import Poser
 from kinobs.studio.scene.sketch import sketch
 from kinobs.support.files import replacing, write_new
@@ -77,7 +77,7 @@ class Document:
             with replacing(path) as file:
                 file.write(content)
         self.path, self.file_name, self._saved, self._seen = path, file_name, content, content
-        self.design = self._design(self.text)
+        self.draft = self._draft(self.text)
         return path
 
     def _advance(self, text: str) -> None:
@@ -86,15 +86,15 @@ class Document:
             self._earlier.append(before)
 
     def _become(self, text: str) -> None:
-        design = self._design(text)
+        draft = self._draft(text)
         with located(file=self.file_name):
-            poser = Poser(sketch(design.model()))
+            poser = Poser(sketch(draft.model()))
         self.text: str = text
-        self.design, self.poser = design, poser
+        self.draft, self.poser = draft, poser
 
-    def _design(self, text: str) -> Design:
+    def _draft(self, text: str) -> Draft:
         tables = {key.lower(): value for key, value in tomllib.loads(text).items()}
-        return Design({"name": Path(self.file_name).stem} | tables, self.file_name, self.folder)
+        return Draft({"name": Path(self.file_name).stem} | tables, self.file_name, self.folder)
 
 
 def _text_of(path: Path) -> str:

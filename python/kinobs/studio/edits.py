@@ -12,7 +12,7 @@ from tomlkit.items import Table
 from kinobs.loading.catalog import example_names
 from kinobs.loading.modelfile import read_tables
 from kinobs.studio.document import Change
-from kinobs.studio.scene.design import Vehicle
+from kinobs.studio.scene.draft import Vehicle
 
 Key = tuple[str, ...]
 _SECTIONS = ("assemblies", "parameters", "points", "bodies", "joints", "forces", "sensors")

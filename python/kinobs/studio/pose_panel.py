@@ -1,4 +1,4 @@
-"""A slider for each freedom, and the markers to show."""
+"""A slider for each degree of freedom, and the markers to show."""
 
 import math
 from functools import partial
@@ -18,7 +18,7 @@ _HINTS = {"Joints": "Dark", "Sensors": "Green", "Centres of mass": "Yellow", "Na
 class PosePanel:
     def __init__(self, gui: viser.GuiApi, events: Events, stage: Stage) -> None:
         self._gui, self._events, self._stage = gui, events, stage
-        self._message, self._folder = Message(gui), gui.add_folder("Freedoms")
+        self._message, self._folder = Message(gui), gui.add_folder("Degrees of freedom")
         self._handles: dict[str, Handle] = {}
         self._sliders: list[Any] = []
         self._moved: dict[str, float] = {}
@@ -29,7 +29,7 @@ class PosePanel:
                 events.on(box, partial(self._toggle, layer, box))
 
     def attach(self, poser: Poser, is_enabled: bool = True) -> None:
-        """A model with the same freedoms keeps its pose."""
+        """A model with the same degrees of freedom keeps its pose."""
         self._poser, handles = poser, poser.handles()
         if handles.keys() != self._handles.keys():
             self._moved = {}
@@ -38,7 +38,7 @@ class PosePanel:
             self._add_sliders()
         for slider in self._sliders:
             slider.disabled = not is_enabled
-        self._message.say("" if is_enabled else "Close the replay to move the freedoms.")
+        self._message.say("" if is_enabled else "Close the replay to move the degrees of freedom.")
         if is_enabled and self._moved:
             self._pose()
 

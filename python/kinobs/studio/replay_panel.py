@@ -8,7 +8,7 @@ import viser
 
 from kinobs.studio.scene.replay import Replay
 from kinobs.studio.stage import Stage
-from kinobs.studio.widgets import BLUE, ORANGE, PALE_BLUE, Chart, Events, Message, offer
+from kinobs.studio.widgets import BLUE, ORANGE, PALE_BLUE, Events, Message, PanelPlot, offer
 
 _RATES = {"0.1×": 0.1, "0.25×": 0.25, "1×": 1.0, "4×": 4.0}
 _WINDOW_S, _MOST_POINTS = 5.0, 500
@@ -23,7 +23,7 @@ class ReplayPanel:
             self._button = events.on(gui.add_button("Play"), lambda: self._set_playing(not self.is_playing))
             self._slider = events.on(gui.add_slider("Time, s", 0.0, 1.0, 0.01, 0.0, marks=()), self._scrub)
             self._plots = [
-                (events.on(gui.add_dropdown(f"Plot {n}", [""]), self._show), Chart(gui, 130)) for n in (1, 2)
+                (events.on(gui.add_dropdown(f"Plot {n}", [""]), self._show), PanelPlot(gui, 130)) for n in (1, 2)
             ]
             self._rate = gui.add_dropdown("Rate", list(_RATES), initial_value="1×")
             self._apart = events.on(gui.add_slider("Truth aside, m", 0.0, 1.0, 0.01, 0.0, marks=()), self._show)
@@ -81,7 +81,7 @@ class ReplayPanel:
         for choice, chart in self._plots:
             self._plot(self.replay, choice.value, chart)
 
-    def _plot(self, replay: Replay, name: str, chart: Chart) -> None:
+    def _plot(self, replay: Replay, name: str, chart: PanelPlot) -> None:
         """The last few seconds, up to the moment that is shown."""
         recorded = replay.recorded
         clock = recorded.time - recorded.time[0]

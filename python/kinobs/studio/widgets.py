@@ -70,7 +70,7 @@ class Message:
             self.say(str(error), "bad")
 
 
-class Chart:
+class PanelPlot:
     """It keeps its place in the panel, whatever it shows."""
 
     def __init__(self, gui: viser.GuiApi, height: int) -> None:

@@ -20,7 +20,7 @@ _BITS_PER_BYTE = 10
 class Line(Protocol):
     name: str
 
-    def patience(self, byte_count: int) -> float:
+    def timeout(self, byte_count: int) -> float:
         """The seconds to allow for a request and its reply, which together have this many bytes."""
 
     def write(self, data: bytes) -> None: ...
@@ -42,7 +42,7 @@ class _Pipes:
         while data := output.read1():
             self._arrived.put(data)
 
-    def patience(self, byte_count: int) -> float:
+    def timeout(self, byte_count: int) -> float:
         return 4.0
 
     def write(self, data: bytes) -> None:
@@ -86,7 +86,7 @@ class _Serial:
     def __init__(self, name: str, port: Any) -> None:
         self.name, self._port = name, port
 
-    def patience(self, byte_count: int) -> float:
+    def timeout(self, byte_count: int) -> float:
         return 1.0 + byte_count * _BITS_PER_BYTE / self._port.baudrate
 
     def write(self, data: bytes) -> None:

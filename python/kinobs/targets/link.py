@@ -37,11 +37,11 @@ class Link:
         self._sequence += 1
         self._heard_something = False
         request = frame(_HEADING.pack(kind, self._sequence) + body)
-        patience = self._line.patience(len(request) + reply_bytes)
-        deadline = time.monotonic() + _SILENT_ATTEMPTS * patience
+        timeout = self._line.timeout(len(request) + reply_bytes)
+        deadline = time.monotonic() + _SILENT_ATTEMPTS * timeout
         while time.monotonic() < deadline:
             self._line.write(request)
-            if (reply := self._await_reply(kind, time.monotonic() + patience)) is not None:
+            if (reply := self._await_reply(kind, time.monotonic() + timeout)) is not None:
                 return reply
             self.retries += 1
         raise KinobsError(self._diagnosis(kind), self._line.name)

@@ -9,7 +9,7 @@ Pose = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Freedom:
+class DegreeOfFreedom:
     coordinate: str
     unit: str
     has_speed: bool
@@ -41,7 +41,7 @@ class Range:
     reach: tuple[float, float] | None
     """What the loops and the declared ranges allow."""
     held: list[str]
-    """The freedoms that stayed as drawn while the reach was found."""
+    """The degrees of freedom that stayed as drawn while the reach was found."""
     simulated: tuple[float, float] | None
 
 
@@ -99,7 +99,7 @@ class Findings(HtmlRepresentation):
     sensors: list[str]
     states: dict[str, str]
     """The filter's, with their units."""
-    freedoms: list[Freedom]
+    freedoms: list[DegreeOfFreedom]
     loops: list[Loop]
     ranges: list[Range]
     parameters: list[EstimatedParameter]

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.analysis.checking import reach, structure
-from kinobs.analysis.checking.doubts import doubts
 from kinobs.analysis.checking.findings import EstimatedParameter, Findings, Observability, SingularPose, Stiffness
+from kinobs.analysis.checking.mistakes import likely_mistakes
 from kinobs.analysis.checking.observability import observability
 from kinobs.analysis.checking.paths import Columns, Lineariser, Path, rest_of
 from kinobs.analysis.checking.stiffness import stiffness_of
@@ -76,7 +76,7 @@ class _Inspection:
             at_rest=at_rest,
             refusal=refusal,
             warnings=[
-                *doubts(design, motion),
+                *likely_mistakes(design, motion),
                 *self._warnings,
                 *_hazards(design, motion, None if refusal else stiffness),
             ],
@@ -92,7 +92,9 @@ class _Inspection:
         """The mechanism with its loops closed, even if the filter lets them open."""
         if self._design.system.model.observer.formulation != "penalty":
             return self._design.reduced
-        self._notes.append("Freedoms and loops are given as matrix-r has them; with penalty, springs close the loops.")
+        self._notes.append(
+            "Degrees of freedom and loops are given as matrix-r has them; with penalty, springs close the loops."
+        )
         return reduce_system(resolve(self._design.system.model), self._design.precision)
 
     def _motion(self) -> tuple[Columns, Path | None]:

@@ -21,7 +21,7 @@ SINGULAR = 1e-4
 
 
 class Sweep:
-    """A loop's poses as one freedom moves and the others stay as drawn, against the length of the way."""
+    """A loop's poses as one degree of freedom moves and the others stay as drawn, against the length of the way."""
 
     def __init__(self, group: Group, driver: str, held: list[str], moves: Floats, is_closed: bool) -> None:
         self.group, self.driver, self.held = group, driver, held
@@ -116,7 +116,7 @@ def ranges(parametrisation: Parametrisation, sweeps: list[Sweep], motion: Mappin
 
 
 def _range(coordinate: Coordinate, group: Group | None, sweeps: list[Sweep]) -> Range:
-    """In a loop of several freedoms, only those have a reach of their own: the others' depends on which one moves."""
+    """In a loop of several degrees of freedom, only those have a reach of their own: the others' depends on which one moves."""
     name, unit = coordinate.name, coordinate.unit
     for sweep in sweeps:
         if name == sweep.driver or (name in sweep.group.names and not sweep.held):

@@ -1,22 +1,22 @@
-"""The freedoms, and the loops with their redundant constraints."""
+"""The degrees of freedom, and the loops with their redundant constraints."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from kinobs.analysis.checking.findings import Freedom, Loop
+from kinobs.analysis.checking.findings import DegreeOfFreedom, Loop
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Group, Loops, rank
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.mechanics.tree import Cut, between
 
 
-def freedoms(reduced: Reduced) -> list[Freedom]:
+def freedoms(reduced: Reduced) -> list[DegreeOfFreedom]:
     chosen, own = reduced.parametrisation.chosen, reduced.parametrisation.freedoms
     coordinates = reduced.system.mechanism.coordinates
     return [
-        Freedom(
+        DegreeOfFreedom(
             name,
             coordinates[name].unit,
             has_speed=name in chosen.moving,

@@ -42,7 +42,7 @@ class _World:
         values = {name: variable.value for name, variable in planned.settings.variables.items()}
         self._dynamics = BundleDynamics(system, reduced.parametrisation.freedoms, reduced.names, values)
         self._kalman = Kalman(self._dynamics, "ekf", "rk4", system.step)
-        self._twin = Twin(self._kalman, setup_of(planned, values))
+        self._filter = Twin(self._kalman, setup_of(planned, values))
         self._report = self._dynamics.value_reporter(list(reduced.parametrisation.stand_ins))
         self._names, self._nominal = [*reduced.names, *planned.outputs], nominal
         self._has_outputs = bool(planned.outputs)
@@ -62,10 +62,10 @@ class _World:
         return Recording(f"seed {seed}", samples, dict(zip(self._names, np.transpose(values), strict=True)), [])
 
     def _motion(self, random: np.random.Generator) -> Iterator[tuple[Floats, Floats, float]]:
-        setup = self._twin.setup
+        setup = self._filter.setup
         x = setup.initial + np.sqrt(setup.initial_variances) * random.standard_normal(len(setup.initial))
         kicks = (
-            random.standard_normal((len(self._nominal), len(x))) @ _root(self._twin.process_noise(np.ones(len(x)))).T
+            random.standard_normal((len(self._nominal), len(x))) @ _root(self._filter.process_noise(np.ones(len(x)))).T
         )
         for t, u, kick in zip(self._nominal.time, self._nominal.inputs, kicks, strict=True):
             yield x, u, t

@@ -8,7 +8,7 @@ from functools import partial
 from kinobs.analysis.comparison.drawn import Drawn
 from kinobs.analysis.comparison.outcome import Comparison, Row
 from kinobs.analysis.comparison.scoring import RunScore, score_run
-from kinobs.analysis.comparison.sources import Logged, Simulated, Source
+from kinobs.analysis.comparison.sources import Logged, RunSource, Simulated
 from kinobs.analysis.comparison.variants import Variant, variants
 from kinobs.analysis.comparison.workers import Result, Workers, open_workers
 from kinobs.bench import bench_bundle
@@ -37,7 +37,7 @@ class _Group:
 
     bundles: dict[int, Bundle]
     """By the variant's place among all."""
-    batches: list[tuple[Source, Sequence[int]]]
+    batches: list[tuple[RunSource, Sequence[int]]]
     example: Recording
 
 
@@ -118,14 +118,14 @@ def _succeeded(result: Result | KinobsError) -> Result:
 
 def _simulated(
     model: Model, options: Options, duration: float | None, drawn: bool, seeds: range
-) -> tuple[list[tuple[Source, Sequence[int]]], Recording]:
+) -> tuple[list[tuple[RunSource, Sequence[int]]], Recording]:
     truth = true_motion(model, options, duration=duration)
-    source: Source = Drawn(model, options, truth.samples()) if drawn else Simulated(truth)
+    source: RunSource = Drawn(model, options, truth.samples()) if drawn else Simulated(truth)
     batches = [seeds[first : first + _RUNS_PER_TASK] for first in range(0, len(seeds), _RUNS_PER_TASK)]
     return [(source, batch) for batch in batches], next(source.runs(seeds))
 
 
-def _logged(logs: Logs, interface: Interface) -> tuple[list[tuple[Source, Sequence[int]]], Recording]:
+def _logged(logs: Logs, interface: Interface) -> tuple[list[tuple[RunSource, Sequence[int]]], Recording]:
     recordings = read_recordings(logs, interface, with_truth=True)
     known = [name for name in recordings[0].truth if all(name in each.truth for each in recordings)]
     example = replace(recordings[0], truth={name: recordings[0].truth[name] for name in known})
@@ -178,7 +178,7 @@ def _rows(
 
 
 def _score(
-    bundles: dict[int, Bundle], source: Source, seeds: Sequence[int], scored: Sequence[str], skip: float | None
+    bundles: dict[int, Bundle], source: RunSource, seeds: Sequence[int], scored: Sequence[str], skip: float | None
 ) -> list[tuple[int, RunScore]]:
     observers = {index: load_bundle(bundle) for index, bundle in bundles.items()}
     return [

@@ -10,7 +10,7 @@ from kinobs.host.recordings import Recording
 from kinobs.simulation import Truth
 
 
-class Source(Protocol):
+class RunSource(Protocol):
     def runs(self, seeds: Sequence[int]) -> Iterator[Recording]: ...
 
 

@@ -12,7 +12,7 @@ from kinobs_codegen.errors import KinobsError
 
 Result = TypeVar("Result")
 Task = Callable[[], Any]
-_PATIENCE_S = 15
+_TIMEOUT_S = 15
 
 
 class Workers:
@@ -52,7 +52,7 @@ def _client(scheduler: str) -> Any:
     except ImportError:
         raise KinobsError('a cluster needs Dask: pip install "kinobs[cluster]"', "--scheduler") from None
     try:
-        return Client(scheduler, timeout=_PATIENCE_S, set_as_default=False)
+        return Client(scheduler, timeout=_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise KinobsError(f"no Dask scheduler answers at '{scheduler}': {error}", "--scheduler") from None
 

@@ -101,7 +101,7 @@ class Fit(HtmlRepresentation):
 
 def smoothly(fitting: Callable[[Options], Fit], options: Options) -> Fit:
     """An extended filter may be chaotic where a law is steep, as dry friction is. Sigma points average over that."""
-    # Slopes come from small differences, and the likelihood needs each step's own covariance.
+    # Derivatives come from small differences, and the likelihood needs each step's own covariance.
     fit = fitting(replace(options, precision="double", covariance_step=0))
     if fit.is_smooth or fit.interface.filter not in ("ekf", "cekf"):
         return fit
@@ -157,7 +157,7 @@ def _require_samples(likelihood: Likelihood, recordings: Sequence[Recording]) ->
 def _intervals(
     likelihood: Likelihood, offsets: Floats, count: int
 ) -> tuple[dict[str, tuple[float, float]], list[Undetermined]]:
-    unknowns, found = likelihood.unknowns, uncertainty(likelihood.slopes(offsets), count)
+    unknowns, found = likelihood.unknowns, uncertainty(likelihood.derivatives(offsets), count)
     intervals = {}
     for each, offset, half in zip(unknowns, offsets, found.half_widths, strict=False):
         low, high = sorted([each.value(offset - half), each.value(offset + half)])

@@ -19,7 +19,7 @@ from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.interface import Interface
 
 OUTLIER_SHARE, OUTLIER_WIDTH = 0.003, 3.0
-"""A sample is Gaussian, or else from a Cauchy distribution this many deviations wide. However wild, it then pulls on
+"""A sample is Gaussian, or else from a Cauchy distribution this many deviations wide. However wild, it then deviations on
 the fit no harder than an ordinary one."""
 BLOCKS = 16
 """Stretches of the logs, long enough to count as independent even where the innovations are not."""
@@ -29,7 +29,7 @@ _WILDEST = 1e12
 
 
 @dataclass(frozen=True)
-class Slopes:
+class Derivatives:
     """The cost's gradient and Fisher's information, for each block."""
 
     gradients: Floats
@@ -63,25 +63,31 @@ class Likelihood:
             for scores, log_variances in self._innovations(self._observers[0], offsets)
         )
 
-    def slopes(self, offsets: Floats, nudge: float = _NUDGE) -> Slopes:
+    def derivatives(self, offsets: Floats, nudge: float = _NUDGE) -> Derivatives:
         size, done = len(offsets), 0
         gradients, informations = np.zeros((BLOCKS, size)), np.zeros((BLOCKS, size, size))
         points = offsets + nudge * np.eye(size + 1, size, k=-1)
         for both in self._side_by_side(points):
-            scores, (score_slopes, log_slopes) = both[0, 0], ((both[1:] - both[0]) / nudge).swapaxes(0, 1)
-            mean_slopes, weights = score_slopes + scores * log_slopes / 2, _weights(scores)
+            scores, (score_derivatives, log_derivatives) = both[0, 0], ((both[1:] - both[0]) / nudge).swapaxes(0, 1)
+            mean_derivatives, weights = score_derivatives + scores * log_derivatives / 2, _weights(scores)
             edges = np.clip(np.arange(BLOCKS + 1) * self.count // BLOCKS - done, 0, len(scores))
             for block, rows in enumerate(map(slice, edges, edges[1:])):
-                mean, spread, weight, score = mean_slopes[:, rows], log_slopes[:, rows], weights[rows], scores[rows]
+                mean, spread, weight, score = (
+                    mean_derivatives[:, rows],
+                    log_derivatives[:, rows],
+                    weights[rows],
+                    scores[rows],
+                )
                 gradients[block] += mean @ (weight * score) + spread @ (1 - weight * score**2) / 2
                 informations[block] += (mean * weight) @ mean.T + spread @ spread.T / 2
             done += len(scores)
-        return Slopes(gradients, informations)
+        return Derivatives(gradients, informations)
 
     def is_smooth(self, offsets: Floats) -> bool:
-        """Whether the slopes mean anything: they must not depend on the size of the nudge."""
+        """Whether the derivatives mean anything: they must not depend on the size of the nudge."""
         fine, *coarse = (
-            np.log1p(np.diag(self.slopes(offsets, factor * _NUDGE).informations.sum(axis=0))) for factor in (1, 30, -30)
+            np.log1p(np.diag(self.derivatives(offsets, factor * _NUDGE).informations.sum(axis=0)))
+            for factor in (1, 30, -30)
         )
         # One way may happen to carry a sample over the gate.
         return bool(np.all(np.abs(fine - coarse).min(axis=0) < 0.5))

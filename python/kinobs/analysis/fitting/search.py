@@ -49,8 +49,11 @@ def descend(likelihood: Likelihood, offsets: Floats, stage: str, progress: Progr
 
 
 def _step(likelihood: Likelihood, here: Found, damping: float) -> tuple[Found, float]:
-    slopes, identity = likelihood.slopes(here.offsets), np.eye(len(here.offsets))
-    gradient, information = slopes.gradients.sum(axis=0) + here.offsets, slopes.informations.sum(axis=0) + identity
+    derivatives, identity = likelihood.derivatives(here.offsets), np.eye(len(here.offsets))
+    gradient, information = (
+        derivatives.gradients.sum(axis=0) + here.offsets,
+        derivatives.informations.sum(axis=0) + identity,
+    )
     while True:
         step = -np.linalg.lstsq(information + damping * identity, gradient)[0]
         if not -step @ gradient > _NEGLIGIBLE:

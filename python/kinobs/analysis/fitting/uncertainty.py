@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri, stdtrit
 
-from kinobs.analysis.fitting.likelihood import BLOCKS, Slopes
+from kinobs.analysis.fitting.likelihood import BLOCKS, Derivatives
 from kinobs.support.samples import Floats
 
 CONFIDENCE = 0.95
@@ -32,26 +32,26 @@ class Uncertainty:
     open_groups: list[OpenGroup]
 
 
-def uncertainty(slopes: Slopes, count: int) -> Uncertainty:
+def uncertainty(derivatives: Derivatives, count: int) -> Uncertainty:
     """Of the first `count` unknowns, with the others free.
 
     Fisher's information is right only for white innovations. How far the fit moves when a stretch of the logs is left
     out does not rest on that, but is itself noisy. The wider of the two intervals counts.
     """
-    information = slopes.informations.sum(axis=0) + np.eye(slopes.gradients.shape[1])
+    information = derivatives.informations.sum(axis=0) + np.eye(derivatives.gradients.shape[1])
     covariance = np.linalg.inv(information)
     from_prior = covariance @ covariance
     level = (1 + CONFIDENCE) / 2
     if_white = ndtri(level) * np.sqrt(np.diag(covariance))
-    as_seen = stdtrit(BLOCKS - 1, level) * np.sqrt(_jackknife(slopes, information) + np.diag(from_prior))
+    as_seen = stdtrit(BLOCKS - 1, level) * np.sqrt(_jackknife(derivatives, information) + np.diag(from_prior))
     own = np.s_[:count, :count]
     return Uncertainty(np.maximum(if_white, as_seen)[:count], _open_groups(covariance[own], from_prior[own]))
 
 
-def _jackknife(slopes: Slopes, information: Floats) -> Floats:
+def _jackknife(derivatives: Derivatives, information: Floats) -> Floats:
     """The variances, from one scoring step for each block left out."""
-    pulls = slopes.gradients - slopes.gradients.mean(axis=0)
-    moves = np.linalg.solve(information - slopes.informations, pulls[..., None])[..., 0]
+    deviations = derivatives.gradients - derivatives.gradients.mean(axis=0)
+    moves = np.linalg.solve(information - derivatives.informations, deviations[..., None])[..., 0]
     return (BLOCKS - 1) * moves.var(axis=0)
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from kinobs.logs.fileset import Log, log_name
-from kinobs.logs.inspection.contents import ChannelFacts, Contents, FrameFacts, survey
+from kinobs.logs.inspection.contents import ChannelFacts, Contents, FrameFacts, read_contents
 from kinobs.logs.inspection.tallies import Timing
 from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress, silent
@@ -38,14 +38,14 @@ def inspect_log(
     """With a model it also proposes a mapping, or checks the one in `options`."""
     progress = progress or silent
     if model is None:
-        return Inspection(log_name(log), survey(log, progress=progress))
+        return Inspection(log_name(log), read_contents(log, progress=progress))
     from kinobs.analysis.mapping.proposal import check_mapping, propose
     from kinobs.host.building import build
 
     progress("Building the observer", 0.0)
     observer = build(model, options)
     wanted = [signal.column for signal in observer.interface.inputs + observer.interface.sensors]
-    contents = survey(log, observer.interface.time_column, wanted, progress=progress)
+    contents = read_contents(log, observer.interface.time_column, wanted, progress=progress)
     found = check_mapping(observer, log, progress) if options.mapping else propose(observer, log, contents, progress)
     return Inspection(log_name(log), contents, found)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinobs.analysis.motorcycle.feedback import Regulation
-from kinobs.analysis.motorcycle.linear import StateSpace, slopes
+from kinobs.analysis.motorcycle.linear import StateSpace, jacobians
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS, GRAVITY
 from kinobs.simulation.plant import Plant
 from kinobs_codegen.errors import KinobsError
@@ -78,7 +78,7 @@ def _straight_running(plant: Plant, states: list[str], speed: float) -> StateSpa
         height = plant.system.scope.nominal_of(plant.system.scope.lookup_point(f"{end}_axle"))[2]
         x[names.index(f"{end}_spin_rate")] = speed / height
     rows = [names.index(name) for name in states]
-    a, b = (part[rows] for part in slopes(plant, plant.reduced.rate, x, states, ["steer_torque", "lean_torque"]))
+    a, b = (part[rows] for part in jacobians(plant, plant.reduced.rate, x, states, ["steer_torque", "lean_torque"]))
     pick = dict(zip([*states, "y_integral"], np.eye(len(states) + 1), strict=True))
     a, b = np.vstack([np.pad(a, [(0, 0), (0, 1)]), pick["y"]]), np.pad(b, [(0, 1), (0, 0)])
     if "torso_lean" in pick:

@@ -35,7 +35,7 @@ class StateSpace:
         return self.c @ np.linalg.solve(shifted, self.b.astype(complex)[None]) + self.d
 
 
-def slopes(
+def jacobians(
     plant: Plant, function: Callable[..., Floats], x: Floats, states: list[str], inputs: list[str]
 ) -> list[Floats]:
     """Of one of the plant's functions, by these states and by these inputs.

@@ -12,7 +12,7 @@ from kinobs.analysis.motorcycle.courses import PathSource, course
 from kinobs.analysis.motorcycle.gains import Gains, find_gains
 from kinobs.analysis.motorcycle.rider import RESULTS, TRACKED, Rider, Style
 from kinobs.analysis.motorcycle.senses import senses
-from kinobs.analysis.motorcycle.source import MachineSource, Source, open_source
+from kinobs.analysis.motorcycle.source import MachineSource, MotorcycleFile, open_source
 from kinobs.assemblies.roads.path import SPACING, Line
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.roads.roughness import CLASSES
@@ -94,7 +94,7 @@ def _simulate(
     return truth, "" if rider.has_finished else falls[0] if falls else "the machine stopped making way"
 
 
-def _ridden(source: Source, line: Line, style: Style, roughness: str | None) -> Model:
+def _ridden(source: MotorcycleFile, line: Line, style: Style, roughness: str | None) -> Model:
     """With every control an input, and nothing unknown."""
     machine, road_name = source.machine, source.machine.road or "ridden_road"
     ends = {

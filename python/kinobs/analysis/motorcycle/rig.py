@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinobs.analysis.motorcycle.linear import StateSpace, slopes
+from kinobs.analysis.motorcycle.linear import StateSpace, jacobians
 from kinobs.analysis.motorcycle.signals import resampled
 from kinobs.analysis.motorcycle.source import MachineSource, open_source
 from kinobs.assemblies.vehicles.motorcycle.mounts import ACTUATORS, Rig
@@ -83,5 +83,5 @@ class DurabilityRig:
     @cached_property
     def _linear(self) -> StateSpace:
         plant, names = self._plant, list(self._plant.reduced.names)
-        a, b = slopes(plant, plant.reduced.rate, self._rest, names, list(ACTUATORS))
-        return StateSpace(a, b, *slopes(plant, plant.reduced.outputs, self._rest, names, list(ACTUATORS)))
+        a, b = jacobians(plant, plant.reduced.rate, self._rest, names, list(ACTUATORS))
+        return StateSpace(a, b, *jacobians(plant, plant.reduced.outputs, self._rest, names, list(ACTUATORS)))

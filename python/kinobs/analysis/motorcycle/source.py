@@ -19,7 +19,7 @@ _STRUCTURAL = ("parameters", "points", "tables", "bodies", "joints", "forces", "
 
 
 @dataclass(frozen=True)
-class Source:
+class MotorcycleFile:
     tables: dict[str, Any]
     file: str
     folder: Path
@@ -35,7 +35,7 @@ class Source:
         return assemble(kept | sections | {"assemblies": dict(assemblies)}, self.file, self.folder)
 
 
-def open_source(model: MachineSource) -> Source:
+def open_source(model: MachineSource) -> MotorcycleFile:
     if isinstance(model, Mapping):
         tables, file, folder = dict(model), "", Path()
     else:
@@ -47,4 +47,4 @@ def open_source(model: MachineSource) -> Source:
         machines = {name: each for name, each in assemblies.items() if isinstance(each, Motorcycle)}
         if not machines:
             raise KinobsError('this needs a model with an assembly of type "motorcycle"')
-    return Source(tables, file, folder, whole, assemblies, *next(iter(machines.items())))
+    return MotorcycleFile(tables, file, folder, whole, assemblies, *next(iter(machines.items())))

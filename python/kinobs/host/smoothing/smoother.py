@@ -46,7 +46,7 @@ def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[i
 
 
 class Smoother(Observer):
-    """An observer that can also look ahead. It needs no delays: it moves late samples to where they were taken."""
+    """An observer that can also look ahead. It needs no delays: it moves out-of-sequence measurements to their own steps."""
 
     def __init__(self, observer: Observer, delays: Sequence[int]) -> None:
         super().__init__(observer.interface, observer.library)

@@ -11,7 +11,7 @@ import numpy as np
 
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.libraries import decoding, optional
-from kinobs.logs.source import Block, Column, Source, goes_back, joined, row_error
+from kinobs.logs.source import Block, Column, LogSource, goes_back, joined, row_error
 from kinobs_codegen.errors import KinobsError
 
 DISORDER = 0.1
@@ -43,7 +43,7 @@ class _Message:
         return f"{self.name} (0x{self.definition.frame_id:X}) of {self.dbc}"
 
 
-class FrameLog(Source):
+class FrameLog(LogSource):
     row_word = "frame"
     knows_time = True
 

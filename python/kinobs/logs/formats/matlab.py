@@ -14,7 +14,7 @@ from kinobs.logs import names
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.libraries import decoding
 from kinobs.logs.memory import MemoryLog
-from kinobs.logs.source import Column, Source
+from kinobs.logs.source import Column, LogSource
 from kinobs_codegen.errors import KinobsError
 
 Vectors = dict[str, NDArray[Any]]
@@ -22,12 +22,12 @@ _HDF5_VERSION = 2
 
 
 @contextmanager
-def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
+def tables(path: Path, files: LogFiles) -> Iterator[list[LogSource]]:
     with path.open("rb") as stream, decoding(path, "a MATLAB file"):
         if scipy.io.matlab.matfile_version(stream)[0] == _HDF5_VERSION:
             raise KinobsError("is in MATLAB's format 7.3; save it with save(..., '-v7')", file=str(path))
         variables = scipy.io.loadmat(stream, simplify_cells=True)
-    found: list[Source] = [MatlabLog(str(path), group, vectors) for group, vectors in _tables(variables, "")]
+    found: list[LogSource] = [MatlabLog(str(path), group, vectors) for group, vectors in _tables(variables, "")]
     if not found:
         cause = "has no vectors of numbers; turn a table or a timeseries into a struct of vectors, as table2struct does"
         raise KinobsError(cause, file=str(path))

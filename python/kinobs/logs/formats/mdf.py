@@ -13,7 +13,7 @@ import numpy as np
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.frames import Frame, FrameLog
 from kinobs.logs.formats.libraries import damaged, decoding, hushed, optional
-from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, LogSource
 from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
@@ -26,12 +26,12 @@ _IDENTIFIER_BITS = (1 << 29) - 1
 
 
 @contextmanager
-def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
+def tables(path: Path, files: LogFiles) -> Iterator[list[LogSource]]:
     asammdf = optional("asammdf", "mdf", path)
     with path.open("rb") as stream, closing(_opened(asammdf, path, stream)) as mdf:
         filled = [index for index, group in enumerate(mdf.groups) if _count(mdf, index) and group.channels]
         buses = [index for index in filled if any(channel.name == _FRAME for channel in mdf.groups[index].channels)]
-        found: list[Source] = [GroupLog(str(path), mdf, index) for index in filled if _has_signals(mdf, index)]
+        found: list[LogSource] = [GroupLog(str(path), mdf, index) for index in filled if _has_signals(mdf, index)]
         if buses:
             found.append(FrameLog(str(path), lambda: _frames(path, mdf, buses), files))
         if not found:
@@ -78,7 +78,7 @@ def _require_whole(file: object, signal: Any, stretch: dict[str, int]) -> None:
         raise KinobsError("the records end before the file says that they do; it was cut off", place, str(file))
 
 
-class GroupLog(Source):
+class GroupLog(LogSource):
     row_word = "record"
     knows_time = True
 

@@ -13,21 +13,21 @@ from kinobs.logs import cells
 from kinobs.logs.arrow import to_numpy
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.libraries import decoding
-from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, LogSource
 from kinobs.support.samples import Floats
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 @contextmanager
-def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
+def tables(path: Path, files: LogFiles) -> Iterator[list[LogSource]]:
     with path.open("rb") as stream:
         with decoding(path, "Parquet"):
             table = ParquetLog(str(path), pyarrow.parquet.ParquetFile(stream))
         yield [table]
 
 
-class ParquetLog(Source):
+class ParquetLog(LogSource):
     row_word = "row"
 
     def __init__(self, file: str, reader: pyarrow.parquet.ParquetFile) -> None:

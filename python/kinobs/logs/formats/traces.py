@@ -11,7 +11,7 @@ from typing import IO, Any
 from kinobs.logs.fileset import LogFiles
 from kinobs.logs.formats.frames import Frame, FrameLog
 from kinobs.logs.formats.libraries import damaged, optional
-from kinobs.logs.source import Source
+from kinobs.logs.source import LogSource
 from kinobs_codegen.errors import KinobsError
 
 _END_BYTES = 4096
@@ -19,7 +19,7 @@ _FRAMES_BETWEEN_REPORTS = 1024
 
 
 @contextmanager
-def tables(path: Path, files: LogFiles) -> Iterator[list[Source]]:
+def tables(path: Path, files: LogFiles) -> Iterator[list[LogSource]]:
     yield [FrameLog(str(path), partial(_frames, path, optional("can", "can", path)), files)]
 
 

@@ -1,1 +1,1 @@
-"""What is in a log, and how it fits a model: the work of `kinobs log`."""
+"""What is in a log: its channels, rates and gaps, and which channel may be which sensor."""

@@ -14,7 +14,7 @@ from kinobs.logs.inspection.tallies import Levels, Timing
 from kinobs.logs.merging import overlap
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import Place, in_file, in_group, label_of, table_blocks, time_index
-from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, Source
+from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, LogSource
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError, located
 
@@ -54,13 +54,15 @@ class Contents:
     notes: list[str] = field(default_factory=list)
 
 
-def survey(log: Log, time_column: str = "", wanted: Sequence[str] = (), *, progress: Progress = silent) -> Contents:
+def read_contents(
+    log: Log, time_column: str = "", wanted: Sequence[str] = (), *, progress: Progress = silent
+) -> Contents:
     """Reads the whole log. A column with text in it is left out, with a note."""
     faults: list[BadColumn] = []
     while True:
         try:
             with open_log(log, wanted) as sources:
-                contents = _Survey(sources, time_column, faults, progress).contents
+                contents = _Scan(sources, time_column, faults, progress).contents
         except BadColumn as fault:
             if fault.key in [each.key for each in faults]:  # it is the time, which cannot be left out
                 raise
@@ -70,8 +72,8 @@ def survey(log: Log, time_column: str = "", wanted: Sequence[str] = (), *, progr
             return contents
 
 
-class _Survey:
-    def __init__(self, sources: list[Source], time_column: str, faults: list[BadColumn], progress: Progress) -> None:
+class _Scan:
+    def __init__(self, sources: list[LogSource], time_column: str, faults: list[BadColumn], progress: Progress) -> None:
         self._sources, self._time_column, self._progress = sources, time_column, progress
         self._left_out, self.contents = {fault.key for fault in faults}, Contents()
         self._facts: dict[Place, ChannelFacts] = {}
@@ -81,7 +83,7 @@ class _Survey:
                 self._add_channels(source, columns)
         self._shorten_names()
 
-    def _numeric(self, source: Source) -> list[int]:
+    def _numeric(self, source: LogSource) -> list[int]:
         try:
             with located(file=source.file):
                 time = time_index(source, self._time_column, may_fall_back=len(self._sources) > 1)
@@ -107,7 +109,7 @@ class _Survey:
             raise KinobsError(cause, file=source.file)
         return [index for index, column in enumerate(source.columns) if column.group in heard]
 
-    def _add_channels(self, source: Source, columns: list[int]) -> None:
+    def _add_channels(self, source: LogSource, columns: list[int]) -> None:
         found = [ChannelFacts(label_of((source, index)), source.file, source.columns[index]) for index in columns]
         requests = [(index, ("", None)) for index in columns]
         blocks = table_blocks(source, self._time_column, requests, may_fall_back=len(self._sources) > 1)
@@ -137,7 +139,7 @@ class _Survey:
         is_one_in_each_file = len({source.file for source, _ in places}) == len(places)
         return is_one_in_each_file and not any(overlap(*pair) for pair in combinations(spans, 2))
 
-    def _checked(self, source: Source, blocks: Iterator[Block]) -> Iterator[Block]:
+    def _checked(self, source: LogSource, blocks: Iterator[Block]) -> Iterator[Block]:
         """Notes the rows whose time goes back or repeats."""
         last, counts, firsts = -np.inf, defaultdict[str, int](int), dict[str, int]()
         for block in blocks:

@@ -13,9 +13,9 @@ from kinobs.assemblies.vehicles.car.car import Car
 from kinobs.assemblies.vehicles.car.rig import corner_rig
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
 from kinobs.assemblies.vehicles.motorcycle.mounts import Rig
-from kinobs.report.geometry import shown_curves
+from kinobs.report.geometry import labelled_curves
 from kinobs.simulation.plant import plant_of
-from kinobs.studio.scene.design import Design, Vehicle
+from kinobs.studio.scene.draft import Draft, Vehicle
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats
@@ -32,31 +32,31 @@ class Suspension(NamedTuple):
     warnings: list[str]
 
 
-def rig_model(design: Design, vehicle: Vehicle) -> Model:
+def rig_model(draft: Draft, vehicle: Vehicle) -> Model:
     """A car's front corner on its stand, or a motorcycle on its actuators, which sweep ±20 mm up to 5 Hz."""
     if isinstance(vehicle.assembly, Car):
-        return corner_rig(vehicle.assembly.front, _constants(design))
-    with design.in_its_folder():
-        source = open_source(design.tables)
+        return corner_rig(vehicle.assembly.front, _constants(draft))
+    with draft.in_its_folder():
+        source = open_source(draft.tables)
         simulation = _SWEEP | {"signals": _SWEEP_SIGNALS}
         rig = {source.name: Rig(machine=source.machine)}
         return source.rebuilt(rig, observer={"step": LONGEST_STEP}, simulation=simulation)
 
 
-def suspension(design: Design, vehicle: Vehicle) -> Suspension:
+def suspension(draft: Draft, vehicle: Vehicle) -> Suspension:
     if isinstance(vehicle.assembly, Car):
-        scope = _constants(design)
+        scope = _constants(draft)
         return Suspension({end: _corner_curves(getattr(vehicle.assembly, end), scope) for end in ENDS}, [])
-    with design.in_its_folder():
-        return _labelled(geometry(design.tables, spacing=0.01))
+    with draft.in_its_folder():
+        return _labelled(geometry(draft.tables, spacing=0.01))
 
 
 def _labelled(found: Geometry) -> Suspension:
-    return Suspension({end: shown_curves(getattr(found, end)) for end in ENDS}, found.imbalances())
+    return Suspension({end: labelled_curves(getattr(found, end)) for end in ENDS}, found.imbalances())
 
 
-def _constants(design: Design) -> Scope:
-    own = {key: design.tables[key] for key in ("parameters", "points", "tables") if key in design.tables}
+def _constants(draft: Draft) -> Scope:
+    own = {key: draft.tables[key] for key in ("parameters", "points", "tables") if key in draft.tables}
     return Scope(
         Model.from_table({"gravity": (0, 0), "bodies": {}, "joints": {}, "observer": {"step": 1}} | own), {}, {}
     )

@@ -1,4 +1,4 @@
-"""Ready-made simulations of a design."""
+"""Ready-made simulations of a draft."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from kinobs.assemblies.vehicles.car.car import Car
 from kinobs.assemblies.vehicles.car.driver import Driver
 from kinobs.simulation import simulate
 from kinobs.studio.scene.benches import rig_model
-from kinobs.studio.scene.design import Design, Vehicle
+from kinobs.studio.scene.draft import Draft, Vehicle
 from kinobs.studio.scene.recording import Recorded, record
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import unknown
@@ -30,30 +30,30 @@ def manoeuvres(vehicle: Vehicle | None) -> list[str]:
 
 
 def perform(
-    design: Design, manoeuvre: str, speed: float, with_observer: bool, progress: Progress = silent
+    draft: Draft, manoeuvre: str, speed: float, with_observer: bool, progress: Progress = silent
 ) -> tuple[Recorded, str]:
     """The recording, and why it ended early if it did. The rig has no observer."""
-    vehicle, remark = design.vehicle(), ""
+    vehicle, remark = draft.vehicle(), ""
     if manoeuvre not in manoeuvres(vehicle):
         raise unknown("manoeuvre", manoeuvre, manoeuvres(vehicle))
     progress("Assembling", 0.0)
     if vehicle and manoeuvre in _DRIVES:
-        design = _driven(design, vehicle, manoeuvre, speed)
-    model = rig_model(design, vehicle) if vehicle and manoeuvre == SWEEP else design.model()
+        draft = _driven(draft, vehicle, manoeuvre, speed)
+    model = rig_model(draft, vehicle) if vehicle and manoeuvre == SWEEP else draft.model()
     if manoeuvre in _RIDES:
-        with design.in_its_folder():
-            done = ride(design.tables, _RIDES[manoeuvre], Style(speed=speed), progress=progress)
+        with draft.in_its_folder():
+            done = ride(draft.tables, _RIDES[manoeuvre], Style(speed=speed), progress=progress)
         log, remark = done.truth.log(), done.fall and f"The ride ended early: {done.fall}."
     else:
         log = simulate(model, progress=progress)
     return record(model, log, with_observer=with_observer and manoeuvre != SWEEP, progress=progress), remark
 
 
-def _driven(design: Design, vehicle: Vehicle, manoeuvre: str, speed: float) -> Design:
+def _driven(draft: Draft, vehicle: Vehicle, manoeuvre: str, speed: float) -> Draft:
     """The file's driver gives way to this one, who works the same inputs."""
-    drivers = {name: each for name, each in design.assemblies().items() if isinstance(each, Driver)}
+    drivers = {name: each for name, each in draft.assemblies().items() if isinstance(each, Driver)}
     name = next(iter(drivers), "driver")
     driver = {"type": "driver", "car": vehicle.name, "speed": speed, "rolling_start": True, "at": 0.5}
     driver |= _DRIVES[manoeuvre] | ({"inputs": drivers[name].inputs} if drivers else {})
-    tables = design.tables | {"assemblies": design.tables["assemblies"] | {name: driver}}
-    return replace(design, tables=tables).but(simulation={"duration": _DRIVE_SECONDS})
+    tables = draft.tables | {"assemblies": draft.tables["assemblies"] | {name: driver}}
+    return replace(draft, tables=tables).but(simulation={"duration": _DRIVE_SECONDS})

@@ -20,7 +20,7 @@ Pose = dict[str, Floats]
 
 
 class Handle(NamedTuple):
-    """Something that sets the pose: a freedom, an input that holds a joint, or the time."""
+    """Something that sets the pose: a degree of freedom, an input that holds a joint, or the time."""
 
     drawn: float
     low: float

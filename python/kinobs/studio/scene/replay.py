@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from kinobs.assemblies.vehicles.car.car import Car
 from kinobs.simulation import Columns
-from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.draft import Draft
 from kinobs.studio.scene.poser import Pose, Poser
 from kinobs.studio.scene.recording import Recorded
 from kinobs.studio.scene.terrain import Terrain
@@ -25,9 +25,9 @@ class Moment(NamedTuple):
 class Replay:
     """An observer does not know where its vehicle is. It is put where the truth is, or else dead-reckoned."""
 
-    def __init__(self, design: Design, poser: Poser, recorded: Recorded) -> None:
-        self.recorded, self.poser, self.terrain = recorded, poser, Terrain(design, poser.sketch.system.scope)
-        vehicle = design.vehicle()
+    def __init__(self, draft: Draft, poser: Poser, recorded: Recorded) -> None:
+        self.recorded, self.poser, self.terrain = recorded, poser, Terrain(draft, poser.sketch.system.scope)
+        vehicle = draft.vehicle()
         self._leans_with_road = bool(vehicle and isinstance(vehicle.assembly, Car))
         positions, spins = set(poser.freedoms.positions), self._spins()
         has_truth = bool(positions - spins) and positions - spins <= recorded.truth.keys()

@@ -30,7 +30,7 @@ class Joint(NamedTuple):
     """Of a joint with one coordinate."""
 
 
-class Wheel(NamedTuple):
+class WheelOutline(NamedTuple):
     centre: Spot
     axis: Floats
     radius: float
@@ -50,7 +50,7 @@ class Sketch:
     struts: dict[str, list[Spot]]
     """Springs, stops, actuators and cylinders."""
     sensors: dict[str, Spot]
-    wheels: dict[str, Wheel]
+    wheels: dict[str, WheelOutline]
     """By tyre or rolling contact."""
     up: Floats
 
@@ -119,14 +119,14 @@ def _sensors(system: System, centres: dict[str, Spot]) -> Iterator[tuple[str, Sp
             yield channel.owner, Spot(chain.child, system.scope.nominal_of(chain.at))
 
 
-def _wheels(system: System) -> Iterator[tuple[str, Wheel]]:
+def _wheels(system: System) -> Iterator[tuple[str, WheelOutline]]:
     number = system.scope.nominal_of
     for name, roller in system.mechanism.rollers.items():
-        yield name, Wheel(Spot(roller.body, number(roller.centre)), roller.axis, float(number(roller.radius)[0]))
+        yield name, WheelOutline(Spot(roller.body, number(roller.centre)), roller.axis, float(number(roller.radius)[0]))
     for name, force in system.model.forces.items():
         if isinstance(force, Load) and force.at is not None and f"{name}_response" in system.model.variables:
             centre = _spot(system, force.body, force.at)  # vehicles are drawn standing on z = 0
-            yield name, Wheel(centre, np.array([0.0, 1.0, 0.0]), float(centre.at[2]))
+            yield name, WheelOutline(centre, np.array([0.0, 1.0, 0.0]), float(centre.at[2]))
 
 
 def _up(system: System) -> Floats:

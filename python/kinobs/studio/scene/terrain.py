@@ -1,10 +1,10 @@
-"""The road that a design's vehicle runs on, in the model's world."""
+"""The road that a draft's vehicle runs on, in the model's world."""
 
 import numpy as np
 
 from kinobs.assemblies.base import Site
 from kinobs.assemblies.roads.road import Road
-from kinobs.studio.scene.design import Design
+from kinobs.studio.scene.draft import Draft
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats
@@ -15,11 +15,11 @@ _PROBE_RADIUS = 0.3
 class Terrain:
     """Without a road, it is the plane z = 0."""
 
-    def __init__(self, design: Design, scope: Scope) -> None:
-        vehicle, assemblies = design.vehicle(), design.assemblies()
+    def __init__(self, draft: Draft, scope: Scope) -> None:
+        vehicle, assemblies = draft.vehicle(), draft.assemblies()
         name = vehicle.assembly.road if vehicle else ""
         road = assemblies.get(name)
-        site = Site(name, scope, assemblies, design.folder, [], {})
+        site = Site(name, scope, assemblies, draft.folder, [], {})
         self._road = road.laid(site, name) if isinstance(road, Road) else None
         self.up = self._road.up if self._road else np.array([0.0, 0.0, 1.0])
         """Against gravity."""

@@ -1,4 +1,4 @@
-"""The car with fourteen freedoms: six of the chassis, and the travel and spin of each wheel."""
+"""The car with fourteen degrees of freedom: six of the chassis, and the travel and spin of each wheel."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

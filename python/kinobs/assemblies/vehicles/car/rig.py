@@ -34,7 +34,7 @@ class Ratios(NamedTuple):
 
 
 def corner_rig(axle: Axle, scope: Scope) -> Model:
-    """The left corner with the chassis held. Its freedoms are `corner_travel`, and `rack` if it is steered.
+    """The left corner with the chassis held. Its degrees of freedom are `corner_travel`, and `rack` if it is steered.
 
     Its outputs are corner_NAME: the wheel's `heading`, `camber`, `dx` and `dy`, and the `spring` and `damper` lengths.
     """

@@ -1,4 +1,4 @@
-"""A model file's tables, and the vehicle in them."""
+"""The model file that is being edited: its tables, and the vehicle in them."""
 
 from contextlib import AbstractContextManager, chdir
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ class Vehicle(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
+class Draft:
     """Plain data, so that it can go to another process."""
 
     tables: dict[str, Any]
@@ -29,7 +29,7 @@ class Design:
     def model(self) -> Model:
         return assemble(self.tables, self.file, self.folder)
 
-    def but(self, **sections: Any) -> "Design":
+    def but(self, **sections: Any) -> "Draft":
         return replace(self, tables=merged(self.tables, sections))
 
     def assemblies(self) -> dict[str, Assembly]:

@@ -11,7 +11,7 @@ from kinobs_codegen.physics.inertias import impossible_inertias
 from kinobs_codegen.physics.system import System
 
 
-def doubts(design: Design, motion: Path | None) -> Iterator[str]:
+def likely_mistakes(design: Design, motion: Path | None) -> Iterator[str]:
     system = design.system
     for place, value in _angles(system):
         if isinstance(value, float) and abs(value) > math.tau + 1e-2:
