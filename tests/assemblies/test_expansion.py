@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 import kinobs
-from kinobs.assemblies import registry
+from kinobs.assemblies import expansion
 from kinobs.assemblies.base import Assembly, Parts, Site
 from kinobs_codegen.model.base import Value
 
@@ -47,7 +47,7 @@ observer = { step = 0.01 }
 
 @pytest.fixture
 def file(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    monkeypatch.setitem(registry.TYPES, "bob", f"{__name__}:Bob")
+    monkeypatch.setitem(expansion.TYPES, "bob", f"{__name__}:Bob")
     (tmp_path / "length.txt").write_text("0.5")
     (tmp_path / "model.toml").write_text(TEXT)
     return tmp_path / "model.toml"

@@ -10,7 +10,7 @@ import kinobs
 import oscillator as linear
 from kinobs import Options, Status
 from kinobs.cli import main
-from kinobs.host.smoothing import smoother
+from kinobs.host import smoother
 from sketches import assert_within, rms, sketch
 
 

@@ -20,7 +20,7 @@ and `simulation` are defaults, which the model's own entries replace.
 
 
 class Assembly(Part):
-    """A subclass declares its keys as fields, and has a line in `registry.TYPES` if model files may use it."""
+    """A subclass declares its keys as fields, and has a line in `expansion.TYPES` if model files may use it."""
 
     def parts(self, site: "Site") -> Parts:
         """Errors raised here get the assembly's place in front of their own, which is one of its keys."""

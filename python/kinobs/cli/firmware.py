@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, with_options
-from kinobs.cli.target_options import TargetName
+from kinobs.cli.shared import AsJson, ModelArgument, TargetName, with_options
 from kinobs_codegen.options import Options
 
 

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.reporting import facts
-from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, facts, with_options
 from kinobs.report.modes import equilibrium_results, modes_page, sweep_results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError

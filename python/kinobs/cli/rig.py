@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
-from kinobs.cli.reporting import facts
-from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, facts, with_options
 from kinobs.report.content import Cell, Results, Table
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError

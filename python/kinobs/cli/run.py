@@ -5,8 +5,7 @@ import typer
 
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
-from kinobs.cli.target_options import Port, TargetName
+from kinobs.cli.shared import AsJson, ModelArgument, Port, Report, TargetName, with_options
 from kinobs_codegen.options import Options
 
 

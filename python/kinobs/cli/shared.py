@@ -18,6 +18,17 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, 
 Report = Annotated[Path | None, typer.Option("--report", metavar="FILE.html", help="Also write a page of results.")]
 
 
+TargetName = Annotated[
+    str,
+    typer.Option(
+        "--target", metavar="NAME", help="host, cortex-m4f, cortex-m7, rv32imafc, stm32f405, or a target's folder."
+    ),
+]
+Port = Annotated[
+    str | None, typer.Option("--port", metavar="DEVICE", help="A board's serial port, in place of the emulator.")
+]
+
+
 def _choice(kind: Any, text: str) -> Any:
     return typer.Option(metavar="NAME", help=f"{text}: {', '.join(get_args(kind))}.")
 
@@ -109,3 +120,10 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def facts(model: str, options: Options, **more: object) -> dict[str, str]:
+    """What a page was made from."""
+    changed = ", ".join(f"{name} = {value}" for name, value in options.values.items())
+    given = {"model": model, "changed_values": changed, "step": options.step, **more}
+    return {name.replace("_", " ").capitalize(): str(fact) for name, fact in given.items() if fact not in (None, "")}

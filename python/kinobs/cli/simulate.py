@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
-from kinobs.cli.reporting import facts
-from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, facts, with_options
 from kinobs.report.content import Results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options

@@ -100,7 +100,7 @@ class Observer:
         return dict(zip((signal.name for signal in self.interface.parameters), self._parameters.tolist(), strict=True))
 
     def set(self, values: Mapping[str, float]) -> None:
-        """Change tunable parameters and noise settings, from the next step on, or the next covariance step if multirate."""
+        """Change tunable parameters and noise settings, from the next step (if multirate, covariance step) on."""
         for name, value in values.items():
             self._parameters[_index(name, self.interface.parameters, "parameter or setting")] = value
 

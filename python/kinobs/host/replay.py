@@ -11,7 +11,7 @@ from kinobs.host.building import build, ready_for_logs
 from kinobs.host.envelope import Envelope
 from kinobs.host.observer import Observer
 from kinobs.host.recordings import gather
-from kinobs.host.smoothing.smoother import Smoother, build_smoother
+from kinobs.host.smoother import Smoother, build_smoother
 from kinobs.host.steps import Steps, open_steps
 from kinobs.host.summary import Summary
 from kinobs.logs.fileset import Log

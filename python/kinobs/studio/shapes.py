@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 from numpy.typing import NDArray
 
-from kinobs.studio.scene.sketch import Sketch, Wheel
+from kinobs.studio.scene.sketch import Sketch, WheelOutline
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats
 
@@ -51,11 +51,11 @@ def tube(start: Floats, end: Floats, radius: float) -> Shape:
     return _turned(_CYLINDER, (radius, radius, float(np.linalg.norm(end - start))), end - start, (start + end) / 2)
 
 
-def tyre(wheel: Wheel, width: float) -> Shape:
+def tyre(wheel: WheelOutline, width: float) -> Shape:
     return _turned(_TYRE, (wheel.radius, wheel.radius, width * wheel.radius), wheel.axis, wheel.centre.at)
 
 
-def disc(wheel: Wheel) -> Shape:
+def disc(wheel: WheelOutline) -> Shape:
     return _turned(_DISC, (0.75 * wheel.radius, 0.75 * wheel.radius, wheel.radius / 50), wheel.axis, wheel.centre.at)
 
 

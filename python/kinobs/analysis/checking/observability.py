@@ -43,7 +43,7 @@ def observability(design: Design, path: Path, steps: int) -> Observability:
 
 
 def _spreads(design: Design) -> Floats:
-    """No less than the default for a degree of freedom, or a start that is known exactly would leave nothing to learn."""
+    """At least the default for a degree of freedom: a start that is known exactly would leave nothing to learn."""
     reduced, sizes = design.reduced, design.reduced.parametrisation.loops.scales
     freedoms = reduced.parametrisation.freedoms
     least = [POSITION_STD * sizes.get(name, 1.0) for name in reduced.positions]

@@ -116,7 +116,10 @@ def ranges(parametrisation: Parametrisation, sweeps: list[Sweep], motion: Mappin
 
 
 def _range(coordinate: Coordinate, group: Group | None, sweeps: list[Sweep]) -> Range:
-    """In a loop of several degrees of freedom, only those have a reach of their own: the others' depends on which one moves."""
+    """In a loop of several degrees of freedom, only those have a reach of their own.
+
+    That of any other coordinate depends on which of them moves.
+    """
     name, unit = coordinate.name, coordinate.unit
     for sweep in sweeps:
         if name == sweep.driver or (name in sweep.group.names and not sweep.held):

@@ -19,7 +19,7 @@ from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.interface import Interface
 
 OUTLIER_SHARE, OUTLIER_WIDTH = 0.003, 3.0
-"""A sample is Gaussian, or else from a Cauchy distribution this many deviations wide. However wild, it then deviations on
+"""A sample is Gaussian, or else from a Cauchy distribution this many deviations wide. However wild, it then pulls on
 the fit no harder than an ordinary one."""
 BLOCKS = 16
 """Stretches of the logs, long enough to count as independent even where the innovations are not."""

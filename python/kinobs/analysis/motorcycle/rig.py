@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from kinobs.analysis.motorcycle.linear import StateSpace, jacobians
-from kinobs.analysis.motorcycle.signals import resampled
 from kinobs.analysis.motorcycle.source import MachineSource, open_source
 from kinobs.assemblies.vehicles.motorcycle.mounts import ACTUATORS, Rig
 from kinobs.logs.fileset import Log
+from kinobs.logs.opening import open_log
+from kinobs.logs.reading import find_column, read_channels
 from kinobs.reference.equilibrium import Balance
 from kinobs.reference.marching import march
-from kinobs.simulation import Columns
+from kinobs.simulation import MAX_STEPS, Columns
 from kinobs.simulation.plant import plant_of
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError, located, unknown
@@ -85,3 +87,31 @@ class DurabilityRig:
         plant, names = self._plant, list(self._plant.reduced.names)
         a, b = jacobians(plant, plant.reduced.rate, self._rest, names, list(ACTUATORS))
         return StateSpace(a, b, *jacobians(plant, plant.reduced.outputs, self._rest, names, list(ACTUATORS)))
+
+
+def resampled(log: Log, units: Mapping[str, str], step: float, *, needs_all: bool) -> Columns:
+    """The signals of these names and units at a fixed step, from the columns NAME or else ref_NAME."""
+    with open_log(log, [*units, *(f"ref_{name}" for name in units)]) as sources, located(file=sources[0].file):
+        columns = {name: name for name in units if needs_all}
+        for prefix in ("ref_", ""):
+            columns |= {name: prefix + name for name in units if find_column(sources, prefix + name)}
+        if not columns:
+            raise KinobsError(f"has none of the columns {', '.join(units)}")
+        blocks = list(read_channels(sources, "", [(column, units[name]) for name, column in columns.items()]))
+        if not blocks:
+            raise KinobsError("has no rows")
+        time, *signals = np.hstack([np.where(block.present, block.values, np.nan) for block in blocks])
+        if not 0 < (count := (time[-1] - time[0]) / step) <= MAX_STEPS:
+            raise KinobsError(f"must last between 1 and {MAX_STEPS:,} steps of {step:g} s")
+        steps = step * np.arange(int(count + 1e-6) + 1, dtype=float)
+        return {name: _at(steps, time - time[0], signal, name) for name, signal in zip(columns, signals, strict=True)}
+
+
+def _at(steps: Floats, time: Floats, signal: Floats, name: str) -> Floats:
+    """By a cubic spline, since straight lines between slow samples would shake the rig at their corners."""
+    known = np.isfinite(signal)
+    times, first = np.unique(time[known], return_index=True)
+    if len(times) < 2:
+        raise KinobsError("needs two or more samples", name)
+    spline = make_interp_spline(times, signal[known][first], k=min(3, len(times) - 1))
+    return spline(np.clip(steps, times[0], times[-1]))

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinobs.analysis.validation.response import nominal_plant, response
 from kinobs.analysis.validation.result import Validation, agreements
 from kinobs.analysis.validation.runs import Conditioning, Runs, aligned_runs
 from kinobs.analysis.validation.statistics import Band
@@ -16,6 +15,8 @@ from kinobs.loading.modelfile import ModelSource, load
 from kinobs.logs.fileset import Log
 from kinobs.logs.opening import open_log
 from kinobs.logs.reading import find_column
+from kinobs.reference.playback import play
+from kinobs.simulation.plant import Plant, plant_of
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Floats
 from kinobs_codegen.emit.sources import signals_of
@@ -25,6 +26,7 @@ from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import DEFAULTS, Options
 from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.symbolic.vectors import entries, stack
 
 _FEW_RUNS = 5
 
@@ -124,3 +126,21 @@ def _notes(runs: Runs) -> list[str]:
     if len(runs.starts) < _FEW_RUNS:
         notes.append(f"With {len(runs.starts)} runs the intervals are wide, and a wrong model may well pass.")
     return notes
+
+
+def nominal_plant(model: Model) -> Plant:
+    """With the observer's parameters, which are what is on trial, and not those that a simulation takes as true."""
+    return plant_of(model.but(simulation=model.simulation.but(parameters={})))
+
+
+def response(plant: Plant, inputs: dict[str, Floats], sensors: Sequence[str], steps: int, progress: Progress) -> Floats:
+    """A line for each sensor: without noise, but with its delay."""
+    system = plant.system
+    channels = dict(zip(system.channels, entries(plant.reduced.equations.measurements), strict=True))
+    chosen = [next(channel for channel in channels if channel.name == name) for name in sensors]
+    imposed = np.full((steps, len(system.inputs)), np.nan)
+    for name, values in inputs.items():
+        imposed[:, list(system.inputs).index(name)] = values
+    recorded, index = stack(channels[channel] for channel in chosen), np.arange(steps)
+    lines = play(plant.reduced, plant.start, recorded, index.astype(float) * system.step, progress, imposed).T
+    return np.array([line[np.maximum(index - channel.delay, 0)] for line, channel in zip(lines, chosen, strict=True)])

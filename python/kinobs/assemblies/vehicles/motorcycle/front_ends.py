@@ -1,7 +1,8 @@
 """Front suspensions. In each the wheel sits on `front_carrier`, and the rider turns `handlebar`.
 
 The coordinate `steer` is the carrier's angle about the steering axis, positive to the left. Two ball joints on that
-axis are modelled as a plane linkage with a kingpin on it: the motion is the same, and the loop has one degree of freedom.
+axis are modelled as a plane linkage with a kingpin on it: the motion is the same, and the loop has one degree
+of freedom.
 """
 
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""Runs the filter forward and the smoother back, a stretch of the log at a time.
+"""Rauch, Tung and Striebel's fixed-interval smoother over the compiled filter, a stretch of the log at a time.
 
 The first pass keeps only the observer at the start of each stretch. Going back, each stretch is filtered again, so
 memory holds the covariances of one stretch however long the log is.
@@ -6,7 +6,7 @@ memory holds the covariances of one stretch however long the log is.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from kinobs.host.building import build_with
 from kinobs.host.cache import BINDING
 from kinobs.host.observer import Observer, beliefs_in, pointer
-from kinobs.host.smoothing.recursion import Change, backwards, carried, gains
 from kinobs.support import structs
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Estimates, Floats, Samples
@@ -27,6 +26,55 @@ if TYPE_CHECKING:
     from kinobs_codegen.model.model import Model
 
 STRETCH_BYTES = 1 << 22
+_JITTER = 1e-13
+
+
+class Change(NamedTuple):
+    """What later samples add to a mean, kept as a column, and to a covariance. Being a difference, it has no turns."""
+
+    x: Floats
+    p: Floats
+
+
+def gains(cross: Floats, predicted: Floats) -> Floats:
+    """G = Cᵀ P⁻¹. States of very different sizes are scaled alike first."""
+    scales = np.sqrt(np.einsum("kii->ki", predicted))[..., None]
+    correlations = predicted / scales / _turned(scales) + _JITTER * np.eye(predicted.shape[-1])
+    return _turned(np.linalg.solve(correlations, cross / scales) / scales)
+
+
+def carried(gain: Floats, later: Change, own: Change) -> Change:
+    return Change(own.x + gain @ later.x, own.p + gain @ later.p @ _turned(gain))
+
+
+def backwards(gain: Floats, own: Change) -> Change:
+    """Solves total[k] = carried(gain[k], total[k + 1], own[k]), where nothing follows the last step.
+
+    Joining the steps in pairs halves the problem, so NumPy does the looping.
+    """
+    if len(gain) == 1:
+        return own
+    total, pairs = Change(own.x.copy(), own.p.copy()), len(gain) // 2
+    first, second = slice(0, 2 * pairs, 2), slice(1, None, 2)
+    _put(total, first, carried(gain[first], _take(own, second), _take(own, first)))
+    joined = gain[::2].copy()
+    joined[:pairs] = gain[first] @ gain[second]
+    _put(total, slice(0, None, 2), backwards(joined, _take(total, slice(0, None, 2))))
+    between = slice(1, -1, 2)
+    _put(total, between, carried(gain[between], _take(total, slice(2, None, 2)), _take(own, between)))
+    return total
+
+
+def _take(changes: Change, rows: slice) -> Change:
+    return Change(changes.x[rows], changes.p[rows])
+
+
+def _put(changes: Change, rows: slice, new: Change) -> None:
+    changes.x[rows], changes.p[rows] = new
+
+
+def _turned(matrices: Floats) -> Floats:
+    return matrices.swapaxes(-1, -2)
 
 
 def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smoother":
@@ -46,7 +94,7 @@ def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[i
 
 
 class Smoother(Observer):
-    """An observer that can also look ahead. It needs no delays: it moves out-of-sequence measurements to their own steps."""
+    """An observer that can also look ahead. It moves out-of-sequence measurements to their own steps."""
 
     def __init__(self, observer: Observer, delays: Sequence[int]) -> None:
         super().__init__(observer.interface, observer.library)

@@ -1,1 +1,0 @@
-"""Rauch, Tung and Striebel's fixed-interval smoother, over the compiled filter."""
