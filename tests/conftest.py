@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("sketches", "toolchain")  # so that a failure in a helper shows its values
+pytest.register_assert_rewrite("manual", "sketches", "toolchain")  # so that a failure in a helper shows its values
 
 
 @pytest.fixture(scope="session", autouse=True)

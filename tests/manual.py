@@ -1,6 +1,7 @@
 """Reading the manual's examples, and the user's own files that they take for granted."""
 
 import re
+import shlex
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +10,21 @@ import can
 import numpy as np
 
 import kinobs
+from command_line import exit_code
 from kinobs.simulation import true_motion
 from support import ROOT, shared_file
+from targets.probe import needs
+from toolchain import succeed
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+# What installs, runs the tests, never ends or needs a board, and where it runs instead.
+ELSEWHERE = {
+    r"^(scripts/test|pytest) ": ".ci/run",
+    r"^scripts/demo |^python -m pip install ": "tests/test_installation.py",
+    r"^kinobs studio\b": "tests/studio/test_in_chromium.py",
+    r"^kinobs a2l ": "tests/export/test_a2l.py",
+    r" --port ": "tests/targets/test_serial.py",
+}
 
 
 class Block(NamedTuple):
@@ -27,12 +39,45 @@ def text_of(page):
 
 
 def blocks(page):
-    found = re.findall(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
+    return blocks_in(text_of(page))
+
+
+def blocks_in(text):
+    found = re.findall(r"(?:Save this as `(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     return [Block(*each) for each in found]
 
 
 def lines(code):
     return [line for line in code.replace("\\\n", " ").splitlines() if not line.startswith("#")]
+
+
+def run_line(line):
+    program, *arguments = shlex.split(line, comments=True)
+    if "--target" in arguments:
+        needs(arguments[arguments.index("--target") + 1])
+    if program == "kinobs":
+        assert exit_code(*arguments) == 0, line
+    else:
+        print(succeed(program, *arguments))
+
+
+def follow_blocks(given, folder, capsys):
+    """Does what the blocks say, and yields each command or program once it has run. Text must have been printed."""
+    names, printed = {}, ""
+    for file, language, code in given:
+        if file:
+            (folder / file).write_text(code, encoding="utf-8")
+        elif language == "python":
+            exec(code, names)
+            yield code
+        elif language == "sh":
+            for line in lines(code):
+                if not any(re.search(pattern, line) for pattern in ELSEWHERE):
+                    run_line(line)
+                    yield line
+        elif language == "text":
+            assert code in printed
+        printed = capsys.readouterr().out or printed
 
 
 def _write_can(path, dbc, log, signals):

@@ -1,62 +1,27 @@
 """The manual does what it says, and leaves nothing out."""
 
 import re
-import shlex
 
 import pandas as pd
 import pytest
 import typer
 
-from command_line import exit_code
 from kinobs import parts
 from kinobs.cli import COMMANDS, application
 from kinobs_codegen.model.expressions import FUNCTIONS
 from kinobs_codegen.physics.motion_scope import MOTION_FUNCTIONS
-from manual import FILES_FOR, PAGES, blocks, lines, text_of
+from manual import ELSEWHERE, FILES_FOR, PAGES, blocks, follow_blocks, lines, text_of
 from support import ROOT
-from targets.probe import needs
-from toolchain import succeed
 
-# What installs, runs the tests, never ends or needs a board, and where it runs instead.
-ELSEWHERE = {
-    r"^(scripts/test|pytest) ": ".ci/run",
-    r"^scripts/demo |^python -m pip install ": "tests/test_installation.py",
-    r"^kinobs studio\b": "tests/studio/test_in_chromium.py",
-    r"^kinobs a2l ": "tests/export/test_a2l.py",
-    r" --port ": "tests/targets/test_serial.py",
-}
 SLOW_PAGES = {"figures.md"}  # which needs the data sets, too
 OWN_TESTS = {"tutorial.md", "model.md", "contributing.md"}  # the last one's example is itself a test
 WITH_EXAMPLES = [page for page in PAGES if any(block.language in ("sh", "python") for block in blocks(page))]
 
 
-def run_line(line):
-    program, *arguments = shlex.split(line, comments=True)
-    if "--target" in arguments:
-        needs(arguments[arguments.index("--target") + 1])
-    if program == "kinobs":
-        assert exit_code(*arguments) == 0, line
-    else:
-        print(succeed(program, *arguments))
-
-
 def follow(page, folder, capsys):
-    """Does what the page says, in its order, and yields each command or program once it has run."""
-    names, printed = {}, ""
-    for file, language, code in blocks(page):
-        if file:
-            (folder / file).write_text(code, encoding="utf-8")
-        elif language == "python":
-            exec(code, names)
-            yield code
-        elif language == "sh":
-            for line in lines(code):
-                if not any(re.search(pattern, line) for pattern in ELSEWHERE):
-                    run_line(line)
-                    yield line
-        elif language == "text" and page == "tutorial.md":
-            assert code in printed
-        printed = capsys.readouterr().out or printed
+    """Only the tutorial's text is what its commands print."""
+    given = [block for block in blocks(page) if block.language != "text" or block.file or page == "tutorial.md"]
+    return follow_blocks(given, folder, capsys)
 
 
 @pytest.fixture
