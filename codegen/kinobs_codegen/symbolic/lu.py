@@ -1,6 +1,7 @@
 """Sparse LU factorisation of a matrix of expressions, with pivots that are fixed in advance."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import casadi as ca
 
@@ -37,8 +38,10 @@ class LU:
 
     def _substitute(self, x: list[ca.SX]) -> ca.SX:
         """Forward through L, then back through U."""
-        for i, row in enumerate(self._factors):
-            x[i] -= sum(row[k] * x[k] for k in range(i))
-        for i, row in reversed(list(enumerate(self._factors))):
-            x[i] = (x[i] - sum(row[k] * x[k] for k in range(i + 1, len(x)))) * self._inverses[i]
+        for k, i in combinations(range(len(x)), 2):
+            x[i] -= self._factors[i][k] * x[k]
+        for k in reversed(range(len(x))):
+            x[k] *= self._inverses[k]
+            for i in range(k):
+                x[i] -= self._factors[i][k] * x[k]
         return stack(x)
