@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Write runtime_c/ko_math_fits.h: the sine table and the minimax polynomials of the single-precision maths."""
+"""Write runtime_c/math/ko_math_fits.h: the sine table and the minimax polynomials of the single-precision maths."""
 
 from collections.abc import Callable
 
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog
 
+from kinobs_codegen.emit.tables import SINE_STEPS, sine_table
 from kinobs_codegen.shipped import RUNTIME
 
 Array = NDArray[np.float64]
-SINE_STEPS = 512
 
 
 def literal(value: float) -> str:
@@ -42,8 +42,8 @@ def horner(name: str, comment: str, coefficients: Array) -> str:
     return f"/* {comment} */\nKO_INLINE float {name}(float u)\n{{\n{body}}}\n"
 
 
-def sine_table() -> str:
-    values = np.sin(2 * np.pi * np.arange(SINE_STEPS * 5 // 4) / SINE_STEPS).round(14) + 0.0
+def sine_table_text() -> str:
+    values = sine_table()
     rows = "".join("        " + ", ".join(map(literal, row)) + ",\n" for row in values.reshape(-1, 5))
     return (
         f"#define KO_SINE_STEPS {SINE_STEPS}u\n#define KO_SINE_ENTRIES {len(values)}\n\n"
@@ -57,7 +57,7 @@ def header() -> str:
     half_log2, atanh_limit = 0.5001 * np.log(2), 3 - np.sqrt(8)
     parts = [
         "/* Written by scripts/fit_runtime_maths.py of kinobs. Do not edit. */\n"
-        '#ifndef KO_MATH_FITS_H\n#define KO_MATH_FITS_H\n\n#include "ko_arithmetic.h"\n',
+        '#ifndef KO_MATH_FITS_H\n#define KO_MATH_FITS_H\n\n#include "math/ko_arithmetic.h"\n',
         horner("ko_atan_tail", "atan x = x + x^3 p(x^2) for |x| <= 1.", fit_tail(np.arctan, 1e-4, 1, range(3, 17, 2))),
         horner(
             "ko_expm1_tail",
@@ -69,11 +69,11 @@ def header() -> str:
             "atanh x = x + x^3 p(x^2) for |x| <= 3 - sqrt(8).",
             fit_tail(np.arctanh, 1e-4, atanh_limit, range(3, 9, 2)),
         ),
-        sine_table(),
+        sine_table_text(),
         "#endif\n",
     ]
     return "\n".join(parts)
 
 
 if __name__ == "__main__":
-    (RUNTIME / "ko_math_fits.h").write_text(header(), newline="\n")
+    (RUNTIME / "math/ko_math_fits.h").write_text(header(), newline="\n")

@@ -108,9 +108,11 @@ class Interface:
     map_error: float | None
     """The largest error of a fitted map, relative to that map's peak; None without maps."""
     mapping: ChannelMap | None = None
-    round_steps: int = 1
+    covariance_steps: int = 1
     """The covariance advances once in so many steps."""
     attitudes: tuple[Attitude, ...] = ()
+    table_checksum: int = 0
+    """The CRC-32 of the sine table and the fitted maps."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"

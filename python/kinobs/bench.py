@@ -145,6 +145,6 @@ def _estimated_cycles(build: Build, samples: Samples, instructions_mean: float |
     if not build.target.cycle_model or instructions_mean is None:
         return None
     firmware = read_image(build.target, build.firmware)
-    steps = 2 * build.interface.round_steps + int(_TRACED_INSTRUCTIONS / instructions_mean)
+    steps = 2 * build.interface.covariance_steps + int(_TRACED_INSTRUCTIONS / instructions_mean)
     trace = trace_steps(build, firmware, samples[:steps])
     return round(instructions_mean * cortex_m4_cycles(firmware.instructions, trace) / len(trace)) if trace else None

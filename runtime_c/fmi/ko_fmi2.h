@@ -6,7 +6,7 @@
 #include <string.h>
 
 #ifdef KO_OWN_FMI_TYPES
-#include "ko_fmi2_types.h"
+#include "fmi/ko_fmi2_types.h"
 #else
 #include "fmi2Functions.h"
 #define KO_FMI
@@ -137,7 +137,7 @@ KO_FMI fmi2Status fmi2Terminate(fmi2Component c)
     return fmi2OK;
 }
 
-#include "ko_fmi2_states.h"
-#include "ko_fmi2_values.h"
+#include "fmi/ko_fmi2_states.h"
+#include "fmi/ko_fmi2_values.h"
 
 #endif

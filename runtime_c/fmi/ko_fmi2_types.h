@@ -4,11 +4,9 @@
 
 #include <stddef.h>
 
-#if defined(_WIN32)
-#define KO_FMI __declspec(dllexport)
-#else
-#define KO_FMI __attribute__((visibility("default")))
-#endif
+#include "port/ko_port.h"
+
+#define KO_FMI KO_EXPORT
 
 typedef double fmi2Real;
 typedef int fmi2Integer, fmi2Boolean;

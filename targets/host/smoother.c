@@ -1,10 +1,10 @@
 /* The binding, and what a smoother needs besides: a record of each step, and the estimates for any belief. */
 
 static void kb_record_prediction(const void *context, void *cache, const void *belief, const void *next);
-static inline void kb_record_slopes(const void *context, void *evidence, const void *factor, const void *rows);
+static inline void kb_record_points(const void *context, void *potter, const void *factor, const void *rows);
 
 #define KO_TRACE_PREDICTION kb_record_prediction
-#define KO_TRACE_SLOPES kb_record_slopes
+#define KO_TRACE_POINTS kb_record_points
 
 #include "binding.c"
 
@@ -24,49 +24,13 @@ static kb_record *kb_record_of(const ko_context *context)
     return kb_handle_of((ko_core *)context->core)->record;
 }
 
-/* Points that were drawn before the update come with its `evidence`, which their rows have yet to take in. */
-static inline void kb_record_slopes(const void *context, void *evidence, const void *factor, const void *rows)
+static inline void kb_record_points(const void *context, void *potter, const void *factor, const void *rows)
 {
-#if KO_SIGMA
     kb_record *const record = kb_record_of(context);
     if (record != NULL) {
-        const ko_real *const lower = factor;
-        ko_real moments[KO_STATES][KO_POINTS];
-        ko_real own[KO_STATES][KO_POINTS] = {{KO_REAL(0.0)}};
-        (void)memcpy(moments, rows, sizeof moments);
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            ko_copy(own[i], &lower[i * KO_POINTS], i + 1);
-        }
-#if KO_DRAWS_ONCE
-        ko_real unused[KO_STATES] = {KO_REAL(0.0)};
-        ko_condition(evidence, unused, own);
-        ko_condition(evidence, unused, moments);
-#endif
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            for (int32_t j = 0; j < KO_STATES; j++) {
-                record->cross[ko_order[i]][ko_order[j]] = ko_dot(moments[i], own[j], KO_COLUMNS);
-            }
-        }
-    }
-#endif
-}
-
-#if !KO_SIGMA
-static void kb_propagate(const ko_context *context, ko_step_cache *cache, kb_record *record)
-{
-    for (int32_t j = 0; j < KO_STATES; j++) {
-        ko_real column[KO_STATES];
-        ko_real product[KO_STATES];
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            column[i] = ko_covariance(&record->posterior, i, j);
-        }
-        ko_model_propagate(context, column, product, cache);
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            record->cross[i][j] = product[i];
-        }
+        kb_cross_from_points(potter, factor, rows, record->cross);
     }
 }
-#endif
 
 #if KO_ATTITUDES
 /* The next step may state an attitude the other way round. The record must do the same. */
@@ -99,17 +63,7 @@ static void kb_record_prediction(const void *context, void *cache, const void *b
         ko_copy(record->prior, record->core.belief.x, KO_STATES);
         record->posterior = *(const ko_belief *)belief;
         record->prediction = *(const ko_belief *)next;
-#if !KO_SIGMA
-        kb_propagate(context, cache, record);
-#elif KO_DRIFTS /* the slopes were by the drifted state; a drift D is undone by 2 - D */
-        for (int32_t i = 0; i < KO_STATES; i++) {
-            ko_real drifted[KO_STATES];
-            ko_model_propagate(context, record->cross[i], drifted, cache);
-            for (int32_t j = 0; j < KO_STATES; j++) {
-                record->cross[i][j] += record->cross[i][j] - drifted[j];
-            }
-        }
-#endif
+        kb_finish_cross(context, cache, &record->posterior, record->cross);
 #if KO_ATTITUDES
         kb_restate(context, record);
 #endif

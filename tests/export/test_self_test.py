@@ -36,12 +36,12 @@ def test_a_sound_bundle_passes(kind, tmp_path):
 
 
 @pytest.mark.parametrize("steps", [2, 10])
-def test_a_bundle_in_rounds_passes_unless_its_gains_are_wrong(steps, tmp_path):
+def test_a_multirate_bundle_passes_unless_its_gains_are_wrong(steps, tmp_path):
     model = rigs.model("rich")
     model = model.but(observer=model.observer.but(adaptive=False))
     bundle = kinobs.generate(model, kinobs.Options(step=0.002, covariance_step=0.002 * steps))
-    assert bundle.interface.round_steps == steps and faults(bundle, tmp_path / "sound") == 0
-    broken = damaged(bundle, "ko_joint.h", r"\+= correction", "+= correction / 2")
+    assert bundle.interface.covariance_steps == steps and faults(bundle, tmp_path / "sound") == 0
+    broken = damaged(bundle, "rich.c", r"\+= correction", "+= correction / 2")
     assert faults(broken, tmp_path / "broken") == WRONG_ESTIMATE
 
 
@@ -54,10 +54,10 @@ def test_every_example_passes_and_builds_without_a_warning(name, tmp_path):
 @pytest.mark.parametrize(
     ("file", "pattern", "replacement", "expected"),
     [
-        ("ko_math_fits.h", r"0\.012271538f", "0.012271539f", WRONG_TABLE),  # one bit, far from any angle that it visits
-        ("ko_arithmetic.h", r"KO_LIBM_FMA\(a, b, c\)", "KO_LIBM_FMA(a, b * 1.001f, c)", WRONG_ESTIMATE),
-        ("ko_arithmetic.h", r"return root;", "return root * (0.0f / 0.0f);", WRONG_ESTIMATE),
-        ("ko_step.h", r"ko_add_noise\(.*;", "", WRONG_ESTIMATE),
+        ("rich_math.h", r"0\.012271538f", "0.012271539f", WRONG_TABLE),  # one bit, far from any angle that it visits
+        ("rich_math.h", r"KO_FMAF\(a, b, c\)", "KO_FMAF(a, b * 1.001f, c)", WRONG_ESTIMATE),
+        ("ko_port.h", r"return root;", "return root * (0.0f / 0.0f);", WRONG_ESTIMATE),
+        ("rich.c", r"ko_add_noise\(&.*;", "", WRONG_ESTIMATE),
         ("rich.c", r"\.length = 1\.0F", ".length = 1.01F", WRONG_ESTIMATE),
         ("rich.c", r"= inputs->torque", "= -inputs->torque", WRONG_ESTIMATE),
     ],

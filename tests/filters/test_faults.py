@@ -92,7 +92,7 @@ def test_a_stuck_sensor_is_flagged_and_left_out_until_it_moves(observer, truth, 
     )
     assert stuck[-1] == when + 3 * SECOND - 1
     assert not (estimates["z1_valid"] & (errors(estimates, truth) > 5 * estimates["z1_std"])).any()
-    if observer.interface.round_steps == 1:  # held gains find their way back less surely with the gyro alone
+    if observer.interface.covariance_steps == 1:  # held gains find their way back less surely with the gyro alone
         assert errors(estimates, truth)[when + SECOND : when + 3 * SECOND].max() < np.radians(2)
 
 

@@ -97,7 +97,7 @@ def test_a_silent_sensor_with_no_finite_slope_does_no_harm():
 def test_it_passes_verification(model, choices):
     step = kinobs.build(model).interface.step
     verification = kinobs.verify(model, Options(covariance_step=3 * step, **choices))
-    assert verification.interface.round_steps == 3
+    assert verification.interface.covariance_steps == 3
     assert [check for check in verification.checks if not check.passed] == []
 
 
@@ -105,7 +105,7 @@ def test_it_passes_verification(model, choices):
     "choices", [{"filter": "ukf"}, {"adaptive": True}, {"integrator": "rosenbrock"}, {"step": 0.015}], ids=str
 )
 def test_other_filters_and_longer_steps_have_no_rounds(choices):
-    assert kinobs.generate(oscillator(), Options(covariance_step=0.02, **choices)).interface.round_steps == 1
+    assert kinobs.generate(oscillator(), Options(covariance_step=0.02, **choices)).interface.covariance_steps == 1
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def drawing_once():
     noise = 0.05
     detect_stuck = false
     """
-    with patch("kinobs_codegen.filters.design.COSTLY_DYNAMICS", 0):
+    with patch("kinobs_codegen.filters.equations.COSTLY_DYNAMICS", 0):
         return generate_code(sketch(shaken), Options(filter="ssukf", precision="double"))
 
 
@@ -144,11 +144,12 @@ def bundles():
 
 
 def write_bundles(folder):
-    for name, bundle in bundles().items():
+    with patch("kinobs_codegen.emit.sources.amalgamate", lambda _, parts, __: dict(parts)):
+        found = bundles()
+    for name, bundle in found.items():
         (folder / name).mkdir(parents=True, exist_ok=True)
         for file, text in bundle.files.items():
-            if not file.startswith("ko_"):
-                (folder / name / file).write_text(text, encoding="utf-8")
+            (folder / name / file).write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ UNUSED = "int nothing(void) { return 0; }"
 def source(tmp_path):
     def write(code, double=0):
         path = tmp_path / "unit.c"
-        path.write_text(f'#define KO_DOUBLE {double}\n#include "ko_math.h"\n{code}\n')
+        path.write_text(f'#define KO_DOUBLE {double}\n#include "math/ko_math.h"\n{code}\n')
         return f"-I{RUNTIME}", path
 
     return write

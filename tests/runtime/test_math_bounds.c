@@ -1,7 +1,7 @@
 /* The error bounds that ko_math.h states, against libm in double precision.
  * The argument is the stride through the 2^32 floats: 1 tries them all, in several minutes. */
 #define KO_DOUBLE 0
-#include "ko_math.h"
+#include "math/ko_math.h"
 
 #include <math.h>
 #include <stdlib.h>

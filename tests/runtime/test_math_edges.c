@@ -1,5 +1,5 @@
 /* Zeros, infinities and NaN, in both precisions, against what C's own functions give. */
-#include "ko_math.h"
+#include "math/ko_math.h"
 
 #include <math.h>
 

@@ -1,6 +1,8 @@
 """Clang has flags that change the arithmetic and define no macro. Each must be undone by a pragma, or be noticed."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -18,7 +20,7 @@ FLAGS = [
 ]
 REASSOCIATE = "-fassociative-math -fno-signed-zeros -fno-trapping-math"
 ON_ARM = ["clang", "--target=thumbv7em-none-eabihf", "-mcpu=cortex-m7", "-ffreestanding"]
-CHECK = '#include "ko_arithmetic.h"\nint main(void) { return ko_arithmetic_is_sound() ? 0 : 1; }\n'
+CHECK = '#include "math/ko_arithmetic.h"\nint main(void) { return ko_arithmetic_is_sound() ? 0 : 1; }\n'
 START = """
 int main(void);
 static void reset(void) {
@@ -55,10 +57,8 @@ def test_a_plain_build_is_sound(compiler, double, tmp_path):
 
 @pytest.mark.parametrize("flags", [REASSOCIATE, "-freciprocal-math", "-fno-honor-nans"])
 def test_the_check_notices_each_change_that_no_pragma_undoes(flags, tmp_path):
-    for name in ("ko_real.h", "ko_arithmetic.h"):
-        (tmp_path / name).write_text(
-            re.sub(r"(?m)^#pragma (float_control|clang fp).*$", "", (RUNTIME / name).read_text())
-        )
+    port = Path(shutil.copytree(RUNTIME, tmp_path, dirs_exist_ok=True), "port/ko_port.h")
+    port.write_text(re.sub(r"(?m)^#pragma (float_control|clang fp).*$", "", port.read_text()))
     assert is_sound(tmp_path, include=tmp_path)
     assert not is_sound(tmp_path, *flags.split(), include=tmp_path)
 

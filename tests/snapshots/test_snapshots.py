@@ -88,10 +88,11 @@ def test_the_estimates_keep_their_bits(case, is_refreshing):
 
 @pytest.mark.parametrize("case", SOURCES)
 def test_the_generated_sources_keep_their_text(case, is_refreshing):
-    """The runtime is left out, since it is in the repository as it is."""
+    """The filter is left out, since it is in the repository as it is."""
     bundle = bundle_of(case)
     for ending in (".h", ".c", "_model.h"):
         name = bundle.interface.prefix + ending
         text = bundle.files[name].replace(bundle.interface.model_hash, "HASH")
+        text = text.rpartition("/* ---- The functions")[2]
         text = text.replace(bundle.interface.model_hash[:8].upper(), "ID")
         assert_as_stored(FOLDER / "sources" / case / f"{name}.txt", text, is_refreshing)

@@ -8,8 +8,8 @@ import pytest
 
 from kinobs.support.samples import Samples
 from kinobs.targets import find_target
+from kinobs_codegen.emit.amalgamation import Amalgamation, port_file
 from kinobs_codegen.interface import Bundle, Interface, Signal
-from kinobs_codegen.shipped import RUNTIME
 
 ESTIMATES = 5
 MICROCONTROLLERS = ["cortex-m4f", "cortex-m7", "rv32imafc", "stm32f405"]
@@ -28,7 +28,8 @@ uint32_t probe_step(probe_observer *observer, const probe_inputs *in, probe_outp
 """
 _SOURCE = """
 #define KO_DOUBLE {double}
-#include "ko_math.h"
+#include "ko_port.h"
+#include "math/ko_math.h"
 #include "probe.h"
 #ifndef KO_PHASE
 #define KO_PHASE(n)
@@ -76,8 +77,8 @@ def probe(body=SUM, helpers="", precision="single"):
         states=(),
         map_error=None,
     )
-    runtime = {path.name: path.read_text() for path in RUNTIME.glob("*.h")}
-    return Bundle(interface, {"probe.h": header, "probe.c": source, **runtime})
+    source = Amalgamation({}, {}).expand(source)
+    return Bundle(interface, {"probe.h": header, "probe.c": source, **port_file()})
 
 
 def samples_of(y, u=0.0, fresh=True):

@@ -1,8 +1,11 @@
 """Puts an observer's C together."""
 
+from dataclasses import replace
+
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
 from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
+from kinobs_codegen.emit.tables import checksum, sine_table
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import Bundle, Interface
 
@@ -13,6 +16,11 @@ def bundle(design: Design) -> Bundle:
     printer = print_kernels(design, design.kernels())
     saved = sum(each.is_saved for each in design.learned)
     reals = saved * (saved + 3) // 2
+    has_sine_table = design.precision == "single" and any(
+        "ko_sincos(" in line for function in printer.functions for line in function.lines
+    )
+    maps = [table.rows for table in design.reduced.tables if table.name in printer.used_tables]
+    interface = replace(interface, table_checksum=checksum([sine_table()] * has_sine_table + maps, design.precision))
     return assemble(
         "observer",
         design,
@@ -20,8 +28,7 @@ def bundle(design: Design) -> Bundle:
         printer,
         config=configuration(design, printer),
         saved_words=3 + reals * (1 if design.precision == "single" else 2),
-        has_sine_table=design.precision == "single"
-        and any("ko_sincos(" in line for function in printer.functions for line in function.lines),
+        has_sine_table=has_sine_table,
     )
 
 

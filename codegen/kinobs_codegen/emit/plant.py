@@ -7,7 +7,7 @@ import casadi as ca
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
 from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
-from kinobs_codegen.filters import housekeeping, wrapping
+from kinobs_codegen.filters import attitudes, wrapping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.filters.integrators import IMPLICIT
@@ -24,7 +24,7 @@ STATUS_MEANINGS = {
     Status.DIVERGED: "The step's result was not finite. The state stays as it was.",
 }
 _SIZES = ("STATES", "SENSORS", "INPUTS", "OUTPUTS", "ESTIMATES", "MEMORY")
-_CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "DRAWS_ONCE", "ATTITUDES", "LOOP_MEMORY", "TIMED")
+_CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "MOST_UNROLLED", "ATTITUDES", "LOOP_MEMORY", "TIMED")
 
 
 def plant_bundle(model: Model, options: Options) -> Bundle:
@@ -74,6 +74,6 @@ def _kernels(plant: Design) -> list[Kernel]:
         kernel("sense", "What perfect sensors read, and the outputs.", readings=readings, outputs=outputs),
         kernel("advance", "The change over one step.", change=step.change, memory=step.memory, margins=step.margins),
         *wrapping.kernels(transition),
-        *([housekeeping.close_loops(transition)] if plant.has_loop_memory else []),
-        *(housekeeping.restate_attitudes(transition)[1:] if housekeeping.attitudes(transition) else []),
+        *([wrapping.close_loops(transition)] if plant.has_loop_memory else []),
+        *(attitudes.restate_attitudes(transition)[1:] if attitudes.attitudes(transition) else []),
     ]

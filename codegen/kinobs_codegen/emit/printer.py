@@ -71,7 +71,7 @@ class Printer:
         in_shares = any(stage.shares for stage in alternatives[0].stages)
         if self.clock and (in_shares or not uses(own, [self.clock.time])[0]):
             # Work in shares is all for the step in which its round began.
-            steps = "ko_clock(c->core)" + " - (uint32_t)c->core->round.step" * in_shares
+            steps = "ko_clock(c->core)" + " - (uint32_t)c->core->multirate.step" * in_shares
             digits = [(ca.SX.sym(digit), f"ko_{digit}_digit({steps})") for digit in ("low", "high")]
             readable, times = [*digits, (self.clock.time, ""), *readable], {len(digits): self.clock.step}
             whole |= {digit.element_hash() for digit, _ in digits}

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -29,6 +30,16 @@ def _index_type(indices: ArrayLike) -> str:
     return next(f"int{bits}_t" for bits in (8, 16, 32) if np.max(indices) < 2 ** (bits - 1))
 
 
+def _extents(values: ArrayLike) -> str:
+    return "".join(f"[{extent}]" for extent in np.shape(values))
+
+
+def _initialiser(values: ArrayLike, real: Callable[[float], str]) -> str:
+    if (array := np.asarray(values)).ndim:
+        return "{" + ", ".join(_initialiser(each, real) for each in array) + "}"
+    return real(array.item()) if array.dtype.kind == "f" else str(array.item()).lower()
+
+
 def _within_120_columns(code: str) -> str:
     """Breaks long lines of C after their commas. Directives and lines with a string are left whole."""
     return re.sub(r'(?m)^(?=.{121})( *)([^#"\n]*)$', lambda line: _wrapped(line[1], line[2]), code)
@@ -48,7 +59,7 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters |= {"comment": comment_text, "line": _one_line, "markdown": _markdown_text, "a2l": _a2l_string}
-_TEMPLATES.filters["index_type"] = _index_type
+_TEMPLATES.filters |= {"index_type": _index_type, "extents": _extents, "initialiser": _initialiser}
 
 
 def render(template: str, prefix: str, /, **view: Any) -> str:

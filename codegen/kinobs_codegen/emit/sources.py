@@ -1,7 +1,6 @@
 """What the C of an observer and of a plant are both made from."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,15 +10,17 @@ import casadi as ca
 
 from kinobs_codegen import __version__
 from kinobs_codegen.emit import names
+from kinobs_codegen.emit.amalgamation import Amalgamation, port_file
+from kinobs_codegen.emit.configuration import macro_text
 from kinobs_codegen.emit.printer import Clock, Printer
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import wrapping
+from kinobs_codegen.filters.base import Constants
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.shipped import RUNTIME
 from kinobs_codegen.symbolic.vectors import stack
 
 
@@ -77,7 +78,7 @@ def interface_of(design: Design) -> Interface:
         parameters=tuple(_signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
         states=states,
         map_error=max((table.error for table in design.reduced.tables), default=None),
-        round_steps=design.rounds.steps if design.rounds else 1,
+        covariance_steps=design.filter.covariance_steps,
     )
 
 
@@ -90,6 +91,7 @@ def assemble(kind: str, design: Design, interface: Interface, printer: Printer, 
         "tables": [table for table in design.reduced.tables if table.name in printer.used_tables],
         "coarse_estimates": wrapping.coarse_estimates(design.transition) if kind == "observer" else [],
         "statuses": STATUS_MEANINGS,
+        "macro_text": partial(macro_text, precision=design.precision),
         **spelling(interface),
         **view,
     }
@@ -98,8 +100,8 @@ def assemble(kind: str, design: Design, interface: Interface, printer: Printer, 
     def text(template: str) -> str:
         return render(template, m, interface=interface, **view)
 
-    files = {f"{m}.c": text(f"{kind}.c"), f"{m}_model.h": text("model.h")}
-    files |= runtime_files(files.values())
+    parts = {"ko_config.h": text("config.h"), "ko_model.h": text("model.h"), f"{m}.c": text(f"{kind}.c")}
+    files = amalgamate(m, parts, view["config"])
     digest = hashlib.sha256("".join([*files.values(), text(f"{kind}.h")]).encode()).hexdigest()
     interface = replace(interface, model_hash=digest)
     files |= {f"{m}.h": text(f"{kind}.h"), "main.c": text(f"{kind}_main.c")}
@@ -115,12 +117,9 @@ def spelling(interface: Interface) -> dict[str, str | Callable[[float], str]]:
     return {"real": real, "literal": partial(literal, precision=interface.precision)}
 
 
-def runtime_files(sources: Iterable[str]) -> dict[str, str]:
-    """The runtime's headers that these sources include, and those that they include in turn."""
-    found: dict[str, str] = {}
-    waiting = list(sources)
-    while waiting:
-        for name in re.findall(r'^#include "(ko_\w+\.h)"', waiting.pop(), re.MULTILINE):
-            if name not in found:
-                waiting.append(found.setdefault(name, (RUNTIME / name).read_text(encoding="utf-8")))
-    return dict(sorted(found.items()))
+def amalgamate(m: str, parts: dict[str, str], config: Constants) -> dict[str, str]:
+    """Three files for a reviewer to read in turn: the elementary functions, the model, and the filter."""
+    joined = Amalgamation({f"KO_{name}": value for name, value in config.items()}, parts)
+    files = {f"{m}_{part}.h": joined.expand(render(f"{part}_file.h", m)) for part in ("math", "model")}
+    source = parts[f"{m}.c"].replace('#include "ko_model.h"', f'#include "{m}_model.h"')
+    return files | {f"{m}.c": joined.expand(source)} | port_file()

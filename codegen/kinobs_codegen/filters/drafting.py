@@ -6,7 +6,6 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
-from kinobs_codegen.filters.rehearsal import Rehearsal
 from kinobs_codegen.filters.settings import settle
 from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.mechanics.gimbals import gimbals
@@ -98,7 +97,7 @@ def require_sound(result: Design) -> None:
             f"a loop cannot close, or is nearly singular, {where}", "observer.initial" if moved else "joints"
         )
     for name, slopes in zip(result.reduced.names, jacobian, strict=True):
-        if not result.points and not np.all(np.isfinite(slopes)):
+        if result.filter.needs_jacobian and not np.all(np.isfinite(slopes)):
             cause = f"the rate of '{name}' has no finite slope at the start: a force has a form like sqrt(0) or 1/0"
             raise KinobsError(f"{cause}; smooth it, as in sqrt(x^2 + 1e-6), or start elsewhere", "observer.initial")
     cases = [(jacobian, result.reduced, initial, "")]
@@ -106,9 +105,7 @@ def require_sound(result: Design) -> None:
         cases.append((*pressed, drawn, "against its stops, "))
     for rates, reduced, state, when in cases:
         stability.require_stable(rates, reduced, when)
-        if result.rounds:
-            sensors, _ = jacobian_at(reduced, drawn, state, reduced.measurements)
-            Rehearsal(result.rounds, result.settings, rates, sensors).require_sound(when)
+        result.filter.require_sound(result.settings, reduced, (drawn, state), when)
 
 
 def _require_no_lock(result: Design) -> None:

@@ -1,21 +1,21 @@
-"""The kernels that predict the state and the sensors, in the form that each family of filters needs."""
+"""The parts from which the filters build their kernels."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs_codegen.filters.integrators import linear_step
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.transition import Step, Transition
 from kinobs_codegen.mechanics.implicit import Smooth
+from kinobs_codegen.symbolic.graphs import size
 from kinobs_codegen.symbolic.vectors import stack
 
 SMALL_STATES = 8
-LIGHT_ENTRIES = 4
+COSTLY_DYNAMICS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,59 +28,9 @@ class FilterEquations:
     """The rows of F that a kernel of their own gives cheaply; empty if there is none."""
 
 
-def linearised(transition: Transition, continuous: bool, once: bool) -> FilterEquations:
-    """The EKF linearises the sensors at the prior and the dynamics at the posterior, unless it does both `once`, at
-    the prior. So does the continuous EKF, whose correction enters the state equation as a forcing term."""
-    prior, posterior, vector = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "vector"))
-    reduced, correction = transition.reduced, posterior - prior
-    if once:
-        rates, sensors, outputs = linearise(transition, prior, reduced.rate, reduced.measurements, reduced.outputs)
-        jacobian, values = rates.matrix, outputs.value + outputs.matrix @ correction
-    else:
-        (sensors,), (rates, outputs) = (
-            linearise(transition, prior, reduced.measurements),
-            _linearise_step(transition, posterior),
-        )
-        jacobian, values = rates.matrix, outputs.value
-    if continuous:
-        # Spread over the step, the correction acts half a step late on average, so it is carried that far first.
-        step = transition.advance(prior, jacobian, forcing=correction / transition.step + jacobian @ correction / 2)
-        step = replace(step, change=step.change - correction)
-    else:
-        step = transition.advance(posterior, jacobian, linearised_at=prior if once else None)
-    readings = [Argument("expected", transition.at(periodic_readings(transition), prior)), sensors.argument("jacobian")]
-    results = [*step_arguments(step), Argument("outputs", values), outputs.argument("gradients")]
-    stages = [
-        Stage("sense", "What the sensors should read, and H.", [Argument("x", prior)], readings),
-        Stage(
-            "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results
-        ),
-    ]
-    products, light = transition.propagations(jacobian, vector), _light_rows(transition, jacobian)
-    kernels = [Kernel("step", [*stages, *propagate_stages(vector, product, light)]) for product in products]
-    return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
-
-
-def _light_rows(transition: Transition, jacobian: ca.SX) -> list[bool]:
-    """Those of a large F that read few states. Of F P Fᵀ, they need only meet each other."""
-    if transition.size <= SMALL_STATES:
-        return []
-    entries, vector = ca.SX.sym("a", jacobian.sparsity()), ca.SX.sym("vector", transition.size)
-    product = linear_step(transition.integrator, entries, vector, transition.step, transition.positions)
-    light = [count <= LIGHT_ENTRIES for count in ca.DM(ca.jacobian_sparsity(product, vector), 1).full().sum(axis=1)]
-    return [bool(each) for each in light] if any(light) else []
-
-
-def _linearise_step(transition: Transition, state: ca.SX) -> list["Linear"]:
-    """The rate and the outputs. Leapfrog's A is that of the pose in which it evaluates the dynamics."""
-    reduced = transition.reduced
-    if transition.integrator != "leapfrog":
-        return linearise(transition, state, reduced.rate, reduced.outputs)
-    (rates,) = linearise(transition, reduced.state, reduced.rate)
-    return [
-        replace(rates, matrix=transition.halfway(rates.matrix, state)),
-        *linearise(transition, state, reduced.outputs),
-    ]
+def has_costly_sensors(transition: Transition) -> bool:
+    """A sensor of acceleration needs the dynamics. Where those are costly, it shares them with the prediction."""
+    return transition.reduced.senses_acceleration and size(transition.reduced.rate.value) > COSTLY_DYNAMICS
 
 
 def propagate_stages(

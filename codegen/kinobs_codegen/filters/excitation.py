@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy.linalg import expm
 
-from kinobs_codegen.filters.housekeeping import noise_matrix
+from kinobs_codegen.filters.noise import noise_matrix
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.mechanics.evaluation import Evaluator

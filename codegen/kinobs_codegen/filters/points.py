@@ -1,4 +1,4 @@
-"""The constants of each set of sigma points. `runtime_c/ko_points.h` says how they are used."""
+"""The constants of each set of sigma points. `runtime_c/linalg/ko_points.h` says how they are used."""
 
 import math
 from dataclasses import dataclass

@@ -1,53 +1,60 @@
-"""Deals a round's work out to its steps, by estimates in instructions. The tasks are those of `ko_round_work.h`."""
+"""Deals the work of a covariance step out to its steps, by estimates in instructions."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
-from kinobs_codegen.filters.bands import HEIGHT, Band, tiles
+from kinobs_codegen.filters.block_rows import BLOCK, HEIGHT, BlockRow, blocks
 
 PER_OPERATION = 1.25
 """Of CasADi's, some of which fuse."""
-PER_TILE, PER_COLUMN = 130, 40
-TILE = 5
-"""`KO_TILE`."""
+PER_BLOCK, PER_COLUMN = 130, 40
 
 
 @dataclass(frozen=True)
 class Schedule:
     shares: list[float]
-    """Of the linearisation, for the round's first steps."""
+    """Of the linearisation, for the first steps."""
     first_tasks: list[int]
     """For each step, and then the count of all."""
+    kinds: dict[str, int]
+    """The first task of each kind, in the order in which they are done."""
 
     @property
     def linearised(self) -> int:
-        """The step after which the slopes are new."""
+        """The step after which the jacobians are new."""
         return len(self.shares) - 1
 
 
-def schedule(steps: int, operations: int, bands: list[list[Band]], states: int, sensors: int, drifts: int) -> Schedule:
-    """`operations` are the linearisation's, and `bands` those of A, H and G."""
-    rate_bands, sensor_bands, output_bands = bands
+def schedule(
+    steps: int, operations: int, block_rows: list[list[BlockRow]], states: int, sensors: int, kinematic: int
+) -> Schedule:
+    """`operations` are the linearisation's, and `block_rows` those of A, H and G."""
+    rate_rows, sensor_rows, output_rows = block_rows
 
-    def product(band: Band, columns: int) -> int:
-        return tiles(columns) * (PER_TILE + PER_COLUMN * len(band.columns))
+    def product(block_row: BlockRow, columns: int) -> int:
+        return blocks(columns) * (PER_BLOCK + PER_COLUMN * len(block_row.columns))
 
-    drift, mirror = 7 * drifts * states, 2 * states**2
-    tasks = [
-        sensors**3 // 2 + 1.3 * states * sensors * (sensors + 4),
-        *((states - top) * (30 + 9 * sensors) for top in range(0, states, TILE)),
-        drift + mirror,
-        *(product(band, states) for band in rate_bands),
-        *(product(band, HEIGHT * count) + 10 * states for count, band in enumerate(rate_bands, 1)),
-        drift + mirror + 20 * states,
-        *(product(band, states) for band in sensor_bands),
-    ]
-    closing = 7 * sum(len(band.columns) ** 2 for band in output_bands) + 2 * (states + sensors) * sensors
-    closing += 10 * sensors * sum(len(band.columns) for band in sensor_bands)
+    half_step, mirror = 7 * kinematic * states, 2 * states**2
+    costs: dict[str, list[float]] = {
+        "weigh": [sensors**3 // 2 + 1.3 * states * sensors * (sensors + 4)],
+        "downdate": [(states - top) * (30 + 9 * sensors) for top in range(0, states, BLOCK)],
+        "first_half": [half_step + mirror],
+        "rows": [product(block_row, states) for block_row in rate_rows],
+        "columns": [product(block_row, HEIGHT * count) + 10 * states for count, block_row in enumerate(rate_rows, 1)],
+        "second_half": [half_step + mirror + 20 * states],
+        "forecast": [product(block_row, states) for block_row in sensor_rows],
+    }
+    tasks = [cost for each in costs.values() for cost in each]
+    kinds = dict(zip(costs, accumulate(map(len, costs.values()), initial=0), strict=False))
+    closing = 7 * sum(len(block_row.columns) ** 2 for block_row in output_rows) + 2 * (states + sensors) * sensors
+    closing += 10 * sensors * sum(len(block_row.columns) for block_row in sensor_rows)
     linearisation = PER_OPERATION * operations
     budget = (linearisation + sum(tasks) + closing) / steps
     whole, rest = divmod(linearisation, budget)
     middles = linearisation + np.cumsum(tasks) - np.array(tasks) / 2
     first_tasks = np.searchsorted(middles, budget * np.arange(steps)).tolist()
-    return Schedule([each / linearisation for each in [budget] * int(whole) + [rest]], [*first_tasks, len(tasks)])
+    return Schedule(
+        [each / linearisation for each in [budget] * int(whole) + [rest]], [*first_tasks, len(tasks)], kinds
+    )

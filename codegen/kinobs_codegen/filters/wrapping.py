@@ -94,3 +94,9 @@ def _growth(transition: Transition, values: ca.SX, counts: list[Slot]) -> NDArra
     far = np.reshape([at(state, evaluator.memory_with(slot, FAR)) for slot in counts], (len(counts), len(near)))
     with np.errstate(invalid="ignore"):
         return ~(np.abs(far - near) <= GROWTH * (1 + np.abs(near)))
+
+
+def close_loops(transition: Transition) -> Kernel:
+    following = stack(slot.following for slot in transition.slots)
+    arguments = [Argument("x", transition.reduced.state)], [Argument("memory", following)]
+    return one_stage("close_loops", "The memory in a pose near the last one.", *arguments, inline=False)

@@ -8,7 +8,7 @@ import casadi as ca
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.rendering import render
-from kinobs_codegen.emit.sources import runtime_files, spelling
+from kinobs_codegen.emit.sources import spelling
 from kinobs_codegen.errors import located, unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.interface import Bundle, ChannelMap, Interface, Signal
@@ -73,7 +73,6 @@ def _compiled(interface: Interface, rules: Rules) -> tuple[Interface, dict[str, 
     view["printer"] = _printed(rules, interface.precision)
     m = interface.prefix
     files = {f"{m}_mapping.{end}": render(f"mapping.{end}", m, **view) for end in "hc"}
-    files |= runtime_files(files.values())
     digest = hashlib.sha256("".join([interface.model_hash, *files.values()]).encode()).hexdigest()
     as_logged = tuple(raw.name for raw in rules.raws if not raw.trust_log)
     return replace(interface, mapping=ChannelMap(tuple(channels.values()), as_logged, digest)), files

@@ -14,12 +14,12 @@ from kinobs.host.generation import generate_code, generate_plant
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.support.files import FilePath, replacing
 from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
+from kinobs_codegen.emit.amalgamation import Amalgamation
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sources import spelling
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 from kinobs_codegen.options import DEFAULTS, Options
-from kinobs_codegen.shipped import RUNTIME
 
 _PLATFORMS = {"Linux": ("linux", ".so"), "Darwin": ("darwin", ".dylib"), "Windows": ("win", ".dll")}
 
@@ -62,8 +62,7 @@ def _texts(bundle: Bundle, description: str, is_plant: bool) -> dict[str, bytes]
         **spelling(interface),
     }
     sources = {name: text for name, text in bundle.files.items() if name.endswith(".h") or name == f"{m}.c"}
-    sources |= {path.name: path.read_text(encoding="utf-8") for path in sorted((RUNTIME / "fmi").glob("*.h"))}
-    sources[f"{m}_fmu.c"] = render("fmu.c", m, **view)
+    sources[f"{m}_fmu.c"] = Amalgamation({}, {}).expand(render("fmu.c", m, **view))
     texts = {f"sources/{name}": text.encode() for name, text in sources.items()}
     return {"modelDescription.xml": render("modelDescription.xml", m, **view).encode(), **texts}
 

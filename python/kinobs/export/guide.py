@@ -4,7 +4,7 @@ from kinobs.export import vectors
 from kinobs.export.a2l import parameter_meanings
 from kinobs.export.sizes import struct_sizes
 from kinobs_codegen.emit.rendering import render
-from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters import timeouts
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle
 
@@ -19,7 +19,7 @@ def guide_text(design: Design, bundle: Bundle, has_self_test: bool) -> str:
         statuses=STATUS_MEANINGS,
         meanings=parameter_meanings(interface),
         learned=[each.name for each in design.learned if each.is_saved],
-        settle_steps=design.steps_in(housekeeping.SETTLE),
+        settle_steps=design.steps_in(timeouts.SETTLE),
         sizes=struct_sizes(bundle.files[f"{m}.h"], m),
         has_self_test=has_self_test,
         vectors=vectors,

@@ -36,7 +36,7 @@ def record(design: Design) -> Vectors:
     settings = {name: variable.value for name, variable in design.settings.variables.items()}
     settings |= {key: NARROWING * settings[key] for key in (f"{name}_initial_std" for name in reduced.names)}
     reference = ReferenceObserver(design, settings)
-    setup, lead = reference.setup, 2 * design.rounds.steps if design.rounds else 0
+    setup, lead = reference.setup, 2 * steps if (steps := design.filter.covariance_steps) > 1 else 0
     samples = _samples(reference.kalman, setup, np.array(values_of(system.inputs)), lead)
     outcomes = reference.twin.run(samples)
     checked = list(range(len(samples) - STEPS + STRIDE - 1, len(samples), STRIDE))

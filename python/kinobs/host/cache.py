@@ -56,11 +56,6 @@ def fingerprints(paths: Iterable[str | Path]) -> dict[str, str]:
 @cache
 def _generator_digest() -> bytes:
     package = Path(kinobs_codegen.__file__).parent
-    files = [
-        *package.rglob("*.py"),
-        *package.rglob("*.jinja"),
-        *RUNTIME.rglob("*.[ch]"),
-        *BINDING.parent.glob("*.[ch]"),
-    ]
+    files = [*package.rglob("*.py"), *package.rglob("*.jinja"), *RUNTIME.rglob("*.h"), *BINDING.parent.rglob("*.[ch]")]
     files += [path for folder in GENERATING_FOLDERS for path in (Path(__file__).parents[1] / folder).rglob("*.py")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).digest()

@@ -11,9 +11,13 @@ from kinobs.reference.filters.learning import Learned, Learner, Prior, SpeedBand
 from kinobs.reference.filters.monitor import Rules, Sensor
 from kinobs.reference.filters.rounds import RoundTwin
 from kinobs.reference.filters.twin import Outcome, Place, Setup, Twin
-from kinobs_codegen.filters import housekeeping
+from kinobs_codegen.filters import attitudes, noise, timeouts
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.ekf import Ekf
+from kinobs_codegen.filters.joint_sigma_point import JointSigmaPoint
 from kinobs_codegen.filters.monitor import MonitoredSensor
+from kinobs_codegen.filters.multirate import Multirate
+from kinobs_codegen.filters.sigma_point import SigmaPoint
 from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
 
@@ -42,7 +46,7 @@ class ReferenceObserver:
 
 
 def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
-    if not (rounds := design.rounds):
+    if not isinstance(rounds := design.filter, Multirate):
         return Twin(kalman, setup)
     weighed = int(np.count_nonzero(np.array(rounds.schedule.first_tasks) == 0)) - 1
     return RoundTwin(kalman, setup, rounds.steps, rounds.schedule.linearised, weighed)
@@ -50,18 +54,18 @@ def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
 
 def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
     observer, step, drift = design.system.model.observer, design.system.step, None
-    if design.points and design.transition.drift is not None:
+    if isinstance(design.filter, SigmaPoint) and design.transition.drift is not None:
         drift = np.eye(design.transition.size) + numbers(
             ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
         ).reshape(design.transition.size, -1)
-    linear = design.linear_sensors if design.draws_once else None
-    if design.draws_once:
-        drift = np.eye(design.transition.size)[design.levels.order]
+    linear = None
+    if isinstance(design.filter, JointSigmaPoint):
+        linear, drift = design.filter.linear_sensors, np.eye(design.transition.size)[design.filter.order]
     states = design.system.states
     lower, upper = np.transpose(
         [states[name].range if name in states else (-np.inf, np.inf) for name in design.reduced.names]
     )
-    once = design.linearises_once
+    once = design.filter.linearises_once if isinstance(design.filter, Ekf) else True
     return Kalman(dynamics, observer.filter, observer.integrator, step, once, drift, linear, (lower, upper))
 
 
@@ -73,14 +77,14 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         if name.removesuffix("_rate") in design.reduced.positions
     ]
     variables = stack(variable.symbol for variable in design.settings.variables.values())
-    _, doubts, caps = (
+    _, inflations, caps = (
         numbers(ca.substitute(column, variables, stack(values.values()))) ** 2
-        for column in housekeeping.spreads(design.transition, design.settings)
+        for column in noise.spreads(design.transition, design.settings)
     )
     initial, stds = (np.array([values[f"{name}_{key}"] for name in names]) for key in ("initial", "initial_std"))
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
-    steps = design.rounds.steps if design.rounds else 1
+    steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
     bands = SpeedBands(design.monitor.speed_bands, np.array(scales))
     learned = [Learned(e.state, e.lower, e.upper, e.thresholds, e.is_parameter) for e in design.learned]
@@ -95,11 +99,11 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         delays=[channel.delay for channel in channels],
         seeds={sensor: seed.state for sensor, seed in enumerate(design.initialisation.seeds) if seed},
         ties={seed.state: (seed.tied, seed.ratio) for seed in design.initialisation.seeds if seed and seed.tied >= 0},
-        attitudes=housekeeping.attitudes(design.transition),
+        attitudes=attitudes.attitudes(design.transition),
         adaptive=design.system.model.observer.adaptive,
-        doubts=doubts,
-        rules=_rules(design, values["gate"], r, doubts, caps),
-        learner=Learner(learned, Prior(initial, stds**2, doubts), bands, design.system.step, steps, eps),
+        inflations=inflations,
+        rules=_rules(design, values["gate"], r, inflations, caps),
+        learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
     )
 
 
@@ -117,9 +121,9 @@ def _sensor(given: MonitoredSensor) -> Sensor:
     )
 
 
-def _rules(design: Design, gate: float, r: Floats, doubts: Floats, caps: Floats) -> Rules:
+def _rules(design: Design, gate: float, r: Floats, inflations: Floats, caps: Floats) -> Rules:
     tables, limits, names = design.monitor, design.max_stds, [*design.reduced.names, *design.outputs]
-    spans = housekeeping.SETTLE, housekeeping.LOST, housekeeping.STUCK, housekeeping.OFFSET, housekeeping.MEAN
+    spans = timeouts.SETTLE, timeouts.LOST, timeouts.STUCK, timeouts.OFFSET, timeouts.MEAN
     settle, lost, stuck, offset, mean = map(design.steps_in, spans)
     return Rules(
         gate=gate**2,
@@ -134,7 +138,7 @@ def _rules(design: Design, gate: float, r: Floats, doubts: Floats, caps: Floats)
         max_stds=np.array([limits.get(name, np.inf) for name in names]),
         caps=caps,
         positions=design.transition.positions,
-        doubts=doubts * (not design.rounds),
+        inflations=inflations * (design.filter.covariance_steps == 1),
         settle_steps=settle,
         lost_steps=lost,
         stuck_steps=stuck,

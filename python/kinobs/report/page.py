@@ -74,7 +74,7 @@ def observer_facts(interface: Interface, options: Options) -> dict[str, str]:
         "Model": interface.name,
         "Filter": f"{interface.filter}, {interface.precision} precision",
         "Dynamics": f"{interface.formulation}, {interface.integrator}, steps of {interface.step:g} s",
-        "Covariance": f"once in {interface.round_steps} steps" if interface.round_steps > 1 else "",
+        "Covariance": f"once in {interface.covariance_steps} steps" if interface.covariance_steps > 1 else "",
         "Sensors": ", ".join(signal.name for signal in interface.sensors),
         "Inputs": ", ".join(signal.name for signal in interface.inputs),
         "Changed values": ", ".join(f"{name} = {value}" for name, value in options.values.items()),

@@ -12,7 +12,7 @@ int main(void)
     static large_observer observer;
     large_outputs out;
     large_init(&observer, &large_default_parameters);
-    for (int k = 0; k < samples + (2 * KO_ROUND); k++) {
+    for (int k = 0; k < samples + (2 * KO_COVARIANCE_STEPS); k++) {
         CHECK((large_step(&observer, &in, &out) & ~LARGE_CONVERGING) == 0U);
     }
     CHECK(fabs((double)out.total - 1.5) < 1e-3);

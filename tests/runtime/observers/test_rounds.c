@@ -5,7 +5,7 @@ static void test_it_reports_from_the_first_step_and_tracks(void)
 {
     start(1.0);
     set_faults(SOUND, INVALID, SOUND);
-    CHECK(run(KO_ROUND) == RIG_CONVERGING && out.height_std < KO_REAL(1.0));
+    CHECK(run(KO_COVARIANCE_STEPS) == RIG_CONVERGING && out.height_std < KO_REAL(1.0));
     CHECK((run(1) & RIG_INVALID_SAMPLE) != 0U);
     set_faults(SOUND, SOUND, SOUND);
     run(300);
@@ -33,7 +33,7 @@ static void test_what_is_not_finite_is_not_kept(ko_real *value)
 {
     start_settled(1.0);
     *value = (ko_real)NAN;
-    CHECK((run(4 * KO_ROUND) & RIG_DIVERGED) != 0U && isfinite(out.angle + out.angle_std) && !out.angle_valid);
+    CHECK((run(4 * KO_COVARIANCE_STEPS) & RIG_DIVERGED) != 0U && isfinite(out.angle + out.angle_std) && !out.angle_valid);
     observer.parameters = rig_default_parameters;
     run(600);
     CHECK(status == RIG_OK && is_on_track());
@@ -44,7 +44,7 @@ static void test_one_failure_does_not_start_it_afresh(void)
     start_settled(1.0);
     const ko_real learned = out.drag;
     observer.core.belief.p[2][2] = (ko_real)NAN;
-    CHECK((run(3 * KO_ROUND) & RIG_DIVERGED) != 0U);
+    CHECK((run(3 * KO_COVARIANCE_STEPS) & RIG_DIVERGED) != 0U);
     CHECK(out.drag != observer.parameters.drag_initial && fabs((double)(out.drag - learned)) < 0.05);
     run(600);
     CHECK(status == RIG_OK && is_on_track());
@@ -53,16 +53,16 @@ static void test_one_failure_does_not_start_it_afresh(void)
 static void test_a_sensor_without_a_finite_slope_is_set_apart(void)
 {
     ko_forecast forecast;
-    ko_joint joint;
+    ko_batch joint;
     const ko_real weights[KO_SENSORS] = {KO_REAL(1.0), KO_REAL(0.0), KO_REAL(1.0)};
     const ko_real innovations[KO_SENSORS] = {KO_REAL(0.01), KO_REAL(0.0), KO_REAL(0.0)};
     ko_real x[KO_STATES] = {0};
     start_settled(1.0);
-    forecast = observer.core.round.forecast;
+    forecast = observer.core.multirate.forecast;
     forecast.spread[GYRO][GYRO] = forecast.spread[GYRO][ENCODER] = forecast.cross[0][GYRO] = (ko_real)INFINITY;
     ko_set_apart(&forecast);
-    ko_factor_joint(&forecast, observer.core.round.noise, weights, &joint);
-    ko_apply_joint(&forecast, &joint, innovations, x);
+    ko_factor_batch(&forecast, observer.core.multirate.noise, weights, &joint);
+    ko_apply_batch(&forecast, &joint, innovations, x);
     CHECK(isnan(forecast.spread[GYRO][GYRO]) && x[0] > KO_REAL(0.0) && x[0] < innovations[ENCODER]);
 }
 
@@ -94,10 +94,10 @@ static void test_a_save_in_mid_round_holds_a_whole_covariance(void)
 {
     rig_saved first, later;
     start_settled(1.0);
-    run(KO_ROUND - observer.core.round.step);
+    run(KO_COVARIANCE_STEPS - observer.core.multirate.step);
     const double variance = (double)observer.core.belief.p[3][3];
     CHECK(rig_save(&observer, &first) && (double)ko_from_bits(first.words[6]) == variance);
-    for (int step = 1; step < KO_ROUND; step++) {
+    for (int step = 1; step < KO_COVARIANCE_STEPS; step++) {
         run(1);
         CHECK(rig_save(&observer, &later));
         CHECK(later.words[3] == first.words[3] && later.words[5] == first.words[5] && later.words[6] == first.words[6]);
@@ -115,7 +115,7 @@ int main(void)
     test_a_sensor_without_a_finite_slope_is_set_apart();
     test_uncertainty_is_capped();
     test_a_save_in_mid_round_holds_a_whole_covariance();
-    for (int steps = 0; steps < 3 * KO_ROUND; steps++) {
+    for (int steps = 0; steps < 3 * KO_COVARIANCE_STEPS; steps++) {
         test_what_was_learned_is_restored_in_any_step(steps);
     }
     return failures;

@@ -13,7 +13,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle, Interface
 
 DELIVERED = BINDING.with_name("delivered.c")
-CHOICES = ("version", "prefix", "filter", "integrator", "formulation", "precision", "step", "round_steps")
+CHOICES = ("version", "prefix", "filter", "integrator", "formulation", "precision", "step", "covariance_steps")
 SIGNALS = ("inputs", "sensors", "estimates", "states", "parameters")
 
 

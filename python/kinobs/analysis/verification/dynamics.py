@@ -168,7 +168,7 @@ class KernelChecker:
         kalman, dynamics = self._reference.kalman, self._reference.dynamics
         pairs = {"G": (found["gradients"], self._reference.gradients(x, u, t))} if len(found["outputs"]) else {}
         if kalman.is_extended:
-            integrator = "euler" if self._reference.design.rounds else kalman.integrator
+            integrator = "euler" if self._reference.design.filter.covariance_steps > 1 else kalman.integrator
             transition, unit = transition_matrix(integrator, a, kalman.step, dynamics.positions), np.eye(len(x))
             pairs["F"] = found["transition"] - unit, transition - unit
             pairs["H"] = found["jacobian"], dynamics.measure_jacobian(x, u, t)

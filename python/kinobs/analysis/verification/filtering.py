@@ -72,7 +72,7 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
 def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]:
     """With rounds, the bundle's test for settling reads variances that are still being worked on, one in each step.
     The moment at which it first settles is then known only to within a round and a pass over the states."""
-    count, states, steps = len(outcomes), len(own.interface.states), own.interface.round_steps
+    count, states, steps = len(outcomes), len(own.interface.states), own.interface.covariance_steps
     status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
     settled = np.append(status & Status.CONVERGING, 0).argmin()
     is_open = (steps > 1) & (np.abs(np.arange(count) - settled) <= steps + states)
@@ -85,7 +85,7 @@ def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]
 
 def windows(reference: ReferenceObserver, count: int) -> list[range]:
     """Around each event. With rounds, a window is whole rounds, of which the first two only bring the reference up."""
-    steps = reference.design.rounds.steps if reference.design.rounds else 1
+    steps = reference.design.filter.covariance_steps
     share = max(affordable_steps(reference) // 2, LEAST_STEPS) / len(EVENTS)
     lead, length = _lead(steps), steps * (math.ceil(share / steps) + (steps > 1))
     starts = [event // steps * steps for event in event_steps(count)]
@@ -108,7 +108,7 @@ def window_checks(
                 for name, error in found.items():
                     errors[name].append(float(np.max(error, initial=0)))
         reached = window.stop
-    count = sum(len(window) - _lead(run.estimates.interface.round_steps) for window in planned)
+    count = sum(len(window) - _lead(run.estimates.interface.covariance_steps) for window in planned)
     along = f"in {taken} steps up to {reached * reference.kalman.step:.3g} s"
     names = {
         "states": (f"states {along}, each from the bundle's own belief, of their range", limits.value),
@@ -125,14 +125,19 @@ def window_checks(
     return [*checks, Check("filter", "share of the planned steps that go unchecked", 1 - taken / (count or 1), 0.5)]
 
 
-def _lead(round_steps: int) -> int:
-    return 2 * round_steps if round_steps > 1 else 0
+def _lead(covariance_steps: int) -> int:
+    return 2 * covariance_steps if covariance_steps > 1 else 0
 
 
 def _window_errors(
     reference: ReferenceObserver, belief: Belief, run: Run, window: range, monitors: dict[int, Monitor], scales: Scales
 ) -> Iterator[dict[str, Floats]]:
-    twin, samples, stored, steps = reference.twin, run.samples, run.predictions, run.estimates.interface.round_steps
+    twin, samples, stored, steps = (
+        reference.twin,
+        run.samples,
+        run.predictions,
+        run.estimates.interface.covariance_steps,
+    )
     belief = replace(belief, progress=replace(belief.progress, awaited={}))
     is_skipped, pose_flags, periods = run.is_unchecked, run.pose_flags, twin.setup.periods
     for k in window:

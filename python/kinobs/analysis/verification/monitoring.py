@@ -83,7 +83,7 @@ def calibration_check(observer: Observer) -> Check:
 def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[int]) -> Verdicts:
     design, learner, own, samples = reference.design, reference.setup.learner, run.estimates, run.samples
     found = Verdicts(np.zeros_like(own.status), np.zeros_like(own.valid), np.zeros_like(own.faults), {})
-    steps, order = own.interface.round_steps, [*design.linear_sensors, *design.sampled_sensors]
+    steps, order = own.interface.covariance_steps, [*design.filter.linear_sensors, *design.filter.other_sensors]
     variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
     is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags

@@ -162,9 +162,9 @@ class Learner:
         noisy[own] = np.minimum(noisy[own], np.maximum(p[own], self._widest)) + learning.widening
         return noisy
 
-    def widen(self, p: Floats, doubts: Floats) -> Floats:
+    def widen(self, p: Floats, inflations: Floats) -> Floats:
         """After a divergence, what has been learned is as uncertain as at first, and no more."""
-        wide, own = p + np.diag(doubts), (self.states, self.states)
+        wide, own = p + np.diag(inflations), (self.states, self.states)
         wide[own] = np.maximum(p[own], self._prior_variance)
         return wide
 

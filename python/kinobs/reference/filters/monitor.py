@@ -51,7 +51,7 @@ class Rules:
     """Infinite for an estimate with no limit."""
     caps: Floats
     positions: int
-    doubts: Floats
+    inflations: Floats
     """What a divergence adds at once to each variance."""
     settle_steps: int
     lost_steps: int
@@ -114,7 +114,7 @@ class Monitor:
         return not self.distrust or self.unsettled_steps >= limits.MOST_DISTRUST * self.rules.settle_steps
 
     @property
-    def doubts(self) -> int:
+    def inflations(self) -> int:
         """How often this step widens P: for a divergence or a sensor's trial, and for a singular pose."""
         is_lost = self.unsettled > 0 and (self.wants_trial or bool(self.status & Status.DIVERGED))
         return is_lost + bool(self.status & Status.NEAR_SINGULAR)
@@ -135,7 +135,7 @@ class Monitor:
         is_given = np.isfinite(u)
         returns = int(np.count_nonzero(self.lost_inputs & is_given))
         if returns:
-            self._restart(variances + returns * self.rules.doubts)
+            self._restart(variances + returns * self.rules.inflations)
         self.input, self.input_ages = np.where(is_given, u, self.input), np.where(is_given, 0, self.input_ages + 1)
         if not is_given.all():
             self.status |= Status.INVALID_SAMPLE
@@ -177,8 +177,8 @@ class Monitor:
         return is_used
 
     def end(self, variances: Floats) -> int:
-        """From the next step's variances. Gives the step's `doubts`."""
-        doubts = self.doubts
+        """From the next step's variances. Gives the step's `inflations`."""
+        inflations = self.inflations
         if self.unsettled:
             self.unsettled_steps += 1
             if self.status & Status.DIVERGED:
@@ -186,11 +186,11 @@ class Monitor:
             elif not self.wants_trial:
                 self._settle(variances)
             self.status |= Status.CONVERGING
-        if doubts:
-            self._restart(variances + doubts * self.rules.doubts)
+        if inflations:
+            self._restart(variances + inflations * self.rules.inflations)
         self.steps += 1
         self.soft_steps, self.distrust = max(self.soft_steps - 1, 0), max(self.distrust - 1, 0)
-        return doubts
+        return inflations
 
     def recall(self, later: "Monitor") -> None:
         """Before steps are done again for a late sample: what `validity` has noted since would otherwise be lost."""

@@ -19,7 +19,7 @@ class Round:
     a: Floats
     """The Jacobian that the state's steps use."""
     h: Floats
-    heard: Floats
+    accepted: Floats
     places: tuple[Place, Place]
     """Where `a` and `h` were found."""
     corrections: Floats
@@ -30,7 +30,7 @@ class Round:
     inputs: tuple[Floats, ...] = ()
     """Since the last round began."""
     has_forecast: bool = False
-    wants_doubt: bool = False
+    wants_inflation: bool = False
     step: int = 0
 
 
@@ -41,8 +41,8 @@ class Opening:
     a: Floats
     h: Floats
     r: Floats
-    heard: Floats
-    is_doubted: bool
+    accepted: Floats
+    is_inflating: bool
     place: Place
 
 
@@ -69,12 +69,12 @@ class RoundTwin(Twin):
 
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         dynamics, learner, monitor = self.kalman.dynamics, self.learner, belief.monitor.copy()
-        if doubts := monitor.begin(given.u, np.diag(belief.p)):
+        if inflations := monitor.begin(given.u, np.diag(belief.p)):
             belief = replace(belief, x=learner.forget(belief.learning, belief.x))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
         assert isinstance(belief, RoundBelief)
         now, opening, prior, p, learning = belief.round, belief.opening, belief.x, belief.p, belief.learning
-        now = replace(now, inputs=(*now.inputs, u), wants_doubt=now.wants_doubt or doubts > 0)
+        now = replace(now, inputs=(*now.inputs, u), wants_inflation=now.wants_inflation or inflations > 0)
         if not opening or not now.step:
             now, opening = self._open(now, (prior, np.mean(now.inputs, axis=0), t), monitor.noise)
         x, innovations = prior, np.full((2, len(given.y)), np.nan)
@@ -82,17 +82,17 @@ class RoundTwin(Twin):
             innovation = shortest(given.y - dynamics.measure(prior, u, t), dynamics.periods)
             alone, sensors = np.diag(np.diag(now.h @ p @ now.h.T)), range(len(given.y))
             is_used = np.isin(sensors, judge(monitor, given, sensors, innovation, alone, opening.r, innovations))
-            weights = np.maximum(opening.heard - 1, 0) / 2 + is_used
+            weights = np.maximum(opening.accepted - 1, 0) / 2 + is_used
             whole = _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
             x, learning = learner.correct(learner.question(learning, monitor), prior, prior + whole)
-            now = replace(now, heard=now.heard + is_used, corrections=now.corrections + whole)
+            now = replace(now, accepted=now.accepted + is_used, corrections=now.corrections + whole)
         x_next = self.kalman.advance(x, u, t, now.a, about=prior)
         monitor.status |= given.pose_flags | now.flags
         places, p_next = now.places, p
         if now.step == self._linearised:
             now = replace(now, a=opening.a, places=(opening.place, places[1]))
         if now.step == self._weighed:
-            updated = p - _gain(p, now.h, opening.r, opening.heard) @ now.h @ p
+            updated = p - _gain(p, now.h, opening.r, opening.accepted) @ now.h @ p
             partial = learner.withhold(learning, p, (updated + updated.T) / 2)
             learning = learner.weigh(learning, monitor, now.corrections, p, updated)
             now = replace(now, updated=partial, corrections=np.zeros(len(x)))
@@ -104,9 +104,9 @@ class RoundTwin(Twin):
             now = replace(
                 now, h=opening.h, has_forecast=True, places=(opening.place,) * 2, flags=self.unbounded(p_next)
             )
-            p_next = self._widen(self._cap(p_next), opening.is_doubted)
+            p_next = self._widen(self._cap(p_next), opening.is_inflating)
         if monitor.end(np.diag(p_next)):
-            now, x_next = replace(now, wants_doubt=True), learner.forget(learning, x_next)
+            now, x_next = replace(now, wants_inflation=True), learner.forget(learning, x_next)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, learning=learning, round=now, opening=opening)
         return Outcome(x, p, status, innovations, (prior, u, t), places), after
@@ -118,8 +118,8 @@ class RoundTwin(Twin):
 
     def _open(self, now: Round, place: Place, r: Floats) -> tuple[Round, Opening]:
         slopes = self.kalman.dynamics.rate_jacobian(*place), self.kalman.dynamics.measure_jacobian(*place)
-        opening = Opening(*slopes, r, now.heard, now.wants_doubt, place)
-        return replace(now, heard=np.zeros(len(r)), wants_doubt=False, inputs=()), opening
+        opening = Opening(*slopes, r, now.accepted, now.wants_inflation, place)
+        return replace(now, accepted=np.zeros(len(r)), wants_inflation=False, inputs=()), opening
 
 
 def _gain(p: Floats, h: Floats, r: Floats, weights: Floats) -> Floats:

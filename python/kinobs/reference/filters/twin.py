@@ -38,7 +38,7 @@ class Setup:
     """By such a state, another that is set with it, and its ratio to the first."""
     attitudes: list[tuple[list[int], list[int]]]
     adaptive: bool
-    doubts: Floats
+    inflations: Floats
     rules: Rules
     learner: Learner
     fit: tuple[Sequence[int], Sequence[int]] = ((), ())
@@ -122,8 +122,8 @@ class Twin:
 
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         kalman, learner, monitor = self.kalman, self.learner, belief.monitor.copy()
-        if doubts := monitor.begin(given.u, np.diag(belief.p)):
-            belief = replace(belief, x=learner.forget(belief.learning, belief.x), p=self._widen(belief.p, doubts))
+        if inflations := monitor.begin(given.u, np.diag(belief.p)):
+            belief = replace(belief, x=learner.forget(belief.learning, belief.x), p=self._widen(belief.p, inflations))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
         n, sensors, r = len(belief.x), range(len(given.y)), monitor.noise
         innovations = np.full((2, len(sensors)), np.nan)
@@ -149,8 +149,8 @@ class Twin:
         x_next, p_next = self._restate(x_next, learner.add_noise(learning, p_next, self.process_noise(scales)))
         monitor.status |= given.pose_flags | self.unbounded(p_next)
         p_next = self._cap(p_next)
-        if doubts := monitor.end(np.diag(p_next)):
-            x_next, p_next = learner.forget(learning, x_next), self._widen(p_next, doubts)
+        if inflations := monitor.end(np.diag(p_next)):
+            x_next, p_next = learner.forget(learning, x_next), self._widen(p_next, inflations)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning)
         return Outcome(x, p, status, innovations, (centre, u, t)), after
@@ -197,7 +197,7 @@ class Twin:
         return x, self.learner.withhold(learning, prior.p, p), learning
 
     def _widen(self, p: Floats, times: int) -> Floats:
-        return self.learner.widen(p, times * self.setup.doubts) if times else p
+        return self.learner.widen(p, times * self.setup.inflations) if times else p
 
     def _with_verdicts(self, outcome: Outcome, after: Belief) -> Outcome:
         """No output's deviation bears on a state, or on the steps to come, so those are not worked out."""

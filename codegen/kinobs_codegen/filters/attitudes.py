@@ -1,0 +1,53 @@
+"""Keeps modified Rodrigues parameters away from their singularity, by switching to the shadow set."""
+
+import casadi as ca
+
+from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.symbolic.vectors import stack
+
+ATTITUDE_LIMIT = 20.0
+"""The squared size at which an attitude, a little past half a turn, is restated the other way round."""
+
+
+def attitudes(transition: Transition) -> list[tuple[list[int], list[int]]]:
+    """Where the three positions and three speeds of each wholly free attitude lie in the state."""
+    names, found = transition.reduced.names, []
+    for joint in transition.reduced.system.mechanism.joints.values():
+        own = [coordinate.name for coordinate in joint.coordinates if coordinate.kind == "attitude"]
+        if own and all(name in names and f"{name}_rate" in names for name in own):
+            found.append(([names.index(name) for name in own], [names.index(f"{name}_rate") for name in own]))
+    return found
+
+
+def restate_attitudes(transition: Transition) -> list[Kernel]:
+    """An attitude p and -16 p / |p|² are the same rotation, so the state can always stay far from a full turn."""
+    x = ca.SX.sym("x", transition.size)
+    restated, margin = ca.SX(x), ca.SX(1)
+    for positions, speeds in attitudes(transition):
+        attitude, room = x[positions], ATTITUDE_LIMIT - ca.sumsqr(x[positions])
+        shadow = -16 * attitude / ca.sumsqr(attitude)
+        restated[positions + speeds] = ca.if_else(
+            room < 0, stack([shadow, ca.jtimes(shadow, attitude, x[speeds])]), x[positions + speeds]
+        )
+        margin = ca.fmin(margin, room)
+    places = [(row, column) for column in range(transition.size) for row in range(transition.size)]
+    outputs = [
+        Argument("restated", restated),
+        matrix_argument("jacobian", places, stack([ca.vec(ca.jacobian(restated, x))])),
+    ]
+    return [
+        one_stage(
+            "attitude_margin",
+            "Below zero when an attitude must be restated.",
+            [Argument("x", x)],
+            [Argument("margin", margin)],
+        ),
+        one_stage(
+            "restate",
+            "The same motion, with each attitude the short way round.",
+            [Argument("x", x)],
+            outputs,
+            inline=False,
+        ),
+    ]

@@ -1,0 +1,80 @@
+"""The covariances that every filter is given: R, Q, and those at a start."""
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
+from kinobs_codegen.filters.settings import Settings
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.filters.wrapping import rounding_variances
+from kinobs_codegen.physics.states import DRIFT_TIME
+from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
+
+LEAST_VARIANCE = 1e-30
+"""Keeps a fading state with no noise from reaching a variance of zero."""
+
+
+def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
+    noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
+    variances = noise**2 + rounding_variances(transition)
+    return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", variances)])
+
+
+def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
+    """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
+    reduced = transition.reduced
+    freedoms, added = reduced.parametrisation.freedoms, {}
+    for index, element in enumerate(settings.elements[transition.positions :], transition.positions):
+        density = settings.symbol(element.noise_name) ** 2 * scales[index]
+        added[index, index] = density * h + (LEAST_VARIANCE if element.name in reduced.system.states else 0)
+        position = element.name.removesuffix("_rate")
+        if element.name in freedoms.speeds and position in reduced.positions:
+            row = reduced.positions.index(position)
+            added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
+    return added
+
+
+def noise_matrix(transition: Transition, settings: Settings, span: float) -> Floats:
+    """Q, with the settings as they are."""
+    variables, q = settings.variables.values(), np.zeros((transition.size, transition.size))
+    entries = noise_entries(transition, settings, ca.SX.ones(transition.size), span)
+    symbols, values = stack(each.symbol for each in variables), stack(each.value for each in variables)
+    for place, entry in zip(entries, numbers(ca.substitute(stack(entries.values()), symbols, values)), strict=True):
+        q[place] = q[place[::-1]] = entry
+    return q
+
+
+def process_noise(transition: Transition, settings: Settings, scales: ca.SX, span: float) -> Kernel:
+    added = noise_entries(transition, settings, scales, span)
+    before, places = ca.SX.sym("p", len(added)), list(added)
+    given, result = (matrix_argument("p", places, value) for value in (before, before + stack(added.values())))
+    return one_stage("add_noise", "Adds Q to the upper triangle of P.", [given], [result])
+
+
+def spreads(transition: Transition, settings: Settings) -> tuple[ca.SX, ca.SX, ca.SX]:
+    """Standard deviations: at the start, to add when the filter is lost, and at most."""
+    stds, inflations, caps = [], [], []
+    for index, element in enumerate(settings.elements):
+        std = settings.symbol(f"{element.name}_initial_std")
+        stds.append(std)
+        if index in transition.reduced.turns:
+            period = transition.reduced.turns[index][1]
+            inflations.append(ca.fmax(std, 0.3))
+            caps.append(ca.fmax(2 * std, period / 4))
+        else:
+            spread = std + (settings.symbol(element.noise_name) if element.noise_name else 0)
+            is_speed = element.name in transition.reduced.parametrisation.freedoms.speeds
+            if element.name in transition.reduced.system.learned:
+                inflations.append(ca.sqrt(std**2 + DRIFT_TIME * settings.symbol(element.noise_name) ** 2))
+            else:
+                inflations.append(3 * spread if is_speed else std)
+            caps.append((100 if is_speed else 1000) * spread)
+    return stack(stds), stack(inflations), stack(caps)
+
+
+def start(transition: Transition, settings: Settings) -> Kernel:
+    columns = zip(("variances", "inflations", "caps"), spreads(transition, settings), strict=True)
+    outputs = [Argument(name, column**2) for name, column in columns]
+    initial = Argument("initial", stack(settings.symbol(f"{element.name}_initial") for element in settings.elements))
+    purpose = "The initial state, and variances: at the start, to add when lost, and at most."
+    return one_stage("spreads", purpose, [], [initial, *outputs], inline=False)

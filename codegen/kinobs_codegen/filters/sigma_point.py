@@ -1,0 +1,107 @@
+"""The sigma-point filters: unscented, central-difference and spherical simplex. They differ only in their points."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.filters.base import SHARP, ConstantArray, Constants, KalmanFilter
+from kinobs_codegen.filters.equations import (
+    FilterEquations,
+    linearise,
+    periodic_readings,
+    propagate_stages,
+    step_arguments,
+)
+from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.filters.points import PointSet
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.symbolic.vectors import stack
+
+
+@dataclass(frozen=True, eq=False)
+class SigmaPoint(KalmanFilter):
+    """It draws one set of points for the update, and another for the prediction."""
+
+    name = "sigma_point"
+    needs_jacobian = False
+    points: PointSet
+
+    @property
+    def order(self) -> list[int]:
+        """The state in each row of P's factor."""
+        return list(range(self.transition.size))
+
+    @cached_property
+    def equations(self) -> FilterEquations:
+        return _equations(self.transition, self.points)
+
+    def constants(self, is_small: bool, inlined: set[str]) -> Constants:
+        return {
+            "SAMPLED": len(self.other_sensors),
+            "SIMPLEX": bool(self.points.simplex_scales),
+            "SPLIT_STEP": self.transition.drift is not None,
+            "LIGHT_ROWS": False,
+            "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,
+            "POINT_WEIGHT": self.points.weight,
+            "SPREAD": self.points.spread,
+            "BEND_SCALE": self.points.bend_scale,
+            "BEND_SHIFT": self.points.bend_shift,
+            "POSTERIOR_SHARP": SHARP,
+        }
+
+    def tables(self) -> list[ConstantArray]:
+        steady = [rate.is_zero() for rate in self.transition.reduced.rate.value.nonzeros()]
+        scales = ConstantArray("simplex_scales", "ko_real", self.points.simplex_scales, "Of each column of the factor.")
+        return [
+            *([scales] if self.points.simplex_scales else []),
+            ConstantArray("sampled_sensors", "int32_t", self.other_sensors, "The sensors that are read at the points."),
+            ConstantArray("order", "int32_t", self.order, "The state in each row of P's factor."),
+            ConstantArray("is_steady", "bool", steady, "The states that only noise and samples change."),
+            *super().tables(),
+        ]
+
+
+def _equations(transition: Transition, points: PointSet) -> FilterEquations:
+    """Points that differ from the centre only in speeds and states share the work of its pose."""
+    centre, point, vector = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "vector"))
+    reduced, positions, drifts = transition.reduced, transition.positions, transition.drift is not None
+    pose, motion, poses = (
+        part_of(point, 0, positions),
+        part_of(point, positions, transition.size),
+        points.distinct(positions),
+    )
+    point = within_ranges(transition, point)
+    readings = Argument("expected", transition.at(periodic_readings(transition), point))
+    sense = [
+        Stage("sense_pose", "What the sensors need of a pose.", [pose], [], calls=poses),
+        Stage("sense", "What the sensors should read.", [motion], [readings], calls=points.count),
+    ]
+    (outputs,) = linearise(transition, centre, reduced.outputs)
+    results = [Argument("outputs", outputs.value), outputs.argument("gradients")]
+    stages = [Stage("report", "The outputs, and what all points share.", [Argument("x", centre)], results)]
+    if drifts:
+        drifted = vector + transition.at(transition.drift, vector)
+        stages += propagate_stages(vector, drifted, [], "A vector, half a step's drift on.")
+    stages.append(Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses))
+    forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
+    steps = (step_arguments(form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts)) for form in forms)
+    last = (Stage("advance", "The change of the state over one step.", [motion], step, points.count) for step in steps)
+    kernels = [[Kernel("sense", sense)], [Kernel("step", [*stages, stage]) for stage in last], [outputs.variances()]]
+    return FilterEquations(kernels, np.zeros((0, 0), bool), [])
+
+
+def within_ranges(transition: Transition, point: ca.SX) -> ca.SX:
+    """The model may have no meaning beyond a parameter's range, where a wide prior puts some points."""
+    reduced, entries = transition.reduced, point.nonzeros()
+    for name, state in reduced.system.states.items():
+        index, (lower, upper) = reduced.names.index(name), state.range
+        entries[index] = ca.fmax(entries[index], lower) if math.isfinite(lower) else entries[index]
+        entries[index] = ca.fmin(entries[index], upper) if math.isfinite(upper) else entries[index]
+    return stack(entries)
+
+
+def part_of(point: ca.SX, start: int, end: int) -> Argument:
+    return Argument("x", stack(point.nonzeros()[start:end]), [f"x[{index}]" for index in range(start, end)])

@@ -1,0 +1,28 @@
+/* The types of the constant tables that initialisation reads. */
+#ifndef KO_INITIALISE_TYPES_H
+#define KO_INITIALISE_TYPES_H
+
+#include "filter/ko_context.h"
+
+typedef struct {
+    int32_t state; /* that the sensor's first sample sets, or -1 */
+    ko_real gain;  /* reading = gain * state + offset */
+    ko_real offset;
+    int32_t tied; /* another state that is then set, to `ratio` times the first, or -1 */
+    ko_real ratio;
+    bool is_given; /* the model gives the state's start, so it is set only when the filter is lost */
+} ko_direct_sensor;
+
+typedef struct {
+    int32_t sensor;
+    int32_t group;   /* shared by the accelerometers that together read gravity; -1 for a sensor of the pose */
+    ko_real gravity; /* the size of their reading at rest */
+} ko_fit_sensor;
+
+typedef struct {
+    int32_t state;
+    bool is_angle;
+    bool is_given;
+} ko_fit_state;
+
+#endif
