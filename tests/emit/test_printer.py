@@ -9,9 +9,11 @@ import pytest
 
 from kinobs.support.tools import find_host_compiler
 from kinobs_codegen.emit import printer as printing
+from kinobs_codegen.emit.listing import cheapest
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.shipped import RUNTIME
 from kinobs_codegen.symbolic.graphs import reusable
+from kinobs_codegen.symbolic.recognition import POINTS, evaluate
 from kinobs_codegen.symbolic.vectors import stack
 
 OPERATIONS = [
@@ -44,13 +46,24 @@ def compiled(folder, printer, call):
     for function in printer.functions:
         lines += [
             f"static void {function.name}({', '.join(text for text, _ in function.parameters)}) {{",
+            *(f"(void){name};" for name in function.unused),
             *function.lines,
             "}",
         ]
     (folder / "kernel.c").write_text(
         "\n".join([*lines, f"void run(const double *a, const double *b, double *y) {{ {call} }}"])
     )
-    flags = ["-shared", "-fPIC", "-I", RUNTIME, folder / "kernel.c", "-lm", "-o", folder / "kernel.so"]
+    flags = [
+        "-Werror=unused-parameter",
+        "-shared",
+        "-fPIC",
+        "-I",
+        RUNTIME,
+        folder / "kernel.c",
+        "-lm",
+        "-o",
+        folder / "kernel.so",
+    ]
     subprocess.run([*find_host_compiler(), *flags], check=True)
     ffi = cffi.FFI()
     ffi.cdef("void run(const double *, const double *, double *);")
@@ -74,9 +87,27 @@ def test_random_expressions_in_stages_parts_and_calls(seed, tmp_path, monkeypatc
         tmp_path, printer, "ko_test_cache cache; ko_model_first(0, a, &cache); ko_model_second(0, b, y, &cache);"
     )
     expected, found = ca.Function("expected", [early, late], [results]), np.zeros(12)
+    assert printer.needs_sine == ("ko_sincos(" in (tmp_path / "kernel.c").read_text())
     for a, b in np.random.default_rng(seed + 1000).normal(size=(20, 2, 3)):
         run(a, b, found)
         np.testing.assert_allclose(found, expected(a, b).full().ravel(), rtol=1e-9, atol=1e-11)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_values_that_name_instructions_are_those_of_casadi(seed):
+    x, inner = ca.SX.sym("x", 4), ca.SX.sym("inner", 2)
+    shared = reusable("shared", [inner], random_expressions(seed + 100, stack([inner, x]), 20), limit=0)
+    results = random_expressions(seed, stack([x, shared(x[:2])[-2:]]), 150)
+    kernel = Kernel("test", [Stage("only", "", [Argument("x", x)], [Argument("y", results)])])
+    listing, points = (
+        cheapest([kernel], Argument("c", stack([])), set(), {}),
+        np.random.default_rng(seed).normal(size=(4, POINTS)),
+    )
+    values = evaluate(listing.program.instructions, listing.order, points)
+    found = [factor * values[node] for factor, node in listing.program.outputs]
+    np.testing.assert_allclose(
+        found, ca.Function("expected", [x], [results]).map(POINTS)(points), rtol=1e-9, atol=1e-11
+    )
 
 
 def test_work_that_an_early_stage_can_do_is_not_repeated_in_a_later_one():
@@ -91,7 +122,8 @@ def test_work_that_an_early_stage_can_do_is_not_repeated_in_a_later_one():
             )
         ]
     )
-    assert [function.comment.split(": ")[1] for function in printer.functions] == ["1 fma, 1 sincos", "1 fma"]
+    assert [function.unused for function in printer.functions] == [["c"], ["c"]]
+    assert [function.comment[-1].split(": ")[1] for function in printer.functions] == ["1 fma, 1 sincos", "1 fma"]
 
 
 def test_counted_turns_never_reach_a_sine():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.filters.kernel import Argument, Kernel
+from kinobs_codegen.filters.kernel import Argument, Entry, Kernel
 from kinobs_codegen.symbolic.lowering import Operand, Program
 from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph
 from kinobs_codegen.symbolic.translation import translate
@@ -16,17 +16,17 @@ CLOCK_RADIX = 2**22
 """As in `ko_context.h`. Time is the number of steps in two digits, so that a phase can be found exactly."""
 
 
-class Source(NamedTuple):
+class Input(NamedTuple):
     """Where an input is read. Stage None is the context, which every stage can read. With no text it is zero."""
 
     stage: int | None
-    text: str
+    entry: Entry
     is_whole: bool
 
 
 class Store(NamedTuple):
     stage: int
-    text: str
+    entry: Entry
     operand: Operand
 
 
@@ -38,25 +38,25 @@ class Listing:
         each step, by their index. If there are any, the first two inputs are the digits of the number of steps."""
         self.kernel, stages = kernel, list(enumerate(kernel.stages))
         owners = [(None, context), *((index, argument) for index, stage in stages for argument in stage.inputs)]
-        self.sources = [
-            Source(index, text, symbol.element_hash() in whole)
+        self.inputs = [
+            Input(index, entry, entry.value.element_hash() in whole)
             for index, argument in owners
-            for symbol, text in zip(argument.value.nonzeros(), argument.texts(), strict=True)
+            for entry in argument.elements()
         ]
         graph = Graph(defer_factors)
-        inputs = [graph.node("input", detail=index) for index in range(len(self.sources))]
-        graph.whole = {value.node for value, source in zip(inputs, self.sources, strict=True) if source.is_whole}
+        inputs = [graph.node("input", detail=index) for index in range(len(self.inputs))]
+        graph.whole = {value.node for value, given in zip(inputs, self.inputs, strict=True) if given.is_whole}
         if times:
             graph.clock = [digit.node for digit in inputs[:2]]
             steps = graph.sum([inputs[0], inputs[1].times(CLOCK_RADIX)])
             for index, step in times.items():
-                inputs[index] = graph.sum([inputs[index] if self.sources[index].text else ZERO, steps.times(step)])
+                inputs[index] = graph.sum([inputs[index] if self.inputs[index].entry.text else ZERO, steps.times(step)])
         results = [(index, argument) for index, stage in stages for argument in stage.outputs]
         columns = ([stack(argument.value for _, argument in pairs)] for pairs in (owners, results))
         body = ca.Function("kernel", *columns, {"cse": True}) if kernel.function is None else kernel.function
         outputs = translate(body, graph, inputs[len(inputs) - body.nnz_in() :])
-        self.program = Program(*graph.flattened(outputs), lambda index: self.sources[index].stage or 0)
-        targets = [(index, text) for index, argument in results for text in argument.texts()]
+        self.program = Program(*graph.flattened(outputs), lambda index: self.inputs[index].stage or 0)
+        targets = [(index, entry) for index, argument in results for entry in argument.elements()]
         self.stores = [Store(*target, operand) for target, operand in zip(targets, self.program.outputs, strict=True)]
         self.order = self._schedule()
 

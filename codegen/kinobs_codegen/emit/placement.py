@@ -31,7 +31,7 @@ class Placement:
     def is_readable(self, node: int, segment: Segment) -> bool:
         """Without the cache."""
         op, _, detail = self._instructions[node]
-        return op == "input" and self._listing.sources[detail].stage in (None, segment[0])
+        return op == "input" and self._listing.inputs[detail].stage in (None, segment[0])
 
     def _segments(self) -> dict[int, Segment]:
         home: dict[int, Segment] = {}

@@ -1,6 +1,6 @@
 """Prints kernels as straight-line C functions."""
 
-import re
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,10 +10,13 @@ from operator import itemgetter
 import casadi as ca
 import numpy as np
 
+from kinobs_codegen.emit.annotation import Annotations
+from kinobs_codegen.emit.legend import Legend
 from kinobs_codegen.emit.listing import Listing, cheapest
+from kinobs_codegen.emit.names import comment_text
 from kinobs_codegen.emit.placement import Placement, Segment
 from kinobs_codegen.emit.statements import formula, operand_text
-from kinobs_codegen.filters.kernel import PAGE, Argument, Kernel, Stage
+from kinobs_codegen.filters.kernel import PAGE, Argument, Entry, Kernel, Stage
 from kinobs_codegen.symbolic.graphs import COMMON, uses
 from kinobs_codegen.symbolic.lowering import Operand
 from kinobs_codegen.symbolic.normal_form import ONE
@@ -29,16 +32,17 @@ class Function:
     """What the template needs to print one."""
 
     name: str
-    comment: str
+    comment: list[str]
     inline: bool
     parameters: list[tuple[str, str]]
     """Each one's declaration and name."""
     lines: list[str]
+    used: Collection[str]
+    """The parameters that the lines read or write."""
 
     @property
     def unused(self) -> list[str]:
-        words = set(re.findall(r"(?<!->)\b[a-z_]+\b", " ".join(self.lines)))  # not c->core->memory
-        return [name for _, name in self.parameters if name not in words]
+        return [name for _, name in self.parameters if name not in self.used]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,24 +59,29 @@ class Printer:
     tables: Mapping[str, int]
     """Their row counts."""
     clock: Clock | None = None
+    legend: Legend = field(default_factory=Legend)
     functions: list[Function] = field(default_factory=list)
     """Each after those that it calls."""
     caches: dict[str, int] = field(default_factory=dict)
     """For each kernel in stages or parts, how many values pass between them."""
     used_tables: set[str] = field(default_factory=set)
+    needs_sine: bool = False
+    """Whether any function calls `ko_sincos`."""
     _callees: dict[Callee, str] = field(default_factory=dict)
 
     def add(self, alternatives: Sequence[Kernel]) -> None:
         """A kernel that takes a symbol of the context as an argument reads it from there."""
         own = stack(argument.value for stage in alternatives[0].stages for argument in stage.inputs)
-        symbols = self.context.value.nonzeros()
-        kept = [index for index, is_own in enumerate(uses(own, symbols)) if not is_own]
-        readable, whole, times = [(symbols[i], self.context.texts()[i]) for i in kept], set(self.whole), {}
+        pairs = zip(self.context.elements(), uses(own, self.context.value.nonzeros()), strict=True)
+        readable = [(entry.value, entry.text) for entry, is_own in pairs if not is_own]
+        whole, times = set(self.whole), {}
         in_shares = any(stage.shares for stage in alternatives[0].stages)
         if self.clock and (in_shares or not uses(own, [self.clock.time])[0]):
             # Work in shares is all for the step in which its round began.
             steps = "ko_clock(c->core)" + " - (uint32_t)c->core->multirate.step" * in_shares
-            digits = [(ca.SX.sym(digit), f"ko_{digit}_digit({steps})") for digit in ("low", "high")]
+            digits = [
+                (ca.SX.sym(f"{digit} digit of the clock"), f"ko_{digit}_digit({steps})") for digit in ("low", "high")
+            ]
             readable, times = [*digits, (self.clock.time, ""), *readable], {len(digits): self.clock.step}
             whole |= {digit.element_hash() for digit, _ in digits}
             alternatives = [_without(kernel, self.clock.time) for kernel in alternatives]
@@ -83,13 +92,14 @@ class Printer:
         if callee not in self._callees:
             function, name = callee.function, f"shared{len(self._callees)}"
             self._callees[callee] = f"ko_model_{name}"
-            arguments = [ca.SX.sym("argument", function.sparsity_in(index)) for index in range(function.n_in())]
+            arguments = function.sx_in()  # its own symbols, whose names tell what they are
             digits, results = ca.SX.sym("digit", 2 if callee.times else 0), stack(function.call(arguments))
             arguments = [digits, *arguments]
             inputs = [Argument("in", symbols := stack(arguments))]
             if function.name_in()[-1] == COMMON:
                 inputs = [Argument("in", stack(arguments[:-1])), Argument(COMMON, arguments[-1])]
-            stage = Stage(name, "A part that is used several times.", inputs, [Argument("out", results)], inline=False)
+            purpose = f"The function `{function.name()}`, which is used several times."
+            stage = Stage(name, purpose, inputs, [Argument("out", results)], inline=False)
             hashes = {symbol.element_hash() for symbol, flag in zip(symbols.nonzeros(), whole, strict=False) if flag}
             times = {digits.numel() + index: step for index, step in callee.times.items()}
             listing = cheapest([Kernel(name, [stage], function)], Argument("", stack([])), hashes, times)
@@ -107,25 +117,57 @@ def _without(kernel: Kernel, symbol: ca.SX) -> Kernel:
     return replace(kernel, stages=[replace(stage, inputs=list(map(kept, stage.inputs))) for stage in kernel.stages])
 
 
+@dataclass(eq=False)
+class _Body:
+    """The code of one segment, and what it has used so far."""
+
+    lines: list[str] = field(default_factory=list)
+    declared: set[int] = field(default_factory=set)
+    parameters: set[str] = field(default_factory=set)
+    pages: set[str] = field(default_factory=set)
+    ends: list[tuple[int, int]] = field(default_factory=list)
+    """Each instruction, with the number of lines once it is printed."""
+
+    def add(self, statement: str, comment: str = "") -> None:
+        self.lines.append(f"{statement} /* {comment_text(comment)} */" if comment else statement)
+
+    def place(self, entry: Entry) -> str:
+        self.parameters.add(name := entry.argument.name)
+        return self._paged(name, name, entry.offset) if entry.argument.is_paged else entry.text
+
+    def slot(self, slot: int) -> str:
+        self.parameters.add("cache")
+        return self._paged("cache", "cache->value", slot)
+
+    def _paged(self, name: str, array: str, index: int) -> str:
+        """An entry far into a long array is reached through a pointer to its page."""
+        page, offset = divmod(index, PAGE)
+        if not page:
+            return f"{array}[{index}]"
+        if (pointer := f"{name}_page{page}") not in self.pages:
+            self.pages.add(pointer)
+            self.add(f"ko_real *const {pointer} = ko_near(&{array}[{page * PAGE}]);")
+        return f"{pointer}[{offset}]"
+
+
 class _KernelPrinter:
     """Values that one segment makes and another needs go through the kernel's cache."""
 
     def __init__(self, printer: Printer, listing: Listing, has_context: bool) -> None:
         self._printer, self._listing, self._has_context = printer, listing, has_context
         self._instructions, self._kernel = listing.program.instructions, listing.kernel
-        self._placement = Placement(listing)
+        self._placement, self._notes = Placement(listing), Annotations(listing, printer.legend)
         self._home, self._slots = self._placement.home, self._placement.slots
-        self._lines: dict[Segment, list[str]] = defaultdict(list)
-        self._declared: dict[Segment, set[int]] = defaultdict(set)
-        self._pages: set[tuple[Segment, str]] = set()
-        arguments = (argument for stage in self._kernel.stages for argument in (*stage.inputs, *stage.outputs))
-        self._paged = {"cache", *(argument.name for argument in arguments if argument.is_paged)}
+        self._bodies: dict[Segment, _Body] = defaultdict(_Body)
 
     def print(self) -> None:
         for index in self._listing.order:
             if self._instructions[index].op != "input" or index in self._slots:
                 self._define(index, self._home[index])
             self._store(index)
+            if self._instructions[index].op != "input":
+                body = self._bodies[self._home[index]]
+                body.ends.append((index, len(body.lines)))
         self._store(ONE)
         if self._slots or len(self._kernel.stages) > 1:
             self._printer.caches[self._kernel.name] = max(self._placement.size, 1)
@@ -133,109 +175,121 @@ class _KernelPrinter:
             self._print_stage(index, stage)
 
     def _text(self, operand: Operand, segment: Segment) -> str:
-        if operand.node != ONE and operand.node not in self._declared[segment]:
-            if self._placement.is_readable(operand.node, segment):
-                source = self._listing.sources[self._instructions[operand.node].detail]
-                self._declare(operand.node, segment, self._near(source.text, segment))
+        node, body = operand.node, self._bodies[segment]
+        if node != ONE and node not in body.declared:
+            if self._placement.is_readable(node, segment):
+                entry = self._listing.inputs[self._instructions[node].detail].entry
+                label = self._notes.value(node)
+                self._declare(node, segment, body.place(entry), "" if entry.text.endswith(f">{label}") else label)
             else:
-                self._declare(operand.node, segment, self._slot_text(operand.node, segment))
+                self._declare(node, segment, body.slot(self._slots[node]), self._notes.cached(node))
         return operand_text(operand, self._printer.precision)
 
-    def _slot_text(self, node: int, segment: Segment) -> str:
-        return self._near(f"cache->value[{self._slots[node]}]", segment)
-
-    def _near(self, entry: str, segment: Segment) -> str:
-        """An entry far into a long array is reached through a pointer to its page."""
-        match = re.fullmatch(r"((\w+)(?:->value)?)\[(\d+)\]", entry)
-        if not match or int(match[3]) < PAGE or match[2] not in self._paged:
-            return entry
-        page, offset = divmod(int(match[3]), PAGE)
-        if (segment, name := f"{match[2]}{page}") not in self._pages:
-            self._pages.add((segment, name))
-            self._lines[segment].append(f"ko_real *const {name} = ko_near(&{match[1]}[{page * PAGE}]);")
-        return f"{name}[{offset}]"
-
-    def _declare(self, index: int, segment: Segment, text: str) -> None:
-        self._declared[segment].add(index)
-        self._lines[segment].append(f"const ko_real v{index} = {text};")
+    def _declare(self, index: int, segment: Segment, text: str, comment: str) -> None:
+        self._bodies[segment].declared.add(index)
+        self._bodies[segment].add(f"const ko_real v{index} = {text};", comment)
 
     def _define(self, index: int, segment: Segment) -> None:
-        op, operands, detail = self._instructions[index]
+        (op, operands, detail), body = self._instructions[index], self._bodies[segment]
         if op == "block":
             self._block(index, segment)
             return
         if op == "result":
-            self._declare(index, segment, f"r{operands[0].node}[{detail}]")
+            self._declare(index, segment, f"r{operands[0].node}[{detail}]", self._notes.value(index))
         elif op == "sincos":
+            self._printer.needs_sine = True
             angle = self._text(operands[0], segment)
-            self._lines[segment] += [f"ko_real r{index}[2];", f"ko_sincos({angle}, &r{index}[0], &r{index}[1]);"]
+            body.lines += [f"ko_real r{index}[2];", f"ko_sincos({angle}, &r{index}[0], &r{index}[1]);"]
         elif op == "call":
             self._call(index, segment)
         elif op != "input":
-            self._declare(
-                index, segment, formula(op, [self._text(each, segment) for each in operands], self._printer.precision)
-            )
+            texts = [self._text(operand, segment) for operand in operands]
+            self._declare(index, segment, formula(op, texts, self._printer.precision), self._notes.value(index))
         if index in self._slots:
             value = self._text(Operand(1.0, index), segment)
-            place = self._slot_text(index, segment)
-            self._lines[segment].append(f"{place} = {value};")
+            body.add(f"{body.slot(self._slots[index])} = {value};", self._notes.cached(index))
 
     def _block(self, index: int, segment: Segment) -> None:
         """Values side by side, for calls to point at."""
+        body = self._bodies[segment]
         texts = [self._text(operand, segment) for operand in self._instructions[index].operands]
         if index not in self._slots:
-            self._lines[segment].append(f"ko_real b{index}[{len(texts)}] = {{{', '.join(texts)}}};")
+            body.add(f"ko_real b{index}[{len(texts)}] = {{{', '.join(texts)}}};")
             return
         for slot, text in enumerate(texts, self._slots[index]):
-            place = self._near(f"cache->value[{slot}]", segment)
-            self._lines[segment].append(f"{place} = {text};")
+            body.add(f"{body.slot(slot)} = {text};", "common to several calls")
 
     def _call(self, index: int, segment: Segment) -> None:
-        _, operands, callee = self._instructions[index]
-        common = ""
+        (_, operands, callee), body, common = self._instructions[index], self._bodies[segment], ""
         if self._instructions[block := operands[-1].node].op == "block":
-            common = f"&cache->value[{self._slots[block]}], " if block in self._slots else f"b{block}, "
-            operands = operands[:-1]
-        texts, lines = [self._text(operand, segment) for operand in operands], self._lines[segment]
+            common, operands = f"b{block}, ", operands[:-1]
+            if block in self._slots:
+                body.parameters.add("cache")
+                common = f"&cache->value[{self._slots[block]}], "
+        texts = [self._text(operand, segment) for operand in operands]
         if callee.name in self._printer.tables:
             self._printer.used_tables.add(callee.name)
             row = f"ko_nearest_bits({texts[0]}) & {self._printer.tables[callee.name] - 1}U"
-            lines.append(f"const ko_real *const r{index} = ko_{callee.name}[{row}];")
+            body.add(f"const ko_real *const r{index} = ko_{callee.name}[{row}];")
             return
-        sources = (self._instructions[node] for _, node in operands)
-        whole = [op == "input" and self._listing.sources[detail].is_whole for op, _, detail in sources]
+        given = (self._instructions[node] for _, node in operands)
+        whole = [op == "input" and self._listing.inputs[detail].is_whole for op, _, detail in given]
         name = self._printer.callee_name(callee, whole)
-        lines += [f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};"]
-        lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
+        body.add(f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};")
+        body.lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
 
     def _store(self, index: int) -> None:
         for segment, store in self._placement.stores[index]:
-            value = self._text(store.operand, segment)
-            place = self._near(store.text, segment)
-            self._lines[segment].append(f"{place} = {value};")
+            body, value = self._bodies[segment], self._text(store.operand, segment)
+            body.add(f"{body.place(store.entry)} = {value};", self._notes.label(store.stage, store.entry))
 
     def _print_stage(self, index: int, stage: Stage) -> None:
+        kernel, name, is_staged = self._kernel.name, f"ko_model_{stage.name}", len(self._kernel.stages) > 1
         parameters = [("const ko_context *c", "c")] * self._has_context + stage.parameters()
-        cache = [(f"ko_{self._kernel.name}_cache *restrict cache", "cache")] * (
-            self._kernel.name in self._printer.caches
-        )
-        parts = [self._lines[segment] for segment in sorted(self._lines) if segment[0] == index] or [[]]
-        ops = Counter(self._instructions[each].op for each, home in self._home.items() if home[0] == index)
-        counts = {op: count for op, count in sorted(ops.items()) if op not in ("input", "result")}
-        comment = (
-            f"{stage.purpose}\n * Operations: {', '.join(f'{count} {op}' for op, count in counts.items()) or 'none'}"
-        )
-        name, lines, is_staged = f"ko_model_{stage.name}", parts[0], len(self._kernel.stages) > 1
-        if len(parts) > 1 or stage.shares:
-            calls = []
-            for number, part in enumerate(parts):
-                self._printer.functions.append(Function(f"{name}_{number}", "", False, parameters + cache, part))
-                calls.append(f"{name}_{number}({', '.join(argument for _, argument in parameters + cache)});")
-            lines = ([] if is_staged or not cache else [f"ko_{self._kernel.name}_cache cache[1];"]) + calls
+        cache = [(f"ko_{kernel}_cache *restrict cache", "cache")] * (kernel in self._printer.caches)
+        parts = [self._bodies[segment] for segment in sorted(self._bodies) if segment[0] == index] or [_Body()]
+        if len(parts) == 1 and not stage.shares:
+            lines, used = self._with_headings(parts[0]), parts[0].parameters
+        else:
+            calls = [self._print_part(name, number, parts, parameters + cache) for number in range(len(parts))]
+            lines = ([] if is_staged or not cache else [f"ko_{kernel}_cache cache[1];"]) + calls
             if stage.shares:
-                lines, parameters = _in_shares(calls, parts, stage.shares), [*parameters, ("int32_t share", "share")]
-        inline = stage.inline and sum(counts.values()) * stage.calls <= INLINE_LIMIT
-        self._printer.functions.append(Function(name, comment, inline, parameters + cache * is_staged, lines))
+                lines = _in_shares(calls, [part.lines for part in parts], stage.shares)
+                parameters = [*parameters, ("int32_t share", "share")]
+            used = {argument for _, argument in parameters + cache}
+        counts = self._operations(parts)
+        comment = [stage.purpose, *self._notes.arguments(stage), _counted(counts)]
+        inline = stage.inline and counts.total() * stage.calls <= INLINE_LIMIT
+        self._printer.functions.append(Function(name, comment, inline, parameters + cache * is_staged, lines, used))
+
+    def _print_part(self, stage: str, number: int, parts: list[_Body], parameters: list[tuple[str, str]]) -> str:
+        """Returns its call."""
+        body, name = parts[number], f"{stage}_{number}"
+        summary = _wrapped(self._notes.summary(node for node, _ in body.ends))
+        comment = [f"Part {number + 1} of {len(parts)} of {stage}.", *summary, _counted(self._operations([body]))]
+        lines = self._with_headings(body)
+        self._printer.functions.append(Function(name, comment, False, parameters, lines, body.parameters))
+        return f"{name}({', '.join(argument for _, argument in parameters)});"
+
+    def _with_headings(self, body: _Body) -> list[str]:
+        headings, lines = self._notes.sections(body.ends), []
+        for number, line in enumerate(body.lines):
+            if heading := headings.get(number):
+                lines += [""] * (number > 0) + ("/* " + "\n * ".join(_wrapped(heading)) + " */").splitlines()
+            lines.append(line)
+        return lines
+
+    def _operations(self, parts: list[_Body]) -> Counter[str]:
+        ops = (self._instructions[node].op for part in parts for node, _ in part.ends)
+        return Counter(op for op in ops if op != "result")
+
+
+def _wrapped(comment: str) -> list[str]:
+    return textwrap.wrap(comment_text(comment), 110, break_long_words=False)
+
+
+def _counted(operations: Counter[str]) -> str:
+    return f"Operations: {', '.join(f'{count} {op}' for op, count in sorted(operations.items())) or 'none'}"
 
 
 def _in_shares(calls: list[str], parts: list[list[str]], shares: Sequence[float]) -> list[str]:

@@ -12,6 +12,7 @@ from kinobs_codegen import __version__
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.amalgamation import Amalgamation, port_file
 from kinobs_codegen.emit.configuration import macro_text
+from kinobs_codegen.emit.legend import legend_of
 from kinobs_codegen.emit.printer import Clock, Printer
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.statements import literal
@@ -35,7 +36,7 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
     context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
     whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}
     tables = {table.name: len(table.rows) for table in design.reduced.tables}
-    printer = Printer(design.precision, context, whole, tables, Clock(system.time, system.step))
+    printer = Printer(design.precision, context, whole, tables, Clock(system.time, system.step), legend_of(design))
     for alternatives in kernels:
         printer.add(alternatives)
     return printer

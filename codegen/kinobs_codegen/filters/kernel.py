@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import casadi as ca
+
+from kinobs_codegen.symbolic.vectors import entries
 
 PAGE = 256
 """Entries of an array that one pointer reaches: see `ko_near`."""
@@ -23,10 +26,20 @@ class Argument:
     def is_paged(self) -> bool:
         return self.entries is None and self.value.numel() > PAGE
 
-    def texts(self) -> Sequence[str]:
-        return (
+    def elements(self) -> list["Entry"]:
+        texts = (
             [f"{self.name}[{index}]" for index in range(self.value.numel())] if self.entries is None else self.entries
         )
+        return [Entry(self, index, *pair) for index, pair in enumerate(zip(texts, entries(self.value), strict=True))]
+
+
+class Entry(NamedTuple):
+    """One value of an argument, with its place in C."""
+
+    argument: Argument
+    offset: int
+    text: str
+    value: ca.SX
 
 
 def matrix_argument(name: str, places: Sequence[tuple[int, int]], value: ca.SX) -> Argument:
@@ -48,6 +61,9 @@ class Stage:
     shares: Sequence[float] = ()
     """If it has any, a call does only the share of the work whose index it is given."""
 
+    def arguments(self) -> dict[str, Argument]:
+        return {argument.name: argument for argument in (*self.inputs, *self.outputs)}
+
     def parameters(self) -> list[tuple[str, str]]:
         """C99 cannot pass a matrix as const, nor `ko_near` a page, so those are declared as if written."""
         written = {
@@ -55,10 +71,9 @@ class Stage:
             for argument in (*self.inputs, *self.outputs)
             if argument in self.outputs or argument.is_matrix or argument.is_paged
         }
-        arguments = {argument.name: argument for argument in (*self.inputs, *self.outputs)}
         return [
             (f"{'const ' * (name not in written)}ko_real {name}[restrict]{'[KO_STATES]' * argument.is_matrix}", name)
-            for name, argument in arguments.items()
+            for name, argument in self.arguments().items()
         ]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import casadi as ca
 
 from kinobs_codegen.emit import names
+from kinobs_codegen.emit.legend import Legend, vector
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sources import spelling
@@ -84,6 +85,12 @@ def _printed(rules: Rules, precision: str) -> Printer:
         for name in ("value", "valid")
     ]
     raw = Argument("raw", stack(raw.symbol for raw in rules.raws))
-    printer = Printer(precision, Argument("c", stack([])), set(), {})
+    signals = [result.signal.name for result in rules.results]
+    arrays = {
+        "raw": vector("the channels", [raw.name for raw in rules.raws]),
+        "value": vector("the inputs and sensors", signals),
+        "valid": vector("zero for one that is not valid", signals, "whether {} is valid"),
+    }
+    printer = Printer(precision, Argument("c", stack([])), set(), {}, legend=Legend(arrays))
     printer.add([Kernel("map", [Stage("map", "Each input and sensor, and whether it is valid.", [raw], outputs)])])
     return printer

@@ -1,5 +1,6 @@
 """The equations of motion, the sensors and the outputs, in the symbols of `Kinematics`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -10,6 +11,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.mechanics.quantities import named_quantities
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
@@ -20,10 +22,13 @@ from kinobs_codegen.symbolic.identities import simplified
 from kinobs_codegen.symbolic.polynomials import in_powers_of
 from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
 
+Quantities = Callable[[], tuple[list[str], ca.SX]]
+"""Gives names, and a column of what they stand for."""
+
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """Each is a column. All but the first may use the accelerations."""
+    """Each equation is a column. All but the first may use the accelerations."""
 
     position_rates: ca.SX
     imbalance: ca.SX
@@ -34,16 +39,19 @@ class Equations:
     """The value and rate of each chosen coordinate that gave way, then the model's outputs."""
     ranges: ca.SX
     """Below zero where a joint is outside its range."""
+    quantities: Quantities
+    """What they are made of, as they were derived."""
 
     def columns(self) -> list[ca.SX]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return [getattr(self, field.name) for field in fields(self)[:-1]]
 
     def joined(self) -> ca.SX:
         return stack(self.columns())
 
     def like(self, joined: ca.SX) -> Self:
         edges = np.cumsum([0, *(column.numel() for column in self.columns())]).tolist()
-        return type(self)(*(stack([part]) for part in ca.vertsplit(joined, edges)))
+        parts = zip(fields(self), ca.vertsplit(joined, edges), strict=False)
+        return replace(self, **{field.name: stack([part]) for field, part in parts})
 
     def substitute(self, symbols: ca.SX, values: ca.SX) -> Self:
         return self.like(ca.substitute(self.joined(), symbols, values))
@@ -63,6 +71,11 @@ def derive(kinematics: Kinematics, base: Node) -> Equations:
         stack(found[name] for name in frames.rates) for found in (kinematics.rates, kinematics.second_rates)
     )
     stood_in = [part for name in kinematics.parametrisation.stand_ins for part in coordinates[name][:2]]
+
+    def quantities() -> tuple[list[str], ca.SX]:
+        names, values = zip(*named_quantities(scene, loads), strict=True)
+        return list(names), ca.substitute(stack(values), symbols, stack([rates, second_rates]))
+
     equations = Equations(
         stack(kinematics.drivers[name].rate for name in kinematics.positions),
         stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ efforts]),
@@ -70,6 +83,7 @@ def derive(kinematics: Kinematics, base: Node) -> Equations:
         scene.measurements(),
         stack([*stood_in, scene.outputs()]),
         _ranges(kinematics, coordinates),
+        quantities,
     )
     scene.check_names()
     return equations.substitute(symbols, stack([rates, second_rates]))
@@ -87,10 +101,10 @@ class MassMatrix:
 
     def __init__(self, imbalance: ca.SX, kinematics: Kinematics) -> None:
         accelerations = kinematics.accelerations
-        self._forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
+        self.forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
         direction = ca.SX.sym("direction", accelerations.numel())
         jacobian = LinearGraph(stack([ca.jtimes(imbalance, accelerations, direction)]), direction).jacobian()
-        upper = simplified(ca.triu(jacobian), kinematics.pose.circles, beside=self._forces)
+        upper = simplified(ca.triu(jacobian), kinematics.pose.circles, beside=self.forces)
         self.matrix = ca.triu2symm(ca.sparsify(upper))
 
     def solve(self, right: ca.SX) -> ca.SX:
@@ -112,7 +126,7 @@ class MassMatrix:
         return ca.horzcat(*(solve(ca.densify(each), factors) if each.nnz() else each for each in ca.horzsplit(right)))
 
     def accelerations(self) -> ca.SX:
-        return self.solve(self._forces)
+        return self.solve(self.forces)
 
 
 def drawn_inertias(kinematics: Kinematics, mass: MassMatrix) -> Floats:

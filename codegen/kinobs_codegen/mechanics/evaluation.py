@@ -23,8 +23,8 @@ class Evaluator:
         self.drawn_memory = np.array([slot.drawn for slot in reduced.memory], float)
         self.following = stack(slot.following for slot in reduced.memory)
         """The memory after an evaluation."""
-        context = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
-        self._arguments = [stack(slot.symbol for slot in reduced.memory), reduced.state, context]
+        self.context_symbols = stack([symbols_of(system.parameters), symbols_of(system.inputs), system.time])
+        self._arguments = [stack(slot.symbol for slot in reduced.memory), reduced.state, self.context_symbols]
 
     def function(self, *results: ca.SX) -> ca.Function:
         """Of the memory, the state and the context."""
@@ -35,11 +35,11 @@ class Evaluator:
         function = self.function(expression)
         return lambda state, memory: function(memory, state, self.context).full().ravel()
 
-    def jacobian(self, smooth: Smooth) -> Callable[[ArrayLike, Floats], Floats]:
-        """A function of the state and the memory. It goes column by column, which is quicker than forming it."""
+    def jacobian(self, smooth: Smooth) -> Callable[..., Floats]:
+        """A function of the state, the memory and perhaps a context. Going by columns is quicker than forming it."""
         size = smooth.direction.numel()
         columns = ca.Function("change", [*self._arguments, smooth.direction], [smooth.change]).map(size)
-        return lambda state, memory: columns(memory, state, self.context, np.eye(size)).full()
+        return lambda state, memory, context=self.context: columns(memory, state, context, np.eye(size)).full()
 
     def memory_with(self, count: Slot, value: float) -> Floats:
         """As drawn, but for one count."""

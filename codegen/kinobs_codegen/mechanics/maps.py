@@ -1,6 +1,6 @@
 """Piecewise polynomials that stand in for functions of a curve's parameter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
@@ -28,6 +28,16 @@ class Table:
     name: str
     rows: Floats
     error: float
+    functions: Sequence[str]
+    """What each polynomial of a row stands for."""
+
+    @property
+    def terms(self) -> int:
+        return int(self.rows.shape[1]) // len(self.functions)
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"u^{power} in {name}" for name in self.functions for power in reversed(range(self.terms))]
 
     def lookup(self) -> ca.Function:
         """The row nearest to a position. The C printer knows this call by the table's name."""
@@ -48,12 +58,12 @@ class Map:
     """Below zero outside the fitted range."""
 
 
-def fit(functions: Functions, curve: Curve, parameter: ca.SX, precision: str) -> Map:
+def fit(functions: Functions, names: Sequence[str], curve: Curve, parameter: ca.SX, precision: str) -> Map:
     """`functions` gives a row for each function and a column for each value of the parameter."""
     low, high = (0.0, curve.period) if curve.period else (curve.poses[0], curve.poses[-1])
     coefficients, error = _cheapest(functions, low, high, bool(curve.period), precision)
     count, _, terms = coefficients.shape
-    table = Table(f"map_{curve.parameter}", coefficients.reshape(count, -1), error)
+    table = Table(f"map_{curve.parameter}", coefficients.reshape(count, -1), error, names)
     position, margin = parameter * (count / (high - low)), ca.SX(1)
     if not curve.period:
         position = (parameter - low) * (count / (high - low)) - 0.5

@@ -10,7 +10,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
-from kinobs_codegen.mechanics.equations import Equations, MassMatrix, derive, drawn_inertias
+from kinobs_codegen.mechanics.equations import Equations, MassMatrix, Quantities, derive, drawn_inertias
 from kinobs_codegen.mechanics.frames import floating_base
 from kinobs_codegen.mechanics.implicit import Balance, Implicit, Smooth
 from kinobs_codegen.mechanics.kinematics import Kinematics
@@ -56,6 +56,8 @@ class Reduced:
     loop_margins: ca.SX
     inertias: Floats
     tables: list[maps.Table]
+    quantities: Quantities
+    """Only for comments. One that the equations do without may be left with symbols that nothing defines."""
 
     @property
     def names(self) -> list[str]:
@@ -148,6 +150,7 @@ class _Reduction:
             implicit.close(loop_margins),
             self._inertias,
             [fitted.table for fitted in self._maps],
+            self._quantities,
         )
 
     def _settled(self, equations: Equations) -> Equations:
@@ -201,11 +204,11 @@ class _Reduction:
         implicit.vary(pose.symbols, pose.change(changes))
         return stack(closure.margins)
 
-    def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions) -> None:
+    def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions, names: list[str]) -> None:
         if symbols.numel():
             along = self._kinematics.drivers[track.curve.parameter].value
             within = self._positions.get(track.curve.parameter, along)
-            self._maps.append(fitted := maps.fit(functions, track.curve, within, self._precision))
+            self._maps.append(fitted := maps.fit(functions, names, track.curve, within, self._precision))
             self._implicit.define(symbols, fitted.values)
             self._implicit.define(slopes := ca.SX.sym("slope", symbols.numel()), fitted.slopes)
             self._implicit.vary(symbols, slopes * self._implicit.change(along))
@@ -214,12 +217,16 @@ class _Reduction:
         """Fit the joints' own motion, for a loop that is part of something larger."""
         pose, needed = self._kinematics.pose, self._equations.joined()
         live = {name: wave for name, wave in track.waves.items() if wave.value.is_symbolic()}
-        rows = []
+        rows, names, by = [], [""], track.curve.parameter
         for index, (name, wave) in enumerate(live.items()):
+            slope = track.slopes[name]
+            varying = f"({name} {'-' if slope > 0 else '+'} {abs(slope):g} {by})" if slope else f"({name})"
+            names += [varying[1:-1], f"d{varying}/d({by})", f"d2{varying}/d({by})2"]
             posed = any(uses(needed, pose.symbols_of(name)))
             rate, bend = uses(needed, wave[1:])
             rows += [1 + 3 * index + order for order, is_used in enumerate((posed, posed or rate, bend)) if is_used]
-        self._add_map(track, stack(track.symbols[row] for row in rows), lambda along: track.sample(along)[rows])
+        symbols = stack(track.symbols[row] for row in rows)
+        self._add_map(track, symbols, lambda along: track.sample(along)[rows], [names[row] for row in rows])
 
     def _collect(self, track: Track) -> None:
         """Fit the coefficients of the equations themselves, for a loop that is all the mechanism."""
@@ -236,7 +243,24 @@ class _Reduction:
         collected, symbols, functions = Collector(track.symbols, track.sample, grid).collect(explicit.joined())
         if symbols.numel() > MAX_COLLECTED:
             raise maps.UnfittableError
-        self._add_map(track, symbols, functions)
         explicit = explicit.like(collected)
+        self._add_map(track, symbols, functions, self._coefficient_names(explicit, symbols))
         self._equations = replace(explicit, imbalance=kinematics.accelerations - explicit.imbalance)
         self._mass = MassMatrix(self._equations.imbalance, kinematics)
+
+    def _coefficient_names(self, explicit: Equations, coefficients: ca.SX) -> list[str]:
+        """Each is numbered, and named after the first equation that has it."""
+        kinematics, system = self._kinematics, self._kinematics.system
+        stood_in = [name + ending for name in kinematics.parametrisation.stand_ins for ending in ("", "_rate")]
+        names = [f"{name}'" for name in (*self._positions, *kinematics.freedoms.speeds, *system.states)]
+        names += [*(channel.name for channel in system.channels), *stood_in, *system.model.outputs]
+        names += ["the joints' ranges"] * explicit.ranges.numel()
+        users = np.array([uses(equation, coefficients.nonzeros()) for equation in explicit.joined().nonzeros()])
+        return [f"coefficient {index} (of {names[column.argmax()]})" for index, column in enumerate(users.T)]
+
+    def _quantities(self) -> tuple[list[str], ca.SX]:
+        names, column = self._equations.quantities()
+        moving, mass = self._kinematics.freedoms.moving, ca.triu(self._mass.matrix)
+        names += [f"M({moving[i]}, {moving[j]})" for i, j in zip(*mass.sparsity().get_triplet(), strict=True)]
+        names += [f"generalised force on {name}" for name in moving]
+        return names, self._implicit.close(stack([column, *mass.nonzeros(), self._mass.forces]))
