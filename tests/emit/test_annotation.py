@@ -18,18 +18,18 @@ from kinobs_codegen.symbolic.recognition import POINTS, Match, Quantities
 from kinobs_codegen.symbolic.vectors import stack
 from sketches import sketch
 
-CASES = {
-    "ekf": ("excavator", Options()),
-    "multirate": ("quarter_car", Options(covariance_step=0.004)),
-    "sigma points": ("quarter_car", Options(filter="ukf")),
-    "sigma points in levels": ("excavator", Options(filter="ssukf")),
-}
 CUBIC_SPRING = """
 bodies.cart = { mass = 2, centre = [0, 0] }
 joints.slide = { type = "prismatic", bodies = ["ground", "cart"], at = [0, 0], axis = "x" }
 forces.spring = { type = "actuator", joint = "slide", value = "-sin(slide) - slide^3" }
 sensors.pull = { type = "expression", value = "exp(spring_tension)", noise = 0.1 }
 """
+CASES = {
+    "ekf": ("excavator", Options()),
+    "multirate": (sketch(CUBIC_SPRING), Options(covariance_step=0.02)),
+    "sigma points": ("quarter_car", Options(filter="ukf")),
+    "sigma points in levels": ("excavator", Options(filter="ssukf")),
+}
 
 
 def functions_of(model, options):
