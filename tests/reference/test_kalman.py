@@ -3,7 +3,14 @@
 import numpy as np
 from filterpy.kalman import ExtendedKalmanFilter, JulierSigmaPoints, UnscentedKalmanFilter
 
-from kinobs.reference.filters.kalman import Kalman
+import kinobs
+from kinobs.host.reference_filter import setup_of
+from kinobs.reference.filters.discrete import DiscreteModel
+from kinobs.reference.filters.ekf import Ekf
+from kinobs.reference.filters.kalman import update
+from kinobs.reference.filters.sigma_point import SigmaPoint
+from kinobs.reference.filters.transforms import unscented
+from kinobs_codegen.filters.drafting import design
 from sketches import assert_within
 
 STEP, R = 0.02, np.array([0.01, 0.04])
@@ -34,20 +41,23 @@ def euler(x, _=None):
     return x + STEP * MODEL.rate(x)
 
 
-def posteriors(name):
-    kalman, x, p = Kalman(MODEL, name, "euler", STEP), START, P
+def posteriors(kind, *choices):
+    """The forecast and the prediction read nothing of the setup, so any with two states will do."""
+    planned = design(kinobs.load("pendulum"), kinobs.Options())
+    setup = setup_of(planned, {name: variable.value for name, variable in planned.settings.variables.items()})
+    ours, x, p = kind(DiscreteModel(MODEL, "euler", STEP), setup, *choices), START, P
     for reading in READINGS:
-        forecast, prior = kalman.forecast(x, p, [], 0), x
-        x, p = kalman.update(x, p, forecast, reading - forecast.mean, R, [0, 1])
+        forecast, prior = ours.forecast(x, p, [], 0), x
+        x, p = update(x, p, forecast, reading - forecast.mean, R, [0, 1])
         yield x, p
-        x, p = kalman.predict(prior, x, p, [], 0)
+        x, p = ours.predict(prior, x, p, [], 0)
         p = p + Q
 
 
 def test_the_ekf_agrees_with_filterpy():
     theirs = ExtendedKalmanFilter(2, 2)
     theirs.x, theirs.P, theirs.Q, theirs.R = START, P, Q, np.diag(R)
-    for reading, (x, p) in zip(READINGS, posteriors("ekf"), strict=True):
+    for reading, (x, p) in zip(READINGS, posteriors(Ekf), strict=True):
         theirs.update(reading, MODEL.measure_jacobian, MODEL.measure)
         assert_within([x, *p], [theirs.x, *theirs.P], 1e-12)
         theirs.F, following = np.eye(2) + STEP * MODEL.rate_jacobian(theirs.x), euler(theirs.x)
@@ -59,7 +69,7 @@ def test_the_ukf_agrees_with_filterpy():
     points = JulierSigmaPoints(2, kappa=1)
     theirs = UnscentedKalmanFilter(2, 2, STEP, MODEL.measure, euler, points)
     theirs.x, theirs.P, theirs.Q, theirs.R = START.copy(), P.copy(), Q, np.diag(R)
-    for reading, (x, p) in zip(READINGS, posteriors("ukf"), strict=True):
+    for reading, (x, p) in zip(READINGS, posteriors(SigmaPoint, unscented, np.eye(2)), strict=True):
         theirs.sigmas_f = points.sigma_points(theirs.x, theirs.P)  # drawn after Q is added, as kinobs does
         theirs.update(reading)
         assert_within([x, *p], [theirs.x, *theirs.P], 1e-12)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinobs.host.reference_filter import ReferenceObserver
-from kinobs.reference.filters.integrators import NEEDS_JACOBIAN
-from kinobs.reference.filters.kalman import Kalman
-from kinobs.reference.filters.twin import Setup
+from kinobs.reference.filters.discrete import DiscreteModel
+from kinobs.reference.filters.setup import Setup
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.physics.system import values_of
@@ -37,8 +36,8 @@ def record(design: Design) -> Vectors:
     settings |= {key: NARROWING * settings[key] for key in (f"{name}_initial_std" for name in reduced.names)}
     reference = ReferenceObserver(design, settings)
     setup, lead = reference.setup, 2 * steps if (steps := design.filter.covariance_steps) > 1 else 0
-    samples = _samples(reference.kalman, setup, np.array(values_of(system.inputs)), lead)
-    outcomes = reference.twin.run(samples)
+    samples = _samples(reference.model, setup, np.array(values_of(system.inputs)), lead)
+    outcomes = reference.filter.run(samples)
     checked = list(range(len(samples) - STEPS + STRIDE - 1, len(samples), STRIDE))
     values, stds = np.swapaxes([reference.estimates(outcomes[k]) for k in checked], 0, 1)
     peaks, is_state = np.abs(values).max(axis=0), np.arange(values.shape[1]) < len(reduced.names)
@@ -46,32 +45,31 @@ def record(design: Design) -> Vectors:
     return Vectors(np.sqrt(setup.initial_variances), samples, checked, values, stds, tolerances)
 
 
-def _samples(kalman: Kalman, setup: Setup, defaults: Floats, lead: int) -> Samples:
+def _samples(model: DiscreteModel, setup: Setup, defaults: Floats, lead: int) -> Samples:
     """The model's own motion from a little off the filter's first guess, read with about the expected noise.
 
     `lead` steps more come first, for a filter that is slow to take samples in.
     """
     delays, stds = np.array(setup.delays), np.sqrt(setup.initial_variances)
     steps = np.arange(STEPS + delays.max() + lead)
-    time, x, readings = steps * kalman.step, setup.initial + stds * _scatter(1, len(stds))[0], []
-    swings = _input_swings(kalman, x, defaults, stds / (STEPS * kalman.step))
+    time, x, readings = steps * model.step, setup.initial + stds * _scatter(1, len(stds))[0], []
+    swings = _input_swings(model, x, defaults, stds / (STEPS * model.step))
     inputs = _rounded(defaults + swings * np.cos(0.2 * steps[:, None] + np.arange(len(defaults))))
     for u, t in zip(inputs, time, strict=True):
-        readings.append(kalman.dynamics.measure(x, u, t))
-        jacobian = kalman.dynamics.rate_jacobian(x, u, t) if kalman.integrator in NEEDS_JACOBIAN else None
-        x = kalman.advance(x, u, t, jacobian)
+        readings.append(model.dynamics.measure(x, u, t))
+        x = model.advance(x, u, t, model.integrator_jacobian(x, u, t))
     taken = steps[:, None] - delays
     sensors = np.take_along_axis(np.array(readings), np.maximum(taken, 0), axis=0)
-    # Each late sample has its steps done again, so they come no more often than their delay. One step has none at all.
+    # An out-of-sequence sample has its steps redone, so they come no more often than their delay. One step has none.
     fresh = (taken >= 0) & (taken % np.maximum(delays, 1) == 0) & (steps[:, None] != STEPS // 2 + 1)
     return Samples(time, inputs, _rounded(sensors + np.sqrt(setup.r) * _scatter(*sensors.shape)), fresh)
 
 
-def _input_swings(kalman: Kalman, x: Floats, defaults: Floats, rates: Floats) -> Floats:
+def _input_swings(model: DiscreteModel, x: Floats, defaults: Floats, rates: Floats) -> Floats:
     """How far each input may move, and change no state's rate by more than `rates`."""
-    sizes, at_rest = np.maximum(np.abs(defaults), 1), kalman.dynamics.rate(x, defaults, 0.0)
+    sizes, at_rest = np.maximum(np.abs(defaults), 1), model.dynamics.rate(x, defaults, 0.0)
     effects = [
-        np.abs((kalman.dynamics.rate(x, defaults + push, 0.0) - at_rest) / rates).max() for push in np.diag(sizes)
+        np.abs((model.dynamics.rate(x, defaults + push, 0.0) - at_rest) / rates).max() for push in np.diag(sizes)
     ]
     return sizes / np.maximum(effects, 1)
 

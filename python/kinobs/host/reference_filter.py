@@ -1,23 +1,26 @@
 """Sets the reference filter up as a bundle's design asks. This is all that the two are both told."""
 
 from collections.abc import Callable
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
+from kinobs.reference.filters import transforms
+from kinobs.reference.filters.base import Outcome, Place, ReferenceFilter
+from kinobs.reference.filters.discrete import DiscreteModel, Dynamics
 from kinobs.reference.filters.dynamics import BundleDynamics
-from kinobs.reference.filters.kalman import Dynamics, Kalman
+from kinobs.reference.filters.ekf import ContinuousEkf, Ekf, PriorLinearisedEkf
+from kinobs.reference.filters.joint_sigma_point import JointSigmaPoint
 from kinobs.reference.filters.learning import Learned, Learner, Prior, SpeedBands
 from kinobs.reference.filters.monitor import Rules, Sensor
-from kinobs.reference.filters.rounds import RoundTwin
-from kinobs.reference.filters.twin import Outcome, Place, Setup, Twin
-from kinobs_codegen.filters import attitudes, noise, timeouts
+from kinobs.reference.filters.multirate import Multirate
+from kinobs.reference.filters.setup import Setup
+from kinobs.reference.filters.sigma_point import SigmaPoint
+from kinobs_codegen.filters import attitudes, ekf, joint_sigma_point, multirate, noise, sigma_point, timeouts
+from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.design import Design
-from kinobs_codegen.filters.ekf import Ekf
-from kinobs_codegen.filters.joint_sigma_point import JointSigmaPoint
 from kinobs_codegen.filters.monitor import MonitoredSensor
-from kinobs_codegen.filters.multirate import Multirate
-from kinobs_codegen.filters.sigma_point import SigmaPoint
 from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
 
@@ -27,8 +30,8 @@ class ReferenceObserver:
         """`values` has every parameter and setting, in the design's order."""
         reduced, self.design = design.reduced, design
         self.dynamics = BundleDynamics(design.system, reduced.parametrisation.freedoms, reduced.names, values)
-        self.kalman, self.setup = kalman_of(design, self.dynamics), setup_of(design, values)
-        self.twin = twin_of(design, self.kalman, self.setup)
+        self.model, self.setup = _discretised(design, self.dynamics), setup_of(design, values)
+        self.filter = _FILTERS[design.filter.name](design.filter, self.model, self.setup)
         coordinates = list(reduced.parametrisation.stand_ins)
         self.outputs: Callable[..., Floats] = self.dynamics.value_reporter(coordinates)
         self.gradients: Callable[..., Floats] = self.dynamics.gradient_reporter(coordinates)
@@ -45,28 +48,52 @@ class ReferenceObserver:
         return np.concatenate([outcome.x, outputs]), np.sqrt(variances)
 
 
-def twin_of(design: Design, kalman: Kalman, setup: Setup) -> Twin:
-    if not isinstance(rounds := design.filter, Multirate):
-        return Twin(kalman, setup)
-    weighed = int(np.count_nonzero(np.array(rounds.schedule.first_tasks) == 0)) - 1
-    return RoundTwin(kalman, setup, rounds.steps, rounds.schedule.linearised, weighed)
+def _ekf(generated: ekf.Ekf, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
+    if generated.is_continuous:
+        return ContinuousEkf(model, setup)
+    return (PriorLinearisedEkf if generated.linearises_once else Ekf)(model, setup)
 
 
-def kalman_of(design: Design, dynamics: Dynamics) -> Kalman:
-    observer, step, drift = design.system.model.observer, design.system.step, None
-    if isinstance(design.filter, SigmaPoint) and design.transition.drift is not None:
-        drift = np.eye(design.transition.size) + numbers(
-            ca.densify(ca.jacobian(design.transition.drift, design.reduced.state))
-        ).reshape(design.transition.size, -1)
-    linear = None
-    if isinstance(design.filter, JointSigmaPoint):
-        linear, drift = design.filter.linear_sensors, np.eye(design.transition.size)[design.filter.order]
-    states = design.system.states
+def _multirate(generated: multirate.Multirate, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
+    weighed = int(np.count_nonzero(np.array(generated.schedule.first_tasks) == 0)) - 1
+    return Multirate(model, setup, generated.steps, generated.schedule.linearised, weighed)
+
+
+def _sigma_point(generated: sigma_point.SigmaPoint, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
+    """With a split step, the points are drawn after the positions' first half step."""
+    transition, basis = generated.transition, np.eye(generated.transition.size)
+    if transition.drift is not None:
+        basis += numbers(ca.densify(ca.jacobian(transition.drift, transition.reduced.state))).reshape(basis.shape)
+    return SigmaPoint(model, setup, _transform(generated), basis)
+
+
+def _joint_sigma_point(
+    generated: joint_sigma_point.JointSigmaPoint, model: DiscreteModel, setup: Setup
+) -> ReferenceFilter:
+    permutation = np.eye(generated.transition.size)[generated.order]
+    return JointSigmaPoint(model, setup, _transform(generated), permutation, generated.linear_sensors)
+
+
+_FILTERS: dict[str, Callable[[Any, DiscreteModel, Setup], ReferenceFilter]] = {
+    "ekf": _ekf,
+    "multirate": _multirate,
+    "sigma_point": _sigma_point,
+    "joint_sigma_point": _joint_sigma_point,
+}
+"""By the name of a filter of the generator, what makes its reference from it."""
+
+
+def _transform(generated: KalmanFilter) -> transforms.Transform:
+    known = {"ukf": transforms.unscented, "ssukf": transforms.spherical_simplex, "cdkf": transforms.central_difference}
+    return known[generated.transition.reduced.system.model.observer.filter]
+
+
+def _discretised(design: Design, dynamics: Dynamics) -> DiscreteModel:
+    system = design.system
     lower, upper = np.transpose(
-        [states[name].range if name in states else (-np.inf, np.inf) for name in design.reduced.names]
+        [system.states[name].range if name in system.states else (-np.inf, np.inf) for name in design.reduced.names]
     )
-    once = design.filter.linearises_once if isinstance(design.filter, Ekf) else True
-    return Kalman(dynamics, observer.filter, observer.integrator, step, once, drift, linear, (lower, upper))
+    return DiscreteModel(dynamics, system.model.observer.integrator, system.step, (lower, upper))
 
 
 def setup_of(design: Design, values: dict[str, float]) -> Setup:
@@ -88,6 +115,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
     bands = SpeedBands(design.monitor.speed_bands, np.array(scales))
     learned = [Learned(e.state, e.lower, e.upper, e.thresholds, e.is_parameter) for e in design.learned]
+    direct = {sensor: each for sensor, each in enumerate(design.initialisation.seeds) if each}
     return Setup(
         initial=initial,
         initial_variances=stds**2,
@@ -97,8 +125,8 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         r=r,
         gate=values["gate"],
         delays=[channel.delay for channel in channels],
-        seeds={sensor: seed.state for sensor, seed in enumerate(design.initialisation.seeds) if seed},
-        ties={seed.state: (seed.tied, seed.ratio) for seed in design.initialisation.seeds if seed and seed.tied >= 0},
+        direct_measurements={sensor: each.state for sensor, each in direct.items()},
+        ties={each.state: (each.tied, each.ratio) for each in direct.values() if each.tied >= 0},
         attitudes=attitudes.attitudes(design.transition),
         adaptive=design.system.model.observer.adaptive,
         inflations=inflations,

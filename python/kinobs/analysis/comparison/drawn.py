@@ -7,9 +7,8 @@ import numpy as np
 
 from kinobs.host.recordings import Recording
 from kinobs.host.reference_filter import setup_of
+from kinobs.reference.filters.discrete import DiscreteModel
 from kinobs.reference.filters.dynamics import BundleDynamics
-from kinobs.reference.filters.kalman import Kalman
-from kinobs.reference.filters.twin import Twin
 from kinobs.simulation.readings import Instrument, instrument
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.errors import located
@@ -41,8 +40,7 @@ class _World:
         system, reduced = planned.system, planned.reduced
         values = {name: variable.value for name, variable in planned.settings.variables.items()}
         self._dynamics = BundleDynamics(system, reduced.parametrisation.freedoms, reduced.names, values)
-        self._kalman = Kalman(self._dynamics, "ekf", "rk4", system.step)
-        self._filter = Twin(self._kalman, setup_of(planned, values))
+        self._model, self._setup = DiscreteModel(self._dynamics, "rk4", system.step), setup_of(planned, values)
         self._report = self._dynamics.value_reporter(list(reduced.parametrisation.stand_ins))
         self._names, self._nominal = [*reduced.names, *planned.outputs], nominal
         self._has_outputs = bool(planned.outputs)
@@ -62,14 +60,14 @@ class _World:
         return Recording(f"seed {seed}", samples, dict(zip(self._names, np.transpose(values), strict=True)), [])
 
     def _motion(self, random: np.random.Generator) -> Iterator[tuple[Floats, Floats, float]]:
-        setup = self._filter.setup
+        setup = self._setup
         x = setup.initial + np.sqrt(setup.initial_variances) * random.standard_normal(len(setup.initial))
-        kicks = (
-            random.standard_normal((len(self._nominal), len(x))) @ _root(self._filter.process_noise(np.ones(len(x)))).T
+        disturbances = (
+            random.standard_normal((len(self._nominal), len(x))) @ _root(setup.process_noise(self._model.step)).T
         )
-        for t, u, kick in zip(self._nominal.time, self._nominal.inputs, kicks, strict=True):
+        for t, u, disturbance in zip(self._nominal.time, self._nominal.inputs, disturbances, strict=True):
             yield x, u, t
-            x = self._kalman.advance(x, u, t, None) + kick
+            x = self._model.advance(x, u, t, None) + disturbance
 
 
 def _root(covariance: Floats) -> Floats:

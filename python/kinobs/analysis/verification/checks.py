@@ -37,7 +37,7 @@ class Verification(HtmlRepresentation):
 class Limits:
     value: float
     """As a share of a quantity's peak, or of a state's range."""
-    slope: float
+    jacobian: float
     """For Jacobians and standard deviations, which a fitted map gives less exactly than its values."""
     in_deviations: float = 0.1
 

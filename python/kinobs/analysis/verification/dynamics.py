@@ -12,8 +12,9 @@ from kinobs.analysis.verification.recording import Run
 from kinobs.analysis.verification.scales import Motion, Scales
 from kinobs.host.observer import Observer
 from kinobs.host.reference_filter import ReferenceObserver
-from kinobs.reference.filters.integrators import NEEDS_JACOBIAN, transition_matrix
-from kinobs.reference.filters.kalman import Kalman, shortest
+from kinobs.reference.filters.base import ReferenceFilter
+from kinobs.reference.filters.integrators import NEEDS_JACOBIAN
+from kinobs.reference.filters.kalman import shortest
 from kinobs.support.structs import real_type
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
@@ -65,18 +66,18 @@ class KernelChecker:
         names = {"rates": "accelerations and other rates", "readings": "sensor readings", "outputs": "outputs"}
         for key, error in self._value_errors(pairs).items():
             yield Check("dynamics", f"{names[key]}, of their peak", error, limits.value)
-        slopes = {
+        jacobians = {
             "F": ("transition Jacobian F", ranges / 1000),
             "H": ("sensor Jacobian H", self._least["readings"]),
             "G": ("output Jacobian", self._least["outputs"]),
         }
-        for key, (name, least) in slopes.items():
+        for key, (name, least) in jacobians.items():
             if key in pairs:
                 own, reference = pairs[key]
                 # F is compared less its unit diagonal, next to which rounding does not shrink.
                 errors = np.maximum(np.abs(own - reference) - rounding * (key == "F") * np.eye(*own.shape[1:]), 0)
                 error = _share((errors * ranges).max(axis=2), np.abs(reference * ranges).max(axis=2), least)
-                yield Check("dynamics", f"{name}, of each row's peak", error, limits.slope)
+                yield Check("dynamics", f"{name}, of each row's peak", error, limits.jacobian)
 
     def along_maps(self, limits: Limits) -> Iterator[Check]:
         """In a pose in each piece of each fitted map, also those that the motion never reaches."""
@@ -104,14 +105,14 @@ class KernelChecker:
             with suppress(KinobsError):
                 prior, u = run.predictions.x[max(k - 1, 0)], self._motion.inputs[k]
                 may, _ = self._flags(
-                    [prior, run.posteriors[k], run.predictions.x[k]], u, k * self._reference.kalman.step
+                    [prior, run.posteriors[k], run.predictions.x[k]], u, k * self._reference.model.step
                 )
                 self._misflagged += bool(run.pose_flags[k] & ~may)
         return Check("monitor", "states with a wrong OUT_OF_RANGE or NEAR_SINGULAR", float(self._misflagged), 0)
 
     def _near(self, k: int) -> State:
         x = self._motion.states[k] + self._offsets * self._random.normal(size=len(self._offsets))
-        return k, self._reference.kalman.within_ranges(x)
+        return k, self._reference.model.within_ranges(x)
 
     def _value_errors(self, pairs: dict[str, Floats]) -> dict[str, float]:
         return {
@@ -122,19 +123,20 @@ class KernelChecker:
 
     def _compare(self, states: Iterable[State], with_jacobians: bool) -> dict[str, Floats]:
         """For each quantity, the bundle's values and the reference's. Both get the same rounded numbers."""
-        pairs, kalman = defaultdict[str, list[tuple[Floats, Floats]]](list), self._reference.kalman
+        pairs, model = defaultdict[str, list[tuple[Floats, Floats]]](list), self._reference.model
         for k, state in states:
             x, u = (each.astype(self._real).astype(float) for each in (state, self._motion.inputs[k]))
-            found, t = self._observer.probe(x, u, k), k * kalman.step
+            found, t = self._observer.probe(x, u, k), k * model.step
             with suppress(KinobsError):  # the reference cannot assemble this pose
-                a = kalman.linearise(x, u, t) if with_jacobians or kalman.integrator in NEEDS_JACOBIAN else None
-                following = kalman.advance(x, u, t, a)
+                needs_a = with_jacobians or model.integrator in NEEDS_JACOBIAN
+                a = self._reference.filter.linearise(x, u, t) if needs_a else None
+                following = model.advance(x, u, t, a)
                 may, must = self._flags([x, following], u, t)
                 flags = int(np.where(found["margins"] >= 0, 0, [Status.OUT_OF_RANGE, Status.NEAR_SINGULAR]).sum())
                 self._misflagged += bool(flags & ~may or must & ~flags)
                 if not may:
                     both = self._values(found, x, u, t) | {
-                        "rates": (found["change"] / kalman.step, (following - x) / kalman.step)
+                        "rates": (found["change"] / model.step, (following - x) / model.step)
                     }
                     if a is not None and with_jacobians:
                         both |= self._jacobians(found, x, u, t, a)
@@ -164,14 +166,11 @@ class KernelChecker:
     def _jacobians(
         self, found: dict[str, Floats], x: Floats, u: Floats, t: float, a: Floats
     ) -> dict[str, tuple[Floats, Floats]]:
-        """With rounds, the probe's F is that of Euler's method."""
-        kalman, dynamics = self._reference.kalman, self._reference.dynamics
         pairs = {"G": (found["gradients"], self._reference.gradients(x, u, t))} if len(found["outputs"]) else {}
-        if kalman.is_extended:
-            integrator = "euler" if self._reference.design.filter.covariance_steps > 1 else kalman.integrator
-            transition, unit = transition_matrix(integrator, a, kalman.step, dynamics.positions), np.eye(len(x))
+        if (transition := self._reference.filter.transition_jacobian(a)) is not None:
+            unit = np.eye(len(x))
             pairs["F"] = found["transition"] - unit, transition - unit
-            pairs["H"] = found["jacobian"], dynamics.measure_jacobian(x, u, t)
+            pairs["H"] = found["jacobian"], self._reference.dynamics.measure_jacobian(x, u, t)
         return pairs
 
 
@@ -180,16 +179,16 @@ def _share(errors: Floats, reference: Floats, least: Floats) -> float:
     return float((np.abs(errors).max(axis=0) / sizes).max())
 
 
-def integrator_check(kalman: Kalman, motion: Motion) -> Check:
-    errors = []
+def integrator_check(reference: ReferenceFilter, motion: Motion) -> Check:
+    model, errors = reference.model, []
     for k in motion.spread(INTEGRATED_STATES):
-        x, u, t = motion.states[k], motion.inputs[k], k * kalman.step
+        x, u, t = motion.states[k], motion.inputs[k], k * model.step
         with suppress(KinobsError):
-            stepped = kalman.advance(x, u, t, kalman.linearise(x, u, t))
-            span, tolerance = (t, t + kalman.step), 1e-11 * motion.ranges
+            stepped = model.advance(x, u, t, reference.linearise(x, u, t))
+            span, tolerance = (t, t + model.step), 1e-11 * motion.ranges
             exact = solve_ivp(
-                lambda t, x, u: kalman.dynamics.rate(x, u, t), span, x, "LSODA", args=(u,), rtol=1e-10, atol=tolerance
+                lambda t, x, u: model.dynamics.rate(x, u, t), span, x, "LSODA", args=(u,), rtol=1e-10, atol=tolerance
             )
             errors.append(np.abs((stepped - exact.y[:, -1]) / motion.ranges).max())
-    name = f"{kalman.integrator}'s error in one step against a converged solution, of each state's range"
+    name = f"{model.integrator}'s error in one step against a converged solution, of each state's range"
     return Check("integrator", name, float(max(errors, default=np.nan)), None)

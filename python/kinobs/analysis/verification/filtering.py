@@ -14,9 +14,9 @@ from kinobs.analysis.verification.monitoring import verdict_checks
 from kinobs.analysis.verification.recording import Run
 from kinobs.analysis.verification.scales import Motion, Scales
 from kinobs.host.reference_filter import ReferenceObserver
+from kinobs.reference.filters.base import Belief, Given, Outcome
 from kinobs.reference.filters.kalman import shortest
 from kinobs.reference.filters.monitor import Monitor
-from kinobs.reference.filters.twin import Belief, Given, Outcome
 from kinobs.support.samples import Estimates
 from kinobs.support.structs import real_type
 from kinobs_codegen.errors import KinobsError
@@ -40,9 +40,9 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     own = run.estimates
     has_diverged = np.append(False, own.status[:-1] & Status.DIVERGED != 0)
     count = int(np.append(run.is_replaced | (has_diverged & run.is_starting), True).argmax())
-    is_late, states = max(reference.setup.delays) > 0, len(scales.states)
+    has_delay, states = max(reference.setup.delays) > 0, len(scales.states)
     try:
-        outcomes = reference.twin.run(run.samples[:count], run.pose_flags)
+        outcomes = reference.filter.run(run.samples[:count], run.pose_flags)
         reported = np.linspace(count / OUTPUT_STEPS, count, OUTPUT_STEPS).astype(int) - 1
         outputs = np.array([_output_errors(reference, outcomes[k], run, k, scales) for k in reported])
     except FAILURES as error:
@@ -50,7 +50,7 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
     errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / stds - 1)
     # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
-    is_magnified, first = own.interface.precision == "single" and not is_late, f"over the first {count} steps"
+    is_magnified, first = own.interface.precision == "single" and not has_delay, f"over the first {count} steps"
     found = [
         (f"states {first}, of their range", errors / scales.states, None if is_magnified else limits.value),
         (
@@ -58,20 +58,20 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
             errors / np.minimum(stds, scales.states),
             limits.in_deviations,
         ),
-        (f"standard deviations {first}, relative", spread, 10 * limits.slope),
+        (f"standard deviations {first}, relative", spread, 10 * limits.jacobian),
     ]
     if outputs.size:
         found.append((f"outputs {first}, of their standard deviation", outputs[:, 0], limits.in_deviations))
-        found.append((f"outputs' standard deviations {first}, relative", outputs[:, 1], 10 * limits.slope))
+        found.append((f"outputs' standard deviations {first}, relative", outputs[:, 1], 10 * limits.jacobian))
     checks = [Check("filter", name, float(np.max(error)), limit) for name, error, limit in found]
-    if is_late:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
-        checks += _late_verdict_checks(outcomes, own)
+    if has_delay:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
+        checks += _out_of_sequence_checks(outcomes, own)
     return checks
 
 
-def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]:
-    """With rounds, the bundle's test for settling reads variances that are still being worked on, one in each step.
-    The moment at which it first settles is then known only to within a round and a pass over the states."""
+def _out_of_sequence_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]:
+    """A multirate bundle's test for settling reads variances that are still being worked on, one in each step.
+    The moment at which it first settles is then known only to within a covariance step and a pass over the states."""
     count, states, steps = len(outcomes), len(own.interface.states), own.interface.covariance_steps
     status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
     settled = np.append(status & Status.CONVERGING, 0).argmin()
@@ -84,7 +84,7 @@ def _late_verdict_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]
 
 
 def windows(reference: ReferenceObserver, count: int) -> list[range]:
-    """Around each event. With rounds, a window is whole rounds, of which the first two only bring the reference up."""
+    """Around each event. A multirate window is whole covariance steps, and the first two only prime the reference."""
     steps = reference.design.filter.covariance_steps
     share = max(affordable_steps(reference) // 2, LEAST_STEPS) / len(EVENTS)
     lead, length = _lead(steps), steps * (math.ceil(share / steps) + (steps > 1))
@@ -97,11 +97,11 @@ def window_checks(
 ) -> list[Check]:
     """The reference takes each step from the belief that the bundle had stored."""
     errors, planned = defaultdict[str, list[float]](list), windows(reference, len(run.samples))
-    first, reached, taken = reference.twin.start(), 0, 0
+    first, reached, taken = reference.filter.start(), 0, 0
     for window in planned:
         for k in range(reached, window.start, 10):  # the reference's pose stays on its branch by short moves
             with suppress(KinobsError):
-                reference.dynamics.pose(motion.states[k], motion.inputs[k], k * reference.kalman.step)
+                reference.dynamics.pose(motion.states[k], motion.inputs[k], k * reference.model.step)
         with suppress(*FAILURES):  # the bundle has gone where the mechanism cannot
             for found in _window_errors(reference, first, run, window, monitors, scales):
                 taken += 1
@@ -109,15 +109,15 @@ def window_checks(
                     errors[name].append(float(np.max(error, initial=0)))
         reached = window.stop
     count = sum(len(window) - _lead(run.estimates.interface.covariance_steps) for window in planned)
-    along = f"in {taken} steps up to {reached * reference.kalman.step:.3g} s"
+    along = f"in {taken} steps up to {reached * reference.model.step:.3g} s"
     names = {
         "states": (f"states {along}, each from the bundle's own belief, of their range", limits.value),
-        "stds": ("standard deviations in those steps, relative", 10 * limits.slope),
+        "stds": ("standard deviations in those steps, relative", 10 * limits.jacobian),
         "innovations": ("innovations in those steps, of their standard deviation", limits.in_deviations),
-        "variances": ("innovations' standard deviations in those steps, relative", 10 * limits.slope),
-        "learning": ("weights of learning in those steps", limits.slope),
+        "variances": ("innovations' standard deviations in those steps, relative", 10 * limits.jacobian),
+        "learning": ("weights of learning in those steps", limits.jacobian),
         "outputs": ("outputs in those steps, of their standard deviation", limits.in_deviations),
-        "output_stds": ("outputs' standard deviations in those steps, relative", 10 * limits.slope),
+        "output_stds": ("outputs' standard deviations in those steps, relative", 10 * limits.jacobian),
     }
     checks = [
         Check("filter", name, float(np.max(errors[key])), limit) for key, (name, limit) in names.items() if errors[key]
@@ -132,23 +132,20 @@ def _lead(covariance_steps: int) -> int:
 def _window_errors(
     reference: ReferenceObserver, belief: Belief, run: Run, window: range, monitors: dict[int, Monitor], scales: Scales
 ) -> Iterator[dict[str, Floats]]:
-    twin, samples, stored, steps = (
-        reference.twin,
-        run.samples,
-        run.predictions,
-        run.estimates.interface.covariance_steps,
-    )
+    setup, learner, samples, stored = reference.setup, reference.setup.learner, run.samples, run.predictions
+    steps = run.estimates.interface.covariance_steps
     belief = replace(belief, progress=replace(belief.progress, awaited={}))
-    is_skipped, pose_flags, periods = run.is_unchecked, run.pose_flags, twin.setup.periods
+    is_skipped, pose_flags, periods = run.is_unchecked, run.pose_flags, setup.periods
     for k in window:
-        belief = twin.resumed(belief, stored.x[k - 1], stored.p[k - 1])
+        belief = reference.filter.resumed(belief, stored.x[k - 1], stored.p[k - 1])
         belief = replace(belief, monitor=monitors[k], learning=run.learning(k - 1, belief.learning))
-        if twin.setup.adaptive:
+        if setup.adaptive:
             belief = replace(belief, scales=run.memory["core"]["noise_scale"][k - 1].astype(float))
         sample = samples.inputs[k], samples.sensors[k], samples.fresh[k]
-        outcome, belief = twin.step(belief, Given(*sample, k * twin.kalman.step, pose_flags[k], run.innovations[k]))
+        given = Given(*sample, k * reference.model.step, pose_flags[k], run.innovations[k])
+        outcome, belief = reference.filter.step(belief, given)
         learning = run.learning(k, belief.learning)
-        if k < window.start + _lead(steps) or is_skipped[k] or twin.learner.is_tie(belief.learning, learning):
+        if k < window.start + _lead(steps) or is_skipped[k] or learner.is_tie(belief.learning, learning):
             continue
         reported = run.estimates.values[k, : len(periods)].astype(float)
         misses = [_beyond_rounding(reported - outcome.x, reported, run), shortest(stored.x[k] - belief.x, periods)]
@@ -169,8 +166,8 @@ def _window_errors(
             "innovations": misjudged / np.sqrt(variances),
             "variances": np.abs(np.sqrt(their_variances / variances) - 1),
         }
-        if len(twin.learner.states):
-            found["learning"] = twin.learner.difference(belief.learning, learning)
+        if len(learner.states):
+            found["learning"] = learner.difference(belief.learning, learning)
         if k == window[-1] and reference.design.outputs:
             found["outputs"], found["output_stds"] = _output_errors(reference, outcome, run, k, scales)
         yield found

@@ -93,23 +93,23 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
         monitor.begin(samples.inputs[k], variances[max(k - 1, 0)])
         if k % steps == 0:
             noise = monitor.noise.tolist()
-        for j in order if steps == 1 or k >= steps else ():  # the first round has no forecast to judge by
+        for j in order if steps == 1 or k >= steps else ():  # the first covariance step has no forecast to judge by
             if fresh[j]:
                 innovation, variance = run.innovations[k, :, j].tolist()
                 monitor.admit(j, Reading(values[j], innovation, variance, noise[j]))
             else:
                 monitor.miss(j)
         monitor.status |= pose_flags[k]
-        doubts = monitor.doubts if steps == 1 else run.memory["core"]["round"]["is_doubted"][k]
-        unwidened = variances[k] - doubts * reference.setup.doubts  # the bundle has stored them widened
+        inflations = monitor.inflations if steps == 1 else run.memory["core"]["multirate"]["is_inflating"][k]
+        uninflated = variances[k] - inflations * reference.setup.inflations  # the bundle has stored them inflated
         if steps == 1:
-            monitor.status |= reference.twin.unbounded(np.diag(unwidened))
-            monitor.end(unwidened)
-        else:  # a round's flag shows in the next, and its doubts are added later
+            monitor.status |= reference.filter.unbounded(np.diag(uninflated))
+            monitor.end(uninflated)
+        else:  # a covariance step's flag shows in the next, and its inflation is added later
             monitor.status |= unbounded
             monitor.end(variances[k])
             if (k + 1) % steps == 0:
-                unbounded = reference.twin.unbounded(np.diag(unwidened))
+                unbounded = reference.filter.unbounded(np.diag(uninflated))
         learning, x = run.learning(k, blank), run.predictions.x[k]
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
         found.status[k] = status = status | Status.CONVERGING * bool(is_withheld[k])

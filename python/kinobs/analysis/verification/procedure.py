@@ -107,7 +107,7 @@ def _against_reference(
         checks += [*window_checks(reference, last, monitors, motion, kernels.scales, limits), *verdicts]
     checks += [kernels.pose_flags(last), calibration_check(observer)]
     progress("Checking the integrator", 0.9)
-    return [*checks, integrator_check(reference.kalman, motion)]
+    return [*checks, integrator_check(reference.filter, motion)]
 
 
 def _against_host(

@@ -1,16 +1,15 @@
 """Runs a bundle, and keeps what it reported and what it remembered after each step."""
 
-import re
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from cffi import FFI
 from numpy.typing import NDArray
 
 from kinobs.host.observer import Beliefs, Observer
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
+from kinobs.support.declarations import declared_structs
 from kinobs.support.samples import Estimates, Samples
 from kinobs_codegen.interface import Bundle, Status
 from kinobs_codegen.symbolic.vectors import Floats
@@ -57,8 +56,8 @@ class Run:
         """The steps that say DIVERGED as something in them was not finite. They leave no innovations to judge."""
         core = self.memory["core"]
         is_recovering = core["has_failed"] | np.append(False, core["has_failed"][:-1])
-        is_unheard = np.isfinite(self.innovations[:, 0]) & (core["health"]["last"] != self.samples.sensors)
-        return np.asarray((self.estimates.status & Status.DIVERGED != 0) & (is_recovering | is_unheard.any(axis=1)))
+        is_unjudged = np.isfinite(self.innovations[:, 0]) & (core["health"]["last"] != self.samples.sensors)
+        return np.asarray((self.estimates.status & Status.DIVERGED != 0) & (is_recovering | is_unjudged.any(axis=1)))
 
     @property
     def is_unchecked(self) -> Mask:
@@ -110,10 +109,8 @@ class Recorder(Observer):
 
 def _layout(bundle: Bundle) -> np.dtype:
     """Of the observer's struct, as its header declares it."""
-    ffi, prefix = FFI(), bundle.interface.prefix
-    ffi.cdef(
-        "\n".join(re.findall(r"^typedef struct \{.*?^\} \w+;", bundle.files[f"{prefix}.h"], re.DOTALL | re.MULTILINE))
-    )
+    prefix = bundle.interface.prefix
+    ffi = declared_structs(bundle.files[f"{prefix}.h"])
 
     def dtype_of(kind: Any) -> np.dtype:
         if kind.kind == "array":
@@ -137,5 +134,5 @@ def _restore(target: Any, stored: np.void) -> None:
             _restore(own, value)
         elif isinstance(own, np.ndarray):
             setattr(target, name, value[: len(own)].astype(own.dtype))
-        else:  # a count of steps may be one from before the start, which has wrapped round
+        else:  # a count of steps may be one from before the start, which has wrapped around
             setattr(target, name, (value.astype(np.int32) if value.dtype.kind == "u" else value).item())

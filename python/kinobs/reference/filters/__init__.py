@@ -1,1 +1,1 @@
-"""Textbook filters in float64, on the reference dynamics: the twin of the generated C."""
+"""Textbook filters in float64, on the reference dynamics. `verify` compares the generated C with them."""

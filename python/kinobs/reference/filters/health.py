@@ -66,13 +66,13 @@ class Stuck:
         self.count = fading * self.count + 1
         return self.sum**2 / self.sum_variance > max(gate, limits.PULLED * self.count)
 
-    def watch(self, reading: Reading, interval: int, patience: int, can_halt: bool, moves: int) -> None:
+    def watch(self, reading: Reading, interval: int, timeout: int, can_halt: bool, moves: int) -> None:
         """A suspect is acquitted if the prediction stays with it, unless nothing could have stopped it so suddenly."""
         if reading.innovation**2 / reading.noise > limits.BAND_OF_REST:
             self.has_left, self.resting_steps = True, 0
         else:
             self.resting_steps += interval
-        if self.resting_steps >= patience:
+        if self.resting_steps >= timeout:
             if not can_halt:
                 self.has_left, self.resting_steps = True, 0
             else:
@@ -123,11 +123,11 @@ class Isolation:
             self.recent += limits.RECENT_WEIGHT * (reading.innovation - self.recent)
         self.is_offset &= self.departures <= (0 if is_new else limits.FEW_SAMPLES)
 
-    def follow_freeze(self, reading: Reading, last: float, gate: float, interval: int, patience: int) -> None:
+    def follow_freeze(self, reading: Reading, last: float, gate: float, interval: int, timeout: int) -> None:
         is_repeated, is_near = reading.value == last, (reading.value - self.reading) ** 2 < gate * reading.noise
-        has_thawed = self.repeated_steps >= patience and (reading.value - last) ** 2 > gate * reading.noise
+        has_thawed = self.repeated_steps >= timeout and (reading.value - last) ** 2 > gate * reading.noise
         self.is_offset &= not has_thawed
-        self.repeated_steps = min(self.repeated_steps + interval, patience) if is_repeated else 0
+        self.repeated_steps = min(self.repeated_steps + interval, timeout) if is_repeated else 0
         self.is_frozen = is_repeated or (self.is_frozen and is_near and not self.has_repeated)
         self.has_repeated = is_repeated
 
@@ -146,7 +146,7 @@ class Health:
     strikes: int = 0
     run: int = 0
     is_routine: bool = True
-    """Its last sample came on time and gave no cause for doubt."""
+    """Its last sample came on time and raised no flag."""
     is_followed: bool = False
     """It disagrees, and the estimate is to blame."""
     stuck: Stuck = field(default_factory=Stuck)

@@ -5,16 +5,14 @@ It follows a start near the prior, as those of `verify` and the self-test are. I
 
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.optimize import least_squares
 
-from kinobs.reference.filters.kalman import Kalman, shortest
+from kinobs.reference.filters.discrete import DiscreteModel
+from kinobs.reference.filters.kalman import shortest
+from kinobs.reference.filters.setup import Setup
 from kinobs_codegen.symbolic.vectors import Floats
-
-if TYPE_CHECKING:
-    from kinobs.reference.filters.twin import Setup
 
 FIRST, MOST_RESTARTS, WAKING_STEPS, CONFIRMATION_TIME = 3, 4, 16, 2.5
 LEAST_PRIOR, MOST_PRIOR, TOO_PRECISE = 4, 100, 2**20
@@ -31,52 +29,46 @@ class Progress:
     restarts: int = 0
 
     @property
-    def unheard(self) -> frozenset[int]:
+    def without_sample(self) -> frozenset[int]:
         return frozenset(j for j, count in self.awaited.items() if count == FIRST)
 
 
 @dataclass
-class _Step:
+class InitialStep:
+    """What one step of the initialisation works on."""
+
     x: Floats
     p: Floats
     progress: Progress
     u: Floats
     t: float
-    is_multirate: bool
 
 
 class Initialiser:
-    def __init__(self, kalman: Kalman, setup: "Setup") -> None:
-        self._dynamics, self._step, self._setup = kalman.dynamics, kalman.step, setup
+    def __init__(self, model: DiscreteModel, setup: Setup) -> None:
+        self._dynamics, self._step, self._setup = model.dynamics, model.step, setup
         self._fit_sensors, self._fit_states = (list(each) for each in setup.fit)
-        self._is_motion = np.isin(np.arange(len(setup.initial)), [*range(kalman.dynamics.positions), *setup.integrals])
+        self._is_motion = np.isin(np.arange(len(setup.initial)), [*range(model.dynamics.positions), *setup.integrals])
 
     def begin(self) -> Progress:
-        return Progress(dict.fromkeys([*self._setup.seeds, *self._fit_sensors], FIRST))
+        return Progress(dict.fromkeys([*self._setup.direct_measurements, *self._fit_sensors], FIRST))
 
     def step(
-        self,
-        x: Floats,
-        p: Floats,
-        progress: Progress,
-        samples: dict[int, float],
-        u: Floats,
-        t: float,
-        is_multirate: bool,
+        self, x: Floats, p: Floats, progress: Progress, samples: dict[int, float], u: Floats, t: float
     ) -> tuple[Floats, Floats, Progress]:
         if not any(progress.awaited.values()):
             return x, p, progress
-        now = _Step(x.copy(), p.copy(), deepcopy(progress), u, t, is_multirate)
+        now = InitialStep(x.copy(), p.copy(), deepcopy(progress), u, t)
         due = [j for j in samples if progress.awaited.get(j)]
         now.progress.latest |= samples
         if due and not progress.kept:
             now.progress.kept = x, np.maximum(np.diag(p), self._setup.initial_variances * self._is_motion)
-        self._use_direct(now, [j for j in due if j in self._setup.seeds], progress.latest)
-        if not is_multirate and self._is_too_precise(now, progress.unheard.intersection(due, self._fit_sensors)):
+        self._use_direct(now, [j for j in due if j in self._setup.direct_measurements], progress.latest)
+        if self._is_too_precise(now, progress.without_sample.intersection(due, self._fit_sensors)):
             self._start_over(now)
             self._fit(now)
         counted = [j for j in due if samples[j] != progress.latest.get(j) or progress.age >= WAKING_STEPS]
-        self._count(now.progress, {*counted, *now.progress.unheard.intersection(due)})
+        self._count(now.progress, {*counted, *now.progress.without_sample.intersection(due)})
         return now.x, now.p, now.progress
 
     def _count(self, progress: Progress, sensors: set[int]) -> None:
@@ -90,7 +82,7 @@ class Initialiser:
         else:
             progress.kept, progress.age = None, 0
 
-    def _use_direct(self, now: _Step, sensors: list[int], before: dict[int, float]) -> None:
+    def _use_direct(self, now: InitialStep, sensors: list[int], before: dict[int, float]) -> None:
         is_contradicted = False
         for j in sensors:
             if now.progress.awaited[j] == FIRST:
@@ -101,55 +93,64 @@ class Initialiser:
             now.progress.restarts += 1
             self._start_over(now)
 
-    def _direct(self, now: _Step, j: int) -> tuple[int, float, float]:
+    def _direct(self, now: InitialStep, j: int) -> tuple[int, float, float]:
         """The state that the sensor reads, its gain and its residual."""
-        i, place = self._setup.seeds[j], (now.x, now.u, now.t)
+        i, place = self._setup.direct_measurements[j], (now.x, now.u, now.t)
         residual = now.progress.latest[j] - self._dynamics.measure(*place)[j]
         return i, self._dynamics.measure_jacobian(*place)[j, i], residual
 
-    def _set(self, now: _Step, j: int) -> None:
+    def _set(self, now: InitialStep, j: int) -> None:
         i, gain, residual = self._direct(now, j)
         now.x[i] += residual / gain
         if tie := self._setup.ties.get(i):
             now.x[tie[0]] = tie[1] * now.x[i]
-        if not now.is_multirate:
-            told = self._setup.r[j] / gain**2
-            _decorrelate(now.p, i, np.clip(now.p[i, i], LEAST_PRIOR * told, MOST_PRIOR * told))
+        self._set_variance(now, i, self._setup.r[j] / gain**2)
 
-    def _contradicts(self, now: _Step, j: int, before: float) -> bool:
-        assert now.progress.kept
+    def _set_variance(self, now: InitialStep, i: int, measured: float) -> None:
+        """Of a state that a sample has set, with this variance."""
+        _decorrelate(now.p, i, np.clip(now.p[i, i], LEAST_PRIOR * measured, MOST_PRIOR * measured))
+
+    def _tested_variance(self, now: InitialStep, i: int) -> float:
+        """The state's variance, against which a confirming sample is judged."""
+        return float(now.p[i, i])
+
+    def _loses_correlations(self, now: InitialStep, i: int, variance: float) -> bool:
+        """Whether a state does, when it starts over with this variance."""
+        return bool(i < self._dynamics.positions or now.p[i, i] > 2 * variance)
+
+    def _contradicts(self, now: InitialStep, j: int, before: float) -> bool:
         (i, gain, residual), period = self._direct(now, j), self._dynamics.periods[j]
         if period and abs(now.progress.latest[j] - before) > 1.5 * period:
             return True
         if period:
             residual -= period * round(residual / period)
-        variance = now.progress.kept[1][i] if now.is_multirate else now.p[i, i]
+        variance = self._tested_variance(now, i)
         return bool(residual**2 > self._setup.gate**2 * (gain**2 * variance + self._setup.r[j]))
 
-    def _start_over(self, now: _Step) -> None:
+    def _start_over(self, now: InitialStep) -> None:
         assert now.progress.kept
         now.x, variances = now.progress.kept[0].copy(), now.progress.kept[1]
         for i, variance in enumerate(variances):
-            if now.is_multirate or i < self._dynamics.positions or now.p[i, i] > 2 * variance:
+            if self._loses_correlations(now, i, variance):
                 _decorrelate(now.p, i, variance)
             now.p[i, i] = max(now.p[i, i], variance)
-        for j in sorted(self._setup.seeds.keys() & now.progress.latest):
+        for j in sorted(self._setup.direct_measurements.keys() & now.progress.latest):
             self._set(now, j)
             now.progress.awaited[j] = FIRST
 
-    def _weights(self, now: _Step, sensors: list[int]) -> tuple[Floats, Floats]:
+    def _weights(self, now: InitialStep, sensors: list[int]) -> tuple[Floats, Floats]:
         """The variance of each reading from the fitted states, and that from all else."""
         shares = self._dynamics.measure_jacobian(now.x, now.u, now.t)[sensors] ** 2 * np.diag(now.p)
         others = np.delete(shares, self._fit_states, axis=1)
         return shares[:, self._fit_states].sum(axis=1), self._setup.r[sensors] + others.sum(axis=1)
 
-    def _is_too_precise(self, now: _Step, sensors: frozenset[int]) -> bool:
+    def _is_too_precise(self, now: InitialStep, sensors: frozenset[int]) -> bool:
         if not sensors:
             return False
         spreads, variances = self._weights(now, sorted(sensors))
         return bool((spreads > TOO_PRECISE * variances).any())
 
-    def _fit(self, now: _Step) -> None:
+    def _fit(self, now: InitialStep) -> None:
         sensors, states = [j for j in self._fit_sensors if j in now.progress.latest], self._fit_states
         y, variances = np.array([now.progress.latest[j] for j in sensors]), self._weights(now, sensors)[1]
         start, stds = now.x[states], np.sqrt(np.diag(now.p))[states]

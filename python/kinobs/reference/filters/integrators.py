@@ -21,15 +21,15 @@ def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floa
     """`a` is the Jacobian for the methods that use one."""
     if method in _TABLEAUS:
         rows, weights = _TABLEAUS[method]
-        slopes: list[Floats] = []
+        stages: list[Floats] = []
         for row in rows:
-            slopes.append(f(x + h * sum(c * k for c, k in zip(row, slopes, strict=True)), h * sum(row)))
-        return x + h * sum(w * k for w, k in zip(weights, slopes, strict=True))
+            stages.append(f(x + h * sum(c * k for c, k in zip(row, stages, strict=True)), h * sum(row)))
+        return x + h * sum(w * k for w, k in zip(weights, stages, strict=True))
     if method == "leapfrog":
-        middle = drift(f, x, h, positions)
-        kick = f(middle, h / 2)
-        kick[..., :positions] = 0
-        return x + h * f(middle + h / 2 * kick, h / 2)
+        middle = half_step(f, x, h, positions)
+        acceleration = f(middle, h / 2)
+        acceleration[..., :positions] = 0
+        return x + h * f(middle + h / 2 * acceleration, h / 2)
     assert a is not None
     if method == "taylor":
         return x + f(x, h / 2) @ (h * np.eye(len(a)) + h**2 / 2 * a).T
@@ -48,7 +48,7 @@ def integrate(method: str, f: Rate, x: Floats, h: float, positions: int, a: Floa
     return end
 
 
-def drift(f: Rate, x: Floats, h: float, positions: int) -> Floats:
+def half_step(f: Rate, x: Floats, h: float, positions: int) -> Floats:
     """The positions half a step on."""
     return x + h / 2 * f(x, 0.0) * (np.arange(x.shape[-1]) < positions)
 

@@ -107,7 +107,7 @@ class Learner:
         return learning
 
     def forget(self, learning: Learning, x: Floats) -> Floats:
-        """When the filter is in doubt. A bias that has taken up a fault would keep its sensor from agreeing again."""
+        """When P is inflated. A bias that has taken up a fault would keep its sensor from agreeing again."""
         cleared, is_spoilt = x.copy(), self.implausible(learning, x)[self.states] & ~self._is_parameter
         cleared[self.states[is_spoilt]] = self._prior[is_spoilt]
         return cleared

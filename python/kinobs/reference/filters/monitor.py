@@ -193,7 +193,7 @@ class Monitor:
         return inflations
 
     def recall(self, later: "Monitor") -> None:
-        """Before steps are done again for a late sample: what `validity` has noted since would otherwise be lost."""
+        """Before steps are redone for an out-of-sequence sample, keeps what `validity` has noted since."""
         self.healthy_std, self.last_degraded = later.healthy_std, later.last_degraded
         self.is_adrift |= later.is_adrift
 
@@ -214,12 +214,12 @@ class Monitor:
             if not self.has_settled or self.steps - self.last_degraded > rules.lost_steps:
                 self.healthy_std = stds
             self.last_degraded, has_grown = self.steps, stds > rules.degraded * self.healthy_std
-        unobserved, corrupted = self._doubtful_states(stds[: len(rules.caps)])
+        unobserved, corrupted = self._unreliable_states(stds[: len(rules.caps)])
         is_informed = np.isfinite(rules.max_stds) | ~(has_grown | rules.needs @ unobserved)
         is_spoilt = rules.needs @ (corrupted | implausible) | self.lost_inputs @ rules.input_affects
         return np.asarray(valid & is_informed & ~is_spoilt)
 
-    def _doubtful_states(self, stds: Floats) -> tuple[Mask, Mask]:
+    def _unreliable_states(self, stds: Floats) -> tuple[Mask, Mask]:
         """Those that no sound sensor tells, and those that a stuck one has pulled along."""
         rules, is_out = self.rules, np.array([each.is_faulty for each in self.health])
         observes = np.array([sensor.observes for sensor in rules.sensors])

@@ -6,21 +6,41 @@ import numpy as np
 
 from kinobs_codegen.symbolic.vectors import Floats
 
+Function = Callable[[Floats], Floats]
+"""It takes a point in each row."""
+Moments = tuple[Floats, Floats, Floats]
+"""The mean, the covariance, and the covariance of x with the result."""
+Transform = Callable[[Function, Floats, Floats], Moments]
 
-def transform(method: str, function: Callable[[Floats], Floats], x: Floats, p: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean, the covariance, and the covariance of x with the result. `function` takes a point in each row."""
-    n, factor = len(x), np.linalg.cholesky(p)
-    units, weights = simplex(n) if method == "ssukf" else symmetric(n, np.sqrt(3 if method == "cdkf" else n + 1))
-    offsets = units @ factor.T
-    values = function(x + offsets)
-    mean = values[0] + weights @ (values - values[0])
-    deviations = values - mean
-    cross = (offsets.T * weights) @ deviations
-    if method != "cdkf":
-        return mean, (deviations.T * weights) @ deviations, cross
+
+def unscented(function: Function, x: Floats, p: Floats) -> Moments:
+    return _weighted_moments(function, x, p, *symmetric(len(x), np.sqrt(len(x) + 1)))
+
+
+def spherical_simplex(function: Function, x: Floats, p: Floats) -> Moments:
+    return _weighted_moments(function, x, p, *simplex(len(x)))
+
+
+def central_difference(function: Function, x: Floats, p: Floats) -> Moments:
+    n = len(x)
+    mean, deviations, cross = _sample(function, x, p, *symmetric(n, np.sqrt(3)))
     plus, minus = deviations[1 : n + 1], deviations[n + 1 :]
     first, second = plus - minus, plus + minus - 2 * deviations[0]
     return mean, first.T @ first / 12 + second.T @ second / 18, cross
+
+
+def _weighted_moments(function: Function, x: Floats, p: Floats, units: Floats, weights: Floats) -> Moments:
+    mean, deviations, cross = _sample(function, x, p, units, weights)
+    return mean, (deviations.T * weights) @ deviations, cross
+
+
+def _sample(function: Function, x: Floats, p: Floats, units: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, each point's deviation from it, and the covariance of x with the result."""
+    offsets = units @ np.linalg.cholesky(p).T
+    values = function(x + offsets)
+    mean = values[0] + weights @ (values - values[0])
+    deviations = values - mean
+    return mean, deviations, (offsets.T * weights) @ deviations
 
 
 def symmetric(n: int, spread: float) -> tuple[Floats, Floats]:

@@ -1,11 +1,15 @@
-"""An EKF whose covariance advances once in a round of steps, with each round's algebra done all at once."""
+"""A multirate EKF. P advances once in a covariance step of several steps, whose algebra is done here all at once."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinobs.reference.filters.kalman import Kalman, shortest
-from kinobs.reference.filters.twin import Belief, Given, Outcome, Place, Setup, Twin, judge
+from kinobs.reference.filters.base import Belief, Given, Outcome, Place, ReferenceFilter, judge
+from kinobs.reference.filters.discrete import DiscreteModel
+from kinobs.reference.filters.initialisation import Initialiser, InitialStep
+from kinobs.reference.filters.integrators import transition_matrix
+from kinobs.reference.filters.kalman import shortest
+from kinobs.reference.filters.setup import Setup
 from kinobs_codegen.interface import Status
 from kinobs_codegen.symbolic.vectors import Floats
 
@@ -13,8 +17,8 @@ SHARPEST = 1000
 
 
 @dataclass(frozen=True)
-class Round:
-    """What a round starts with, and what it has gathered so far."""
+class CovarianceStep:
+    """What a covariance step starts with, and what it has gathered so far."""
 
     a: Floats
     """The Jacobian that the state's steps use."""
@@ -25,10 +29,10 @@ class Round:
     corrections: Floats
     """What whole updates would have done to the state, since the weights of learning were set."""
     updated: Floats | None = None
-    """P after the samples of the round before."""
+    """P after the samples of the covariance step before."""
     flags: int = 0
     inputs: tuple[Floats, ...] = ()
-    """Since the last round began."""
+    """Since the last covariance step began."""
     has_forecast: bool = False
     wants_inflation: bool = False
     step: int = 0
@@ -36,7 +40,7 @@ class Round:
 
 @dataclass(frozen=True)
 class Opening:
-    """As things stood when the round began."""
+    """As things stood when the covariance step began."""
 
     a: Floats
     h: Floats
@@ -47,33 +51,52 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class RoundBelief(Belief):
-    """Its `p` holds for the whole round."""
+class MultirateBelief(Belief):
+    """Its `p` holds for the whole covariance step."""
 
-    round: Round
+    current: CovarianceStep
     opening: Opening | None
 
 
-class RoundTwin(Twin):
-    def __init__(self, kalman: Kalman, setup: Setup, steps: int, linearised: int, weighed: int) -> None:
-        """The new A is in use after the step `linearised` of a round, and new weights of learning after `weighed`."""
-        super().__init__(kalman, setup)
+class MultirateInitialiser(Initialiser):
+    """P holds for a whole covariance step, so first samples leave it alone, and there is no fit of the pose."""
+
+    def _set_variance(self, now: InitialStep, i: int, measured: float) -> None:
+        return
+
+    def _tested_variance(self, now: InitialStep, i: int) -> float:
+        assert now.progress.kept
+        return float(now.progress.kept[1][i])
+
+    def _loses_correlations(self, now: InitialStep, i: int, variance: float) -> bool:
+        return True
+
+    def _is_too_precise(self, now: InitialStep, sensors: frozenset[int]) -> bool:
+        return False
+
+
+class Multirate(ReferenceFilter):
+    initialiser_type = MultirateInitialiser
+
+    def __init__(self, model: DiscreteModel, setup: Setup, steps: int, linearised: int, weighed: int) -> None:
+        """Of the `steps`, the new A is in use after `linearised`, and new weights of learning after `weighed`."""
+        super().__init__(model, setup)
         self._steps, self._linearised, self._weighed = steps, linearised, weighed
 
     def start(self) -> Belief:
         belief, states, sensors = super().start(), len(self.setup.initial), len(self.setup.r)
         place = belief.x, self.setup.rules.default_inputs, 0.0
-        a = self.kalman.dynamics.rate_jacobian(*place)
-        first = Round(a, np.zeros((sensors, states)), np.zeros(sensors), (place, place), np.zeros(states))
-        return RoundBelief(**vars(belief), round=first, opening=None)
+        a = self.model.dynamics.rate_jacobian(*place)
+        first = CovarianceStep(a, np.zeros((sensors, states)), np.zeros(sensors), (place, place), np.zeros(states))
+        return MultirateBelief(**vars(belief), current=first, opening=None)
 
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
-        dynamics, learner, monitor = self.kalman.dynamics, self.learner, belief.monitor.copy()
+        dynamics, learner, monitor = self.model.dynamics, self.learner, belief.monitor.copy()
         if inflations := monitor.begin(given.u, np.diag(belief.p)):
             belief = replace(belief, x=learner.forget(belief.learning, belief.x))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
-        assert isinstance(belief, RoundBelief)
-        now, opening, prior, p, learning = belief.round, belief.opening, belief.x, belief.p, belief.learning
+        assert isinstance(belief, MultirateBelief)
+        now, opening, prior, p, learning = belief.current, belief.opening, belief.x, belief.p, belief.learning
         now = replace(now, inputs=(*now.inputs, u), wants_inflation=now.wants_inflation or inflations > 0)
         if not opening or not now.step:
             now, opening = self._open(now, (prior, np.mean(now.inputs, axis=0), t), monitor.noise)
@@ -86,7 +109,7 @@ class RoundTwin(Twin):
             whole = _gain(p, now.h, opening.r, weights) @ (np.where(is_used, innovation, 0) / np.maximum(weights, 1))
             x, learning = learner.correct(learner.question(learning, monitor), prior, prior + whole)
             now = replace(now, accepted=now.accepted + is_used, corrections=now.corrections + whole)
-        x_next = self.kalman.advance(x, u, t, now.a, about=prior)
+        x_next = self.model.advance(x, u, t, now.a, about=prior)
         monitor.status |= given.pose_flags | now.flags
         places, p_next = now.places, p
         if now.step == self._linearised:
@@ -99,26 +122,31 @@ class RoundTwin(Twin):
         now = replace(now, step=(now.step + 1) % self._steps)
         if not now.step:
             assert now.updated is not None
-            f = round_transition(opening.a, self._steps * self.kalman.step, dynamics.positions)
-            p_next = learner.add_noise(learning, f @ now.updated @ f.T, self.process_noise(belief.scales, self._steps))
+            span = self._steps * self.model.step
+            f = split_step_transition(opening.a, span, dynamics.positions)
+            p_next = learner.add_noise(learning, f @ now.updated @ f.T, self.setup.process_noise(span, belief.scales))
             now = replace(
                 now, h=opening.h, has_forecast=True, places=(opening.place,) * 2, flags=self.unbounded(p_next)
             )
-            p_next = self._widen(self._cap(p_next), opening.is_inflating)
+            p_next = self._inflate(self._cap(p_next), opening.is_inflating)
         if monitor.end(np.diag(p_next)):
             now, x_next = replace(now, wants_inflation=True), learner.forget(learning, x_next)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
-        after = replace(belief, x=x_next, p=p_next, learning=learning, round=now, opening=opening)
+        after = replace(belief, x=x_next, p=p_next, learning=learning, current=now, opening=opening)
         return Outcome(x, p, status, innovations, (prior, u, t), places), after
 
-    def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
-        """In the course of a round, the C's covariance is not whole."""
-        assert isinstance(belief, RoundBelief)
-        return replace(belief, x=x) if belief.round.step else super().resumed(belief, x, p)
+    def transition_jacobian(self, a: Floats) -> Floats:
+        """The filter has no F for a single step, so its probe gives that of Euler's method."""
+        return transition_matrix("euler", a, self.model.step, self.model.dynamics.positions)
 
-    def _open(self, now: Round, place: Place, r: Floats) -> tuple[Round, Opening]:
-        slopes = self.kalman.dynamics.rate_jacobian(*place), self.kalman.dynamics.measure_jacobian(*place)
-        opening = Opening(*slopes, r, now.accepted, now.wants_inflation, place)
+    def resumed(self, belief: Belief, x: Floats, p: Floats) -> Belief:
+        """In the course of a covariance step, the C's covariance is not whole."""
+        assert isinstance(belief, MultirateBelief)
+        return replace(belief, x=x) if belief.current.step else super().resumed(belief, x, p)
+
+    def _open(self, now: CovarianceStep, place: Place, r: Floats) -> tuple[CovarianceStep, Opening]:
+        jacobians = self.model.dynamics.rate_jacobian(*place), self.model.dynamics.measure_jacobian(*place)
+        opening = Opening(*jacobians, r, now.accepted, now.wants_inflation, place)
         return replace(now, accepted=np.zeros(len(r)), wants_inflation=False, inputs=()), opening
 
 
@@ -130,12 +158,12 @@ def _gain(p: Floats, h: Floats, r: Floats, weights: Floats) -> Floats:
     return gain
 
 
-def round_transition(a: Floats, span: float, positions: int) -> Floats:
-    """Half a drift of the positions whose rates are speeds, a kick of all else, and another half."""
+def split_step_transition(a: Floats, span: float, positions: int) -> Floats:
+    """Strang splitting: half a step of the positions whose rates are speeds, a step of all else, and another half."""
     unit = np.eye(len(a))
     nearest = unit[np.abs(a).argmax(axis=1)]
-    drifts = (np.arange(len(a)) < positions) & (np.abs(a - nearest).max(axis=1) < 1e-12)
+    is_kinematic = (np.arange(len(a)) < positions) & (np.abs(a - nearest).max(axis=1) < 1e-12)
     fading = np.maximum(-span * np.diag(a), 0)
-    reach = np.where(drifts, 0, span * (1 + fading / 2) / (1 + fading + fading**2 / 2))
-    drift = unit + span / 2 * drifts[:, None] * a
-    return np.asarray(drift @ (unit + reach[:, None] * a) @ drift, float)
+    effective_step = np.where(is_kinematic, 0, span * (1 + fading / 2) / (1 + fading + fading**2 / 2))
+    half = unit + span / 2 * is_kinematic[:, None] * a
+    return np.asarray(half @ (unit + effective_step[:, None] * a) @ half, float)

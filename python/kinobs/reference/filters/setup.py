@@ -1,0 +1,48 @@
+"""What every reference filter is told of an observer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinobs.reference.filters.learning import Learner
+from kinobs.reference.filters.monitor import Rules
+from kinobs_codegen.symbolic.vectors import Floats
+
+
+@dataclass(frozen=True)
+class Setup:
+    initial: Floats
+    initial_variances: Floats
+    densities: Floats
+    """Of the white noise on each element of the state."""
+    periods: Floats
+    """Of the state's elements; zero for none."""
+    integrals: dict[int, int]
+    """For each speed that is a position's rate, that position."""
+    r: Floats
+    gate: float
+    delays: list[int]
+    direct_measurements: dict[int, int]
+    """By sensor, the state that its first sample sets."""
+    ties: dict[int, tuple[int, float]]
+    """By such a state, another that is set with it, and its ratio to the first."""
+    attitudes: list[tuple[list[int], list[int]]]
+    adaptive: bool
+    inflations: Floats
+    rules: Rules
+    learner: Learner
+    fit: tuple[Sequence[int], Sequence[int]] = ((), ())
+    """The sensors that tell of the first pose through the kinematics, and the positions that they set.
+
+    Only single precision needs the fit near the prior."""
+
+    def process_noise(self, h: float, scales: Floats | float = 1.0) -> Floats:
+        """Q over a time h, with the densities multiplied by `scales`."""
+        densities = self.densities * scales
+        q = np.diag(densities * h)
+        for speed, position in self.integrals.items():
+            q[np.ix_([position, speed], [position, speed])] = densities[speed] * np.array(
+                [[h**3 / 3, h**2 / 2], [h**2 / 2, h]]
+            )
+        return q
