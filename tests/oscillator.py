@@ -58,10 +58,10 @@ def oscillator_log(steps, seed=0, push=0.0, disturbance=None):
     (f, b, q), random = matrices(), np.random.default_rng(seed)
     pushes = push * np.sign(np.sin(0.003 * np.arange(steps) ** 1.3))
     forces = pushes if disturbance is None else pushes + disturbance
-    kicks = random.multivariate_normal([0, 0], q, steps) + np.outer(forces, b)
+    disturbances = random.multivariate_normal([0, 0], q, steps) + np.outer(forces, b)
     states = [INITIAL_STD * random.standard_normal(2)]
-    for kick in kicks[:-1]:
-        states.append(f @ states[-1] + kick)
+    for disturbance in disturbances[:-1]:
+        states.append(f @ states[-1] + disturbance)
     x, rate = np.transpose(states)
     return {
         "t_s": np.arange(steps) * STEP,

@@ -53,8 +53,8 @@ def filterpy_replay(observer, samples):
         ekf.P = np.diag([settings["z1_initial_std"], settings["z1_rate_initial_std"]]) ** 2
         ekf.Q, ekf.R = noise, np.array([[settings["gyro1_noise"] ** 2]])
         for reading in samples.sensors:
-            expected, slopes = sense(ekf.x)
-            ekf.update(reading, lambda _, h=slopes: h.reshape(1, 2), lambda _, z=expected: z)
+            expected, jacobian = sense(ekf.x)
+            ekf.update(reading, lambda _, h=jacobian: h.reshape(1, 2), lambda _, z=expected: z)
             angles.append(ekf.x[0])
             ahead, transition = advance(ekf.x)
             ekf.F = transition.reshape(2, 2)

@@ -21,8 +21,8 @@ CORTEX_M4 = ["-D__GNUC__=12", "-D__ARM_FP=4"]
 def test_only_the_listed_deviations(tmp_path):
     listed = set(re.findall(r"^\| (\d+\.\d+) \|", (ROOT / "docs" / "ecu.md").read_text(encoding="utf-8"), re.MULTILINE))
     found = {}
-    in_rounds = kinobs.generate("five_bar", kinobs.Options(covariance_step=0.02))
-    others = drawing_once(), in_rounds, kinobs.generate_plant(rigs.model("rich"))
+    multirate = kinobs.generate("five_bar", kinobs.Options(covariance_step=0.02))
+    others = drawing_once(), multirate, kinobs.generate_plant(rigs.model("rich"))
     for index, bundle in enumerate([*(rigs.bundle(*kind) for kind in KINDS), *others]):
         finished = run(
             *CPPCHECK, *CORTEX_M4, "--template={id} {file}:{line}", *sources_of(bundle, tmp_path / str(index))

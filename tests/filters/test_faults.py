@@ -12,11 +12,11 @@ from sketches import rms
 SENSORS = ("gyro1", "encoder1")
 GYRO, ENCODER = 0, 1
 SECOND = 200
-FILTERS = ["ekf", "cekf", "ukf", "ssukf", "cdkf", "rounds"]
+FILTERS = ["ekf", "cekf", "ukf", "ssukf", "cdkf", "multirate"]
 
 
 def options_for(name, **others):
-    choice = {"covariance_step": "15 ms"} if name == "rounds" else {"filter": name}
+    choice = {"covariance_step": "15 ms"} if name == "multirate" else {"filter": name}
     return Options(sensors=SENSORS, **choice, **others)
 
 
@@ -66,17 +66,17 @@ def test_wild_outliers_are_rejected_and_cost_little(observer, truth):
     assert ratio <= 1.25
 
 
-@pytest.mark.parametrize("name", ["ekf", "ukf", "rounds"])
+@pytest.mark.parametrize("name", ["ekf", "ukf", "multirate"])
 def test_a_declared_delay_is_compensated(name, truth):
     model, options, clean = load("four_bar"), options_for(name), truth.samples()
     late = replace(clean, sensors=clean.sensors.copy(), fresh=clean.fresh.copy())
     late.sensors[4:, ENCODER], late.fresh[:4, ENCODER] = clean.sensors[:-4, ENCODER], False
     declared = model.but(sensors=model.sensors | {"encoder1": model.sensors["encoder1"].but(delay="20 ms")})
-    prompt, patient = build(model, options), build(declared, options)
-    assert not patient.replay(late).status[2 * SECOND :].any()
-    clean_rmse = settled_rmse(prompt, clean, truth)
-    print(f"RMSE ratio {settled_rmse(patient, late, truth) / clean_rmse:.3f}")
-    assert settled_rmse(patient, late, truth) <= 1.25 * clean_rmse < settled_rmse(prompt, late, truth)
+    unaware, aware = build(model, options), build(declared, options)
+    assert not aware.replay(late).status[2 * SECOND :].any()
+    clean_rmse = settled_rmse(unaware, clean, truth)
+    print(f"RMSE ratio {settled_rmse(aware, late, truth) / clean_rmse:.3f}")
+    assert settled_rmse(aware, late, truth) <= 1.25 * clean_rmse < settled_rmse(unaware, late, truth)
 
 
 @pytest.mark.parametrize("sensor", [GYRO, ENCODER])

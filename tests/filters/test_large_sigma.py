@@ -9,7 +9,7 @@ from kinobs import Options
 from kinobs.host.building import load_bundle
 from kinobs.simulation import seeded_samples
 from kinobs.targets import replay_on
-from kinobs_codegen.filters import design, drafting
+from kinobs_codegen.filters import drafting, equations
 from kinobs_codegen.filters.levels import Levels, levels_of
 from kinobs_codegen.filters.points import point_set
 from sketches import assert_verified, assert_within, sketch
@@ -30,7 +30,7 @@ def cart(k, bend):
 
 
 def carts(bend, ruler):
-    """A ring of springs: thirteen states and six accelerometers fill no tiles, and three other sensors no pairs."""
+    """A ring of springs: thirteen states and six accelerometers fill no blocks, and three other sensors no pairs."""
     return sketch(f"""
         gravity = [0, 0]
         inputs.push = "N"
@@ -48,7 +48,7 @@ def carts(bend, ruler):
 
 @pytest.fixture(params=[False, True], ids=["twice", "once"])
 def once(request, monkeypatch):
-    monkeypatch.setattr(design, "COSTLY_DYNAMICS", 0 if request.param else np.inf)
+    monkeypatch.setattr(equations, "COSTLY_DYNAMICS", 0 if request.param else np.inf)
     return request.param
 
 
@@ -61,7 +61,7 @@ def once(request, monkeypatch):
         ("ssukf", "heun", "single"),
     ],
 )
-def test_they_match_the_twin(once, name, integrator, precision):
+def test_they_match_the_reference_filter(once, name, integrator, precision):
     assert_verified(carts(5, "2 * x2 - x3"), filter=name, integrator=integrator, precision=precision)
 
 
@@ -70,7 +70,8 @@ def test_they_match_the_twin(once, name, integrator, precision):
 )
 def test_only_linear_sensors_go_without_points(once, ruler, linear):
     found = drafting.design(carts(5, ruler), Options(filter="ssukf"))
-    assert (found.draws_once, found.linear_sensors) == (once, linear if once else [])
+    expected = ("joint_sigma_point", linear) if once else ("sigma_point", [])
+    assert (found.filter.name, found.filter.linear_sensors) == expected
 
 
 def test_the_states_that_most_work_needs_come_first():

@@ -117,7 +117,7 @@ def test_a_travelling_cart_is_verified():
     assert_verified(sketch(CART + odometer + "start = { x = 3.4, x_rate = 20 }"))
 
 
-def test_time_in_a_round_is_that_of_its_first_step():
+def test_time_in_a_covariance_step_is_that_of_its_first_step():
     varying = SHAKER.replace("damping = 4", 'drive = "-4 * x_rate * (1 + sin(2*pi*5*t))"')
     assert_verified(sketch(varying + "start.x = 0.01"), covariance_step=0.004, precision="double")
 

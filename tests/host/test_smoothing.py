@@ -46,7 +46,7 @@ def test_the_continuous_filter_comes_within_a_third_of_a_deviation_of_filterpy()
     assert rms((found.values[:, :2] - textbook(log)[0]) / found.stds[:, :2]) < 1 / 3
 
 
-def test_late_samples_count_where_they_were_taken():
+def test_out_of_sequence_measurements_count_where_they_were_taken():
     log = linear.oscillator_log(400)
     late = {"t_s": np.arange(403) * linear.STEP, "push": np.zeros(403)}
     late |= {"ruler": np.r_[np.zeros(3), log["ruler"]], "tacho": np.r_[log["tacho"], np.full(3, np.nan)]}

@@ -45,7 +45,7 @@ def children(system, parent):
                 {"".join(children(system, child))}</body>"""
 
 
-def twin(system):
+def in_mujoco(system):
     model = system.model
     sensors = [f'<accelerometer site="{name}"/><gyro site="{name}"/>' for name in model.bodies]
     sensors += [f'<force site="{name}"/><torque site="{name}"/>' for name in model.joints]
@@ -86,7 +86,7 @@ def test_accelerations_imus_and_reactions(seed):
     model = with_reactions(random_tree(seed))
     system, reduced = resolve(model), reduced_of(model)
     x = np.random.default_rng(seed).uniform(-1.2, 1.2, len(reduced.names))
-    data = mujoco.MjData(theirs := twin(system))
+    data = mujoco.MjData(theirs := in_mujoco(system))
     set_state(data, system, dict(zip(reduced.names, x, strict=True)))
     mujoco.mj_forward(theirs, data)
 

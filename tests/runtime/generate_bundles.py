@@ -116,8 +116,8 @@ MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",').
 def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
     delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
-    late = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
-    late = late.but(observer=late.observer.but(initial_ties={}))
+    delayed = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
+    delayed = delayed.but(observer=delayed.observer.but(initial_ties={}))
     steady = rig.but(observer=rig.observer.but(adaptive=False))
     return {
         "rig_ekf": generate_code(rig),
@@ -126,15 +126,15 @@ def bundles():
         "large": generate_code(sketch(LARGE)),
         "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),
         "large_once": drawing_once(),
-        "rig_rounds": generate_code(steady, Options(covariance_step=0.03)),
-        "large_rounds": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
+        "rig_multirate": generate_code(steady, Options(covariance_step=0.03)),
+        "large_multirate": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
         "guarded": generate_code(sketch(GUARDED)),
         "pair": generate_code(sketch(PAIR)),
         "four_bar": generate_code(kinobs.load("four_bar")),
         "four_bar_plant": generate_plant(kinobs.load("four_bar")),
-        "late": generate_code(late),
+        "delayed": generate_code(delayed),
         "mast": generate_code(sketch(MAST)),
-        "mast_rounds": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
+        "mast_multirate": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
         "top": generate_code(top, Options(integrator="rk4")),
         "geared": generate_code(geared),
         "plant": generate_plant(rig),

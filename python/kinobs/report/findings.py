@@ -26,7 +26,7 @@ def findings_results(findings: "Findings") -> Results:
     notes = [*findings.warnings, *moving, *resting, *findings.notes]
     tables = [table for table in _tables(findings) if table.rows]
     speeds = sum(freedom.has_speed for freedom in findings.freedoms)
-    size = f"{_count(speeds, 'freedom')}, {_count(len(findings.states), 'state')}"
+    size = f"{_count(speeds, 'degree')} of freedom, {_count(len(findings.states), 'state')}"
     if findings.refusal:
         return Results(f"{size}. No observer can be generated: {findings.refusal}", "bad", notes, tables)
     if not findings.in_motion:

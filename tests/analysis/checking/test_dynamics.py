@@ -113,7 +113,7 @@ def test_the_expected_deviations_solve_the_riccati_equation():
         ("damping = 0.5", "range = ['29.9 deg', '30.1 deg']", "a joint leaves its range"),
     ],
 )
-def test_doubts(old, new, warning, tmp_path):
+def test_warnings(old, new, warning, tmp_path):
     (found,) = kinobs.check(hatch_file(tmp_path, old, new)).warnings
     assert warning in found
 

@@ -1,4 +1,4 @@
-"""Freedoms, constraints, ranges and singular poses, against geometry."""
+"""Degrees of freedom, constraints, ranges and singular poses, against geometry."""
 
 import math
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kinobs
+from kinobs.report.findings import findings_results
 from sketches import sketch
 
 
@@ -39,6 +40,7 @@ def ranges(findings):
 def test_a_crank_rocker_described_by_its_rocker():
     found = check(four_bar(2, 8, 5, 10) + "observer.coordinates = ['output']")
     assert [(freedom.coordinate, freedom.replaced_by) for freedom in found.freedoms] == [("output", "input")]
+    assert findings_results(found).verdict.startswith("1 degree of freedom, 2 states.")
     (loop,) = found.loops
     assert (loop.constraints, loop.redundant, loop.out_of_plane, loop.methods) == (6, 3, 3, ["map"])
     # The rocker reverses where crank and coupler are in line, stretched or folded.
@@ -79,7 +81,7 @@ def test_a_slider_crank_has_a_stroke_of_twice_its_crank():
     assert (found.loops[0].constraints, found.loops[0].redundant) == (1, 0)
 
 
-def test_each_freedom_of_a_five_bar_is_swept_with_the_other_held():
+def test_each_degree_of_freedom_of_a_five_bar_is_swept_with_the_other_held():
     found = check("""
     points = { B = [0, 1], C = { between = ["B", "D"], lengths = [1.2, 1.2] }, D = [2, 1] }
     bodies.left = { mass = 1, rod = [[0, 0], "B"] }
@@ -110,7 +112,10 @@ def test_the_penalty_formulation_does_not_change_the_mechanism():
 def test_bricards_linkage_moves_by_one_redundant_constraint_in_space():
     model = kinobs.load("bricard")
     (loop,) = kinobs.check(model.but(simulation={"duration": 0.01})).loops
-    assert (loop.redundant, loop.out_of_plane) == (1, 0)  # Kutzbach's count gives 6 × 5 − 5 × 6 = 0 freedoms, not 1
+    assert (loop.redundant, loop.out_of_plane) == (
+        1,
+        0,
+    )  # Kutzbach's count gives 6 × 5 − 5 × 6 = 0 degrees of freedom, not 1
 
 
 def test_a_flywheels_angle_is_left_out():

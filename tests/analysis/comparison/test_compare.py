@@ -53,7 +53,7 @@ def test_every_filter_is_consistent_on_the_five_bar_with_encoders():
     comparison = kinobs.compare("five_bar", None, options, filters=["all"], skip=0, target="host", **runs)
     for row in comparison.rows:
         print(f"{row.variant.flags}: NEES {row.nees:.3f}")
-        assert 0.876 < row.nees < 1.134  # the 0.5 % and 99.5 % points of χ² with 800 freedoms, over 800
+        assert 0.876 < row.nees < 1.134  # the 0.5 % and 99.5 % points of χ² with 800 degrees of freedom, over 800
         assert row.nees_interval == pytest.approx((0.876, 1.134), abs=1e-3)
     assert len(comparison.rows) == 5
 

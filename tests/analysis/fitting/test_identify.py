@@ -49,8 +49,8 @@ def test_the_intervals_hold_the_truth_and_are_no_wider_than_they_must_be():
 
 def test_the_intervals_stay_honest_when_the_noise_is_coloured():
     def coloured(seed):
-        kicks = np.random.default_rng([1, seed]).standard_normal(4000)
-        rumble = lfilter([0.02], [1, -2 * 0.985 * np.cos(0.045), 0.985**2], kicks)  # near the push's own frequencies
+        white = np.random.default_rng([1, seed]).standard_normal(4000)
+        rumble = lfilter([0.02], [1, -2 * 0.985 * np.cos(0.045), 0.985**2], white)  # near the push's own frequencies
         return linear.oscillator_log(4000, seed, push=20, disturbance=rumble)
 
     held, width = coverage(coloured)

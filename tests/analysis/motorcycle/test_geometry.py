@@ -123,7 +123,7 @@ def test_locked_front_ends_have_the_same_modes():
         assert modes == pytest.approx(fork, rel=1e-3, abs=1e-3)
 
 
-def test_a_fork_an_arm_and_a_torso_make_seven_bodies_and_twelve_freedoms():
+def test_a_fork_an_arm_and_a_torso_make_seven_bodies_and_twelve_degrees_of_freedom():
     tables, own = machine()
     own["torso"]["locked"], tables["parameters"]["start_speed"], tables["simulation"] = False, 0, {}
     model = assemble(tables)

@@ -55,7 +55,7 @@ def test_extra_states_and_adaptive_noise(name, extra):
     assert_verified("four_bar", filter=name, **extra)
 
 
-def test_late_and_biased_sensors():
+def test_out_of_sequence_and_biased_sensors():
     model = load("five_bar")
     changed = {
         "gyro1": model.sensors["gyro1"].but(delay="15 ms"),
@@ -85,14 +85,14 @@ def test_a_mass_wrong_by_one_percent_fails(example, body, name):
 def test_a_missing_jacobian_term_fails(monkeypatch, rows, place, caught_by):
     whole = Smooth.jacobian.func
 
-    def lacking(self):
+    def incomplete(self):
         matrix = ca.SX(whole(self))
         if matrix.size1() == rows:
             matrix[place] = 0
         return matrix
 
     with monkeypatch.context() as patch:
-        patch.setattr(Smooth, "jacobian", property(lacking))
+        patch.setattr(Smooth, "jacobian", property(incomplete))
         wrong = generate("five_bar")
     found = failures("five_bar", wrong)
     assert any(name.startswith(caught_by) for name in found)

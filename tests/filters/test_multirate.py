@@ -55,25 +55,25 @@ def test_it_is_nearly_the_best_filter_and_claims_no_more(steps):
 
 
 @pytest.mark.parametrize("period", [2, 3, 4, 7, 20])
-def test_slow_sensors_lose_little_whatever_their_place_in_the_round(period):
+def test_slow_sensors_lose_little_whatever_their_place_in_the_covariance_step(period):
     log = oscillator_log(40_000, push=3)
     for name in ("ruler", "tacho"):
         log[name][np.arange(40_000) % period != 0] = np.nan
-    plain, in_rounds = (kinobs.run(oscillator(), log, Options(covariance_step=span)) for span in (0, 4 * STEP))
+    plain, multirate = (kinobs.run(oscillator(), log, Options(covariance_step=span)) for span in (0, 4 * STEP))
     for name in ("x", "x_rate"):
-        errors = [(found[name] - log[f"ref_{name}"][: len(found.time)])[200:] for found in (plain, in_rounds)]
+        errors = [(found[name] - log[f"ref_{name}"][: len(found.time)])[200:] for found in (plain, multirate)]
         print(f"{name}: {rms(errors[1]) / rms(errors[0]):.3f} times the plain EKF's error")
         assert rms(errors[1]) < 1.1 * rms(errors[0])
-        assert np.mean(np.abs(errors[1]) < 3 * in_rounds[f"{name}_std"][200:]) > 0.99
+        assert np.mean(np.abs(errors[1]) < 3 * multirate[f"{name}_std"][200:]) > 0.99
 
 
-def test_a_ripple_at_the_rate_of_the_rounds_does_not_bias_a_parameter():
+def test_a_ripple_at_the_rate_of_the_covariance_steps_does_not_bias_a_parameter():
     model = sketch(RIPPLE)
     found = kinobs.build(model, Options(covariance_step=0.004)).replay(true_motion(model).samples())
     assert abs(found["gain"][-1] - 1.3) < 3 * found["gain_std"][-1] < 0.1
 
 
-def test_a_silent_sensor_with_no_finite_slope_does_no_harm():
+def test_a_silent_sensor_with_no_finite_jacobian_does_no_harm():
     root = Formula(value="sqrt(max(x, 0))", noise=0.1)
     model, log = oscillator(), oscillator_log(2000, push=3)
     model = model.but(sensors=model.sensors | {"root": root})
@@ -92,7 +92,7 @@ def test_a_silent_sensor_with_no_finite_slope_does_no_harm():
         (sketch(RIPPLE), {}),
         (oscillator(delay=0.03), {"precision": "double"}),
     ],
-    ids=["bands", "map", "inputs", "late"],
+    ids=["block-sparse", "map", "inputs", "out-of-sequence"],
 )
 def test_it_passes_verification(model, choices):
     step = kinobs.build(model).interface.step
@@ -104,7 +104,7 @@ def test_it_passes_verification(model, choices):
 @pytest.mark.parametrize(
     "choices", [{"filter": "ukf"}, {"adaptive": True}, {"integrator": "rosenbrock"}, {"step": 0.015}], ids=str
 )
-def test_other_filters_and_longer_steps_have_no_rounds(choices):
+def test_other_filters_and_longer_steps_are_not_multirate(choices):
     assert kinobs.generate(oscillator(), Options(covariance_step=0.02, **choices)).interface.covariance_steps == 1
 
 

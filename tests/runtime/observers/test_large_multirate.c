@@ -1,4 +1,5 @@
-/* The bands and tiles of a large filter in rounds. The deviation of a sum of constants has a closed form. */
+/* The block-sparse rows and blocked products of a large multirate filter.
+ * The deviation of a sum of constants has a closed form. */
 #include "large.c"
 
 #include <math.h>

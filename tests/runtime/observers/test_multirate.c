@@ -1,4 +1,4 @@
-/* An EKF in rounds of three steps, through a start, faults, a divergence and a key cycle. */
+/* A multirate EKF with a covariance step of three steps, through a start, faults, a divergence and a key cycle. */
 #include "bench.h"
 
 static void test_it_reports_from_the_first_step_and_tracks(void)
@@ -90,7 +90,7 @@ static void test_what_was_learned_is_restored_in_any_step(int steps)
     CHECK(status == RIG_OK && is_on_track());
 }
 
-static void test_a_save_in_mid_round_holds_a_whole_covariance(void)
+static void test_a_save_within_a_covariance_step_holds_a_whole_covariance(void)
 {
     rig_saved first, later;
     start_settled(1.0);
@@ -114,7 +114,7 @@ int main(void)
     test_one_failure_does_not_start_it_afresh();
     test_a_sensor_without_a_finite_slope_is_set_apart();
     test_uncertainty_is_capped();
-    test_a_save_in_mid_round_holds_a_whole_covariance();
+    test_a_save_within_a_covariance_step_holds_a_whole_covariance();
     for (int steps = 0; steps < 3 * KO_COVARIANCE_STEPS; steps++) {
         test_what_was_learned_is_restored_in_any_step(steps);
     }

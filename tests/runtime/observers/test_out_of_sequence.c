@@ -16,7 +16,7 @@ int main(void)
     set_faults(SILENT, SOUND, SOUND);
     CHECK(run(10) == RIG_MISSING_SAMPLES && is_on_track());
 
-    /* Each late sample takes the observer back, which must not forget how sure it was before the sensors went out. */
+    /* An out-of-sequence sample rewinds the observer, which must keep its deviations from before the outage. */
     set_faults(SOUND, SOUND, SOUND);
     CHECK((run(200), status == RIG_OK));
     const ko_real healthy = out.angle_std;
