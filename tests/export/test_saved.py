@@ -1,54 +1,16 @@
 """What an observer has learned, across a key cycle."""
 
+import hashlib
 import zlib
 
 import numpy as np
 import pytest
-from cffi import FFI
 
 import kinobs
 from export import rigs
+from export.ecu import DAMAGED, FOREIGN, RESTORED, Ecu
 from kinobs.simulation import true_motion
-from kinobs.support import structs
-from toolchain import sources_of, succeed
-
-RESTORED, FOREIGN, DAMAGED = 0, 1, 2
-ROOM = 4096
-DECLARATIONS = """
-extern char M_default_parameters[];
-void M_init(void *, void *);
-uint32_t M_step(void *, void *, void *);
-bool M_save(void *, void *);
-uint32_t M_restore(void *, void *);
-"""
-
-
-class Ecu:
-    def __init__(self, bundle, folder):
-        self.interface, self._ffi = bundle.interface, FFI()
-        succeed("gcc", "-shared", "-fPIC", *sources_of(bundle, folder), "-lm", "-o", folder / "ecu.so")
-        self._ffi.cdef(DECLARATIONS.replace("M_", f"{self.interface.prefix}_"))
-        self._library, self.memory = self._ffi.dlopen(str(folder / "ecu.so")), np.zeros(ROOM, np.uint64)
-
-    def call(self, name, *arrays):
-        function = getattr(self._library, f"{self.interface.prefix}_{name}")
-        return function(*(self._ffi.from_buffer(each) for each in (self.memory, *arrays)))
-
-    def switch_on(self):
-        self.memory[:] = 0
-        self.call("init", self._ffi.buffer(getattr(self._library, f"{self.interface.prefix}_default_parameters"), 1))
-
-    def drive(self, samples):
-        inputs, outputs = (
-            structs.pack(self.interface, samples),
-            np.zeros(len(samples), structs.output_record(self.interface)),
-        )
-        status = [self.call("step", inputs[k : k + 1], outputs[k : k + 1]) for k in range(len(samples))]
-        return structs.unpack(self.interface, samples.time, np.array(status), outputs)
-
-    def save(self):
-        block = np.zeros(64, "<u4")
-        return np.trim_zeros(block, "b") if self.call("save", block) else None
+from sketches import sketch
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +20,7 @@ def truth():
 
 @pytest.fixture(scope="module", params=[("rich", "cekf", "single"), ("rich", "ssukf", "double")], ids="-".join)
 def first_drive(request, truth, tmp_path_factory):
-    ecu = Ecu(rigs.bundle(*request.param), tmp_path_factory.mktemp("ecu"))
+    ecu = Ecu.of(rigs.bundle(*request.param), tmp_path_factory.mktemp("ecu"))
     ecu.switch_on()
     return ecu, ecu.drive(truth.samples()), ecu.save()
 
@@ -77,9 +39,13 @@ def test_the_next_drive_starts_with_what_was_learned(first_drive, truth):
 
 def test_the_block_is_as_documented(first_drive):
     ecu, first, block = first_drive
-    assert (block[0], block[1]) == (0x6B6F0001, int(ecu.interface.model_hash[:8], 16))
-    assert block[-1] == zlib.crc32(block[:-1].tobytes())
-    bias, bias_variance, drag, covariance, drag_variance = block[2:-1].view(structs.real_type(ecu.interface))
+    is_double = ecu.interface.precision == "double"
+    identity = hashlib.sha256(b'[["drag", ""], ["gyro_bias", "rad/s"]]').hexdigest()[:8]
+    assert (block[0], block[1]) == (0x6B6F0102 if is_double else 0x6B6F0002, int(identity, 16))
+    assert len(block) == (14 if is_double else 8)
+    for checksum in (7, -1):
+        assert block[checksum] == zlib.crc32(block[:checksum].astype("<u4").tobytes())
+    drag, drag_variance, bias, covariance, bias_variance = block[2:7].view(np.float32)
     expected = [first[name][-1] for name in ("gyro_bias", "gyro_bias_std", "drag", "drag_std")]
     assert [bias, bias_variance**0.5, drag, drag_variance**0.5] == pytest.approx(expected, rel=0.01)
     assert 0 < covariance**2 < bias_variance * drag_variance
@@ -92,18 +58,48 @@ def test_every_flipped_bit_is_refused_and_changes_nothing(first_drive):
     for word, bit in np.ndindex(len(block), 32):
         flipped = block.copy()
         flipped[word] ^= np.uint32(1 << bit)
-        assert ecu.call("restore", flipped) == (FOREIGN if word < 2 else DAMAGED)
+        is_precision = (word, bit) == (0, 8)
+        assert ecu.call("restore", flipped) == (FOREIGN if word < 2 and not is_precision else DAMAGED)
     for blank in (0, 0xFFFFFFFF):
         assert ecu.call("restore", np.full_like(block, blank)) == FOREIGN
     assert np.array_equal(ecu.memory, before)
 
 
-def test_another_observer_s_block_is_refused(first_drive, tmp_path):
-    ecu, _, block = first_drive
-    options = kinobs.Options(filter=ecu.interface.filter, precision=ecu.interface.precision, values={"length": 1.1})
-    other = Ecu(kinobs.generate(rigs.model("rich"), options), tmp_path)
-    other.switch_on()
-    assert other.call("restore", block) == FOREIGN
+def test_the_values_come_back_to_the_observer_s_precision(first_drive):
+    ecu, first, block = first_drive
+    assert ecu.restore(block) == RESTORED
+    assert ecu.first_estimates()["drag"][0] == pytest.approx(first["drag"][-1], rel=1e-14, abs=0)
+
+
+def assert_learned(ecu, first, names):
+    found = ecu.first_estimates()
+    for name in names:
+        assert found[name][0] == pytest.approx(first[name][-1], rel=1e-7)
+        assert found[f"{name}_std"][0] == pytest.approx(first[f"{name}_std"][-1], rel=0.01)
+
+
+def test_the_block_outlasts_another_filter_integrator_precision_and_length(first_drive, tmp_path):
+    ecu, first, block = first_drive
+    precision = "double" if ecu.interface.precision == "single" else "single"
+    options = kinobs.Options(filter="ekf", integrator="euler", precision=precision, values={"length": 1.1})
+    other = Ecu.of(kinobs.generate(rigs.model("rich"), options, self_test=False), tmp_path)
+    assert other.restore(block) == RESTORED
+    assert_learned(other, first, ["drag", "gyro_bias"])
+
+
+@pytest.mark.parametrize(
+    ("change", "name"), [(("drag", "friction"), "friction"), (("value = 0.2", 'value = "0.2 N m s"'), "drag")]
+)
+def test_another_name_or_unit_is_foreign_unless_the_earlier_bundle_is_given(change, name, truth, tmp_path):
+    old, model = Ecu.of(rigs.bundle("rich", "cekf", "single"), tmp_path / "old"), sketch(rigs.RICH.replace(*change))
+    old.switch_on()
+    first, block = old.drive(truth.samples()), old.save()
+    assert Ecu.of(kinobs.generate(model, self_test=False), tmp_path / "plain").restore(block) == FOREIGN
+    with pytest.warns(UserWarning, match="does not save drag"):
+        new = Ecu.of(kinobs.generate(model, self_test=False, previous=[tmp_path / "old"]), tmp_path / "new")
+    assert new.restore(block) == RESTORED
+    assert_learned(new, first, ["gyro_bias"])
+    assert new.first_estimates()[name][0] == np.float32(0.2)
 
 
 def test_a_converging_filter_leaves_the_old_block(first_drive, truth):
@@ -116,7 +112,7 @@ def test_a_converging_filter_leaves_the_old_block(first_drive, truth):
 
 
 def test_an_observer_that_learns_nothing_has_the_same_calls(tmp_path):
-    ecu = Ecu(rigs.bundle("bare", "ekf", "single"), tmp_path)
+    ecu = Ecu.of(rigs.bundle("bare", "ekf", "single"), tmp_path)
     ecu.switch_on()
     ecu.drive(true_motion(rigs.model("bare"), duration=5).samples())
     assert len(block := ecu.save()) == 3

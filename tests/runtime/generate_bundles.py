@@ -9,6 +9,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 import kinobs
 from export import rigs
 from kinobs.host.generation import generate_code, generate_plant
+from kinobs_codegen.emit.bundle import bundle as emit
+from kinobs_codegen.emit.saved_blocks import Layout, SavedState
+from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.options import Options
 from sketches import sketch
 
@@ -113,6 +116,9 @@ observer.initial = { wheel = 20, swing = 0 }
 MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",').replace("1e-5", "1e-4")
 
 
+EARLIER = [Layout(1, 7, (SavedState("gone", "m"), SavedState("drag", "")), "double")]
+
+
 def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
     delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
@@ -120,8 +126,8 @@ def bundles():
     delayed = delayed.but(observer=delayed.observer.but(initial_ties={}))
     steady = rig.but(observer=rig.observer.but(adaptive=False))
     return {
-        "rig_ekf": generate_code(rig),
-        "rig_ukf": generate_code(rig, Options(filter="ukf", precision="double")),
+        "rig_ekf": emit(design(rig, Options()), EARLIER),
+        "rig_ukf": emit(design(rig, Options(filter="ukf", precision="double")), EARLIER),
         "rig_ssukf": generate_code(rig, Options(filter="ssukf", integrator="leapfrog")),
         "large": generate_code(sketch(LARGE)),
         "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),

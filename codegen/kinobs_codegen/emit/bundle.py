@@ -1,21 +1,24 @@
 """Puts an observer's C together."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
+from kinobs_codegen.emit.saved_blocks import Layout, readings
 from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
 from kinobs_codegen.emit.tables import checksum, sine_table
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import Bundle, Interface
 
 
-def bundle(design: Design) -> Bundle:
+def bundle(design: Design, earlier: Sequence[Layout] = ()) -> Bundle:
+    """`earlier` has the layouts of other bundles' saved blocks, which this observer also takes."""
     interface = interface_of(design)
     _require_distinct_fields(interface)
     printer = print_kernels(design, design.kernels())
-    saved = sum(each.is_saved for each in design.learned)
-    reals = saved * (saved + 3) // 2
+    layouts = readings(design, earlier)
+    blocks = {"LAYOUTS": len(layouts), "READS_BINARY64": int(any(layout.is_binary64 for layout in layouts))}
     has_sine_table = design.precision == "single" and any(
         "ko_sincos(" in line for function in printer.functions for line in function.lines
     )
@@ -26,8 +29,9 @@ def bundle(design: Design) -> Bundle:
         design,
         interface,
         printer,
-        config=configuration(design, printer),
-        saved_words=3 + reals * (1 if design.precision == "single" else 2),
+        config=configuration(design, printer) | blocks,
+        layouts=layouts,
+        saved_words=1 + max(layout.checksum for layout in layouts),
         has_sine_table=has_sine_table,
     )
 

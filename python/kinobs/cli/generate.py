@@ -7,6 +7,7 @@ import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, with_options
+from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.options import Options
 
 if TYPE_CHECKING:
@@ -22,20 +23,31 @@ def command(
     fmu: Annotated[bool, typer.Option("--fmu", help="Write an FMI 2.0 co-simulation FMU.")] = False,
     plant: Annotated[bool, typer.Option("--plant", help="The motion and sensors alone, with no filter.")] = False,
     self_test: Annotated[bool, typer.Option(help="Record a self-test for the observer's bundle.")] = True,
+    previous: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="MANIFEST", help="An earlier bundle, whose saved blocks the observer is to take."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files in DIR even if they were edited.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the observer as C, or as an FMU. Needs no compiler."""
-    if fmu or out.suffix == ".fmu":
+    fmu = fmu or out.suffix == ".fmu"
+    if previous and (fmu or plant):
+        raise KinobsError("only an observer's C bundle restores saved blocks", "--previous")
+    if fmu:
         _write_fmu(model, out, options, plant, inputs, as_json)
         return
     with showing_progress("Generating"):
-        from kinobs.export.bundle import generate
+        from kinobs.export.bundle import generate_update
         from kinobs.host.generation import generate_plant
         from kinobs.support.files import write_bundle
 
         loaded, warnings = _loaded(model, options)
-        bundle = generate_plant(loaded, options) if plant else generate(loaded, options, self_test=self_test)
+        if plant:
+            bundle = generate_plant(loaded, options)
+        else:
+            bundle, losses = generate_update(loaded, options, self_test, previous or (), out)
+            warnings += losses
         paths = write_bundle(bundle, out, force=force)
     _warn(warnings)
     if as_json:
@@ -62,7 +74,6 @@ def _write_fmu(model: str, out: Path, options: Options, plant: bool, keep: list[
 def _loaded(model: str, options: Options) -> tuple["Model", list[str]]:
     """The model, and the warnings about it."""
     from kinobs.loading.modelfile import load
-    from kinobs_codegen.errors import located
     from kinobs_codegen.model import variants
     from kinobs_codegen.physics.inertias import impossible_inertias
     from kinobs_codegen.physics.resolution import resolve

@@ -9,7 +9,7 @@ from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle
 
 
-def guide_text(design: Design, bundle: Bundle, has_self_test: bool) -> str:
+def guide_text(design: Design, bundle: Bundle, has_self_test: bool, takes_earlier_blocks: bool) -> str:
     interface, m = bundle.interface, bundle.interface.prefix
     return render(
         "guide.md",
@@ -22,5 +22,6 @@ def guide_text(design: Design, bundle: Bundle, has_self_test: bool) -> str:
         settle_steps=design.steps_in(timeouts.SETTLE),
         sizes=struct_sizes(bundle.files[f"{m}.h"], m),
         has_self_test=has_self_test,
+        earlier=takes_earlier_blocks,
         vectors=vectors,
     )

@@ -152,6 +152,37 @@ static void test_what_was_learned_is_restored(void)
     CHECK(fabs((double)(out.drag - before.drag)) < 1e-6 && fabs((double)(out.drag_std / before.drag_std) - 1) < 0.01);
 }
 
+static void test_a_block_of_single_precision_is_restored(void)
+{
+    rig_saved block;
+    start_settled(1.0);
+    const rig_outputs before = out;
+    CHECK(rig_save(&observer, &block));
+    CHECK(ko_covariance_index(0, 1) == 3 && ko_covariance_index(1, 0) == 3);
+    block.words[0] = 0x6B6F0002U;
+    block.words[7] = ko_saved_checksum(block.words, 7);
+    start(0.0);
+    CHECK(rig_restore(&observer, &block) == RIG_RESTORED);
+    CHECK((float)observer.core.belief.x[RIG_X_drag] == (float)before.drag);
+}
+
+static void test_an_earlier_block_gives_the_states_that_it_has(void)
+{
+#if KO_READS_BINARY64
+    /* Another state, and then the drag: 0.25, with a variance of 2^-10. */
+    rig_saved block = {{0x6B6F0001U, 7U, 0U, 0x40000000U, 0U, 0x3FF00000U, 0U, 0x3FD00000U, 0U, 0U, 0U, 0x3F500000U}};
+    const ko_belief *const belief = &observer.core.belief;
+    block.words[12] = ko_saved_checksum(block.words, 12);
+    start(0.0);
+    const ko_real bias_variance = belief->p[RIG_X_gyro_bias][RIG_X_gyro_bias];
+    CHECK(rig_restore(&observer, &block) == RIG_RESTORED);
+    CHECK(belief->x[RIG_X_drag] == KO_REAL(0.25) && belief->p[RIG_X_drag][RIG_X_drag] == KO_REAL(0.0009765625));
+    CHECK(belief->p[RIG_X_gyro_bias][RIG_X_gyro_bias] == bias_variance);
+    CHECK(ko_from_binary64(0x9999999AU, 0xBFB99999U) == KO_REAL(-0.1));
+    CHECK((double)ko_from_binary64(0U, 0x01000000U) < 1e-300 && (double)ko_from_binary64(0U, 0x7F000000U) > 1e38);
+#endif
+}
+
 static void test_the_checksum_is_zlib_s(void)
 {
     const ko_real zeros[2] = {KO_REAL(0.0), KO_REAL(0.0)};
@@ -192,6 +223,8 @@ int main(void)
     test_uncertainty_is_capped();
     test_leaving_the_range_is_flagged();
     test_what_was_learned_is_restored();
+    test_a_block_of_single_precision_is_restored();
+    test_an_earlier_block_gives_the_states_that_it_has();
     test_the_checksum_is_zlib_s();
     test_faults_in_any_mixture_leave_the_estimate_finite();
     return failures;

@@ -96,7 +96,7 @@ static void test_a_save_within_a_covariance_step_holds_a_whole_covariance(void)
     start_settled(1.0);
     run(KO_COVARIANCE_STEPS - observer.core.multirate.step);
     const double variance = (double)observer.core.belief.p[3][3];
-    CHECK(rig_save(&observer, &first) && (double)ko_from_bits(first.words[6]) == variance);
+    CHECK(rig_save(&observer, &first) && (double)ko_from_bits(first.words[3]) == variance);
     for (int step = 1; step < KO_COVARIANCE_STEPS; step++) {
         run(1);
         CHECK(rig_save(&observer, &later));
