@@ -24,6 +24,7 @@ TYPES: dict[str, str] = {
     "dc_motor": "kinobs.assemblies.actuators.electric:DcMotor",
     "gearbox": "kinobs.assemblies.actuators.gearbox:Gearbox",
     "lugre": "kinobs.assemblies.actuators.friction:LuGre",
+    "mesh": "kinobs.assemblies.mesh:Mesh",
     "pi_loop": "kinobs.assemblies.actuators.control:PiLoop",
     "static_friction": "kinobs.assemblies.actuators.friction:StaticFriction",
     "throttle_actuator": "kinobs.assemblies.actuators.pedals:ThrottleActuator",

@@ -17,6 +17,11 @@ def example_path(name: str) -> Path:
     return EXAMPLES / f"{name}.toml"
 
 
+def is_imported(model: str | Path) -> bool:
+    """Whether it names a URDF, xacro or MJCF file."""
+    return Path(model).suffix.lower() in (".urdf", ".xacro", ".xml", ".mjcf")
+
+
 def model_path(model: str | Path) -> Path:
     """A file of that name, or else the example."""
     path = Path(model)
