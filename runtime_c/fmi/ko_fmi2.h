@@ -110,8 +110,11 @@ KO_FMI fmi2Status fmi2EnterInitializationMode(fmi2Component c)
 KO_FMI fmi2Status fmi2ExitInitializationMode(fmi2Component c)
 {
     ko_fmu_state *const state = &((ko_fmu *)c)->state;
-    ko_unit_start(&state->unit);
-    state->is_running = true;
+    state->is_running = ko_unit_start(&state->unit);
+    if (!state->is_running) {
+        return ko_refuse(c, "BAD_CALIBRATION: a parameter is impossible, such as a noise that is not above zero, "
+                            "or the compiler has changed the arithmetic.");
+    }
     return fmi2OK;
 }
 

@@ -20,7 +20,7 @@ static bool ko_are_usable(const ko_fmu *fmu, const fmi2ValueReference references
 static bool ko_ready_to_read(ko_fmu *fmu, const fmi2ValueReference references[], size_t count, ko_type type)
 {
     if (!fmu->state.is_running) { /* the outputs follow the parameters until the initialisation ends */
-        ko_unit_start(&fmu->state.unit);
+        (void)ko_unit_start(&fmu->state.unit);
     }
     ko_unit_refresh(&fmu->state.unit);
     return ko_are_usable(fmu, references, count, type, false);

@@ -1,6 +1,8 @@
 """FMUs, as FMPy sees them."""
 
 import json
+import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -14,16 +16,21 @@ from fmpy.validation import validate_fmu
 import kinobs
 from command_line import exit_code
 from export import rigs
+from kinobs.export.fmu_binaries import host_platform
 from sketches import assert_within, sketch
 from toolchain import STRICT, succeed
 
 STEP = 0.01
+HERE = [host_platform()]
+HEADERS = Path(fmpy.__file__).with_name("c-code")
 
 
 @pytest.fixture(scope="module")
 def rich(tmp_path_factory):
     model = rigs.model("rich")
-    return str(kinobs.write_fmu(model, tmp_path_factory.mktemp("fmu")).path), kinobs.simulate(model, duration=2)
+    return str(kinobs.write_fmu(model, tmp_path_factory.mktemp("fmu"), platforms=HERE).path), kinobs.simulate(
+        model, duration=2
+    )
 
 
 def simulate(fmu, log, inputs, **settings):
@@ -64,15 +71,45 @@ def test_a_shorter_communication_step_waits_for_the_model_s(rich):
 def test_without_a_compiler_the_sources_build_with_the_standard_s_headers(rich, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
+        patch.setitem(sys.modules, "ziglang", None)
         assert kinobs.write_fmu(rigs.model("rich"), tmp_path / "sources.fmu").platform is None
     assert validate_fmu(str(tmp_path / "sources.fmu")) == []
     folder = Path(fmpy.extract(tmp_path / "sources.fmu", tmp_path / "unpacked"))
-    headers = Path(fmpy.__file__).with_name("c-code")
     for compiler in ("gcc", "clang"):
-        succeed(compiler, *STRICT, "-isystem", headers, "-fsyntax-only", folder / "sources" / "rich_fmu.c")
+        succeed(compiler, *STRICT, "-isystem", HEADERS, "-fsyntax-only", folder / "sources" / "rich_fmu.c")
     build_platform_binary(folder)
     result = simulate(str(folder), rich[1], ["torque", "gyro", "encoder"])
     assert_reproduces(result, kinobs.run(rigs.model("rich"), rich[1]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "prefix"),
+    [([], "rich_"), (["-DFMI2_FUNCTION_PREFIX=my_"], "my_"), (["-DFMI2_OVERRIDE_FUNCTION_PREFIX"], "")],
+)
+def test_the_sources_prefix_their_functions(rich, flags, prefix, tmp_path):
+    folder = Path(fmpy.extract(rich[0], tmp_path)) / "sources"
+    for header in HEADERS.glob("fmi2*.h"):
+        shutil.copy(header, folder)
+    # FMPy has taken the prefix out of its copy of the standard's header.
+    prefixing = """
+        #ifdef FMI2_FUNCTION_PREFIX
+        #define JOINED(a, b) a##b
+        #define EXPANDED(a, b) JOINED(a, b)
+        #define fmi2FullName(name) EXPANDED(FMI2_FUNCTION_PREFIX, name)
+        #else
+        #define fmi2FullName(name) name
+        #endif"""
+    header = folder / "fmi2Functions.h"
+    header.write_text(header.read_text().replace("#define fmi2FullName(name) name", prefixing))
+    succeed("gcc", *flags, "-c", "rich_fmu.c", cwd=folder)
+    names = succeed("nm", "--defined-only", "--extern-only", "-j", folder / "rich_fmu.o").split()
+    assert f"{prefix}fmi2DoStep" in names and all(name.startswith(f"{prefix}fmi2") for name in names)
+
+
+def test_an_impossible_parameter_fails_the_initialisation(rich, capsys):
+    with pytest.raises(FMICallException, match="fmi2ExitInitializationMode"):
+        simulate(*rich, [], start_values={"gyro_noise": 0.0})
+    assert "BAD_CALIBRATION" in capsys.readouterr().out
 
 
 def test_snapshots_rewind_and_misuse_is_refused(rich, tmp_path):
@@ -105,14 +142,14 @@ def test_snapshots_rewind_and_misuse_is_refused(rich, tmp_path):
 
 @pytest.mark.parametrize("plant", [False, True])
 def test_hostile_text_and_clashing_names_give_a_valid_fmu(plant, tmp_path):
-    fmu = str(kinobs.write_fmu(sketch(rigs.AWKWARD), tmp_path, plant=plant).path)
+    fmu = str(kinobs.write_fmu(sketch(rigs.AWKWARD), tmp_path, plant=plant, platforms=HERE).path)
     assert validate_fmu(fmu) == []
     assert "]]> <b>&amp; | ``` [a](b) /end MODULE é 日本" in fmpy.read_model_description(fmu).description
     assert np.isfinite(fmpy.simulate_fmu(fmu, stop_time=0.1)["class"]).all()
 
 
 def test_the_plant_reproduces_simulate(rich, tmp_path):
-    fmu, log = str(kinobs.write_fmu(rigs.model("rich"), tmp_path, plant=True).path), rich[1]
+    fmu, log = str(kinobs.write_fmu(rigs.model("rich"), tmp_path, plant=True, platforms=HERE).path), rich[1]
     result = simulate(fmu, log, ["torque"])
     for name, truth in (("ref_angle", "ref_angle"), ("ref_height", "ref_height"), ("gyro", "ref_angle_rate")):
         assert_within(result[name], log[truth], 1e-5)
@@ -121,6 +158,7 @@ def test_the_plant_reproduces_simulate(rich, tmp_path):
 @pytest.mark.parametrize(("out", "written"), [("folder", "folder/pendulum.fmu"), ("my.fmu", "my.fmu")])
 def test_the_command(out, written, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert exit_code("generate", "pendulum", "--fmu", "--out", out, "--json") == 0
-    assert json.loads(capsys.readouterr().out) == {"files": [str(Path(written))], "binary": fmpy.platform}
+    assert exit_code("generate", "pendulum", "--fmu", "--out", out, "--platform", *HERE, "--json") == 0
+    expected = {"files": [str(Path(written))], "binary": HERE[0], "binaries": HERE, "warnings": []}
+    assert json.loads(capsys.readouterr().out) == expected
     assert "sources/pendulum.c" in zipfile.ZipFile(written).namelist()

@@ -13,7 +13,7 @@ import kinobs
 from export import rigs
 from export.integration import follow_guide
 from sketches import sketch
-from toolchain import CORTEX_M4, STRICT, run_c, sources_of, succeed
+from toolchain import CORTEX_M4, STRICT, run, run_c, sources_of, succeed
 
 RICH = ("rich", "cekf", "single")
 
@@ -115,3 +115,12 @@ def test_validity_follows_the_status_and_the_limit():
     assert not valid["angle_rate"][305:1200].any() and not valid["height"][305:1200].any()
     assert np.array_equal(valid["angle"][300:1200], estimates["angle_std"][300:1200] <= np.float32(0.02))
     assert valid["angle"][305] and not valid["angle"][300:1200].all()
+
+
+def test_the_example_stops_if_the_calibration_is_refused(tmp_path):
+    bundle = rigs.bundle("bare", "ekf", "single")
+    (source,) = (path for path in sources_of(bundle, tmp_path) if path.name == "bare.c")
+    source.write_text(source.read_text().replace(".gyro_noise = ", ".gyro_noise = -"))
+    succeed("gcc", source, tmp_path / "main.c", "-lm", "-o", tmp_path / "example")
+    finished = run(tmp_path / "example", input="0\n")
+    assert (finished.returncode, finished.stdout) == (1, "") and "parameter is impossible" in finished.stderr

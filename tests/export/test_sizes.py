@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 import kinobs
 from export import rigs
+from kinobs.export.fmu_binaries import host_platform
 from kinobs.host.building import load_bundle
 from kinobs.targets import replay_on
 from runtime.generate_bundles import LARGE, drawing_once
@@ -52,7 +53,7 @@ def test_the_firmware_link_carries_them_all():
 
 
 def test_the_fmu_has_them_all(tmp_path):
-    fmu = str(kinobs.write_fmu(WIDE, tmp_path).path)
+    fmu = str(kinobs.write_fmu(WIDE, tmp_path, platforms=[host_platform()]).path)
     last = fmpy.simulate_fmu(fmu, stop_time=0.2, output_interval=0.01, start_values={"encoder": 0.1})[-1]
     assert [last[f"y{gain}_std"] for gain in GAINS] == pytest.approx(GAINS * last["angle_std"], rel=1e-5)
 

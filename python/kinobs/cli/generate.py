@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, split_names, with_options
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.options import Options
 
@@ -21,6 +21,9 @@ def command(
     options: Options,
     inputs: list[object],
     fmu: Annotated[bool, typer.Option("--fmu", help="Write an FMI 2.0 co-simulation FMU.")] = False,
+    platform: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The FMU's binaries, such as win64 or aarch64-linux.")
+    ] = None,
     plant: Annotated[bool, typer.Option("--plant", help="The motion and sensors alone, with no filter.")] = False,
     self_test: Annotated[bool, typer.Option(help="Record a self-test for the observer's bundle.")] = True,
     previous: Annotated[
@@ -30,12 +33,14 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace files in DIR even if they were edited.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the observer as C, or as an FMU. Needs no compiler."""
+    """Write the observer as C, or as an FMU. Only an FMU's binaries need a compiler."""
     fmu = fmu or out.suffix == ".fmu"
     if previous and (fmu or plant):
         raise KinobsError("only an observer's C bundle restores saved blocks", "--previous")
+    if platform and not fmu:
+        raise KinobsError("only an FMU has binaries; add --fmu", "--platform")
     if fmu:
-        _write_fmu(model, out, options, plant, inputs, as_json)
+        _write_fmu(model, out, options, plant, split_names(platform) if platform else None, inputs, as_json)
         return
     with showing_progress("Generating"):
         from kinobs.export.bundle import generate_update
@@ -57,18 +62,30 @@ def command(
         say(f"Wrote {len(paths)} files to {out}. Start with {first}.")
 
 
-def _write_fmu(model: str, out: Path, options: Options, plant: bool, keep: list[object], as_json: bool) -> None:
+def _write_fmu(
+    model: str,
+    out: Path,
+    options: Options,
+    plant: bool,
+    platforms: tuple[str, ...] | None,
+    keep: list[object],
+    as_json: bool,
+) -> None:
     with showing_progress("Generating"):
         from kinobs.export.fmu import write_fmu
+        from kinobs.support.tools import ZIG_ADVICE
 
         loaded, warnings = _loaded(model, options)
-        out, binary = write_fmu(loaded, out, options, plant=plant, keep=[model, *keep])
+        written = write_fmu(loaded, out, options, plant=plant, keep=[model, *keep], platforms=platforms)
     _warn(warnings)
     if as_json:
-        print_json({"files": [str(out)], "binary": binary, "warnings": warnings})
-    else:
-        holds = f"a binary for {binary}" if binary else "no binary, as no C compiler was found"
-        say(f"Wrote {out}, with the sources and {holds}.")
+        binaries = {"binary": written.platform, "binaries": written.platforms}
+        print_json({"files": [str(written.path)], **binaries, "warnings": warnings})
+        return
+    holds = f"binaries for {', '.join(written.platforms)}" if written.platforms else "no binary"
+    say(f"Wrote {written.path}, with the sources and {holds}.")
+    if platforms is None and len(written.platforms) < 2:
+        say(f"For binaries that run on Windows, Linux and macOS, {ZIG_ADVICE}")
 
 
 def _loaded(model: str, options: Options) -> tuple["Model", list[str]]:

@@ -1,19 +1,16 @@
 """An observer or a plant as an FMI 2.0 co-simulation FMU."""
 
-import platform
-import sys
-import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from kinobs.export.fmu_binaries import binaries, compilers_for, host_platform
 from kinobs.export.fmu_variables import variables_of
 from kinobs.host.generation import generate_code, generate_plant
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.support.files import FilePath, replacing
-from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
 from kinobs_codegen.emit.amalgamation import Amalgamation
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sources import spelling
@@ -21,34 +18,47 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 from kinobs_codegen.options import DEFAULTS, Options
 
-_PLATFORMS = {"Linux": ("linux", ".so"), "Darwin": ("darwin", ".dylib"), "Windows": ("win", ".dll")}
-
 
 class Written(NamedTuple):
     path: Path
-    platform: str | None
-    """Of its binary, such as "linux64". None where there was no compiler, and it has the sources alone."""
+    platforms: tuple[str, ...]
+    """Those of its binaries, such as "win64". With no compiler it has the sources alone."""
+
+    @property
+    def platform(self) -> str | None:
+        """This computer's, if it is among them."""
+        return host_platform() if host_platform() in self.platforms else None
 
 
 def write_fmu(
-    model: ModelSource, out: FilePath, options: Options = DEFAULTS, *, plant: bool = False, keep: Iterable[object] = ()
+    model: ModelSource,
+    out: FilePath,
+    options: Options = DEFAULTS,
+    *,
+    plant: bool = False,
+    keep: Iterable[object] = (),
+    platforms: Iterable[str] | None = None,
 ) -> Written:
-    """`out` is a file that ends in .fmu, or else a folder. `keep` lists files that it must not be."""
-    loaded, path = load(model), Path(out)
+    """`out` is a file that ends in .fmu, or else a folder. `keep` lists files that it must not be.
+
+    `platforms` names the binaries to build. By default they are those for Windows, Linux and macOS, as far as the
+    installed compilers allow.
+    """
+    loaded, path, compilers = load(model), Path(out), compilers_for(platforms)
     bundle = (generate_plant if plant else generate_code)(loaded, options)
     texts = _texts(bundle, loaded.description, plant)
-    binaries = _binary(bundle.interface.prefix, texts)
+    members = texts | binaries(bundle.interface.prefix, texts, compilers)
     if path.suffix != ".fmu":
         if path.is_file():
             raise KinobsError("is a file; give the name of a folder, or one that ends in .fmu", file=str(path))
         path.mkdir(parents=True, exist_ok=True)
         path /= f"{bundle.interface.prefix}.fmu"
     with replacing(path, [model, *keep]) as file, zipfile.ZipFile(file, "w") as archive:
-        for name, content in (texts | binaries).items():
+        for name, content in members.items():
             entry = zipfile.ZipInfo(name)  # with a fixed date, so that the same model gives the same file
             entry.external_attr = 0o644 << 16
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return Written(path, next((name.split("/")[1] for name in binaries), None))
+    return Written(path, tuple(compilers))
 
 
 def _texts(bundle: Bundle, description: str, is_plant: bool) -> dict[str, bytes]:
@@ -65,19 +75,3 @@ def _texts(bundle: Bundle, description: str, is_plant: bool) -> dict[str, bytes]
     sources[f"{m}_fmu.c"] = Amalgamation({}, {}).expand(render("fmu.c", m, **view))
     texts = {f"sources/{name}": text.encode() for name, text in sources.items()}
     return {"modelDescription.xml": render("modelDescription.xml", m, **view).encode(), **texts}
-
-
-def _binary(prefix: str, texts: dict[str, bytes]) -> dict[str, bytes]:
-    try:
-        system, suffix = _PLATFORMS[platform.system()]
-        # It must also run on other computers than this one.
-        compiler = [word for word in find_host_compiler() if word != "-march=native"]
-    except (KeyError, KinobsError):
-        return {}
-    with tempfile.TemporaryDirectory(prefix="kinobs-") as name:
-        folder = Path(name)
-        for member, text in texts.items():
-            (folder / Path(member).name).write_bytes(text)
-        library, sources = folder / f"{prefix}{suffix}", sorted(folder.glob("*.c"))
-        run_tool([*compiler, *LIBRARY_FLAGS, "-DKO_OWN_FMI_TYPES", *sources, "-lm", "-o", library])
-        return {f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{library.name}": library.read_bytes()}

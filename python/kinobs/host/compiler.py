@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from kinobs.host.cache import read_intact, seal
-from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
+from kinobs.support.tools import LIBRARY_FLAGS, MATH_LIBRARY, find_host_compiler, run_tool
 from kinobs_codegen.interface import Bundle
 
 
@@ -23,7 +23,7 @@ def compile_library(bundle: Bundle, binding: Path, library: Path) -> None:
                 "-iquote",
                 folder,
                 binding,
-                "-lm",
+                *MATH_LIBRARY,
                 "-o",
                 folder / library.name,
             ]
