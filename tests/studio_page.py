@@ -1,12 +1,20 @@
 """The studio as a user starts it, and its controls as a user finds them."""
 
+import io
 import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
+import numpy as np
+from PIL import Image
+
 from chromium import browser_page
+
+VIEW = {"x": 0, "y": 0, "width": 970, "height": 768}
+_ONLY_THE_VIEW = "body * { visibility: hidden } canvas[data-engine] { visibility: visible }"
 
 
 class StudioPage:
@@ -24,6 +32,29 @@ class StudioPage:
     def choose(self, label, option):
         self.field(label).click()
         self.page.get_by_role("option", name=option, exact=True).click()
+
+    def type(self, label, text):
+        """Over what the field has, key by key."""
+        self.field(label).press("ControlOrMeta+a")
+        self.field(label).press_sequentially(text)
+
+    def enter(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).press("Enter")
+
+    def blue(self):
+        """Which pixels of the 3D view show the model's bodies."""
+        with Image.open(io.BytesIO(self.page.screenshot(clip=VIEW, style=_ONLY_THE_VIEW))) as image:
+            red, _, blue = np.asarray(image.convert("RGB"), int).transpose(2, 0, 1)
+        return blue - red > 30
+
+    def picture_when(self, is_right):
+        """The view is drawn a little after the panel, so this looks again until it is right."""
+        deadline = time.monotonic() + 60
+        while not is_right(picture := self.blue()):
+            assert time.monotonic() < deadline, "the view does not show it"
+            self.page.wait_for_timeout(300)
+        return picture
 
     def press(self, label):
         self.button(label).click()

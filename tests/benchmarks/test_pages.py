@@ -37,7 +37,7 @@ def test_an_edit(benchmark, studio, with_curves):
         app.document.change(setting(key, str(next(values))))
         app._changed()
         if with_curves:
-            app._curves.update(app.document.design)
+            app._curves.update(app.document.draft)
 
     benchmark.pedantic(edit, rounds=5, warmup_rounds=1)
     assert "15.5" in app.document.text

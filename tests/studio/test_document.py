@@ -3,11 +3,14 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import kinobs
+from hatch import HATCH, hatch_file
 from kinobs.studio.document import Document
-from kinobs.studio.edits import as_text, designs_for, fitting, from_text, parts_of, setting
+from kinobs.studio.editor import Editor
+from kinobs.studio.edits import as_text, from_text, parts_of, setting
 
 MASS = ("bodies", "crank", "mass")
 
@@ -47,23 +50,122 @@ def test_an_example_is_saved_in_the_working_folder(tmp_path, monkeypatch):
     assert Document("four_bar").save("four_bar.toml") == tmp_path / "four_bar.toml"
 
 
-def test_another_programs_edit_is_followed_and_loses_none_of_ours(file):
+def rewrite(file, old, new):
+    text = file.read_text(encoding="utf-8")
+    assert old in text
+    file.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def test_another_programs_edit_is_merged_and_undo_does_not_take_it_back(file):
     document = Document(file)
     document.change(setting(MASS, "3 kg"))
-    file.write_text(file.read_text(encoding="utf-8").replace('"8 kg"', '"9 kg"'), encoding="utf-8")
-    assert document.follow_file() and '"9 kg"' in document.text and not document.follow_file()
+    rewrite(file, '"8 kg", rod = ["B", "C"] }', '"9 kg", rod = ["B", "C"] }  # weighed')
+    theirs = file.read_bytes()
+    assert document.follow_file() and not document.follow_file()
+    assert document.text == theirs.decode().replace('"2 kg"', '"3 kg"')
     document.undo()
-    assert '"3 kg"' in document.text
+    assert document.save("linkage.toml").read_bytes() == theirs and not document.can_undo
 
 
-def test_a_file_broken_elsewhere_is_explained_and_not_written_over(file):
-    document = Document(file)
-    file.write_text("half = [")
-    with pytest.raises(kinobs.KinobsError, match="not valid TOML"):
-        document.follow_file()
-    with pytest.raises(kinobs.KinobsError, match="another program"):
-        document.save("linkage.toml")
-    assert file.read_text() == "half = ["
+def test_where_both_changed_a_value_the_lost_one_is_shown(file):
+    editor = Editor(Document(file))
+    editor.enter(MASS, "3 kg")
+    rewrite(file, '"2 kg"', '"4 kg"')
+    editor.follow_file()
+    assert editor.parts()["bodies"][MASS].text == "4 kg" and "was 3 kg" in editor.problems()[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("half = [", "not valid TOML"), ("", "empty"), (None, "cannot be read")]
+)
+def test_a_broken_or_moved_file_is_shown_until_it_is_mended(file, content, cause):
+    editor, sound = Editor(Document(file)), file.read_bytes()
+    file.unlink() if content is None else file.write_text(content)
+    editor.follow_file()
+    editor.enter(MASS, "3 kg")
+    assert cause in editor.problems()[0] and not editor.document.is_saved
+    if content is not None:
+        with pytest.raises(kinobs.KinobsError, match="another program"):
+            editor.save("linkage.toml")
+        assert file.read_text() == content
+    file.write_bytes(sound)
+    editor.follow_file()
+    assert not editor.problems() and '"3 kg"' in editor.document.text
+
+
+def test_a_typo_from_an_editor_is_shown_and_mended_at_its_field(tmp_path):
+    file, key = hatch_file(tmp_path), ("forces", "gas", "bodies")
+    editor = Editor(Document(file))
+    editor.enter(("parameters", "L"), "800 mm")
+    rewrite(file, '"lid"], points', '"li"], points')
+    editor.follow_file()
+    assert [at for at, field in editor.parts()["forces"].items() if "did you mean 'lid'" in field.note] == [key]
+    with pytest.raises(kinobs.KinobsError, match="'li'"):
+        editor.save(file.name)
+    editor.enter(key, '["ground", "lid"]')
+    assert editor.save(file.name).read_text() == HATCH.replace("900 mm", "800 mm")
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("forces.gas.bodies", '["ground", "li"]'),
+        ("forces.gas.stiffness", "banana"),
+        ("forces.gas.stiffness", "1e12 N/m"),
+        ("joints.hinge.damping", "2134 N"),
+        ("sensors.gyro.body", "door"),
+        ("sensors.gyro.noise", "3 kg"),
+        ("simulation.signals.volts", "3 * sine(t)"),
+        ("simulation.duration", "-1"),
+    ],
+)
+def test_what_check_refuses_is_refused_at_the_field(tmp_path, key, text):
+    editor, key = Editor(Document(hatch_file(tmp_path))), tuple(key.split("."))
+    editor.enter(key, text)
+    field = editor.parts()[key[0]][key]
+    assert field.text == text and field.note.startswith("Not applied") and "unexpected" not in field.note
+    assert editor.document.text == HATCH
+
+
+def test_a_bore_below_its_rod_waits_for_a_thinner_rod(tmp_path):
+    ram = 'type = "cylinder", bore = "40 mm", rod = "20 mm", pressures = [1e5, 0]'
+    editor = Editor(Document(hatch_file(tmp_path, 'type = "spring"', ram, ', stiffness = "k", preload = "250 N"', "")))
+    editor.enter(("forces", "gas", "bore"), "15 mm")
+    assert "thinner" in editor.refused["forces", "gas", "bore"].note
+    editor.enter(("forces", "gas", "rod"), "10 mm")
+    assert 'bore = "15 mm", rod = "10 mm"' in editor.document.text and not editor.refused
+
+
+def test_a_model_that_has_no_sensor_yet_can_be_edited_and_saved(tmp_path):
+    editor = Editor(Document(hatch_file(tmp_path, "gyro = {", "# gyro = {")))
+    editor.enter(("parameters", "m"), "13 kg")
+    assert "13 kg" in editor.save("hatch.toml").read_text()
+
+
+def test_an_example_takes_a_new_name_and_undo_goes_back_to_the_edits(file):
+    editor = Editor(Document(mine := file.rename(file.with_name("pendulum.toml"))))
+    editor.enter(MASS, "3 kg")
+    editor.start_from("pendulum")
+    with pytest.raises(kinobs.KinobsError, match="exists already"):
+        editor.save("pendulum.toml")
+    assert editor.save(editor.document.file_name) == mine.with_name("pendulum_2.toml")
+    editor.undo()
+    assert '"3 kg"' in editor.document.text and editor.document.path == mine
+
+
+def test_one_number_of_a_commented_array_changes_alone(tmp_path):
+    file = hatch_file(tmp_path, "[0.05, -0.3]", "[\n  5e-2,  # ahead\n  # measured:\n  -0.3,  # below\n]")
+    file.write_bytes(before := b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+    editor = Editor(Document(file))
+    editor.enter(("points", "foot"), "[0.05, -0.25]")
+    assert editor.save(file.name).read_bytes() == before.replace(b"-0.3,", b"-0.25,")
+
+
+def test_a_value_from_the_command_line_is_drawn_and_not_saved(tmp_path):
+    editor = Editor(Document(hatch_file(tmp_path), kinobs.Options(values={"L": 2.0})))
+    assert np.linalg.norm(editor.document.poser.sketch.rods["lid"][1].at) == pytest.approx(2)
+    assert "2.0" in editor.parts()["parameters"]["parameters", "L"].note
+    assert editor.save("hatch.toml").read_text() == HATCH
 
 
 def test_every_examples_values_come_back_from_their_fields():
@@ -74,16 +176,27 @@ def test_every_examples_values_come_back_from_their_fields():
 
 @pytest.mark.parametrize("end", ["front", "rear"])
 def test_every_end_fits_the_motorcycle_and_comment_lines_stay(end):
-    document = Document("motorcycle")
-    comments, vehicle = re.findall(r"(?m)^#.*\n.", document.text), document.draft.vehicle()
-    for kind in reversed(designs_for(vehicle, end)):
-        document.change(fitting(vehicle, end, kind))
+    editor = Editor(Document("motorcycle"))
+    document, text = editor.document, editor.document.text
+    first = getattr(document.draft.vehicle().assembly, end).type
+    for kind in [*reversed(editor.kinds(end)), first]:
+        editor.fit(end, kind)
         assert getattr(document.draft.vehicle().assembly, end).type == kind
-        assert re.findall(r"(?m)^#.*\n.", document.text) == comments
+        assert re.findall(r"(?m)^#.*\n.", document.text) == re.findall(r"(?m)^#.*\n.", text)
+    assert sorted(document.text.splitlines()) == sorted(text.splitlines())
 
 
-def test_other_corners_fit_the_car():
-    document = Document("car")
-    vehicle = document.draft.vehicle()
-    document.change(fitting(vehicle, "front", "macpherson"), fitting(vehicle, "rear", "single_arm"))
-    assert "strut_top" in document.text and "pivot_1" in document.text and "link1_inner" not in document.text
+def test_a_corner_gets_no_refused_point_and_the_old_one_comes_back_whole(tmp_path):
+    text = kinobs.example_path("car").read_text(encoding="utf-8").replace("0.68, 0.162]", "0.68, 0.17]  # mine")
+    (file := tmp_path / "car.toml").write_bytes(text.replace("\n", "\r\n").encode())
+    editor, front = Editor(Document(file)), ("assemblies", "car", "front")
+    editor.enter((*front, "points", "lower_ball"), "[0.013, 0.737]")
+    assert editor.refused
+    editor.fit("front", "macpherson")
+    editor.enter((*front, "upright_mass"), "21")
+    assert editor.parts()["car.front"][*front, "points", "lower_ball"] == ("[0.013, 0.72, -0.13]", "", False)
+    editor.fit("front", "double_wishbone")
+    expected = text.replace("upright_mass = 20", "upright_mass = 21", 1)
+    assert sorted(editor.document.text.split("\r\n")) == sorted(expected.split("\n"))
+    editor.fit("rear", "single_arm")
+    assert "pivot_1" in editor.document.text and "link1_inner" not in editor.document.text

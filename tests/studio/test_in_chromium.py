@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import tomlkit
 from playwright.sync_api import expect
+from scipy.ndimage import binary_dilation, label
 
 import kinobs
 from chromium import browser_page
+from hatch import HATCH, hatch_file
 from kinobs.studio.app import Studio
 from kinobs.studio.edits import setting
 from studio_page import StudioPage, studio
@@ -31,16 +33,16 @@ def build_a_telelever_and_paralever(ui):
     ui.field("upper_ball").wait_for()
     ui.choose("Rear", "paralever")
     ui.choose("Edit", "machine.rear")
-    ui.field("torque_link").fill(MARKUP)
+    ui.enter("torque_link", MARKUP)
     ui.wait_for("Not applied")
     assert ui.field("torque_link").input_value() == MARKUP
-    ui.field("torque_link").fill("[[0.53, 0, 0.265], [0.08, 0, 0.17]]")
+    ui.enter("torque_link", "[[0.53, 0, 0.265], [0.08, 0, 0.17]]")
     expect(ui.page.get_by_text("Not applied")).to_have_count(0)
 
 
 def save(ui, folder):
     ui.tab("File")
-    ui.field("File name").fill("mine.toml")
+    ui.type("File name", "mine.toml")
     ui.press("Save")
     ui.wait_for("Saved mine.toml.")
     text = (folder / "mine.toml").read_text(encoding="utf-8")
@@ -62,9 +64,74 @@ def test_build_cancel_and_save(tmp_path):
         build_a_telelever_and_paralever(ui)
         ui.tab("Replay")
         ui.press("Run the manoeuvre")
+        expect(ui.button("Cancel")).to_be_in_viewport()
         ui.press("Cancel")
         ui.wait_for("Cancelled.")
         save(ui, tmp_path)
+
+
+def test_typing_applies_whole_values_and_a_broken_file_waits_to_be_mended(tmp_path):
+    (file := hatch_file(tmp_path)).write_text("half = [")
+    with studio(tmp_path, file.name) as ui:
+        ui.wait_for("not valid TOML")
+        file.write_text(HATCH)
+        ui.type("m", "13 kg")
+        ui.type("L", "850 mm\n")
+        ui.press("Undo the last edit")
+        expect(ui.field("L")).to_have_value("900 mm")
+        ui.type("k value", "9 N/mn")
+        ui.tab("File")
+        ui.press("Save")
+        ui.wait_for("without the refused parameters.k.value")
+        assert file.read_text() == HATCH.replace("12 kg", "13 kg")
+
+
+def is_in_view(picture):
+    inside = picture[10:-10, 10:-10].sum()
+    return inside > 2000 and inside == picture.sum()
+
+
+def is_like(other):
+    return lambda picture: (picture & other).sum() > 0.8 * (picture | other).sum()
+
+
+def test_a_posed_linkage_stays_whole_through_an_edit(tmp_path):
+    with studio(tmp_path, "four_bar", resolution=0.4) as ui:
+        drawn = ui.picture_when(is_in_view)
+        ui.tab("Pose")
+        ui.enter("z1, deg", "180")
+        posed = ui.picture_when(lambda picture: is_in_view(picture) and not is_like(drawn)(picture))
+        ui.tab("Build")
+        ui.choose("Edit", "points")
+        ui.enter("B length", "4 m")  # now too long to reach 180 deg, so it goes back to its drawn pose
+        longer = ui.picture_when(lambda picture: not is_like(posed)(picture))
+        assert label(binary_dilation(longer, iterations=20))[1] == 1
+        ui.press("Undo the last edit")
+        ui.picture_when(is_like(posed))
+
+
+@pytest.mark.slow
+def test_a_car_stays_in_view_through_play_close_and_an_edit(tmp_path):
+    time = np.arange(0, 3, 0.01)
+    path = {"ref_chassis_x": 30 * time, "ref_chassis_y": 10 * time, "ref_yaw": 0.4 * time}
+    kinobs.write_log(tmp_path / "log.csv", {"t_s": 40 + time, **path})
+    with studio(tmp_path, "race_car_planar", "log.csv", resolution=0.2) as ui:
+        ui.wait_for("there is no column")
+        drawn = ui.picture_when(is_in_view)
+        ui.page.get_by_role("checkbox").locator("visible=true").uncheck()
+        for ending in "close", "edit":
+            ui.press("Replay the log")
+            expect(ui.field("Time, s")).to_have_value(re.compile(r"^40(\.0+)?$"))
+            ui.press("Play")
+            expect(ui.field("Time, s")).to_have_value("42.99")
+            ui.picture_when(lambda picture: is_in_view(picture) and not is_like(drawn)(picture))
+            if ending == "close":
+                ui.press("Close the replay")
+            else:
+                ui.tab("Build")
+                ui.choose("Edit", "parameters")
+                ui.enter("mass", "990 kg")
+            ui.picture_when(is_like(drawn))
 
 
 def test_a_page_that_lags_behind_two_changes_of_its_fields_logs_no_error():
@@ -76,7 +143,7 @@ def test_a_page_that_lags_behind_two_changes_of_its_fields_logs_no_error():
             page.evaluate(HOLD_FRAMES)
             for value in "7.5", "8.5":
                 app.document.change(setting(("parameters", "g"), value))
-                app._reload()
+                app._changed()
                 page.wait_for_timeout(500)
             page.evaluate("release()")
             expect(StudioPage(page).field("g")).to_have_value("8.5")
@@ -87,7 +154,7 @@ def test_a_page_that_lags_behind_two_changes_of_its_fields_logs_no_error():
 
 @pytest.mark.slow
 def test_build_ride_save_and_generate(tmp_path):
-    with studio(tmp_path) as ui:
+    with studio(tmp_path, resolution=0.3) as ui:
         build_a_telelever_and_paralever(ui)
         ui.tab("Replay")
         ui.choose("Manoeuvre", "Figure of eight")
@@ -95,7 +162,15 @@ def test_build_ride_save_and_generate(tmp_path):
         ui.button("Play").wait_for(timeout=600_000)
         ui.wait_for("orange the truth")
         assert not ui.page.get_by_text("ended early").count()
-        play_and_scrub(ui, "8")
+        ui.press("Play")
+        expect(ui.field("Time, s")).to_have_value(re.compile(r"^[1-9]\d"))
+        ui.picture_when(is_in_view)
+        ui.press("Close the replay")
+        ui.choose("Manoeuvre", "Sweep on the rig")
+        ui.press("Run the manoeuvre")
+        ui.wait_for("This is the truth")
+        play_and_scrub(ui, "3")
+        ui.picture_when(is_in_view)
         save(ui, tmp_path)
     assert "mine.h" in kinobs.generate(tmp_path / "mine.toml", self_test=False).files
 

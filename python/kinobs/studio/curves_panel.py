@@ -8,23 +8,22 @@ import viser
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
 from kinobs.studio.scene.benches import Suspension, suspension
 from kinobs.studio.scene.draft import Draft
-from kinobs.studio.widgets import BLUE, PALE_BLUE, Events, Message, PanelPlot, offer
+from kinobs.studio.widgets import BLUE, PALE_BLUE, Events, Message, PanelPlot, floating, offer
 
 
 class CurvesPanel:
     def __init__(self, gui: viser.GuiApi, events: Events) -> None:
-        self._folder = gui.add_folder("Suspension curves", visible=False)
-        with self._folder:
+        self.window, tab = floating(gui, "Suspension curves", y=12)
+        with tab:
             self._message = Message(gui)
             self._choice: Any = events.on(
                 gui.add_dropdown("Curve", [""], hint="Pale: before the last edit"), self._plot
             )
-            self._chart = PanelPlot(gui, height=160)
+            self._chart = PanelPlot(gui, height=140)
         self._now = self._before = Suspension({}, [])
 
     def update(self, draft: Draft) -> None:
         vehicle = draft.vehicle()
-        self._folder.visible = vehicle is not None
         if vehicle is None:
             return
         self._before, self._now = self._now, Suspension({}, [])

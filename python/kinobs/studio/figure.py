@@ -7,6 +7,7 @@ import numpy as np
 import viser
 from scipy.spatial.transform import Rotation
 
+from kinobs.assemblies.vehicles.car.body import CHASSIS
 from kinobs.studio import shapes
 from kinobs.studio.scene.poser import Pose, as_drawn, placed
 from kinobs.studio.scene.sketch import Sketch
@@ -63,6 +64,9 @@ class Figure:
             self._add(body, "shape", [] if self._is_ghost else [mesh] if mesh else anchors, GREY)
             return
         self._add(body, "shape", [mesh] if mesh else shapes.skeleton(sketch, body, gauge), BLUE)
+        if body == CHASSIS and len(sketch.wheels) == 4 and not mesh:
+            shell = shapes.car_body(list(sketch.wheels.values()))
+            self._add(body, "shell", shell, BLUE, opacity=0.3, flat_shading=True)
         width = 2.0 if len(sketch.wheels) > 2 else 1.2
         wheels = [wheel for wheel in sketch.wheels.values() if wheel.centre.body == body and not mesh]
         self._add(body, "tyres", [shapes.tyre(wheel, width) for wheel in wheels], DARK)
@@ -101,7 +105,7 @@ class Figure:
     def _add(self, body: str, part: str, found: list[Shape], colour: Colour, **style: Any) -> list[Any]:
         if not found:
             return []
-        style |= {"color": ORANGE, "opacity": 0.55} if self._is_ghost else {"color": colour}
+        style = {"opacity": 0.55, **style, "color": ORANGE} if self._is_ghost else {**style, "color": colour}
         return [self._scene.add_mesh_simple(f"{self._name}/{body}/{part}", *shapes.joined(found), **style)]
 
     def _add_lines(self, kind: str, count: int, colour: Colour, width: float) -> Any:

@@ -6,10 +6,10 @@ import time
 import zipfile
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 from kinobs.export.bundle import generate
+from kinobs.logs.fileset import Log
 from kinobs.studio.scene.draft import Draft
 from kinobs.studio.scene.recording import Recorded, record
 from kinobs.support.progress import Progress
@@ -73,12 +73,12 @@ def _work(news: Connection, work: Callable[..., Any], arguments: tuple[Any, ...]
 def zipped_bundle(draft: Draft, progress: Progress) -> tuple[str, bytes]:
     """The file's name and content."""
     progress("Generating the C", 0.0)
-    bundle, content = generate(draft.model()), io.BytesIO()
+    bundle, content = generate(draft.model(), draft.options), io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in bundle.files.items():
             archive.writestr(f"{bundle.interface.prefix}/{name}", text)
     return f"{bundle.interface.prefix}.zip", content.getvalue()
 
 
-def recorded_log(draft: Draft, log: Path, with_observer: bool, progress: Progress) -> tuple[Recorded, str]:
-    return record(draft.model(), log, with_observer=with_observer, progress=progress), ""
+def recorded_log(draft: Draft, log: Log, with_observer: bool, progress: Progress) -> tuple[Recorded, str]:
+    return record(draft.model(), log, draft.options, with_observer=with_observer, progress=progress), ""

@@ -7,11 +7,10 @@ from typing import Any
 import viser
 
 from kinobs.studio.figure import LAYERS
-from kinobs.studio.scene.poser import Handle, Poser
+from kinobs.studio.scene.poser import Handle, Poser, shown_in
 from kinobs.studio.stage import Stage
 from kinobs.studio.widgets import Events, Message, remove_all
 
-_SHOWN_IN = {"rad": ("deg", math.degrees(1)), "m": ("mm", 1000.0)}
 _HINTS = {"Joints": "Dark", "Sensors": "Green", "Centres of mass": "Yellow", "Names": "Of joints and sensors"}
 
 
@@ -45,7 +44,7 @@ class PosePanel:
     def _add_sliders(self) -> None:
         remove_all(self._sliders)
         for name, handle in self._handles.items():
-            unit, scale = _SHOWN_IN.get(handle.unit, (handle.unit, 1.0))
+            unit, scale = shown_in(handle.unit)
             digits = -math.floor(math.log10(scale * (handle.high - handle.low) / 200))
             now = min(max(self._moved.get(name, handle.drawn), handle.low), handle.high)
             low, high, value = (round(scale * each, digits) for each in (handle.low, handle.high, now))
@@ -59,11 +58,11 @@ class PosePanel:
 
     def _pose(self) -> None:
         with self._message.explaining():
-            self._stage.figure.move(self._poser.pose(self._moved))
+            self._stage.move(self._poser.pose(self._moved))
             self._message.say()
 
     def _reset(self) -> None:
-        if not any(slider.disabled for slider in self._sliders):
+        if self._sliders and not any(slider.disabled for slider in self._sliders):
             self._moved = {}
             self._add_sliders()
             self._pose()

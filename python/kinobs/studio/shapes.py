@@ -29,6 +29,17 @@ _BOX = _shape(trimesh.creation.box((2, 2, 2)))
 _CYLINDER = _shape(trimesh.creation.cylinder(1, 1, sections=12))
 _DISC = _shape(trimesh.creation.cylinder(1, 1, sections=32))
 _TYRE = _shape(trimesh.creation.torus(0.85, 0.15, major_sections=40, minor_sections=10))
+# Points of a car's side: ahead of the rear axle and above the road in wheelbases, and the width in tracks.
+_HULL: tuple[tuple[float, float, float], ...] = (
+    (-0.28, 0.13, 0.9),
+    (-0.3, 0.32, 0.9),
+    (0, 0.34, 1),
+    (0.82, 0.34, 1),
+    (1.3, 0.25, 0.8),
+    (1.3, 0.09, 0.8),
+)
+_HULL += ((0, 0.07, 1), (1, 0.07, 1))
+_CABIN = ((-0.1, 0.34, 0.96), (0.14, 0.52, 0.72), (0.55, 0.52, 0.72), (0.8, 0.34, 0.96))
 
 
 def _turned(shape: Shape, scale: Iterable[float], axis: Floats, at: Floats) -> Shape:
@@ -57,6 +68,24 @@ def tyre(wheel: WheelOutline, width: float) -> Shape:
 
 def disc(wheel: WheelOutline) -> Shape:
     return _turned(_DISC, (0.75 * wheel.radius, 0.75 * wheel.radius, wheel.radius / 50), wheel.axis, wheel.centre.at)
+
+
+def car_body(wheels: list[WheelOutline]) -> list[Shape]:
+    """A saloon's hull and cabin, in proportion to its four wheels."""
+    centres = np.array([wheel.centre.at for wheel in wheels])
+    rear, wheelbase, track = centres[:, 0].min(), np.ptp(centres[:, 0]), np.ptp(centres[:, 1])
+    return [
+        _shape(
+            trimesh.convex.convex_hull(
+                [
+                    (rear + x * wheelbase, side * width * track / 2, z * wheelbase)
+                    for x, z, width in profile
+                    for side in (-1, 1)
+                ]
+            )
+        )
+        for profile in (_HULL, _CABIN)
+    ]
 
 
 def skeleton(sketch: Sketch, body: str, radius: float) -> list[Shape]:

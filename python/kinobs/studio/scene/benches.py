@@ -17,6 +17,7 @@ from kinobs.report.geometry import labelled_curves
 from kinobs.simulation.plant import plant_of
 from kinobs.studio.scene.draft import Draft, Vehicle
 from kinobs_codegen.model.model import Model
+from kinobs_codegen.options import Options
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats
 
@@ -40,7 +41,7 @@ def rig_model(draft: Draft, vehicle: Vehicle) -> Model:
         source = open_source(draft.tables)
         simulation = _SWEEP | {"signals": _SWEEP_SIGNALS}
         rig = {source.name: Rig(machine=source.machine)}
-        return source.rebuilt(rig, observer={"step": LONGEST_STEP}, simulation=simulation)
+        return draft.with_values(source.rebuilt(rig, observer={"step": LONGEST_STEP}, simulation=simulation))
 
 
 def suspension(draft: Draft, vehicle: Vehicle) -> Suspension:
@@ -48,7 +49,7 @@ def suspension(draft: Draft, vehicle: Vehicle) -> Suspension:
         scope = _constants(draft)
         return Suspension({end: _corner_curves(getattr(vehicle.assembly, end), scope) for end in ENDS}, [])
     with draft.in_its_folder():
-        return _labelled(geometry(draft.tables, spacing=0.01))
+        return _labelled(geometry(draft.tables, Options(values=draft.options.values), spacing=0.01))
 
 
 def _labelled(found: Geometry) -> Suspension:
@@ -57,9 +58,8 @@ def _labelled(found: Geometry) -> Suspension:
 
 def _constants(draft: Draft) -> Scope:
     own = {key: draft.tables[key] for key in ("parameters", "points", "tables") if key in draft.tables}
-    return Scope(
-        Model.from_table({"gravity": (0, 0), "bodies": {}, "joints": {}, "observer": {"step": 1}} | own), {}, {}
-    )
+    model = Model.from_table({"gravity": (0, 0), "bodies": {}, "joints": {}, "observer": {"step": 1}} | own)
+    return Scope(draft.with_values(model), {}, {})
 
 
 def _corner_curves(axle: Axle, scope: Scope) -> Curves:

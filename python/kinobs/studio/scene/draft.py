@@ -11,6 +11,8 @@ from kinobs.assemblies.vehicles.car.car import Car
 from kinobs.assemblies.vehicles.motorcycle.motorcycle import Motorcycle
 from kinobs.loading.modelfile import assemble
 from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.variants import with_options
+from kinobs_codegen.options import DEFAULTS, Options
 
 
 class Vehicle(NamedTuple):
@@ -25,9 +27,14 @@ class Draft:
     tables: dict[str, Any]
     file: str
     folder: Path
+    options: Options = DEFAULTS
 
     def model(self) -> Model:
-        return assemble(self.tables, self.file, self.folder)
+        return with_options(assemble(self.tables, self.file, self.folder), self.options)
+
+    def with_values(self, model: Model) -> Model:
+        """For a model made from a part of the file, to which the observer's options do not apply."""
+        return with_options(model, Options(values=self.options.values))
 
     def but(self, **sections: Any) -> "Draft":
         return replace(self, tables=merged(self.tables, sections))

@@ -12,6 +12,7 @@ from kinobs.studio.scene.draft import Draft, Vehicle
 from kinobs.studio.scene.recording import Recorded, record
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import unknown
+from kinobs_codegen.options import DEFAULTS, Options
 
 OWN, SWEEP = "The file's simulation", "Sweep on the rig"
 _RIDES = {"Figure of eight": "eight", "Straight": "straight"}
@@ -40,13 +41,16 @@ def perform(
     if vehicle and manoeuvre in _DRIVES:
         draft = _driven(draft, vehicle, manoeuvre, speed)
     model = rig_model(draft, vehicle) if vehicle and manoeuvre == SWEEP else draft.model()
+    options = DEFAULTS if manoeuvre == SWEEP else replace(draft.options, mapping=None)  # a mapping is for real logs
     if manoeuvre in _RIDES:
         with draft.in_its_folder():
-            done = ride(draft.tables, _RIDES[manoeuvre], Style(speed=speed), progress=progress)
+            done = ride(
+                draft.tables, _RIDES[manoeuvre], Style(speed=speed), Options(values=options.values), progress=progress
+            )
         log, remark = done.truth.log(), done.fall and f"The ride ended early: {done.fall}."
     else:
-        log = simulate(model, progress=progress)
-    return record(model, log, with_observer=with_observer and manoeuvre != SWEEP, progress=progress), remark
+        log = simulate(model, options, progress=progress)
+    return record(model, log, options, with_observer=with_observer and manoeuvre != SWEEP, progress=progress), remark
 
 
 def _driven(draft: Draft, vehicle: Vehicle, manoeuvre: str, speed: float) -> Draft:

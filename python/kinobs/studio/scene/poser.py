@@ -10,6 +10,7 @@ import numpy as np
 
 from kinobs.reference.reduced import Quantity, Reduced
 from kinobs.studio.scene.sketch import Sketch, Spot
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.physics.system import values_of
@@ -26,6 +27,11 @@ class Handle(NamedTuple):
     low: float
     high: float
     unit: str
+
+
+def shown_in(unit: str) -> tuple[str, float]:
+    """The unit of a handle's slider, and how many of it make the SI unit."""
+    return {"rad": ("deg", math.degrees(1)), "m": ("mm", 1000.0)}.get(unit, (unit, 1.0))
 
 
 def placed(pose: Pose, spot: Spot) -> Floats:
@@ -61,7 +67,13 @@ class Poser:
 
     def pose(self, values: Mapping[str, float]) -> Pose:
         """A `KinobsError` says where a loop cannot be closed."""
-        rows = self._frames(*self._arguments(values)).reshape(-1, 4, 3)
+        frames, arguments = self._frames, self._arguments(values)
+        try:
+            rows = frames(*arguments).reshape(-1, 4, 3)
+        except KinobsError:
+            shown = [(name, *shown_in(each.unit)) for name, each in self.handles().items() if name in values]
+            where = ", ".join(f"{name} = {scale * values[name]:.4g} {unit}".strip() for name, unit, scale in shown)
+            raise KinobsError(f"the mechanism cannot be assembled at {where or 'its drawn pose'}") from None
         moved = [np.vstack([row.T, [0, 0, 0, 1]]) for row in rows]
         return {GROUND: np.eye(4), **dict(zip(self.sketch.centres, moved, strict=True))}
 

@@ -1,5 +1,6 @@
 """The poses of the truth and of the estimate at any moment of a recording."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,10 @@ from kinobs.studio.scene.draft import Draft
 from kinobs.studio.scene.poser import Pose, Poser
 from kinobs.studio.scene.recording import Recorded
 from kinobs.studio.scene.terrain import Terrain
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats
+
+_POSES_FOR_FRAMING = 24
 
 
 class Moment(NamedTuple):
@@ -30,15 +34,18 @@ class Replay:
         vehicle = draft.vehicle()
         self._leans_with_road = bool(vehicle and isinstance(vehicle.assembly, Car))
         positions, spins = set(poser.freedoms.positions), self._spins()
-        has_truth = bool(positions - spins) and positions - spins <= recorded.truth.keys()
+        has_truth = bool(recorded.truth) and positions - spins <= recorded.truth.keys()
         self._truth = _without(recorded.truth, spins) if has_truth else {}
         borrowed = {name: column for name, column in self._truth.items() if name in positions}
         self._estimate = _without(self._reckoned(borrowed | recorded.estimate), spins) if recorded.estimate else {}
+        self.draws_truth, self.draws_estimate = bool(self._truth), bool(self._estimate)
+        self.missing_truth = sorted(positions - spins - recorded.truth.keys()) if recorded.truth else []
+        """The coordinates for lack of which a partial truth cannot be drawn."""
         self.path = self._path()
         """Rows of x, y, height and heading, for a vehicle."""
 
     def moment(self, time: float) -> Moment:
-        row = min(int(self.recorded.time.searchsorted(time)), len(self.recorded.time) - 1)
+        row = self.recorded.row(time)
         truth = self.poser.pose(self._values(self._truth, row)) if self._truth else None
         if not self._estimate:
             return Moment(truth, None, {})
@@ -46,6 +53,14 @@ class Replay:
         pose = {body: footing @ matrix for body, matrix in self.poser.pose(values).items()}
         forces = {name: footing[:3, :3] @ force for name, force in self.poser.tyre_forces(values).items()}
         return Moment(truth, pose, forces)
+
+    def some_poses(self) -> list[Pose]:
+        """Enough to tell how much room the motion needs."""
+        poses = []
+        for row in np.linspace(0, len(self.recorded.time) - 1, _POSES_FOR_FRAMING).astype(int).tolist():
+            with suppress(KinobsError):
+                poses.append(self.poser.pose(self._values(self._truth or self._estimate, row)))
+        return poses
 
     def _values(self, columns: Columns, row: int) -> dict[str, float]:
         columns = {"t": self.recorded.time - self.recorded.time[0]} | self.recorded.inputs | columns

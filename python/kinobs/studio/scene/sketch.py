@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinobs.loading.modelfile import ModelSource, load
-from kinobs_codegen.errors import located
+from kinobs_codegen.errors import located, unknown
 from kinobs_codegen.model.base import GROUND, Vector
 from kinobs_codegen.model.forces import Load, Strut
 from kinobs_codegen.physics.resolution import resolve
@@ -62,15 +62,21 @@ class Sketch:
         pairs = [*self.rods.values(), *self.links.values(), *self.struts.values(), list(self.sensors.values())]
         return found + [spot.at for pair in pairs for spot in pair if spot.body == body]
 
+    def extremities(self) -> list[Spot]:
+        """Points that together span the whole."""
+        spots = [Spot(body, at) for body in (GROUND, *self.centres) for at in self.attachments(body)]
+        for centre, _, radius in self.wheels.values():
+            spots += [Spot(centre.body, centre.at + side * radius * self.up) for side in (-1, 1)]
+        return [*spots, *self.centres.values()]
+
     def bounds(self) -> tuple[Floats, float]:
-        """The middle of the whole, and its size."""
-        points = [at for body in (GROUND, *self.centres) for at in self.attachments(body)]
-        points += [spot.at for spot in self.centres.values()]
-        points += [
-            wheel.centre.at + side * wheel.radius * self.up for wheel in self.wheels.values() for side in (-1, 1)
-        ]
-        low, high = np.min(points, axis=0), np.max(points, axis=0)
-        return (low + high) / 2, float(np.linalg.norm(high - low)) or 1.0
+        return bounds_of([spot.at for spot in self.extremities()])
+
+
+def bounds_of(points: list[Floats]) -> tuple[Floats, float]:
+    """The middle, and the length of the diagonal."""
+    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    return (low + high) / 2, float(np.linalg.norm(high - low)) or 1.0
 
 
 def sketch(model: ModelSource) -> Sketch:
@@ -94,6 +100,8 @@ def sketch(model: ModelSource) -> Sketch:
 
 
 def _spot(system: System, body: str, point: Vector) -> Spot:
+    if body != GROUND and body not in system.mechanism.bodies:
+        raise unknown("body", body, [GROUND, *system.mechanism.bodies])
     return Spot(body, system.scope.nominal_of(system.scope.vector(point, "m")))
 
 
