@@ -7,6 +7,7 @@ import numpy as np
 
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Floats, Samples
+from kinobs.targets.compilers import check_compiler
 from kinobs.targets.connection import PHASES, Connection, Measurement
 from kinobs.targets.cost import Cost
 from kinobs.targets.cycles import cortex_m4_cycles
@@ -33,6 +34,7 @@ def bench(
     *,
     target: str = "host",
     port: str | None = None,
+    compiler: str | None = None,
     seed: int = 0,
     breakdown: bool = True,
     progress: Progress | None = None,
@@ -45,12 +47,14 @@ def bench(
     from kinobs.simulation import seeded_samples
 
     progress = progress or silent
-    find_target(target)  # a misspelling should not wait for the generator
+    check_compiler(compiler, find_target(target))  # a misspelling should not wait for the generator
     progress("Generating", 0.0)
     bundle = generate_code(model, options)
     progress("Simulating", 0.0)
     samples = seeded_samples(model, options, seed=seed)
-    return bench_bundle(bundle, samples, target=target, port=port, breakdown=breakdown, progress=progress)
+    return bench_bundle(
+        bundle, samples, target=target, port=port, compiler=compiler, breakdown=breakdown, progress=progress
+    )
 
 
 def bench_bundle(
@@ -59,16 +63,17 @@ def bench_bundle(
     *,
     target: str = "host",
     port: str | None = None,
+    compiler: str | None = None,
     breakdown: bool = True,
     progress: Progress = silent,
 ) -> Cost:
     """The cost of a step over the given samples, such as those of a recorded log."""
     progress(f"Compiling for {target}", 0.0)
-    with building(find_target(target), bundle) as build:
+    with building(find_target(target), bundle, compiler=compiler) as build:
         with serial_line(build.target, port) if port else process_line(build.target, build.firmware) as line:
             connection = Connection(build.target, build.interface, line)
             measurement = connection.measure(samples, progress)
-            cost = _cost(connection, samples, measurement)
+            cost = replace(_cost(connection, samples, measurement), compiler=compiler)
         if not build.target.is_host:
             cost = _with_memory(cost, build, measurement)
         if breakdown and not port and measurement.costs is not None:

@@ -33,13 +33,42 @@ KO_INLINE ko_real ko_from_bits(ko_word bits)
     return pun.real;
 }
 
-/* a b + c: rounded once in single precision, twice in double. */
+/* a b + c: rounded once in single precision, but twice in double, or with KO_UNFUSED for an FPU that cannot fuse. */
 KO_INLINE ko_real ko_fma(ko_real a, ko_real b, ko_real c)
 {
 #if KO_DOUBLE
     return (a * b) + c;
 #else
+#ifdef KO_UNFUSED
+    return (a * b) + c;
+#else
     return KO_FMAF(a, b, c);
+#endif
+#endif
+}
+
+#ifdef KO_UNFUSED
+/* The leading 12 bits of a float, so that the product of two is exact (Veltkamp). */
+KO_INLINE ko_real ko_head(ko_real x)
+{
+    const ko_real scaled = KO_REAL(4097.0) * x;
+    return scaled - (scaled - x);
+}
+#endif
+
+/* a b + c where they nearly cancel, so that the product's rounding would show. Unfused code recovers it (Dekker). */
+KO_INLINE ko_real ko_residual(ko_real a, ko_real b, ko_real c)
+{
+#ifdef KO_UNFUSED
+    const ko_real product = a * b;
+    const ko_real a_head = ko_head(a);
+    const ko_real b_head = ko_head(b);
+    const ko_real a_tail = a - a_head;
+    const ko_real b_tail = b - b_head;
+    const ko_real error = ko_fma(a_tail, b_head, ko_fma(a_head, b_tail, ko_fma(a_head, b_head, -product)));
+    return (product + c) + ko_fma(a_tail, b_tail, error);
+#else
+    return ko_fma(a, b, c);
 #endif
 }
 
@@ -115,10 +144,10 @@ KO_INLINE ko_real ko_less_whole(ko_real x)
 KO_INLINE ko_real ko_fraction(ko_real count, ko_real scale, ko_real head, ko_real tail)
 {
     const ko_real rate = scale * head;
-    const ko_real rate_error = ko_fma(scale, tail, ko_fma(scale, head, -rate));
+    const ko_real rate_error = ko_fma(scale, tail, ko_residual(scale, head, -rate));
     const ko_real part = ko_less_whole(rate);
     const ko_real product = count * part;
-    return ko_less_whole(product) + ko_fma(count, rate_error, ko_fma(count, part, -product));
+    return ko_less_whole(product) + ko_fma(count, rate_error, ko_residual(count, part, -product));
 }
 
 KO_INLINE ko_real ko_floor(ko_real x)

@@ -26,9 +26,20 @@ KO_INLINE double ko_pow(double x, double y) { return pow(x, y); }
 #else
 
 #define KO_PI 3.14159274f
-#define KO_PI_REST (-8.74227766e-8f) /* pi - KO_PI */
 #define KO_LOG_2 0.693147182f
+
+/* Each constant as a head and the rest. Unfused code needs a short head, whose multiples are exact (Cody and Waite). */
+#ifdef KO_UNFUSED
+#define KO_PI_HEAD 3.140625f
+#define KO_PI_REST 9.67653585e-4f
+#define KO_LOG_2_HEAD 0.693145752f
+#define KO_LOG_2_REST 1.42860677e-6f
+#else
+#define KO_PI_HEAD KO_PI
+#define KO_PI_REST (-8.74227766e-8f)
+#define KO_LOG_2_HEAD KO_LOG_2
 #define KO_LOG_2_REST (-1.90465421e-9f)
+#endif
 
 #define KO_FRACTION_WIDTH 23u
 #define KO_FRACTION_MASK 0x007FFFFFu
@@ -40,13 +51,13 @@ KO_INLINE double ko_pow(double x, double y) { return pow(x, y); }
 
 /* Turns the nearest table entry by the rest of the angle, to second order.
  * Absolute error: 1e-7 for |x| <= 1,000, and 1.5e-7 for |x| <= 50,000. Beyond that, where floats lie 0.2 degrees
- * apart, the result means nothing. */
+ * apart, the result means nothing. Unfused, it is 1.5e-7 for |x| <= 200, and beyond that the spacing of floats. */
 KO_INLINE void ko_sincos(float x, float *sine, float *cosine)
 {
     const float half_turn = 0.5f * (float)KO_SINE_STEPS;
     const float rounded = ko_fma(x, half_turn / KO_PI, KO_ROUNDER);
     const float steps = rounded - KO_ROUNDER;
-    const float rest = ko_fma(-steps, KO_PI_REST / half_turn, ko_fma(-steps, KO_PI / half_turn, x));
+    const float rest = ko_fma(-steps, KO_PI_REST / half_turn, ko_fma(-steps, KO_PI_HEAD / half_turn, x));
     const float half_rest = 0.5f * rest;
     const float *const entry = &ko_sine_table()[ko_to_bits(rounded) & (KO_SINE_STEPS - 1u)];
     const float s = entry[0];
@@ -98,7 +109,7 @@ KO_INLINE float ko_exp_split(float x, float *power)
 {
     const float rounded = ko_fma(x, 1.0f / KO_LOG_2, KO_ROUNDER);
     const float doublings = rounded - KO_ROUNDER;
-    const float rest = ko_fma(-doublings, KO_LOG_2_REST, ko_fma(-doublings, KO_LOG_2, x));
+    const float rest = ko_fma(-doublings, KO_LOG_2_REST, ko_fma(-doublings, KO_LOG_2_HEAD, x));
     *power = ko_from_bits((ko_to_bits(rounded) << KO_FRACTION_WIDTH) + KO_BITS_OF_ONE);
     return ko_fma(rest * rest, ko_expm1_tail(rest), rest);
 }

@@ -4,6 +4,7 @@
 #define KO_PORT_H
 
 #include <float.h>
+#include <stdint.h>
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || defined(_M_FP_FAST)
 #error "Compile the observer without -ffast-math: it relies on the order of its operations."
@@ -88,16 +89,77 @@
 
 /* The exact operations of single precision. These are built in, even in a freestanding build. */
 #if defined(__GNUC__)
-#define KO_FMAF __builtin_fmaf
 #define KO_SQRTF __builtin_sqrtf
 #define KO_FABSF __builtin_fabsf
 #define KO_COPYSIGNF __builtin_copysignf
 #else
 #include <math.h>
-#define KO_FMAF fmaf
 #define KO_SQRTF sqrtf
 #define KO_FABSF fabsf
 #define KO_COPYSIGNF copysignf
+#endif
+
+typedef union {
+    double real;
+    uint64_t bits;
+} ko_double_pun;
+
+#if defined(__ARM_FP) && ((__ARM_FP & 8) != 0) && !defined(__ARM_FEATURE_FMA) && !defined(__aarch64__)
+/* This FPU cannot fuse, and newlib's fmaf rounds twice. In double precision the product is exact, and a sum that is
+ * rounded to odd then rounds to the right float (Boldo and Melquiond). */
+KO_NOINLINE float ko_fmaf_in_double(float a, float b, float c)
+{
+    const double product = (double)a * (double)b;
+    ko_double_pun sum;
+    sum.real = product + (double)c;
+    const double share = sum.real - product;
+    const double error = (product - (sum.real - share)) + ((double)c - share);
+    const double outwards = error * sum.real;
+    if (outwards > 0.0) {
+        sum.bits |= 1U;
+    } else if (outwards < 0.0) {
+        sum.bits = (sum.bits - 1U) | 1U;
+    } else {
+        /* it is exact, or not finite */
+    }
+    return (float)sum.real;
+}
+#define KO_FMAF ko_fmaf_in_double
+#elif defined(__clang__) && defined(__GNUC__) && defined(__ELF__)
+/* On bare metal, Clang's own built-in calls the library in case that sets errno. LLVM's intrinsic does not. */
+extern float ko_llvm_fma(float a, float b, float c) __asm__("llvm.fma.f32");
+#define KO_FMAF ko_llvm_fma
+#elif defined(__GNUC__)
+#define KO_FMAF __builtin_fmaf
+#else
+#define KO_FMAF fmaf
+#endif
+
+#if defined(__PPC__) && !defined(_ARCH_PPCSQ) && !defined(_SOFT_FLOAT) && !defined(__NO_FPRS__)
+#define KO_SQRT_IN_DOUBLE
+/* Most 32-bit PowerPCs have no square root. Newton's method comes within one unit of a double's last place, and the
+ * root of a float is never within four of a tie, so the rounding is right. */
+KO_NOINLINE float ko_sqrtf_in_double(float x)
+{
+    float result = x;
+    if ((x > 0.0F) && (x <= FLT_MAX)) {
+        const double square = (double)x;
+        ko_double_pun guess;
+        guess.real = square;
+        guess.bits = 0x5FE6EB50C7B537A9U - (guess.bits >> 1U); /* of the inverse root, within 4 % */
+        double inverse = guess.real;
+        KO_UNROLL_WHOLE for (int32_t i = 0; i < 3; i++) {
+            inverse *= 1.5 - ((0.5 * square) * (inverse * inverse));
+        }
+        const double root = square * inverse;
+        result = (float)(root + ((0.5 * inverse) * (square - (root * root))));
+    } else if (x < 0.0F) {
+        result = (x - x) / (x - x);
+    } else {
+        /* zero, infinity and NaN are their own roots */
+    }
+    return result;
+}
 #endif
 
 /* The bare instruction: the compiler's own square root keeps a call to libm beside it, to set errno. */
@@ -105,7 +167,9 @@ KO_INLINE float ko_sqrtf(float x)
 {
     float root;
     (void)x; /* static analysers do not see into assembly */
-#if !defined(__GNUC__)
+#if defined(KO_SQRT_IN_DOUBLE)
+    root = ko_sqrtf_in_double(x);
+#elif !defined(__GNUC__)
     root = KO_SQRTF(x);
 #elif defined(__aarch64__)
     __asm__("fsqrt %s0, %s1" : "=w"(root) : "w"(x));

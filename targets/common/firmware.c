@@ -33,6 +33,7 @@ typedef uint32_t (*ko_stepper)(ko_observer *, const ko_inputs *, ko_outputs *);
 enum { KO_PROTOCOL = 1, KO_PHASES = 4, KO_CALIBRATIONS = 16 };
 enum { KO_START = 1, KO_STEPS, KO_IDENTITY, KO_RESULTS, KO_DAMAGED, KO_BOOTED };
 
+/* Little-endian. What follows it is in the processor's own order, which the host learns from the identity. */
 typedef struct {
     uint32_t kind, sequence;
 } ko_heading;
@@ -122,14 +123,14 @@ static void start(void)
         uint32_t protocol, batch, input_bytes, output_bytes, observer_bytes, empty_ticks;
         char name_and_hash[sizeof KO_NAME_AND_HASH];
     } identity = {
-        {KO_IDENTITY, 0}, KO_PROTOCOL, KO_BATCH, sizeof(ko_inputs), sizeof(ko_outputs), sizeof(ko_observer), 0,
+        {0, 0}, KO_PROTOCOL, KO_BATCH, sizeof(ko_inputs), sizeof(ko_outputs), sizeof(ko_observer), 0,
         KO_NAME_AND_HASH,
     };
     KO_MODEL(_init)(&observer, &KO_MODEL(_default_parameters));
     calibrate_phases();
-    identity.heading.sequence = request.heading.sequence;
+    identity.heading = (ko_heading){ko_little_endian(KO_IDENTITY), request.heading.sequence};
     identity.empty_ticks = ticks_of_empty_step();
-    reply.heading = (ko_heading){KO_RESULTS, request.heading.sequence};
+    reply.heading = (ko_heading){ko_little_endian(KO_RESULTS), request.heading.sequence};
     ko_link_send(&identity, sizeof identity);
 }
 
@@ -160,7 +161,7 @@ static void answer_steps(size_t length)
 
 static void tell(uint32_t kind)
 {
-    const ko_heading heading = {kind, 0};
+    const ko_heading heading = {ko_little_endian(kind), 0};
     ko_link_send(&heading, sizeof heading);
 }
 
@@ -172,7 +173,7 @@ int main(void)
     for (;;) {
         const size_t capacity = sizeof request.heading + sizeof request.inputs + KO_CHECKSUM_BYTES;
         const size_t length = ko_link_receive(&request, capacity);
-        const uint32_t kind = length >= sizeof(ko_heading) ? request.heading.kind : KO_DAMAGED;
+        const uint32_t kind = length >= sizeof(ko_heading) ? ko_little_endian(request.heading.kind) : KO_DAMAGED;
         if (kind == KO_START) {
             start();
             started = true;

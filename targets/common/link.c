@@ -38,6 +38,12 @@ static uint8_t take(void)
     return incoming.bytes[incoming.taken++];
 }
 
+uint32_t ko_little_endian(uint32_t word)
+{
+    const uint8_t *const bytes = (const uint8_t *)&word;
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
 size_t ko_link_receive(void *message, size_t capacity)
 {
     uint8_t *const bytes = message;
@@ -84,7 +90,7 @@ static void put_escaped(const uint8_t *bytes, size_t count)
 
 void ko_link_send(const void *message, size_t length)
 {
-    const uint32_t checksum = crc32(message, length);
+    const uint32_t checksum = ko_little_endian(crc32(message, length));
     put(END); /* ends whatever noise came before */
     put_escaped(message, length);
     put_escaped((const uint8_t *)&checksum, sizeof checksum);

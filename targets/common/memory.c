@@ -1,4 +1,4 @@
-/* The two functions that a compiler may call unasked. With them, a single-precision observer links with no library.
+/* The functions that a compiler may call unasked. With them, a single-precision observer links with no library.
  * They move whole words where they can, as a C library's would, so that a step's count is not inflated. */
 #include <stddef.h>
 #include <stdint.h>
@@ -33,3 +33,14 @@ void *memset(void *target, int byte, size_t count)
     }
     return target;
 }
+
+#ifdef __ARM_EABI__
+/* Clang calls them by the names of Arm's run-time ABI, which has a form for each alignment. */
+#define KO_ARM_FORMS(suffix)                                                                                  \
+    void __aeabi_memcpy##suffix(void *to, const void *from, size_t count) { memcpy(to, from, count); }        \
+    void __aeabi_memset##suffix(void *target, size_t count, int byte) { memset(target, byte, count); }        \
+    void __aeabi_memclr##suffix(void *target, size_t count) { memset(target, 0, count); }
+KO_ARM_FORMS()
+KO_ARM_FORMS(4)
+KO_ARM_FORMS(8)
+#endif

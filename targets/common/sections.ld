@@ -4,6 +4,7 @@ ENTRY(ko_reset)
 SECTIONS
 {
     .text : { KEEP(*(.vectors)) *(.text .text.* .rodata .rodata.* .srodata .srodata.*) } > FLASH
+    .note.gnu.build-id : { *(.note.gnu.build-id) } > FLASH /* a Linux toolchain would put it before the vectors */
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
 
     /* First in RAM, so that an overflow runs out of the memory and not into the observer. */

@@ -18,7 +18,11 @@ static uintptr_t trap(uintptr_t operation, uintptr_t argument)
 #else
     register uintptr_t result __asm__("r0") = operation;
     register uintptr_t second __asm__("r1") = argument;
+#if __ARM_ARCH_PROFILE == 'M'
     __asm__ volatile("bkpt 0xab" : "+r"(result) : "r"(second) : "memory");
+#else
+    __asm__ volatile("svc 0xab" : "+r"(result) : "r"(second) : "memory", "lr"); /* in Thumb code */
+#endif
 #endif
     return result;
 }

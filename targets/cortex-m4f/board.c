@@ -2,9 +2,12 @@
  * 128 ns, which is 3.2 ticks, so that rounding gives the exact number of instructions. */
 #include "ko_board.h"
 
-#define TIMER_CONTROL KO_REGISTER(0x40000000u)
-#define TIMER_VALUE KO_REGISTER(0x40000004u)
-#define TIMER_RELOAD KO_REGISTER(0x40000008u)
+#ifndef TIMER
+#define TIMER 0x40000000u
+#endif
+#define TIMER_CONTROL KO_REGISTER(TIMER)
+#define TIMER_VALUE KO_REGISTER(TIMER + 4u)
+#define TIMER_RELOAD KO_REGISTER(TIMER + 8u)
 #define TIMER_ENABLE 1u
 
 void ko_board_start(void)

@@ -19,6 +19,8 @@ foreach(source IN LISTS sources)
     add_runtime_test(${name}_double ${source} KO_DOUBLE=1)
   endif()
 endforeach()
+add_runtime_test(test_math_bounds_unfused test_math_bounds.c KO_UNFUSED)
+add_runtime_test(test_math_edges_unfused test_math_edges.c KO_DOUBLE=0 KO_UNFUSED)
 
 # The filters need a model. Their tests include the C of small generated ones, with the runtime of this checkout.
 set(KINOBS_TEST_BUNDLES "" CACHE PATH "A folder that generate_bundles.py wrote; empty to run it now")

@@ -68,8 +68,13 @@ static const struct {
     float reach;
     double bound;
 } claims[] = {
+#ifdef KO_UNFUSED
+    {"sincos", sincos_error, 200.0f, 1.5e-7},
+    {"sincos", sincos_error, 50000.0f, 0x1p-8},
+#else
     {"sincos", sincos_error, 1000.0f, 1e-7},
     {"sincos", sincos_error, 50000.0f, 1.5e-7},
+#endif
     {"atan", atan_error, INFINITY, 2.5e-7},
     {"atan2", atan2_error, INFINITY, 3e-7},
     {"exp", exp_error, 87.0f, 1e-7},

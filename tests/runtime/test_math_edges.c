@@ -59,7 +59,12 @@ static void test_only_ko_fma_fuses(void)
 {
     const volatile ko_real above = KO_REAL(1.0) + KO_EPSILON, below = KO_REAL(1.0) - KO_EPSILON;
     CHECK((above * below) - KO_REAL(1.0) == KO_REAL(0.0));
+#ifdef KO_UNFUSED
+    CHECK(ko_fma(above, below, KO_REAL(-1.0)) == KO_REAL(0.0));
+#else
     CHECK(ko_fma(above, below, KO_REAL(-1.0)) == (KO_DOUBLE ? KO_REAL(0.0) : -KO_EPSILON * KO_EPSILON));
+#endif
+    CHECK(ko_residual(above, below, KO_REAL(-1.0)) == (KO_DOUBLE ? KO_REAL(0.0) : -KO_EPSILON * KO_EPSILON));
 }
 
 /* 2^22 - 1 times 7.25 / 1000 is 30408.69675. */

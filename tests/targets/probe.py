@@ -12,7 +12,7 @@ from kinobs_codegen.emit.amalgamation import Amalgamation, port_file
 from kinobs_codegen.interface import Bundle, Interface, Signal
 
 ESTIMATES = 5
-MICROCONTROLLERS = ["cortex-m4f", "cortex-m7", "rv32imafc", "stm32f405"]
+MICROCONTROLLERS = ["cortex-m4f", "cortex-m7", "cortex-m33", "cortex-r5f", "powerpc", "rv32imafc", "stm32f405"]
 
 _HEADER = """
 #include <stdbool.h>

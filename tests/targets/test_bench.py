@@ -40,11 +40,17 @@ def bench(target, bundle, samples=SAMPLES, breakdown=False):
 
 
 @pytest.mark.parametrize(
-    ("target", "loop"), [("cortex-m4f", ARM_LOOP), ("cortex-m7", ARM_LOOP), ("rv32imafc", RISCV_LOOP)]
+    ("target", "loop"),
+    [*((f"cortex-{core}", ARM_LOOP) for core in ("m4f", "m7", "m33", "r5f")), ("rv32imafc", RISCV_LOOP)],
 )
 def test_every_step_is_counted_exactly(target, loop):
     with connect(needs(target), assembly(loop)) as connection:
         assert np.array_equal(connection.measure(samples_of(0, u=TURNS)).costs, 2 * TURNS + 4)
+
+
+def test_a_powerpc_counts_exactly_too():
+    with connect(needs("powerpc"), probe('__asm__ volatile(".rept 1001; nop; .endr"); return 0;')) as connection:
+        assert set(connection.measure(SAMPLES).costs) == {1001 + 2}  # with the result and the return
 
 
 def test_the_figures_of_a_known_loop():
@@ -72,6 +78,9 @@ def test_the_trace_and_the_counter_agree():
         (["vmul.f32 s1, s2, s3", "vadd.f32 s1, s10, s11"], 2),
         (["ldr r0, [r1]", "ldr.w r2, [r1, #4]"], 3),
         (["ldr r0, [r1]", "ldr r2, [r0]"], 4),
+        (["str r0, [r1, #4]", "str.w r0, [sp]"], 2),
+        (["str r0, [r1, r2]"], 2),
+        (["ldr r0, [r1]", "str r2, [r1, #4]"], 3),
         (["push {r4, r5, lr}"], 4),
         (["vpush {d8-d10}"], 7),
     ],
@@ -95,7 +104,7 @@ def test_a_recovery_is_provoked_and_kept_out_of_the_worst_step():
     assert cost.instructions_max < 50 < cost.instructions_recovery
 
 
-@pytest.mark.parametrize("target", ["cortex-m4f", "rv32imafc"])
+@pytest.mark.parametrize("target", ["cortex-m4f", "rv32imafc", "powerpc"])
 def test_the_stack_bound_is_the_sum_of_the_compilers_frames(target, tmp_path):
     bundle, found = probe("if (in->y > 100) out->out[0] = outer(in->y); return 0;", NESTED), find_target(needs(target))
     write_bundle(bundle, tmp_path)
@@ -108,6 +117,7 @@ def test_the_stack_bound_is_the_sum_of_the_compilers_frames(target, tmp_path):
     assert 4400 <= deep.stack_measured_bytes <= deep.stack_bytes
 
 
+@pytest.mark.parametrize("target", ["cortex-m4f", "powerpc"])
 @pytest.mark.parametrize(
     "helper",
     [
@@ -117,8 +127,8 @@ def test_the_stack_bound_is_the_sum_of_the_compilers_frames(target, tmp_path):
     ],
     ids=["recursion", "variable frame", "pointer"],
 )
-def test_no_stack_bound_is_claimed_where_there_is_none(helper):
-    assert bench("cortex-m4f", probe("out->out[0] = deep(in->y); return 0;", helper)).stack_bytes is None
+def test_no_stack_bound_is_claimed_where_there_is_none(helper, target):
+    assert bench(target, probe("out->out[0] = deep(in->y); return 0;", helper)).stack_bytes is None
 
 
 def test_sizes_hold_tables_and_structs_but_not_the_firmware():

@@ -46,7 +46,7 @@ def test_a_log_fed_in_chunks_keeps_its_state_and_every_field(target):
 @pytest.mark.parametrize(
     ("target", "level"),
     [(target, "-O2") for target in MICROCONTROLLERS]
-    + [(target, level) for target in ("cortex-m4f", "rv32imafc") for level in ("-O0", "-Os")],
+    + [(target, level) for target in ("cortex-m4f", "rv32imafc", "powerpc") for level in ("-O0", "-Os")],
 )
 def test_the_maths_needs_no_library_and_gives_the_bits_of_the_host(target, level, maths_on_host):
     np.testing.assert_allclose(maths_on_host["x0"], np.sin(SAMPLES.sensors[:, 0]), atol=1e-6)
@@ -61,7 +61,11 @@ def test_double_precision_uses_the_toolchains_library():
 
 
 @pytest.mark.parametrize(
-    ("target", "message"), [("cortex-m4f", "was reset"), ("rv32imafc", "was reset"), ("host", "stopped with exit code")]
+    ("target", "message"),
+    [
+        *((target, "was reset") for target in ("cortex-m4f", "cortex-m33", "cortex-r5f", "powerpc", "rv32imafc")),
+        ("host", "stopped with exit code"),
+    ],
 )
 def test_a_step_that_crashes_ends_in_an_error(target, message):
     with pytest.raises(KinobsError, match=message):
@@ -117,7 +121,7 @@ def test_the_written_image_runs(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="cmake is not installed")
-@pytest.mark.parametrize("target", ["host", "rv32imafc", "stm32f405"])
+@pytest.mark.parametrize("target", ["host", "powerpc", "rv32imafc", "stm32f405"])
 def test_cmake_builds_firmware_that_runs(target, tmp_path):
     write_bundle(probe(), tmp_path / "bundle")
     toolchain = [] if target == "host" else ["--toolchain", TARGETS / needs(target) / "toolchain.cmake"]

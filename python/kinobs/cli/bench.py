@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from kinobs.cli.firmware import Compiler
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Port, Report, Seed, TargetName, facts, with_options
 from kinobs.support.files import replacing_if_given
@@ -16,6 +17,7 @@ def command(
     inputs: list[object],
     target: TargetName = "host",
     port: Port = None,
+    compiler: Compiler = None,
     budget: Annotated[
         list[str] | None, typer.Option(metavar="FIGURE=LIMIT", help="Such as instructions_max=600,flash_bytes=20000.")
     ] = None,
@@ -35,7 +37,16 @@ def command(
 
         limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
         check_budget(limits)
-        cost = bench(model, options, target=target, port=port, seed=seed, breakdown=breakdown, progress=progress)
+        cost = bench(
+            model,
+            options,
+            target=target,
+            port=port,
+            compiler=compiler,
+            seed=seed,
+            breakdown=breakdown,
+            progress=progress,
+        )
         if page:
             page.write(cost_page(cost, limits, facts(model, options, seed=seed)))
     over_budget = cost.over_budget(limits)

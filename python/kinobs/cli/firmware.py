@@ -7,6 +7,11 @@ from kinobs.cli.output import print_json, say, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, TargetName, with_options
 from kinobs_codegen.options import Options
 
+Compiler = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="What compiles the observer: gcc, clang, or c99 for GCC without extensions."),
+]
+
 
 @with_options
 def command(
@@ -15,6 +20,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="FILE.elf", help="The image to write.")],
     options: Options,
     inputs: list[object],
+    compiler: Compiler = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the image that a board needs for --port."""
@@ -23,7 +29,7 @@ def command(
         from kinobs.targets import write_firmware
 
         bundle = generate_code(model, options)
-        write_firmware(target, bundle, out, keep=inputs)
+        write_firmware(target, bundle, out, keep=inputs, compiler=compiler)
     if as_json:
         print_json({"file": str(out), "model_hash": bundle.interface.model_hash})
     else:

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,8 +21,10 @@ from kinobs_codegen.interface import Bundle, Interface
 PHASES = ("read inputs", "predict", "update", "write outputs")
 
 _PROTOCOL = 1
-_IDENTITY = struct.Struct("<6I")
-_TOTALS = struct.Struct(f"<{len(PHASES)}iII")
+_BYTE_ORDERS: dict[bytes, Literal["<", ">"]] = {_PROTOCOL.to_bytes(4, "little"): "<", _PROTOCOL.to_bytes(4, "big"): ">"}
+"""By how the firmware writes the protocol's version."""
+_IDENTITY = "6I"
+_IDENTITY_BYTES = 24
 _REFLASH = "Flash what `kinobs firmware` writes for this model, with the same options"
 
 
@@ -41,7 +44,7 @@ class Connection:
     def __init__(self, target: Target, interface: Interface, line: Line) -> None:
         self.target, self.interface = target, interface
         self._line, self._link = line, Link(line)
-        self._result = np.dtype([("status", "<u4"), ("ticks", "<u4"), ("outputs", output_record(interface))])
+        self._result = np.dtype([("status", "u4"), ("ticks", "u4"), ("outputs", output_record(interface))])
         self.restart()
 
     @property
@@ -51,10 +54,12 @@ class Connection:
 
     def restart(self) -> None:
         reply = self._link.ask(Kind.START)
-        if len(reply) < _IDENTITY.size or _IDENTITY.unpack_from(reply)[0] != _PROTOCOL:
+        if len(reply) < _IDENTITY_BYTES or reply[:4] not in _BYTE_ORDERS:
             raise KinobsError(f"the firmware is from another version of kinobs. {_REFLASH}", self._line.name)
-        _, self._batch, input_bytes, output_bytes, observer_bytes, self._empty_ticks = _IDENTITY.unpack_from(reply)
-        self._check_model(reply[_IDENTITY.size :].split(b"\0")[0].decode(errors="replace"))
+        self._order = _BYTE_ORDERS[reply[:4]]
+        identity = struct.unpack_from(self._order + _IDENTITY, reply)
+        _, self._batch, input_bytes, output_bytes, observer_bytes, self._empty_ticks = identity
+        self._check_model(reply[_IDENTITY_BYTES:].split(b"\0")[0].decode(errors="replace"))
         if (input_bytes, output_bytes) != (input_record(self.interface).itemsize, self._result["outputs"].itemsize):
             cause = "the firmware lays out its structs differently; compile it without packing"
             raise KinobsError(cause, self._line.name)
@@ -72,13 +77,15 @@ class Connection:
 
     def measure(self, samples: Samples, progress: Progress | None = None) -> Measurement:
         inputs, results = pack(self.interface, samples), np.empty(len(samples), self._result)
+        inputs = inputs.astype(inputs.dtype.newbyteorder(self._order))
+        totals, result = struct.Struct(f"{self._order}{len(PHASES)}iII"), self._result.newbyteorder(self._order)
         phase_ticks, stack_bytes = np.zeros(len(PHASES)), 0
         for first in range(0, len(samples), self._batch):
             (progress or silent)(f"Running on {self.target.name}", first / len(samples))
             rows = slice(first, first + self._batch)
             reply = self._link.ask(Kind.STEPS, inputs[rows].tobytes(), results[rows].nbytes)
-            *ticks, stack, _ = _TOTALS.unpack_from(reply)
-            results[rows] = np.frombuffer(reply, self._result, offset=_TOTALS.size)
+            *ticks, stack, _ = totals.unpack_from(reply)
+            results[rows] = np.frombuffer(reply, result, offset=totals.size)
             phase_ticks += ticks
             stack_bytes = max(stack_bytes, stack)
         estimates = unpack(self.interface, samples.time, results["status"], results["outputs"])
@@ -94,14 +101,16 @@ class Connection:
 
 
 @contextmanager
-def connect(target: str, bundle: Bundle, *, port: str | None = None, optimisation: str = "-O2") -> Iterator[Connection]:
+def connect(
+    target: str, bundle: Bundle, *, port: str | None = None, optimisation: str = "-O2", compiler: str | None = None
+) -> Iterator[Connection]:
     """Build the firmware and start it, or with `port` talk to a board that already holds it."""
     found = find_target(target)
     with ExitStack() as stack:
         if port:
             line = stack.enter_context(serial_line(found, port))
         else:
-            build = stack.enter_context(building(found, bundle, optimisation))
+            build = stack.enter_context(building(found, bundle, optimisation, compiler))
             line = stack.enter_context(process_line(found, build.firmware))
         yield Connection(found, bundle.interface, line)
 
@@ -113,8 +122,9 @@ def replay_on(
     *,
     port: str | None = None,
     optimisation: str = "-O2",
+    compiler: str | None = None,
     progress: Progress | None = None,
 ) -> Estimates:
     (progress or silent)(f"Preparing {target}", 0.0)
-    with connect(target, bundle, port=port, optimisation=optimisation) as connection:
+    with connect(target, bundle, port=port, optimisation=optimisation, compiler=compiler) as connection:
         return connection.replay(samples, progress)

@@ -30,6 +30,8 @@ class Cost(HtmlRepresentation):
 
     model: str
     target: str
+    compiler: str | None = None
+    """None for the target's usual one."""
     filter: str
     precision: str
     step_s: float

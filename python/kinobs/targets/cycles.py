@@ -18,6 +18,7 @@ _CYCLES = (
     (re.compile(r"ldrd|strd"), 3),
     (re.compile(r"v?ldr|v?str|tb[bh]"), 2),
 )
+_IMMEDIATE_STORE = re.compile(r"str(?!d)\S* \w+, \[\w+(\]|, #)")
 _SINGLE_LOAD = re.compile(r"ldr(?!d)")
 _SINGLE_TRANSFER = re.compile(r"(ldr|str)(?!d)")
 _MULTIPLE_TRANSFER = re.compile(r"v?(ldm|stm|push|pop)")
@@ -40,6 +41,8 @@ def _alone(instruction: Instruction) -> int:
     _, mnemonic, operands = instruction
     if _MULTIPLE_TRANSFER.match(mnemonic):
         return 1 + _words(operands[operands.index("{") :])
+    if _IMMEDIATE_STORE.match(f"{mnemonic} {operands}"):
+        return 1
     if mnemonic.startswith(("vldr", "vstr")) and operands.startswith("d"):
         return 3
     if mnemonic.startswith("vmov") and operands.count(",") >= 2:  # two core registers at once
@@ -59,7 +62,7 @@ def _overlap(previous: Instruction, current: Instruction) -> int:
     """The cycle that an instruction gains or loses by following another."""
     result = previous.operands.partition(",")[0]
     if _SINGLE_LOAD.match(previous.mnemonic) and _SINGLE_TRANSFER.match(current.mnemonic):
-        return 0 if result in _sources(current) else -1
+        return 0 if result in _sources(current) else 1 - _alone(current)
     return 1 if _FLOAT_ARITHMETIC.match(previous.mnemonic) and result in _sources(current) else 0
 
 

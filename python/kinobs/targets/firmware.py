@@ -9,24 +9,25 @@ from functools import cached_property
 from pathlib import Path
 
 from kinobs.support.files import FilePath, replacing, write_bundle
-from kinobs.support.tools import find_host_compiler, find_tool, run_tool
+from kinobs.support.tools import run_tool
+from kinobs.targets.compilers import check_compiler, firmware_compiler, observer_compiler
 from kinobs.targets.target import COMMON, Target, find_target
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle
 
-# -g1 changes no instruction. It adds the frame tables from which the stack bound is read.
-_BARE_METAL = ("-g1", "-fomit-frame-pointer", "-ffunction-sections", "-fdata-sections")
 _API = ("init", "reset", "step", "default_parameters")
 
 
 class Build:
     """One bundle's images for one target, each made on first use. They last as long as `folder`."""
 
-    def __init__(self, target: Target, bundle: Bundle, folder: Path, optimisation: str) -> None:
+    def __init__(self, target: Target, bundle: Bundle, folder: Path, optimisation: str, compiler: str | None) -> None:
+        check_compiler(compiler, target)
         self.target, self.interface, self.folder = target, bundle.interface, folder
-        self._optimisation = optimisation
-        self._libraries = _libraries(target, bundle)
-        self._compiler = _compiler(target)
+        libm_use = _libm_use(bundle, compiler)
+        self._libraries = _libraries(target, libm_use)
+        self._compiler = firmware_compiler(target)
+        self._observer_compiler = [*observer_compiler(target, compiler, bool(libm_use)), optimisation]
         paths = write_bundle(bundle, folder / "bundle")
         self._sources = [path for path in paths if path.suffix == ".c" and path.name != "main.c"]
 
@@ -37,7 +38,7 @@ class Build:
     @cached_property
     def phased_firmware(self) -> Path:
         """The firmware with the observer's phases marked, which disturbs its cost a little."""
-        marked = self._compile("phased", self._sources, [self._optimisation, "-include", COMMON / "ko_phase.h"])
+        marked = self._compile("phased", self._sources, [*self._observer_compiler, "-include", COMMON / "ko_phase.h"])
         return self._link("phased", [*self._support, *marked], self._memory_map())
 
     @cached_property
@@ -49,16 +50,16 @@ class Build:
 
     @cached_property
     def _observer(self) -> list[Path]:
-        return self._compile("observer", self._sources, [self._optimisation])
+        return self._compile("observer", self._sources, self._observer_compiler)
 
     @cached_property
     def _memory(self) -> list[Path]:
-        return self._compile("memory", [COMMON / "memory.c"], ["-O2", "-ffreestanding"])
+        return self._compile("memory", [COMMON / "memory.c"], [*self._compiler, "-O2", "-ffreestanding"])
 
     @cached_property
     def _support(self) -> list[Path]:
         target, prefix = self.target, self.interface.prefix
-        flags: list[str | Path] = ["-O2", "-iquote", COMMON, "-iquote", self.folder / "bundle"]
+        flags: list[str | Path] = [*self._compiler, "-O2", "-iquote", COMMON, "-iquote", self.folder / "bundle"]
         flags += [f'-DKO_HEADER="{prefix}.h"', f"-DKO_PREFIX={prefix}", f"-DKO_HASH={prefix.upper()}_MODEL_HASH"]
         flags += [f"-DKO_BAUD={target.baud}u"] if target.baud else []
         sources = [COMMON / "firmware.c", COMMON / "link.c", *map(target.file, target.sources)]
@@ -72,9 +73,9 @@ class Build:
             return []
         return ["-L", self.target.folder, "-L", COMMON, "-T", self.target.file(self.target.linker_script)]
 
-    def _compile(self, group: str, sources: Sequence[Path], flags: Sequence[str | Path]) -> list[Path]:
+    def _compile(self, group: str, sources: Sequence[Path], command: Sequence[str | Path]) -> list[Path]:
         objects = [self.folder / f"{group}-{index}-{source.stem}.o" for index, source in enumerate(sources)]
-        commands = [[*self._compiler, *flags, "-c", c, "-o", o] for c, o in zip(sources, objects, strict=True)]
+        commands = [[*command, "-c", c, "-o", o] for c, o in zip(sources, objects, strict=True)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             list(pool.map(run_tool, commands))
         return objects
@@ -86,32 +87,35 @@ class Build:
         return image
 
 
-def _compiler(target: Target) -> list[str]:
-    if target.is_host:
-        return [*find_host_compiler(), "-std=c99", *target.flags]
-    return [find_tool(f"{target.toolchain}gcc"), "-std=c99", *_BARE_METAL, *target.flags]
-
-
-def _libraries(target: Target, bundle: Bundle) -> Sequence[str]:
+def _libraries(target: Target, libm_use: str) -> Sequence[str]:
     if target.is_host:
         return ["-lm"]
-    if bundle.interface.precision == "single":
-        return []
+    if not libm_use:
+        return target.libraries
     if target.double_libraries is None:
-        raise KinobsError(f"target '{target.name}' has no maths library for double precision; use single precision")
-    return ["-Wl,--start-group", *target.double_libraries, "-Wl,--end-group"]
+        raise KinobsError(f"target '{target.name}' has no maths library for {libm_use}")
+    return ["-Wl,--start-group", *target.double_libraries, *target.libraries, "-Wl,--end-group"]
+
+
+def _libm_use(bundle: Bundle, compiler: str | None) -> str:
+    """What needs the maths library, with the remedy for a target that has none. Empty if nothing does."""
+    if bundle.interface.precision == "double":
+        return "double precision; use single precision"
+    return "standard C; use another --compiler" if compiler == "c99" else ""
 
 
 @contextmanager
-def building(target: Target, bundle: Bundle, optimisation: str = "-O2") -> Iterator[Build]:
+def building(target: Target, bundle: Bundle, optimisation: str = "-O2", compiler: str | None = None) -> Iterator[Build]:
     with tempfile.TemporaryDirectory(prefix="kinobs-", ignore_cleanup_errors=True) as folder:
-        yield Build(target, bundle, Path(folder), optimisation)
+        yield Build(target, bundle, Path(folder), optimisation, compiler)
 
 
-def write_firmware(target: str, bundle: Bundle, path: FilePath, keep: Iterable[object] = ()) -> None:
+def write_firmware(
+    target: str, bundle: Bundle, path: FilePath, keep: Iterable[object] = (), compiler: str | None = None
+) -> None:
     """Write the ELF image to flash to a board. `keep` lists files that `path` must not be."""
     board = find_target(target)
     if board.is_host:
         raise KinobsError(f"target '{board.name}' is this computer, and has nothing to flash")
-    with replacing(path, keep) as file, building(board, bundle) as build:
+    with replacing(path, keep) as file, building(board, bundle, compiler=compiler) as build:
         file.write(build.firmware.read_bytes())

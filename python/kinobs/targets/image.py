@@ -12,8 +12,8 @@ from elftools.elf.elffile import ELFFile
 from kinobs.support.tools import find_tool, run_tool
 from kinobs.targets.target import Target
 
-_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)\t?(.*)$", re.MULTILINE)
-_STACK_POINTER = {"EM_ARM": 13, "EM_RISCV": 2}  # in DWARF's numbering
+_INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t(\S+)[\t ]*(.*)$", re.MULTILINE)
+_STACK_POINTER = {"EM_ARM": 13, "EM_RISCV": 2, "EM_PPC": 1}  # in DWARF's numbering
 
 
 class Instruction(NamedTuple):

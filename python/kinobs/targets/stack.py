@@ -5,10 +5,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from kinobs.targets.image import Function, Image, Instruction
 
-# Arm's and RISC-V's branches and calls. The listing gives a direct one's destination as "address <symbol>".
+# Branches and calls of Arm, RISC-V and PowerPC. The listing gives a direct one's destination as "address <symbol>".
 _BRANCH = re.compile(r"b|cb|j")
 _DESTINATION = re.compile(r"\b([0-9a-f]+) <")
-_THROUGH_REGISTER = re.compile(r"(blx|bx)\w* (?!lr)|jalr ")
+_THROUGH_REGISTER = re.compile(r"(blx|bx)\w* (?!lr)|jalr |b\w*ctr|blrl")
 _CALLS = ("bl", "jal", "jalr")
 
 

@@ -24,6 +24,7 @@ class Target(BaseModel):
     flags: tuple[str, ...] = ()
     sources: tuple[str, ...]
     linker_script: str = ""
+    libraries: tuple[str, ...] = ()
     double_libraries: tuple[str, ...] | None = None
     emulator: tuple[str, ...] = ()
     baud: PositiveInt | None = None
