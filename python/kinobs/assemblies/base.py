@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model.base import Part
+from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics.scope import Scope
 
+_BARE = {"gravity": (0.0, 0.0, 0.0), "bodies": {}, "joints": {}, "observer": {"step": 1.0}}
 T = TypeVar("T")
 Parts = dict[str, Any]
 """Sections of a model, as in a file: `{"bodies": {"wheel": {...}}, "observer": {...}}`. `Part`s may replace tables.
@@ -38,6 +40,12 @@ class Site:
     files: list[Path]
     shared: dict[str, Any] = field(default_factory=dict)
     """By assembly, what it has worked out for all the others that ask."""
+    tables: Parts = field(default_factory=dict)
+    """The model's own, not yet validated."""
+
+    def declared(self, name: str) -> Parts:
+        """The model's own entries of a section, such as its joints."""
+        return section(self.tables, name)
 
     @contextmanager
     def placing(self, assembly: str) -> Iterator[None]:
@@ -63,6 +71,23 @@ class Site:
         if name not in known:
             raise unknown(f"{kind.__name__.lower()} assembly", name, known, place)
         return known[name]
+
+
+def section(tables: Parts, name: str) -> Parts:
+    """Empty if it is missing or no table, which the model's validation reports later."""
+    return entries if isinstance(entries := tables.get(name), dict) else {}
+
+
+def entry_keys(entry: Any) -> Parts:
+    """An entry's keys and type in lower case, before it is validated. A bare value has none."""
+    items = dict(entry).items() if isinstance(entry, dict | Part) else ()
+    return {str(key).lower(): str(value).lower() if str(key).lower() == "type" else value for key, value in items}
+
+
+def constants_of(tables: Parts) -> Scope:
+    """Evaluates what uses only the parameters, points and tables of a model file."""
+    constants = {key: tables[key] for key in ("parameters", "points", "tables") if key in tables}
+    return Scope(Model.from_table(_BARE | constants), {}, {})
 
 
 def merged(*groups: Parts) -> Parts:

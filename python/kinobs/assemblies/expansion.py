@@ -6,25 +6,29 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from kinobs.assemblies.base import Assembly, Parts, Site, merged
+from kinobs.assemblies.base import Assembly, Parts, Site, constants_of, merged
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.base import Name
 from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.physics.scope import Scope
 
 _DEFAULTS = ("gravity", "start", "observer", "simulation")
-_BARE = {"gravity": (0.0, 0.0, 0.0), "bodies": {}, "joints": {}, "observer": {"step": 1.0}}
 
 
 TYPES: dict[str, str] = {
     # "type": "module:Class",
+    "beam": "kinobs.assemblies.beam:Beam",
+    "elastic_gear": "kinobs.assemblies.elastic_gear:ElasticGear",
+    "mesh": "kinobs.assemblies.mesh:Mesh",
+    "gnss": "kinobs.assemblies.sensors:Gnss",
+    "magnetometer": "kinobs.assemblies.sensors:Magnetometer",
+    "strain_gauge": "kinobs.assemblies.beam:StrainGauge",
+    "toothed_wheel": "kinobs.assemblies.sensors:ToothedWheel",
     "amplifier": "kinobs.assemblies.actuators.electric:Amplifier",
     "brake_actuator": "kinobs.assemblies.actuators.pedals:BrakeActuator",
     "dc_motor": "kinobs.assemblies.actuators.electric:DcMotor",
     "gearbox": "kinobs.assemblies.actuators.gearbox:Gearbox",
     "lugre": "kinobs.assemblies.actuators.friction:LuGre",
-    "mesh": "kinobs.assemblies.mesh:Mesh",
     "pi_loop": "kinobs.assemblies.actuators.control:PiLoop",
     "static_friction": "kinobs.assemblies.actuators.friction:StaticFriction",
     "throttle_actuator": "kinobs.assemblies.actuators.pedals:ThrottleActuator",
@@ -46,14 +50,13 @@ def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
     own = {key.lower(): value for key, value in table.items()}
     with located(file=file):
         assemblies = validated(own.pop("assemblies"))
-        constants = {key: own[key] for key in ("parameters", "points", "tables") if key in own}
-        scope = Scope(Model.from_table(_BARE | constants, file), {}, {})
+        scope = constants_of(own)
         files: list[Path] = []
         shared: dict[str, Any] = {}
         added: Parts = {}
         waiting = [(name, name) for name in assemblies]
         for name, origin in waiting:  # the list grows by the assemblies that others are made of
-            site = Site(name, scope, assemblies, folder, files, shared)
+            site = Site(name, scope, assemblies, folder, files, shared, own)
             with site.placing(origin):
                 parts = dict(assemblies[name].parts(site))
                 _require_new(parts, merged(own, added, {"assemblies": assemblies}))

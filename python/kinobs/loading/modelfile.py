@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kinobs.loading.catalog import is_imported, model_path
+from kinobs.loading.lowering import lowered
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.model import Model
 
@@ -75,8 +76,4 @@ def _hint(path: Path, complaint: str) -> str:
 
 def assemble(table: dict[str, Any], file: str = "", folder: Path = Path()) -> Model:
     """The model that a file's tables describe, given in Python. Files that it refers to are sought in `folder`."""
-    if not any(key.lower() == "assemblies" for key in table):
-        return Model.from_table(table, file)
-    from kinobs.assemblies.expansion import expand
-
-    return expand(table, file, folder)
+    return lowered(table, file, folder)

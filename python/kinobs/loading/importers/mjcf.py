@@ -74,7 +74,7 @@ def _shapes(tree: Tree, spec: Any) -> None:
     files = {mesh.name: machine.source.parent / spec.meshdir / mesh.file for mesh in spec.meshes}
     files = {name: path.resolve() for name, path in files.items() if is_local_file(path)}
     machine.files += files.values()  # a mesh may give its body's inertia
-    for geom in np.flatnonzero(model.geom_group < 3):  # the groups that MuJoCo shows
+    for geom in np.flatnonzero(model.geom_group < 3).tolist():  # the groups that MuJoCo shows
         mesh = model.geom_dataid[geom]
         if model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_MESH or model.mesh(mesh).name not in files:
             machine.omit("Visual shapes other than meshes")
