@@ -1,5 +1,5 @@
-/* fmaf for an FMU's binary on x86-64, where the instruction cannot be assumed. The versions in MinGW-w64's and Zig's
- * libraries may round twice, and the estimates would then differ from the ECU's. */
+/* fmaf for an FMU's binary on x86-64, where the instruction cannot be assumed. A C library's version may round twice,
+ * as Zig's does for a subnormal result, and the estimates would then differ from the ECU's. */
 #ifndef KO_FMAF_H
 #define KO_FMAF_H
 

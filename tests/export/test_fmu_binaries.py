@@ -83,6 +83,8 @@ def test_the_binaries_multiply_add_rounds_once(tmp_path):
     for sign, z in ((sign, z) for sign in (1, -1) for z in (1 + 2.0**-23, -1 - 2.0**-23, 1 + 2.0**-22)):
         assert fmaf(sign * x, y, z) == z
     assert np.float32(x * y + x) != x
+    subnormal = 2.0**-127 + 2.0**-149
+    assert fmaf(x * 2.0**-75, y * 2.0**-51, subnormal) == subnormal
     for x, y, z in np.random.default_rng(0).normal(size=(1000, 3)).astype(np.float32).tolist():
         exact, found = Fraction(x) * Fraction(y) + Fraction(z), fmaf(x, y, z)
         assert abs(Fraction(found) - exact) <= Fraction(float(np.spacing(np.float32(abs(found))))) / 2

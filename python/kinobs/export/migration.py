@@ -30,7 +30,7 @@ class _Signal(BaseModel):
 
 class _Manifest(BaseModel):
     prefix: str
-    model_hash: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    digest: Annotated[str, Field(alias="model_hash", pattern="^[0-9a-f]{64}$")]
     precision: Precision
     states: list[_Signal]
     parameters: list[_Signal]
@@ -89,7 +89,7 @@ def _guessed_layouts(manifest: _Manifest, design: Design) -> list[Layout]:
         return f"{state.name}_process_noise" in settings and state.name not in passing
 
     last = [SavedState(each.name, each.unit) for each in takewhile(may_be_saved, reversed(manifest.states))][::-1]
-    identity = int(manifest.model_hash[:8], 16)
+    identity = int(manifest.digest[:8], 16)
     return [Layout(1, identity, tuple(last[first:]), manifest.precision) for first in range(len(last) or 1)]
 
 
