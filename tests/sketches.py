@@ -16,9 +16,10 @@ from kinobs_codegen.physics.system import values_of
 
 
 def sketch(text):
-    """The model in TOML text. It steps at 10 ms, with gravity of 10 m/s² along -y, unless the text says otherwise."""
+    """The model in TOML text. Unless that says otherwise, it is exact, with steps of 10 ms and 10 m/s² along -y."""
     table = tomllib.loads(text)
-    return Model.from_table({"gravity": [0, -10], **table, "observer": {"step": 0.01, **table.get("observer", {})}})
+    observer = {"step": 0.01, "exact_model": True, **table.get("observer", {})}
+    return Model.from_table({"gravity": [0, -10], **table, "observer": observer})
 
 
 def reduced_of(model):

@@ -36,6 +36,8 @@ class Options:
     unknown_forces: bool = False
     adaptive: bool = False
     mapping: MappingFile | None = None
+    exact_model: bool = False
+    """Drops all tolerances."""
 
     def __post_init__(self) -> None:
         choices = {"filter": Filter, "integrator": Integrator, "precision": Precision, "formulation": Formulation}

@@ -137,6 +137,13 @@ KO_INLINE ko_real ko_at_least_rounding(ko_real std, ko_real value)
     return ko_max(std, KO_EPSILON * ko_abs(value));
 }
 
+/* A deviation together with what the tolerances add to it, in one part that is fixed and one that grows. */
+KO_INLINE ko_real ko_with_tolerances(ko_real std, ko_real scale, ko_real fixed, ko_real growing)
+{
+    const ko_real added = (scale * scale) * ko_fma(growing, growing, fixed * fixed);
+    return ko_sqrt(ko_min(ko_fma(std, std, added), KO_LARGEST));
+}
+
 /* The shortest way to a periodic reading. */
 KO_INLINE ko_real ko_within(ko_real difference, ko_real period)
 {

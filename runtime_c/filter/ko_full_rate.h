@@ -3,10 +3,10 @@
 #ifndef KO_FULL_RATE_H
 #define KO_FULL_RATE_H
 
+#include "filter/ko_step.h"
 #if KO_ADAPTIVE
 #include "filter/ko_adapt.h"
 #endif
-#include "filter/ko_step.h"
 
 /* Turns `belief` from the prior into the posterior, and returns the samples' flags. It may begin the prediction. */
 KO_INLINE uint32_t ko_update(const ko_context *context, ko_core *core, ko_step_cache *cache, ko_belief *belief,

@@ -31,10 +31,16 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j] = blank;
         core->health[j].is_routine = true;
+#if KO_LEARNS_NOISE
+        core->health[j].noise_scale = KO_REAL(1.0);
+#endif
         core->health[j].last = KO_LARGEST;
         core->health[j].stuck.last_repeat = core->steps;
         core->health[j].timeout = (ko_sensors[j].timeout > 0U) ? ko_sensors[j].timeout : KO_SETTLE_STEPS;
     }
+#if KO_RAISES_PROCESS_NOISE
+    core->process_scale = KO_REAL(1.0);
+#endif
     ko_begin_initialisation(core, state == NULL);
     core->has_failed = false;
     core->has_settled = false;

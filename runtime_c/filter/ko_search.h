@@ -10,7 +10,8 @@
 #include "filter/ko_restart.h"
 #include "monitor/ko_validity.h"
 
-#define KO_CORRELATION_WEIGHT KO_REAL(0.015625)
+/* The correlation is a mean over at least 64 steps, and over longer than an impact lasts. */
+#define KO_CORRELATION_WEIGHT ko_min(KO_REAL(0.015625), KO_REAL(1.5625) / (ko_real)KO_TRIAL_STEPS)
 #define KO_CORRELATED KO_REAL(0.5) /* over five times what white innovations give */
 #define KO_CLIPPED KO_REAL(9.0)    /* the most NIS that counts */
 #define KO_SAME_ANGLE KO_REAL(0.1)
@@ -160,16 +161,16 @@ KO_NOINLINE uint32_t ko_test_solution(const ko_parameters *parameters, ko_core *
 {
     const ko_real limit = (search->guesses > 0U) ? (KO_REAL(0.5) * KO_CORRELATED) : KO_CORRELATED;
     const ko_real correlation = ko_correlate(core, search, sample);
-    const bool is_inflating = (correlation > limit) && (search->votes < KO_VOTES);
-    if (is_inflating || core->is_converging || (core->biased_steps > 0U)) {
+    const bool is_suspect = (correlation > limit) && (search->votes < KO_VOTES);
+    if (is_suspect || core->is_converging || (core->biased_steps > 0U)) {
         search->probation = KO_PROBATION_STEPS;
     }
-    if (is_inflating) {
+    if (is_suspect) {
         search->withheld = KO_WITHHELD_STEPS;
     }
     if (search->age > 0U) {
         ko_judge_rival(core, search, sample);
-    } else if (is_inflating) {
+    } else if (is_suspect) {
         ko_start_rival(parameters, core, search);
     } else {
         search->probation--;

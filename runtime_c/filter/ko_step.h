@@ -4,6 +4,9 @@
 
 #include "filter/ko_restart.h"
 #include "monitor/ko_validity.h"
+#if KO_LEARNS_NOISE
+#include "monitor/ko_noise.h"
+#endif
 
 /* An input that is not finite is held. Past its timeout it is lost, and nothing is learned until it is back. */
 KO_NOINLINE uint32_t ko_judge_input(const ko_parameters *parameters, ko_core *core, int32_t input, ko_real value)
@@ -45,6 +48,9 @@ KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core
     if (KO_UNLIKELY((core->steps % KO_CHECK_STEPS) == 0U)) {
         ko_recheck_calibration(parameters, core);
         status = ko_test_means(parameters, core);
+#if KO_LEARNS_NOISE
+        ko_learn_noise(core);
+#endif
 #if KO_LEARNED > 0
         ko_find_speed_band(core);
 #endif

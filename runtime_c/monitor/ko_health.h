@@ -9,6 +9,7 @@
 #define KO_MEAN_WEIGHT ((ko_real)1.0 / (ko_real)KO_MEAN_STEPS)
 #define KO_MOST_MEAN_WEIGHT KO_REAL(0.2) /* of a slow sensor's sample */
 #define KO_BIASED KO_REAL(0.2) /* a mean of the NIS with its innovation's sign, over the squared gate */
+#define KO_SIGN_WEIGHT KO_REAL(0.03125)
 #define KO_JITTER 4U /* a gap of up to so many steps is taken for a habit of the sensor */
 #define KO_SENSOR_FAULTS (KO_MISSING_SAMPLES | KO_STUCK_SENSOR | KO_FAULTY_SENSOR)
 
@@ -17,6 +18,15 @@ KO_INLINE void ko_filter_nis(ko_health *health, ko_real nis, ko_real signed_nis,
     health->mean = ko_fma(mean_weight, signed_nis - health->mean, health->mean);
     health->filtered_nis = ko_fma(KO_NIS_WEIGHT, nis - health->filtered_nis, health->filtered_nis);
 }
+
+#if KO_LEARNS_NOISE
+/* Signs alone, so that no outlier can sway it. */
+KO_INLINE void ko_correlate_signs(ko_health *health, ko_real innovation)
+{
+    const ko_real agreement = ko_copysign(KO_SIGN_WEIGHT, innovation * health->innovation);
+    health->correlation = ko_fma(KO_REAL(1.0) - KO_SIGN_WEIGHT, health->correlation, agreement);
+}
+#endif
 
 /* A step without a usable sample from this sensor. */
 KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
@@ -135,6 +145,9 @@ KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, in
                 ((health->age > health->jitter) && (health->age <= KO_JITTER)) ? health->age : health->jitter;
             health->timeout = (2U * ((health->age > health->jitter) ? health->age : health->jitter)) + 1U;
         }
+#if KO_LEARNS_NOISE
+        ko_correlate_signs(health, innovation);
+#endif
         health->age = 0U;
         health->last = value;
         health->innovation = innovation;
@@ -178,6 +191,9 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
         is_admitted = (flags & KO_SKIPPED) == 0U;
     } else {
         ko_filter_nis(health, reading->nis, ko_copysign(reading->nis, reading->innovation), KO_MEAN_WEIGHT);
+#if KO_LEARNS_NOISE
+        ko_correlate_signs(health, reading->innovation);
+#endif
         health->last = reading->value;
         health->innovation = reading->innovation;
         health->variance = reading->variance;

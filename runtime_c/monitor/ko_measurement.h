@@ -58,6 +58,11 @@ KO_FUNCTION void ko_unsettle_for(ko_core *core, uint32_t steps)
 KO_INLINE void ko_sensor_noise(const ko_context *context, ko_real noise[])
 {
     ko_model_sensor_noise(context, noise);
+#if KO_LEARNS_NOISE
+    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+        noise[j] *= context->core->health[j].noise_scale;
+    }
+#endif
 #if KO_SOFT_STEPS > 0
     if (KO_UNLIKELY(context->core->soft_steps > 0U)) {
         const ko_real left = (ko_real)context->core->soft_steps * (KO_REAL(1.0) / (ko_real)KO_SOFT_STEPS);

@@ -21,6 +21,7 @@ typedef struct {
     bool detect_stuck;
     bool can_halt;    /* it reads a position, which may come to a dead stop */
     bool is_inertial; /* it does not read exactly zero at rest */
+    bool reads_forces; /* an error of the dynamics goes straight into its innovation */
     bool is_alone;    /* no other sensor can confirm the model in its place */
 } ko_sensor;
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
 from kinobs_codegen.emit.saved_blocks import Layout, readings
-from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
+from kinobs_codegen.emit.sources import bundle_of, interface_of, print_kernels
 from kinobs_codegen.emit.tables import checksum, sine_table
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.interface import Bundle, Interface
@@ -19,12 +19,10 @@ def bundle(design: Design, earlier: Sequence[Layout] = ()) -> Bundle:
     printer = print_kernels(design, design.kernels())
     layouts = readings(design, earlier)
     blocks = {"LAYOUTS": len(layouts), "READS_BINARY64": int(any(layout.is_binary64 for layout in layouts))}
-    has_sine_table = design.precision == "single" and any(
-        "ko_sincos(" in line for function in printer.functions for line in function.lines
-    )
+    has_sine_table = design.precision == "single" and printer.needs_sine
     maps = [table.rows for table in design.reduced.tables if table.name in printer.used_tables]
     interface = replace(interface, table_checksum=checksum([sine_table()] * has_sine_table + maps, design.precision))
-    return assemble(
+    return bundle_of(
         "observer",
         design,
         interface,

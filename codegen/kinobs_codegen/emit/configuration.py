@@ -3,7 +3,7 @@
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import attitudes, timeouts
-from kinobs_codegen.filters.base import SHARP, Constants
+from kinobs_codegen.filters.base import SHARP, Constants, Unsigned
 from kinobs_codegen.filters.block_rows import BLOCK
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.excitation import SPEED_BANDS
@@ -12,10 +12,6 @@ SMALL_WORK = 1300
 """The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
 MOST_UNROLLED = 36
 """A pass over a triangle of P is unrolled whole up to this many states."""
-
-
-class Unsigned(int):
-    """C compares it with unsigned counters."""
 
 
 def configuration(design: Design, printer: Printer) -> Constants:
@@ -54,6 +50,8 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "BLOCK": BLOCK,
         "SHARP": SHARP,
         "PAIRED": False,
+        "LEARNS_NOISE": design.learns_noise,
+        "RAISES_PROCESS_NOISE": bool(design.raised_states),
         "ADAPTIVE": system.model.observer.adaptive,
         "ATTITUDES": bool(attitudes.attitudes(transition)),
         "TIMED": transition.reads_time,

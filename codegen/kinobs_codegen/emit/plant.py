@@ -6,7 +6,7 @@ import casadi as ca
 
 from kinobs_codegen.emit import names
 from kinobs_codegen.emit.configuration import configuration
-from kinobs_codegen.emit.sources import assemble, interface_of, print_kernels
+from kinobs_codegen.emit.sources import bundle_of, interface_of, print_kernels
 from kinobs_codegen.filters import attitudes, wrapping
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design
@@ -40,7 +40,7 @@ def plant_bundle(model: Model, options: Options) -> Bundle:
     printer = print_kernels(plant, ([kernel] for kernel in _kernels(plant)))
     config = configuration(plant, printer)
     config = {name: config[name] for name in _CONSTANTS}
-    return assemble("plant", plant, interface, printer, config=config, statuses=STATUS_MEANINGS)
+    return bundle_of("plant", plant, interface, printer, config=config, statuses=STATUS_MEANINGS)
 
 
 def _plant_model(model: Model, options: Options) -> Model:
@@ -49,6 +49,7 @@ def _plant_model(model: Model, options: Options) -> Model:
     truth, given = variants.plant(model), model.observer
     observer = ObserverSettings(
         step=given.step,
+        exact_model=True,
         integrator=given.integrator if options.integrator or given.integrator in IMPLICIT else "rk4",
         coordinates=given.coordinates,
         sensors=given.sensors if options.sensors else None,

@@ -31,7 +31,7 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
         (v.symbol, f"c->parameters->{names.field_name(name)}") for name, v in design.settings.variables.items()
     ]
     arrays = {"input": [v.symbol for v in system.inputs.values()], "memory": [slot.symbol for slot in slots]}
-    arrays["noise_scale"] = [scale for scale in design.noise_scales.nonzeros() if scale.is_symbolic()]
+    readable += [(symbol, f"c->core->{place}") for place, symbol in design.noise_scales.items()]
     readable += [(symbol, f"c->core->{name}[{i}]") for name, array in arrays.items() for i, symbol in enumerate(array)]
     context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
     whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}
@@ -83,7 +83,7 @@ def interface_of(design: Design) -> Interface:
     )
 
 
-def assemble(kind: str, design: Design, interface: Interface, printer: Printer, **view: Any) -> Bundle:
+def bundle_of(kind: str, design: Design, interface: Interface, printer: Printer, **view: Any) -> Bundle:
     """`kind` is "observer" or "plant", and names the templates of the header, the source and the example."""
     view = {
         "kind": kind,

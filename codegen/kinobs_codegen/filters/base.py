@@ -20,6 +20,10 @@ Constants = Mapping[str, int | float]
 """Each becomes the macro `KO_NAME`."""
 
 
+class Unsigned(int):
+    """A constant that C compares with unsigned counters."""
+
+
 @dataclass(frozen=True)
 class ConstantArray:
     """It becomes the table `ko_name`. An `index` has the narrowest type that holds its values."""

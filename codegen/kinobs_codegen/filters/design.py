@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import casadi as ca
 
@@ -14,11 +15,13 @@ from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.learning import Learned, learned_states
 from kinobs_codegen.filters.monitor import Monitor
 from kinobs_codegen.filters.selection import select_filter
-from kinobs_codegen.filters.settings import Settings
+from kinobs_codegen.filters.settings import Settings, open_speeds
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.model import units
 from kinobs_codegen.physics.system import System
+from kinobs_codegen.symbolic.vectors import stack
+from kinobs_codegen.tolerances.budget import Budget
 
 STRIDE = 0.1
 
@@ -28,6 +31,9 @@ class Design:
     reduced: Reduced
     settings: Settings
     precision: str
+    budget: Budget
+    saturation: ClassVar[float] = 0.999
+    """Of a sensor's range: a converter's last code lies just inside it."""
 
     @property
     def system(self) -> System:
@@ -41,10 +47,27 @@ class Design:
     def filter(self) -> KalmanFilter:
         return select_filter(self.transition)
 
+    @property
+    def learns_noise(self) -> bool:
+        return not self.system.model.observer.exact_model
+
+    @property
+    def raised_states(self) -> list[str]:
+        """Their process noise is raised while the innovations show that the model is worse than its tolerances."""
+        is_free = self.learns_noise and not self.system.model.observer.adaptive
+        return [*open_speeds(self.reduced), *(f"{name}_force" for name in self.budget.forces)] if is_free else []
+
     @cached_property
-    def noise_scales(self) -> ca.SX:
-        size = self.transition.size
-        return ca.SX.sym("noise_scale", size) if self.system.model.observer.adaptive else ca.SX.ones(size)
+    def noise_scales(self) -> dict[str, ca.SX]:
+        """The factors on the process noise, by their place in the observer's core."""
+        if self.system.model.observer.adaptive:
+            return {f"noise_scale[{i}]": ca.SX.sym("scale") for i in range(self.transition.size)}
+        return {"process_scale": ca.SX.sym("scale")} if self.raised_states else {}
+
+    def _scales_by_state(self) -> ca.SX:
+        if "process_scale" in (scales := self.noise_scales):
+            return stack(scales["process_scale"] if name in self.raised_states else 1 for name in self.reduced.names)
+        return stack(scales.values()) if scales else ca.SX.ones(self.transition.size)
 
     @cached_property
     def initialisation(self) -> Initialisation:
@@ -108,8 +131,8 @@ class Design:
         """Each as a list of alternatives."""
         transition, settings = self.transition, self.settings
         small = [
-            noise.sensor_noise(transition, settings),
-            noise.process_noise(transition, settings, self.noise_scales, self.filter.span),
+            noise.sensor_noise(transition, settings, self.budget.model_noise),
+            noise.process_noise(transition, settings, self._scales_by_state(), self.filter.span),
             noise.start(transition, settings),
             *wrapping.kernels(transition),
             *self.initialisation.kernels(),

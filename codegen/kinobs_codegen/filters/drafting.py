@@ -7,6 +7,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.settings import settle
+from kinobs_codegen.filters.tolerancing import budget_of
 from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
@@ -39,18 +40,27 @@ def draft(model: Model, options: Options) -> Design:
     model = with_options(model, options)
     if options.unknown_forces:
         model = _with_unknown_forces(model, options.precision)
+    reduced = _reduced(model, options.precision)
+    budget = budget_of(reduced)
+    if budget.forces:
+        observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
+        reduced = _reduced(model.but(observer=observer), options.precision)
+    return Design(reduced, settle(reduced, options.values, budget), options.precision, budget)
+
+
+def _reduced(model: Model, precision: str) -> Reduced:
     system = resolve(model)
     _require_size(system)
     system = with_ranges(system)
     if model.observer.formulation == "penalty":
         system = penalised(system)
-    reduced = reduce_system(system, options.precision)
+    reduced = reduce_system(system, precision)
     if reduced.state.is_empty():
         raise KinobsError("there is nothing to estimate: every motion follows a formula", "joints")
     _require_own_symbols(reduced)
     for name in sorted(model.outputs.keys() & {*reduced.names, *reduced.parametrisation.stand_ins}):
         raise KinobsError("every state is reported already, so it needs no entry here", f"outputs.{name}")
-    return Design(reduced, settle(reduced, options.values), options.precision)
+    return reduced
 
 
 def _require_own_symbols(reduced: Reduced) -> None:

@@ -8,6 +8,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import unknown
+from kinobs_codegen.filters.base import Constants, Unsigned
 from kinobs_codegen.filters.equations import periodic_readings
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit
@@ -22,7 +23,7 @@ CONFIRMATION_TIME = 2.5
 
 
 @dataclass(frozen=True)
-class Seed:
+class DirectSensor:
     """A sensor that reads gain × one state + offset. Its first sample can set that state."""
 
     state: int
@@ -41,17 +42,17 @@ class Initialisation:
     settings: Settings
 
     @cached_property
-    def direct(self) -> list[Seed | None]:
-        return seeds(self.transition, self.settings)
+    def direct(self) -> list[DirectSensor | None]:
+        return direct_sensors(self.transition, self.settings)
 
     @property
-    def seeds(self) -> list[Seed | None]:
+    def direct_sensors(self) -> list[DirectSensor | None]:
         """Those that act at power-on."""
-        return [None if seed and seed.is_given else seed for seed in self.direct]
+        return [None if direct and direct.is_given else direct for direct in self.direct]
 
     @cached_property
     def fit(self) -> PoseFit | None:
-        return pose_fit(self.transition, self.settings, {seed.state for seed in self.direct if seed})
+        return pose_fit(self.transition, self.settings, {direct.state for direct in self.direct if direct})
 
     @property
     def fitted(self) -> tuple[list[int], list[int]]:
@@ -73,34 +74,34 @@ class Initialisation:
         stated = one_stage("stated_noise", purpose, [], [Argument("variances", noise**2)])
         return [stated, *([self.fit.kernel()] if self.fit else [])]
 
-    def constants(self) -> dict[str, object]:
+    def constants(self) -> Constants:
         """For `ko_initialise.h`."""
         return {
             "INITIALISES": self.is_needed,
-            "CONFIRMATION_STEPS": f"{math.ceil(CONFIRMATION_TIME / self.transition.step)}U",
+            "CONFIRMATION_STEPS": Unsigned(math.ceil(CONFIRMATION_TIME / self.transition.step)),
             "FIT_SENSORS": len(self.fit.sensors) if self.fit else 0,
             "FIT_STATES": len(self.fit.states) if self.fit else 0,
         }
 
 
-def seeds(transition: Transition, settings: Settings) -> list[Seed | None]:
+def direct_sensors(transition: Transition, settings: Settings) -> list[DirectSensor | None]:
     """For each sensor, the state that it reads directly, unless an earlier sensor does."""
-    reduced, found, taken = transition.reduced, list[Seed | None](), set[int]()
+    reduced, found, taken = transition.reduced, list[DirectSensor | None](), set[int]()
     counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
     readings = ca.substitute(periodic_readings(transition), counts, zeros(counts.numel())).nonzeros()
     for channel, reading in zip(reduced.system.channels, readings, strict=True):
-        seed = _plain_seed(transition, reading)
-        if not seed and isinstance(channel.sensor, PointSensor):
-            seed = _hidden_seed(transition, settings, reading)
-        if seed and seed.state not in taken:
-            taken.add(seed.state)
-            found.append(replace(seed, is_given=reduced.names[seed.state] in settings.given))
+        direct = _plain_seed(transition, reading)
+        if not direct and isinstance(channel.sensor, PointSensor):
+            direct = _hidden_seed(transition, settings, reading)
+        if direct and direct.state not in taken:
+            taken.add(direct.state)
+            found.append(replace(direct, is_given=reduced.names[direct.state] in settings.given))
         else:
             found.append(None)
     return _with_ties(found, transition, settings.given)
 
 
-def _plain_seed(transition: Transition, reading: ca.SX) -> Seed | None:
+def _plain_seed(transition: Transition, reading: ca.SX) -> DirectSensor | None:
     state = transition.reduced.state
     read = [index for index, flag in enumerate(uses(reading, state.nonzeros())) if flag]
     if not len(read) == 1 == len(ca.symvar(reading)):
@@ -108,10 +109,10 @@ def _plain_seed(transition: Transition, reading: ca.SX) -> Seed | None:
     gain = ca.densify(ca.jacobian(reading, state[read[0]]))
     if not gain.is_constant() or gain.is_zero():
         return None
-    return Seed(read[0], float(gain), float(ca.evalf(ca.substitute(reading, state[read[0]], ca.SX(0)))))
+    return DirectSensor(read[0], float(gain), float(ca.evalf(ca.substitute(reading, state[read[0]], ca.SX(0)))))
 
 
-def _hidden_seed(transition: Transition, settings: Settings, reading: ca.SX) -> Seed | None:
+def _hidden_seed(transition: Transition, settings: Settings, reading: ca.SX) -> DirectSensor | None:
     """A floating base's position goes into its own axes and back, so only numbers show that nothing else matters."""
     state = transition.reduced.state
     if sum(uses(reading, state.nonzeros())) < len(ca.symvar(reading)):
@@ -124,16 +125,16 @@ def _hidden_seed(transition: Transition, settings: Settings, reading: ca.SX) -> 
         return None
     *gains, offset = rows[0].round(12).tolist()
     read = np.flatnonzero(gains).tolist()
-    return Seed(read[0], gains[read[0]], offset) if len(read) == 1 else None
+    return DirectSensor(read[0], gains[read[0]], offset) if len(read) == 1 else None
 
 
-def _with_ties(found: list[Seed | None], transition: Transition, given: set[str]) -> list[Seed | None]:
+def _with_ties(found: list[DirectSensor | None], transition: Transition, given: set[str]) -> list[DirectSensor | None]:
     system, names = transition.reduced.system, transition.reduced.names
     for name, (other, ratio) in system.model.observer.initial_ties.items():
         place = f"observer.initial_ties.{name}"
         for missing in sorted({name, other} - set(names)):
             raise unknown("state", missing, names, place)
-        for index, seed in enumerate(found):
-            if seed and names[seed.state] == name and other not in given:
-                found[index] = replace(seed, tied=names.index(other), ratio=system.scope.number(ratio, place=place))
+        for index, direct in enumerate(found):
+            if direct and names[direct.state] == name and other not in given:
+                found[index] = replace(direct, tied=names.index(other), ratio=system.scope.number(ratio, place=place))
     return found

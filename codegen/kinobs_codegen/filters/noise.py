@@ -1,5 +1,7 @@
 """The covariances that every filter is given: R, Q, and those at a start."""
 
+from collections.abc import Mapping
+
 import casadi as ca
 import numpy as np
 
@@ -14,9 +16,12 @@ LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 
 
-def sensor_noise(transition: Transition, settings: Settings) -> Kernel:
-    noise = stack(settings.symbol(f"{channel.name}_noise") for channel in transition.reduced.system.channels)
-    variances = noise**2 + rounding_variances(transition)
+def sensor_noise(transition: Transition, settings: Settings, model_noise: Mapping[str, float]) -> Kernel:
+    names = [channel.name for channel in transition.reduced.system.channels]
+    added = stack(settings.symbol("tolerance_scale") * model_noise[j] if j in model_noise else 0 for j in names)
+    variances = (
+        stack(settings.symbol(f"{name}_noise") for name in names) ** 2 + added**2 + rounding_variances(transition)
+    )
     return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", variances)])
 
 

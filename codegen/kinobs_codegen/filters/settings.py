@@ -14,7 +14,9 @@ from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.joints import OneAxis
 from kinobs_codegen.model.model import EVERY
 from kinobs_codegen.physics.system import System, Variable
+from kinobs_codegen.tolerances.budget import Budget
 
+NO_BUDGET = Budget()
 # Defaults, in radians or in lengths of the mechanism.
 POSITION_STD, SPEED_STD, SPEED_NOISE = 0.1, 1.0, 0.5
 
@@ -48,13 +50,13 @@ class Settings:
         return [self.variables[f"{element.name}_initial"].value for element in self.elements]
 
 
-def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
+def settle(reduced: Reduced, values: Mapping[str, Value], budget: Budget = NO_BUDGET) -> Settings:
     """`values` may replace any setting. Those that are model parameters have been applied already."""
     system, scope = reduced.system, reduced.system.scope
     _check_names(reduced)
-    elements = [*_mechanism_elements(reduced), *_state_elements(reduced)]
+    elements = [*_mechanism_elements(reduced, budget.process_noise), *_state_elements(reduced)]
     variables = dict(system.parameters)
-    for name, value, unit in _settings(reduced, elements):
+    for name, value, unit in _settings(reduced, elements, budget):
         if name in system.model.parameters:
             raise KinobsError("this is the name of one of the observer's settings; rename it", f"parameters.{name}")
         variables[name] = Variable(ca.SX.sym(name), value, unit, "observer")
@@ -77,12 +79,13 @@ def settle(reduced: Reduced, values: Mapping[str, Value]) -> Settings:
 
 def _unused_settings(system: System) -> Iterator[str]:
     """Settings that were found on a test bench may cover channels that this observer leaves out."""
+    yield "tolerance_scale"
     for channel in system.unused_channels:
         yield f"{channel.name}_noise"
         yield from (f"{channel.bias_name}_{ending}" for ending in ("process_noise", "initial", "initial_std"))
 
 
-def _settings(reduced: Reduced, elements: list[Element]) -> Iterator[tuple[str, float, str]]:
+def _settings(reduced: Reduced, elements: list[Element], budget: Budget) -> Iterator[tuple[str, float, str]]:
     system = reduced.system
     for channel in system.channels:
         yield f"{channel.name}_noise", channel.noise, channel.unit
@@ -93,6 +96,8 @@ def _settings(reduced: Reduced, elements: list[Element]) -> Iterator[tuple[str, 
         yield f"{element.name}_initial", element.initial, element.unit
         yield f"{element.name}_initial_std", element.std, element.unit
     yield "gate", system.scope.positive(system.model.observer.gate, place="observer.gate"), ""
+    if budget.allowances or budget.model_noise:
+        yield "tolerance_scale", 1.0, ""
 
 
 def _check_names(reduced: Reduced) -> None:
@@ -141,7 +146,14 @@ def _position_std(reduced: Reduced, name: str) -> float:
     return min(POSITION_STD, 2 * float(swing))
 
 
-def _mechanism_elements(reduced: Reduced) -> list[Element]:
+def open_speeds(reduced: Reduced) -> list[str]:
+    """Those for which the model gives no process noise."""
+    chosen, given = reduced.parametrisation.chosen, reduced.system.model.observer.process_noise.keys()
+    names = zip(chosen.moving, chosen.speeds, reduced.parametrisation.freedoms.speeds, strict=True)
+    return [own for name, speed, own in names if not given & {name, speed, EVERY}]
+
+
+def _mechanism_elements(reduced: Reduced, derived: Mapping[str, float]) -> list[Element]:
     parametrisation, given = reduced.parametrisation, _Given(reduced)
     chosen, freedoms = parametrisation.chosen, parametrisation.freedoms
     speed_of = dict(zip(chosen.moving, zip(chosen.speeds, freedoms.speeds, strict=True), strict=True))
@@ -154,7 +166,7 @@ def _mechanism_elements(reduced: Reduced) -> list[Element]:
         if name in speed_of:
             speed, own_speed = speed_of[name]
             std = given.spread("initial_std", [speed, EVERY], rate_unit, SPEED_STD * size)
-            noise = given.spread("process_noise", [name, speed, EVERY], "", SPEED_NOISE * size)
+            noise = given.spread("process_noise", [name, speed, EVERY], "", derived.get(speed, SPEED_NOISE * size))
             pair.append(
                 Element(
                     own_speed, rate_unit, 0.0, given.initial(speed, rate_unit, 0.0), std, noise, f"{own}_process_noise"
@@ -162,6 +174,7 @@ def _mechanism_elements(reduced: Reduced) -> list[Element]:
             )
         if name in parametrisation.stand_ins:
             pair = _along_curve(pair, name, parametrisation.stand_ins[name], reduced)
+            pair[1] = replace(pair[1], noise=derived.get(pair[1].name, pair[1].noise))
         positions += pair[: own in reduced.positions]
         speeds += pair[1:]
     return positions + speeds

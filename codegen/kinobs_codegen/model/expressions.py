@@ -11,15 +11,13 @@ import casadi as ca
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model import units
+from kinobs_codegen.model.tolerance import NUMBER, toleranced
 from kinobs_codegen.symbolic.vectors import Expression, stack
 
 MAX_LENGTH = 4000
 MAX_DEPTH = 200
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_TOKEN = re.compile(
-    rf"(?P<number>(?>{_NUMBER}))(?: *(?P<unit>{units.PATTERN}))?|(?P<name>[^\W\d]\w*)|(?P<quote>['\"#])"
-)
+_TOKEN = re.compile(rf"(?P<number>(?>{NUMBER}))(?: *(?P<unit>{units.PATTERN}))?|(?P<name>[^\W\d]\w*)|(?P<quote>['\"#])")
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -74,6 +72,10 @@ def _protect(match: re.Match[str]) -> str:
 
 @cache
 def parse(text: str) -> ast.expr:
+    """Of a value with a tolerance, the nominal value."""
+    if found := toleranced(text):
+        parse(found.bound)
+        return parse(found.nominal)
     if len(text) > MAX_LENGTH:
         raise KinobsError(f"an expression may have {MAX_LENGTH} characters; split it with [variables]")
     try:
@@ -93,6 +95,10 @@ def parse(text: str) -> ast.expr:
 
 def name_of(node: ast.expr) -> str | None:
     return node.id[1:] if isinstance(node, ast.Name) else None
+
+
+def names_in(text: str) -> set[str]:
+    return {node.id[1:] for node in ast.walk(parse(text)) if isinstance(node, ast.Name) and node.id != "quantity"}
 
 
 def evaluate(node: ast.expr, names: Names) -> Expression:

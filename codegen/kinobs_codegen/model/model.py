@@ -4,14 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError
+from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
 
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import LOWER, Curve, End, Name, Part, Unit, Value, Vector, shorthand
 from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.forces import AnyForce
 from kinobs_codegen.model.geometry import Body, Point
 from kinobs_codegen.model.joints import AnyJoint
 from kinobs_codegen.model.sensors import AnySensor, Unknown
+from kinobs_codegen.model.tolerance import toleranced
 from kinobs_codegen.options import Filter, Formulation, Integrator
 
 MAX_JOINTS, MAX_ENTRIES = 512, 4096
@@ -29,7 +31,7 @@ class Inequality(NamedTuple):
 
 
 class Parameter(Part):
-    """`std` and `noise` say how well it is known and how fast it drifts, should it be estimated."""
+    """`std`, or a tolerance on the value, says how well it is known; `noise`, how fast its estimate may drift."""
 
     value: Value
     tunable: bool = False
@@ -41,6 +43,18 @@ class Parameter(Part):
     save: bool = True
     """Whether an estimate of it outlasts the key cycle."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_tolerance(cls, given: Any) -> Any:
+        keys = {str(key).lower(): key for key in given} if isinstance(given, dict) else {}
+        try:
+            found = toleranced(given[keys["value"]]) if "value" in keys else None
+        except KinobsError as error:
+            raise ValueError(error.cause) from None
+        if found and "std" in keys:
+            raise ValueError("has both a tolerance and 'std'; keep one")
+        return given | {keys["value"]: found.nominal, "std": found.std} if found else given
+
 
 class Input(Part):
     unit: Unit = ""
@@ -48,6 +62,9 @@ class Input(Part):
     default: Value = 0.0
     timeout: Value = 0.1
     """For so long it may have no finite value before it counts as lost; zero for no limit."""
+    noise: Value = 0.0
+    """The standard deviation of one sample."""
+    gain_error: Value | None = None
 
 
 class State(Part):
@@ -82,6 +99,8 @@ class ObserverSettings(Part):
     max_std: dict[str, Value] = Field(default_factory=dict)
     unknown_forces: dict[str, Unknown] = Field(default_factory=dict)
     adaptive: bool = False
+    exact_model: bool = False
+    """Whether to drop all tolerances, and to take the sensors' noise as declared."""
     gate: Value = 6.0
     soft_start: Value = 0.0
     """For so long the sensors are trusted less, so that a far-off first guess is not linearised with confidence."""

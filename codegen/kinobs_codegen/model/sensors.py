@@ -19,8 +19,14 @@ Unknown = Annotated[Drift, shorthand("std")]
 
 
 class Sensor(Part):
-    noise: Value
-    """The standard deviation of one sample."""
+    noise: Value | None = None
+    """The standard deviation of one sample. The noise of `noise_density` and of `resolution` adds to it."""
+    noise_density: Value | None = None
+    resolution: Value | None = None
+    range: Value | None = None
+    """It saturates at this reading, on either side of zero."""
+    gain_error: Value | None = None
+    mounting_error: Value | None = None
     column: str = ""
     rate: Value | None = None
     delay: Value = 0.0
@@ -64,7 +70,16 @@ class Imu(Part):
     axes: tuple[Vector, Vector] = ("x", "y")
     accelerometer_noise: Value | None = None
     gyro_noise: Value | None = None
-    """Each is needed only if `channels` has one of its kind."""
+    """Each, or its density, is needed only if `channels` has one of its kind."""
+    accelerometer_noise_density: Value | None = None
+    gyro_noise_density: Value | None = None
+    accelerometer_resolution: Value | None = None
+    gyro_resolution: Value | None = None
+    accelerometer_range: Value | None = None
+    gyro_range: Value | None = None
+    accelerometer_gain_error: Value | None = None
+    gyro_gain_error: Value | None = None
+    mounting_error: Value | None = None
     accelerometer_bias: Unknown | None = None
     gyro_bias: Unknown | None = None
     channels: tuple[ImuChannel, ...] = ("ax", "ay", "az", "gx", "gy", "gz")

@@ -11,7 +11,7 @@ from kinobs_codegen.model.model import Input, Model, Output, Parameter
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.options import Options
 
-_SETTINGS = ("_noise", "_initial", "_initial_std", "gate")
+_SETTINGS = ("_noise", "_initial", "_initial_std", "gate", "tolerance_scale")
 
 
 def with_options(model: Model, options: Options) -> Model:
@@ -28,6 +28,7 @@ def with_options(model: Model, options: Options) -> Model:
         "covariance_step": options.covariance_step,
         "sensors": options.sensors,
         "adaptive": options.adaptive or None,
+        "exact_model": options.exact_model or None,
     }
     observer = model.observer.but(**{key: value for key, value in given.items() if value is not None})
     return model.but(parameters=parameters, observer=observer)
@@ -77,8 +78,8 @@ def _with_values(model: Model, values: Mapping[str, Value]) -> dict[str, Paramet
     parameters = dict(model.parameters)
     for name, value in values.items():
         try:
-            checked = Parameter(value=value).value
-            parameters[name] = parameters[name].but(value=_in_unit_of(parameters[name].value, checked))
+            old, new = parameters[name], Parameter(value=value)
+            parameters[name] = old.but(value=_in_unit_of(old.value, new.value), std=new.std or old.std)
         except KinobsError as error:
             raise KinobsError(error.cause, f"the new value of parameters.{name}") from None
     return parameters

@@ -26,7 +26,7 @@ def build_mechanism(scope: Scope, prescribe: Prescribe) -> Mechanism:
         raise KinobsError(f"{len(model.bodies)} bodies are too many; the limit is {MAX_BODIES}", "bodies")
     if GROUND in model.bodies:
         raise KinobsError("the ground is always there, and needs no entry", f"bodies.{GROUND}")
-    bodies = {name: _body(scope, body, f"bodies.{name}") for name, body in model.bodies.items()}
+    bodies = {name: rigid_body(scope, body, f"bodies.{name}") for name, body in model.bodies.items()}
     mechanism = Mechanism(bodies, {}, {}, {}, {})
     for name, joint in model.joints.items():
         with located(f"joints.{name}"):
@@ -55,7 +55,7 @@ def _check_pair(scope: Scope, names: tuple[str, str]) -> None:
         raise KinobsError(f"joins '{names[0]}' to itself")
 
 
-def _body(scope: Scope, body: Body, place: str) -> RigidBody:
+def rigid_body(scope: Scope, body: Body, place: str) -> RigidBody:
     mass = scope.scalar(body.mass, "kg", place=f"{place}.mass")
     has_mass = scope.positive(body.mass, place=f"{place}.mass", or_zero=True) > 0
     centre, inertia = zeros(), zeros(3, 3)

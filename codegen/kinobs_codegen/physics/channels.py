@@ -1,6 +1,7 @@
 """Sensors as scalar channels, each with its unit, noise and timing."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model import sensors
+from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.joints import OneAxis, Sampled
 from kinobs_codegen.physics.mechanism import Mechanism
 from kinobs_codegen.physics.scope import Scope
 
 MAX_DELAY_STEPS = 256
+_IMU_FIGURES = ("noise", "noise_density", "resolution", "range", "gain_error", "bias")
 _UNITS = {
     "gyro": "rad/s",
     "accelerometer": "m/s^2",
@@ -41,10 +44,18 @@ class Channel:
     """Steps between samples, or zero where the model does not say."""
     delay: int
     """In steps."""
+    range: float = math.inf
+    """A sample of this size or more is saturated, and is not used."""
+    resolution: float = 0.0
+    """Its share is part of `noise`."""
 
     @property
     def column(self) -> str:
         return self.sensor.column or self.name
+
+    @property
+    def reads_forces(self) -> bool:
+        return self.unit in ("m/s^2", "rad/s^2", "N", "N m")
 
     @property
     def bias_name(self) -> str:
@@ -56,13 +67,41 @@ def all_channels(scope: Scope, mechanism: Mechanism, step: float) -> list[Channe
     for name, owner, place, sensor in _scalar_sensors(scope):
         with located(place):
             unit, period = _unit_and_period(scope, mechanism, sensor)
-            noise = scope.positive(sensor.noise, unit, place=f"{place}.noise")
             rate = math.inf if sensor.rate is None else scope.positive(sensor.rate, "Hz", place=f"{place}.rate")
             delay = round(scope.positive(sensor.delay, "s", place=f"{place}.delay", or_zero=True) / step)
             if delay > MAX_DELAY_STEPS:
                 raise KinobsError(f"a delay may last {MAX_DELAY_STEPS} steps, but this is {delay}", f"{place}.delay")
-            found.append(Channel(name, owner, place, sensor, unit, noise, period, 1 / (rate * step), delay))
+            noise = _noise(scope, sensor, unit, min(rate, 1 / step), place)
+            limit = (
+                math.inf if sensor.range is None else scope.positive(_in_g(sensor.range), unit, place=f"{place}.range")
+            )
+            timing, resolution = (1 / (rate * step), delay), scope.number(_in_g(sensor.resolution or 0.0))
+            found.append(Channel(name, owner, place, sensor, unit, noise, period, *timing, limit, resolution))
     return found
+
+
+def _noise(scope: Scope, sensor: sensors.Sensor, unit: str, rate: float, place: str) -> float:
+    """A density covers the band up to half the rate, and rounding spreads evenly over one step of the resolution."""
+    parts = [
+        ("noise", unit, 1.0),
+        ("noise_density", unit and f"({unit}) * s^0.5", math.sqrt(rate / 2)),
+        ("resolution", unit, 1 / math.sqrt(12)),
+    ]
+    stds = [
+        factor * scope.positive(given if key == "noise" else _in_g(given), its_unit, place=f"{place}.{key}")
+        for key, its_unit, factor in parts
+        if (given := getattr(sensor, key)) is not None
+    ]
+    if not stds:
+        raise KinobsError("the key 'noise' is missing; give it, 'noise_density' or 'resolution'", place)
+    return math.hypot(*stds)
+
+
+def _in_g(value: Value) -> Value:
+    """Data sheets write 16 g and 100 µg/√Hz for accelerations, and never mean grams."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"(?<=[\d ])([uµμm]?)g\b", r"\1g0", re.sub(r"√ ?Hz|√\(Hz\)|sqrt\(Hz\)|rtHz", "Hz^0.5", value))
 
 
 def select(channels: list[Channel], names: Sequence[str] | None) -> list[Channel]:
@@ -82,7 +121,9 @@ def _scalar_sensors(scope: Scope) -> Iterator[tuple[str, str, str, sensors.Senso
             for key, unit in (("accelerometer_noise", "m/s^2"), ("gyro_noise", "rad/s")):
                 if (noise := getattr(sensor, key)) is not None:
                     scope.positive(noise, unit, place=f"sensors.{name}.{key}")
-                elif needing := [channel for channel in sensor.channels if channel[0] == key[0]]:
+                elif getattr(sensor, f"{key}_density") is None and (
+                    needing := [channel for channel in sensor.channels if channel[0] == key[0]]
+                ):
                     cause = f"the key '{key}' is missing; give it, or leave {', '.join(needing)} out of 'channels'"
                     raise KinobsError(cause, f"sensors.{name}")
             with located(f"sensors.{name}"):
@@ -103,15 +144,11 @@ def _imu_channels(scope: Scope, imu: sensors.Imu) -> Iterator[tuple[str, sensors
     z = np.cross(x, y)
     axes = {"x": x, "y": np.cross(z, x), "z": z}
     for key in dict.fromkeys(imu.channels):
-        shared = imu.model_dump(include={"body", "rate", "delay", "detect_stuck"}, warnings=False)
-        shared |= {"axis": axes[key[1]], "column": imu.columns.get(key, "")}
-        if key[0] == "g":
-            yield key, sensors.Gyro(noise=imu.gyro_noise, bias=imu.gyro_bias, **shared)
-        else:
-            yield (
-                key,
-                sensors.Accelerometer(at=imu.at, noise=imu.accelerometer_noise, bias=imu.accelerometer_bias, **shared),
-            )
+        kind = "gyro" if key[0] == "g" else "accelerometer"
+        given = {name: getattr(imu, name) for name in ("body", "rate", "delay", "detect_stuck", "mounting_error")}
+        given |= {name: getattr(imu, f"{kind}_{name}") for name in _IMU_FIGURES}
+        given |= {"axis": axes[key[1]], "column": imu.columns.get(key, "")}
+        yield key, sensors.Gyro(**given) if kind == "gyro" else sensors.Accelerometer(at=imu.at, **given)
 
 
 def _unit_and_period(scope: Scope, mechanism: Mechanism, sensor: sensors.Sensor) -> tuple[str, float]:

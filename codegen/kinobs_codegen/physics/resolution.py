@@ -74,6 +74,7 @@ def _inputs(scope: Scope) -> Iterator[tuple[str, Variable]]:
     for name, source in scope.model.inputs.items():
         default = scope.number(source.default, source.unit, place=f"inputs.{name}.default")
         timeout = scope.positive(source.timeout, "s", place=f"inputs.{name}.timeout", or_zero=True)
+        scope.positive(source.noise, source.unit, place=f"inputs.{name}.noise", or_zero=True)
         yield name, Variable(ca.SX.sym(name), default, source.unit, f"inputs.{name}", source.column or name, timeout)
 
 

@@ -18,6 +18,8 @@ from kinobs_codegen.physics.memo import Memo
 from kinobs_codegen.symbolic.graphs import function_of, instructions
 from kinobs_codegen.symbolic.vectors import Expression, Floats, as_sx, interpolate, numbers, stack, tidy, unit
 
+DEVIATION = "deviation__"
+"""Starts the name of a parameter that stands for a tolerance. What must be constant is taken without it."""
 _AXES = {
     sign + name: float(sign + "1") * np.eye(3)[index] for index, name in enumerate("xyz") for sign in ("", "+", "-")
 }
@@ -177,7 +179,10 @@ class Scope:
 
     def _frozen(self, expression: ca.SX, place: str) -> Floats:
         for name in self.nominal:
-            if np.abs(self.nominal_of(ca.jacobian(expression, self.symbols[name]))).max() > 1e-12:
+            if (
+                not name.startswith(DEVIATION)
+                and np.abs(self.nominal_of(ca.jacobian(expression, self.symbols[name]))).max() > 1e-12
+            ):
                 raise KinobsError(f"cannot depend on '{name}', which is tunable or estimated", place)
         return self.nominal_of(expression)
 

@@ -12,11 +12,11 @@ from kinobs_codegen.physics.motion_scope import MotionScope
 
 def reading(scene: MotionScope, channel: Channel) -> ca.SX:
     with located(channel.place):
-        ideal = _ideal(scene, channel.sensor)
+        ideal = ideal_reading(scene, channel.sensor)
         return ideal + scene.lookup(channel.bias_name) if channel.sensor.bias else ideal
 
 
-def _ideal(scene: MotionScope, sensor: sensors.Sensor) -> ca.SX:
+def ideal_reading(scene: MotionScope, sensor: sensors.Sensor) -> ca.SX:
     match sensor:
         case sensors.Encoder():
             return scene.coordinate(sensor.joint).value

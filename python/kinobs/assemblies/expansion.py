@@ -11,6 +11,7 @@ from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.base import Name
 from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.tolerance import toleranced
 
 _DEFAULTS = ("gravity", "start", "observer", "simulation")
 
@@ -49,7 +50,11 @@ TYPES: dict[str, str] = {
 def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
     own = {key.lower(): value for key, value in table.items()}
     with located(file=file):
-        assemblies = validated(own.pop("assemblies"))
+        named: dict[str, str] = {}
+        assemblies = validated(_with_named_tolerances(own.pop("assemblies"), "", named))
+        if named and isinstance(given := own.get("parameters", {}), dict):
+            _require_new({"parameters": named}, own)
+            own["parameters"] = given | named
         scope = constants_of(own)
         files: list[Path] = []
         shared: dict[str, Any] = {}
@@ -65,6 +70,18 @@ def expand(table: dict[str, Any], file: str, folder: Path) -> Model:
             waiting += [(key, origin) for key in inner]
             added = merged(added, parts)
     return Model.from_table(_with_defaults(own, added), file, tuple(files), tuple(scope.inequalities))
+
+
+def _with_named_tolerances(given: Any, name: str, named: dict[str, str]) -> Any:
+    """An assembly may use a value in many parts. One with a tolerance becomes a parameter, so that they share it."""
+    if isinstance(given, dict):
+        return {key: _with_named_tolerances(each, f"{name}_{key}".lstrip("_"), named) for key, each in given.items()}
+    if isinstance(given, list):
+        return [_with_named_tolerances(each, f"{name}_{index}", named) for index, each in enumerate(given, 1)]
+    if toleranced(given):
+        named[name] = given
+        return name
+    return given
 
 
 def validated(given: Any) -> dict[str, Assembly]:

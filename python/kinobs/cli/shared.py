@@ -49,6 +49,7 @@ def _options(
     estimate: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Make a parameter a state.")] = None,
     unknown_forces: Annotated[bool, typer.Option("--unknown-forces", help="Estimate unmodelled forces.")] = False,
     adaptive: Annotated[bool, typer.Option("--adaptive", help="Adapt the noise settings while running.")] = False,
+    exact_model: Annotated[bool, typer.Option("--exact-model", help="Drop all tolerances.")] = False,
     settings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of [values]; --set overrides it.")
     ] = None,
@@ -73,6 +74,7 @@ def _options(
         estimate=split_names(estimate or []),
         unknown_forces=unknown_forces,
         adaptive=adaptive,
+        exact_model=exact_model,
         mapping=read_mapping(mapping) if mapping else None,
     )
 

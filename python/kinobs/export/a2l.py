@@ -79,6 +79,7 @@ def parameter_meanings(interface: Interface) -> dict[str, str]:
             meanings[f"{owner}_process_noise"] = f"White noise that drives {owner}"
         meanings[f"{name}_initial"] = f"First guess of {name}, read at a start"
         meanings[f"{name}_initial_std"] = f"Standard deviation of the first guess of {name}, read at a start"
+    meanings["tolerance_scale"] = "Factor on what the tolerances add to the deviations and to the sensors' noise"
     return meanings | {"gate": "Standard deviations from its prediction at which a sample is rejected"}
 
 

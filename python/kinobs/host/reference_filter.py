@@ -39,13 +39,14 @@ class ReferenceObserver:
     def estimates(self, outcome: Outcome) -> tuple[Floats, Floats]:
         """The states and the outputs, and their standard deviations."""
         if not self.design.outputs:
-            return outcome.x, np.sqrt(np.diag(outcome.p))
+            return outcome.x, self.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
         places: tuple[Place, Place] = outcome.places or (outcome.centre, outcome.centre)
         carrying = self.gradients(*places[0])
         spreading = carrying if places[1] is places[0] else self.gradients(*places[1])
         outputs = self.outputs(*outcome.centre) + carrying @ (outcome.x - outcome.centre[0])
         variances = [*np.diag(outcome.p), *np.abs(np.diag(spreading @ outcome.p @ spreading.T))]
-        return np.concatenate([outcome.x, outputs]), np.sqrt(variances)
+        values = np.concatenate([outcome.x, outputs])
+        return values, self.setup.with_tolerances(values, np.sqrt(variances))
 
 
 def _ekf(generated: ekf.Ekf, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
@@ -110,12 +111,15 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     )
     initial, stds = (np.array([values[f"{name}_{key}"] for name in names]) for key in ("initial", "initial_std"))
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
+    scale, budget = values.get("tolerance_scale", 0.0), design.budget
+    r += (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
+    allowances = np.array([budget.allowances.get(name, (0.0, 0.0, 0.0)) for name in [*names, *design.outputs]])
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
     bands = SpeedBands(design.monitor.speed_bands, np.array(scales))
     learned = [Learned(e.state, e.lower, e.upper, e.thresholds, e.is_parameter) for e in design.learned]
-    direct = {sensor: each for sensor, each in enumerate(design.initialisation.seeds) if each}
+    direct = {sensor: each for sensor, each in enumerate(design.initialisation.direct_sensors) if each}
     return Setup(
         initial=initial,
         initial_variances=stds**2,
@@ -132,10 +136,12 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         inflations=inflations,
         rules=_rules(design, values["gate"], r, inflations, caps),
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
+        allowances=allowances * [scale, scale, 1],
+        ranges=design.saturation * np.array([channel.range for channel in channels]),
     )
 
 
-def _sensor(given: MonitoredSensor) -> Sensor:
+def _sensor(given: MonitoredSensor, has_forces: bool) -> Sensor:
     return Sensor(
         timeout=given.timeout,
         delay=given.channel.delay,
@@ -146,6 +152,7 @@ def _sensor(given: MonitoredSensor) -> Sensor:
         can_halt=given.can_halt,
         is_inertial=given.is_inertial,
         is_alone=given.is_alone,
+        reads_forces=given.channel.reads_forces and not has_forces,
     )
 
 
@@ -156,7 +163,7 @@ def _rules(design: Design, gate: float, r: Floats, inflations: Floats, caps: Flo
     return Rules(
         gate=gate**2,
         r=r,
-        sensors=[_sensor(each) for each in tables.sensors],
+        sensors=[_sensor(each, bool(design.budget.forces)) for each in tables.sensors],
         default_inputs=np.array(values_of(design.system.inputs)),
         input_timeouts=np.array(tables.input_timeouts, np.int64),
         input_affects=np.array(tables.input_affects, bool).reshape(-1, len(names)),
@@ -173,4 +180,6 @@ def _rules(design: Design, gate: float, r: Floats, inflations: Floats, caps: Flo
         offset_steps=offset,
         mean_steps=mean,
         soft_steps=design.soft_steps,
+        learns_noise=design.learns_noise,
+        raised=np.isin(design.reduced.names, design.raised_states),
     )

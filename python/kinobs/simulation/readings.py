@@ -1,4 +1,4 @@
-"""What real sensors make of a true signal: noise, bias, delay and a rate of their own."""
+"""What real sensors make of a true signal: noise, bias, rounding, saturation, delay and a rate of their own."""
 
 import math
 from collections.abc import Mapping
@@ -38,6 +38,8 @@ class Instrument:
     delay: int
     interval: float
     bias: Bias | None
+    resolution: float = 0.0
+    range: float = math.inf
 
     def offsets(self, seed: int, count: int) -> Floats:
         return self.bias.draw(self._random(seed, 1), count, self.step) if self.bias else np.zeros(count)
@@ -46,7 +48,10 @@ class Instrument:
         """A reading in every step. Until its delay has passed, a sensor reads the start."""
         steps = np.arange(len(ideal))
         late = (ideal + self.offsets(seed, len(ideal)))[np.maximum(steps - self.delay, 0)]
-        return late + self.noise * self._random(seed, 0).standard_normal(len(ideal))
+        noise = math.sqrt(max(self.noise**2 - self.resolution**2 / 12, 0))
+        readings = late + noise * self._random(seed, 0).standard_normal(len(ideal))
+        rounded = self.resolution * np.rint(readings / self.resolution) if self.resolution else readings
+        return np.clip(rounded, -self.range, self.range)
 
     def at_own_rate(self, readings: Floats) -> Floats:
         """NaN in the steps that get no sample. Each sample goes to the nearest step."""
@@ -67,4 +72,5 @@ def instrument(system: System, channel: Channel, settings: Mapping[str, float | 
     if channel.sensor.bias:
         state = system.states[channel.bias_name]
         bias = Bias(state.std, state.noise, system.scope.number(channel.sensor.bias.decay))
-    return Instrument(channel.name, channel.column, system.step, noise, channel.delay, channel.interval, bias)
+    timing, converter = (channel.delay, channel.interval), (channel.resolution, channel.range)
+    return Instrument(channel.name, channel.column, system.step, noise, *timing, bias, *converter)

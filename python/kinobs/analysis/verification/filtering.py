@@ -48,7 +48,8 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     except FAILURES as error:
         return [Check("filter", f"the reference filter fails from this start: {error}", 1.0, 0)]
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
-    errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / stds - 1)
+    widened = np.array([reference.setup.with_tolerances(*each) for each in zip(x, stds, strict=True)])
+    errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / widened - 1)
     # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
     is_magnified, first = own.interface.precision == "single" and not has_delay, f"over the first {count} steps"
     found = [
@@ -149,7 +150,9 @@ def _window_errors(
             continue
         reported = run.estimates.values[k, : len(periods)].astype(float)
         misses = [_beyond_rounding(reported - outcome.x, reported, run), shortest(stored.x[k] - belief.x, periods)]
-        spreads = [run.estimates.stds[k, : len(periods)] / np.sqrt(np.diag(outcome.p))]
+        spreads = [
+            run.estimates.stds[k, : len(periods)] / setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
+        ]
         if (k + 1) % steps == 0:
             spreads.append(np.sqrt(np.diag(stored.p[k]) / np.diag(belief.p)))
         is_judged = np.isfinite(outcome.innovations[0])

@@ -91,7 +91,7 @@ def _against_reference(
     def run(faulty: Samples) -> Run:
         """On samples rounded as the C will round them."""
         inputs, sensors = (each.astype(real).astype(float) for each in (faulty.inputs, faulty.sensors))
-        return observer.run(bundle, replace(faulty, inputs=inputs, sensors=sensors), reference.setup.periods)
+        return observer.run(bundle, replace(faulty, inputs=inputs, sensors=sensors), reference.setup)
 
     progress("Checking the dynamics", 0.0)
     motion = motion_of(reference, truth, estimates, seed)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from kinobs.host.observer import Beliefs, Observer
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
+from kinobs.reference.filters.setup import Setup
 from kinobs.support.declarations import declared_structs
 from kinobs.support.samples import Estimates, Samples
 from kinobs_codegen.interface import Bundle, Status
@@ -81,9 +82,9 @@ class Run:
 
 
 class Recorder(Observer):
-    def run(self, bundle: Bundle, samples: Samples, periods: Floats) -> Run:
+    def run(self, bundle: Bundle, samples: Samples, setup: Setup) -> Run:
         """From a new start."""
-        layout = _layout(bundle)
+        periods, layout = setup.periods, _layout(bundle)
         own, memory = (
             self._memory.view(np.uint8)[: layout.itemsize],
             np.empty((len(samples), layout.itemsize), np.uint8),
@@ -104,7 +105,9 @@ class Recorder(Observer):
             np.stack([trace.innovations, trace.variances], 1),
             Beliefs(predicted, trace.predictions.p),
         )
-        return Run(samples, trace.estimates, innovations, posteriors, predictions, memory.view(layout)[:, 0])
+        return Run(
+            setup.unsaturated(samples), trace.estimates, innovations, posteriors, predictions, memory.view(layout)[:, 0]
+        )
 
 
 def _layout(bundle: Bundle) -> np.dtype:
@@ -125,7 +128,7 @@ def _layout(bundle: Bundle) -> np.dtype:
 
 
 def _restore(target: Any, stored: np.void) -> None:
-    for name in {field.name for field in fields(target)} - {"rules", "status", "questioned"}:
+    for name in {field.name for field in fields(target)}.intersection(stored.dtype.names or ()):
         own, value = getattr(target, name), stored[name]
         if isinstance(own, list):
             for pair in zip(own, value, strict=True):

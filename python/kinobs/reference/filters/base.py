@@ -90,6 +90,7 @@ class ReferenceFilter(ABC):
 
     def run(self, samples: Samples, pose_flags: Sequence[int] | None = None) -> list[Outcome]:
         """Each step's outcome from what had arrived by then. An out-of-sequence sample has its steps redone."""
+        samples = self.setup.unsaturated(samples)
         values, fresh = np.zeros_like(samples.sensors), np.zeros_like(samples.fresh)
         beliefs, outcomes, flags = {0: self.start()}, [], pose_flags or [0] * len(samples)
         for now in range(len(samples)):
@@ -136,7 +137,7 @@ class ReferenceFilter(ABC):
     def _with_verdicts(self, outcome: Outcome, after: Belief) -> Outcome:
         """No output's deviation bears on a state, or on the steps to come, so those are not worked out."""
         monitor, stds = after.monitor, np.zeros(len(self.setup.rules.needs))
-        stds[: len(after.x)] = np.sqrt(np.diag(outcome.p))
+        stds[: len(after.x)] = self.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
         valid = monitor.validity(outcome.status, stds, self.learner.implausible(after.learning, after.x))
         return replace(outcome, verdicts=np.concatenate([valid[: len(after.x)], monitor.faults]))
 

@@ -139,6 +139,8 @@ class Health:
     variance: float = 0.0
     filtered_nis: float = 1.0
     mean: float = 0.0
+    correlation: float = 0.0
+    noise_scale: float = 1.0
     last: float = math.inf
     flags: int = 0
     age: int = 0
@@ -185,6 +187,22 @@ class Health:
         """Of samples that lie far to one side."""
         before = self.run if reading.innovation * self.innovation > 0 else 0
         self.run = 0 if reading.nis < limits.CONSISTENT * gate else min(before + 1, limits.FEW_SAMPLES)
+
+    @property
+    def pace(self) -> float:
+        """A slow sensor has had few samples since the last check."""
+        return 1.0 if self.is_routine else 2 / max(self.timeout, 2)
+
+    @property
+    def excess(self) -> float:
+        return self.pace * (min(self.filtered_nis, 9) - 1)
+
+    def learn_noise(self, may_rise: bool) -> None:
+        """It starts only for a NIS far above one, and then goes on until the noise is as declared again."""
+        rate = limits.RISING if may_rise and self.filtered_nis > limits.NOISIER else limits.SETTLING
+        if rate == limits.RISING or (self.noise_scale > 1 and (may_rise or self.excess < 0)):
+            scale = min(max(self.noise_scale * (1 + rate * self.excess), 1), limits.MOST_SENSOR_SCALE)
+            self.filtered_nis, self.noise_scale = self.filtered_nis * self.noise_scale / scale, scale
 
     def learn_timeout(self) -> None:
         """For a sensor with no declared rate: twice its last gap, or its longest short one."""

@@ -31,6 +31,7 @@ class Sensor:
     can_halt: bool
     is_inertial: bool
     is_alone: bool
+    reads_forces: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,9 @@ class Rules:
     offset_steps: int
     mean_steps: int
     soft_steps: int
+    learns_noise: bool = False
+    raised: Mask | bool = False
+    """The states whose process noise rises with the innovations."""
     degraded: float = limits.DEGRADED
 
 
@@ -84,6 +88,7 @@ class Monitor:
     unsettled_steps: int = 0
     moves: int = 0
     biased_steps: int = 0
+    process_scale: float = 1.0
     has_updated: bool = False
     has_settled: bool = False
     is_adrift: bool = False
@@ -104,9 +109,13 @@ class Monitor:
 
     @property
     def noise(self) -> Floats:
-        """The sensors' variances, which a soft start makes larger."""
+        """The sensors' variances, as they have been learned, and larger in a soft start."""
         left = self.soft_steps / (self.rules.soft_steps or 1)
-        return self.rules.r * (1 + limits.SOFTNESS * left**16) ** 2
+        return self.rules.r * [each.noise_scale for each in self.health] * (1 + limits.SOFTNESS * left**16) ** 2
+
+    @property
+    def process_scales(self) -> Floats:
+        return np.where(self.rules.raised, self.process_scale, 1.0)
 
     @property
     def may_learn(self) -> bool:
@@ -132,6 +141,8 @@ class Monitor:
         self.status, self.questioned = 0, ()
         if self.steps % limits.CHECK_STEPS == 0:
             self._test_means()
+            if self.rules.learns_noise:
+                self._learn_noise()
         is_given = np.isfinite(u)
         returns = int(np.count_nonzero(self.lost_inputs & is_given))
         if returns:
@@ -173,6 +184,8 @@ class Monitor:
             is_used = self._judge(j, reading, is_repeat)
         if not sensor.timeout:
             health.learn_timeout()
+        agreement = math.copysign(1, reading.innovation * health.innovation)
+        health.correlation += limits.SIGN_WEIGHT * (agreement - health.correlation)
         health.age, health.last, health.innovation, health.variance = 0, *reading[:3]
         return is_used
 
@@ -386,6 +399,18 @@ class Monitor:
             self.biased_steps = 0
         if self.biased_steps > self.rules.mean_steps:
             self.status |= Status.DIVERGED
+
+    def _learn_noise(self) -> None:
+        """White innovations that are too large are the sensor's doing, and correlated ones the model's."""
+        rises, is_open = [-limits.SETTLING], bool(np.any(self.rules.raised))
+        least = limits.FAINT if self.process_scale < limits.USUAL_PROCESS_SCALE else limits.WORSE
+        for health, sensor in zip(self.health, self.rules.sensors, strict=True):
+            if not (health.is_faulty or health.isolation.is_isolated):
+                is_coloured = health.correlation > limits.COLOURED
+                health.learn_noise(not is_coloured or (is_open and sensor.reads_forces))
+                if is_coloured and not sensor.reads_forces and health.filtered_nis > least:
+                    rises.append(limits.RISING * max(health.excess, health.pace))
+        self.process_scale = min(max(self.process_scale * (1 + max(rises)), 1), limits.MOST_PROCESS_SCALE)
 
     def _unsettle_for(self, steps: int) -> None:
         self.unsettled = min(self.unsettled + steps, self.rules.settle_steps)

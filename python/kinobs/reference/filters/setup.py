@@ -1,12 +1,13 @@
 """What every reference filter is told of an observer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from kinobs.reference.filters.learning import Learner
 from kinobs.reference.filters.monitor import Rules
+from kinobs.support.samples import Samples
 from kinobs_codegen.symbolic.vectors import Floats
 
 
@@ -36,6 +37,19 @@ class Setup:
     """The sensors that tell of the first pose through the kinematics, and the positions that they set.
 
     Only single precision needs the fit near the prior."""
+    allowances: Floats = field(default_factory=lambda: np.zeros((1, 3)))
+    """For each estimate, what the tolerances add to its deviation: a floor, and a share of the way from a centre."""
+    ranges: Floats | float = np.inf
+    """Of the sensors."""
+
+    def with_tolerances(self, values: Floats, stds: Floats) -> Floats:
+        """Of the first so many estimates."""
+        floor, share, centre = self.allowances[: len(values)].T
+        return np.asarray(np.sqrt(stds**2 + floor**2 + (share * (values - centre)) ** 2))
+
+    def unsaturated(self, samples: Samples) -> Samples:
+        is_saturated = np.isfinite(self.ranges) & (np.abs(samples.sensors) >= self.ranges)
+        return replace(samples, fresh=samples.fresh & ~is_saturated)
 
     def process_noise(self, h: float, scales: Floats | float = 1.0) -> Floats:
         """Q over a time h, with the densities multiplied by `scales`."""
