@@ -1,5 +1,7 @@
 """Finds a design's error budget, from the model in which its uncertain quantities vary."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kinobs_codegen.errors import KinobsError
@@ -52,7 +54,14 @@ def budget_of(reduced: Reduced) -> Budget:
         if each.joint in moving and each.joint not in taken and own.state.numel() < MAX_STATES / (1 + MORE_STATES)
     }
     names = Names([*own.names, *_outputs(own)], [each.name for each in channels], forces)
-    return budget(points, noise, variation.sources, system.step, names)
+    found, known = budget(points, noise, variation.sources, system.step, names), [*reduced.names, *_outputs(reduced)]
+    # The varied model may have other states, such as an angle that only an imbalance makes matter.
+    allowances = {
+        name: each if each.along in known else each._replace(share=0.0, along=name)
+        for name, each in found.allowances.items()
+        if name in known
+    }
+    return replace(found, allowances=allowances)
 
 
 def _outputs(reduced: Reduced) -> list[str]:

@@ -14,19 +14,23 @@ from kinobs_codegen.tolerances.sources import Source
 
 MORE_STATES = 0.2
 """Unknown forces may add this share to the states, which makes a step up to half as dear again."""
+INSURANCE = 0.2
+"""They are taken even if they raise the variances by this share, since they also cope with forces of any size."""
 PROPORTIONAL, PARTLY_PROPORTIONAL, IMPORTANT = 0.9, 0.35, 0.2
-"""An error goes with its estimate if that explains the first share of its variance over the operating points. The
+"""An error goes with an estimate if that explains the first share of its variance over the operating points. The
 second is enough for an error that is the third share of all."""
 NOTICEABLE = 0.05
 """Of a variance."""
 
 
 class Allowance(NamedTuple):
-    """The tolerances add floor² + (share × (estimate - centre))² to an estimate's variance."""
+    """The tolerances add floor² + (share × (`along` - centre))² to an estimate's variance."""
 
     floor: float
     share: float
     centre: float
+    along: str
+    """The estimate itself, or a state."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ def budget(points: Linearised, noise: Noise, sources: list[Source], step: float,
     with np.errstate(all="ignore"):
         search, forces = Search(points, noise, step, {}), _felt_forces(points, noise, names.forces)
         larger = Search(points, noise, step, forces) if forces else search
-        if larger.best[1] < search.best[1]:
+        if larger.best[1] < search.best[1] + INSURANCE * len(noise.stds):
             return _budget(larger, sources, names._replace(forces=forces))
         return _budget(search, sources, names._replace(forces={}))
 
@@ -83,6 +87,7 @@ def _budget(search: Search, sources: list[Source], names: Names) -> Budget:
     errors = Errors(*(each[is_sound] for each in vars(errors).values()))
     values = np.hstack([points.states, points.values[:, n + len(names.sensors) :]])[is_sound]
     rows = {name: k if k < own else k + n - own for k, name in enumerate(names.estimates)}
+    states = dict(zip(names.estimates[:own], values.T, strict=False))
     densities = np.sqrt(sizes[:n] + search.real_densities)
     added = np.maximum(sizes[n:], typical(errors.innovations) / 2) + search.from_inputs
     is_added = added > NOTICEABLE * noise.sensors**2
@@ -98,19 +103,25 @@ def _budget(search: Search, sources: list[Source], names: Names) -> Budget:
             )
             for i, k in enumerate(names.forces, own)
         },
-        {name: found for name, k in rows.items() if (found := _allowance(errors, k, values[:, k]))},
+        {name: found for name, k in rows.items() if (found := _allowance(errors, k, {name: values[:, k]} | states))},
         {name: dict(zip(places, parts[k], strict=True)) for name, k in rows.items()},
     )
 
 
-def _allowance(errors: Errors, k: int, values: Floats) -> Allowance | None:
-    means, squares, spread = errors.means[:, k], errors.squares[:, k], values - values.mean()
-    slopes = np.nan_to_num(spread @ means / (spread @ spread), posinf=0, neginf=0)
-    explained, reported = slopes**2 * spread.var(), float(np.median(errors.reported[:, k]))
-    fit = np.nan_to_num(explained / (squares.mean(axis=0) - means.mean(axis=0) ** 2), posinf=0, neginf=0)
-    is_important = explained > IMPORTANT * (reported + typical(squares.sum(axis=1)))
-    explains = (fit > np.where(is_important, PARTLY_PROPORTIONAL, PROPORTIONAL)) & (len(values) > SEARCHED_POINTS)
-    slopes, levels = slopes * explains, means.mean(axis=0) * explains
+def _allowance(errors: Errors, k: int, regressors: dict[str, Floats]) -> Allowance | None:
+    """Each source's error is regressed on the one of these that explains most."""
+    means, squares, reported = errors.means[:, k], errors.squares[:, k], float(np.median(errors.reported[:, k]))
+    variances, total = squares.mean(axis=0) - means.mean(axis=0) ** 2, reported + typical(squares.sum(axis=1))
+
+    def regression(values: Floats) -> tuple[Floats, Floats]:
+        slopes = np.nan_to_num((values - values.mean()) @ means / (len(values) * values.var()), posinf=0, neginf=0)
+        fit = np.nan_to_num(slopes**2 * values.var() / variances, posinf=0, neginf=0)
+        least = np.where(fit * variances > IMPORTANT * total, PARTLY_PROPORTIONAL, PROPORTIONAL)
+        return slopes * (fit > least) * (len(values) > SEARCHED_POINTS), fit * (fit > least)
+
+    along = max(regressors, key=lambda name: _rounded(regression(regressors[name])[1] @ variances))
+    values, (slopes, fit) = regressors[along], regression(regressors[along])
+    spread, levels = values - values.mean(), means.mean(axis=0) * (slopes != 0)
     rest = (squares - means**2 + (means - levels - np.outer(spread, slopes)) ** 2).sum(axis=1)
     slopes /= np.sqrt(np.clip(fit, PARTLY_PROPORTIONAL, 1))  # least squares understates a slope by this much
     share = float(np.linalg.norm(slopes))
@@ -120,7 +131,8 @@ def _allowance(errors: Errors, k: int, values: Floats) -> Allowance | None:
     floor = float(typical(rest) + np.sum((levels + slopes * shift) ** 2))
     if not share and floor <= NOTICEABLE * reported:
         return None
-    return Allowance(_rounded(floor**0.5), _rounded(share), float(f"{values.mean() + shift:.5g}") if share else 0.0)
+    centre = float(f"{values.mean() + shift:.5g}") if share else 0.0
+    return Allowance(_rounded(floor**0.5), _rounded(share), centre, along)
 
 
 def _rounded(value: float) -> float:

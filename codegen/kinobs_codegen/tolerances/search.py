@@ -16,7 +16,8 @@ SEARCHED_POINTS = 10
 FACTORS = (25.0, 5.0)
 LEAST, MOST = 0.1, 200.0
 """Of the start. Too little process noise costs far more than too much, where there are forces that nobody knows."""
-LEAST_WITH_FORCES = 1e-3
+WITH_FORCE = 0.1
+"""A speed whose unknown force is a state starts with this share, and gets no more."""
 LEAST_GAIN = 0.03
 """Of the cost, for which a setting leaves its start."""
 OUTLYING = 5.0
@@ -66,9 +67,9 @@ class Search:
         self.from_inputs, self._real_r = from_inputs[n:], noise.sensors**2 + from_inputs[n:]
         speeds = CORRELATION_TIME * squares[:own] * noise.is_open[:own]
         self._start = np.concatenate([speeds, 10 * points.frequency * spreads, squares[own:]])
-        self._least = np.full(n + m, LEAST)
-        self._least[list(forces.values())] = LEAST_WITH_FORCES
-        self._least[n:] = LEAST_WITH_FORCES
+        self._start[list(forces.values())] *= WITH_FORCE
+        self._least, self._most = np.repeat([LEAST, 1 / MOST], [n, m]), np.full(n + m, MOST)
+        self._most[list(forces.values())] = 1
 
     @cached_property
     def best(self) -> tuple[Floats, float]:
@@ -78,7 +79,7 @@ class Search:
             for index in np.flatnonzero(self._start * np.append(self.noise.is_open, self.noise.reads_forces)):
                 for change in (factor, 1 / factor):
                     changes = np.where(np.arange(len(sizes)) == index, change, 1)
-                    while self._least[index] <= change * sizes[index] / self._start[index] <= MOST:
+                    while self._least[index] <= change * sizes[index] / self._start[index] <= self._most[index]:
                         if not (cost := self._cost(sizes * changes)) < least - LEAST_GAIN:
                             break
                         sizes, least = sizes * changes, cost

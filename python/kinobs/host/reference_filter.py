@@ -113,7 +113,11 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     scale, budget = values.get("tolerance_scale", 0.0), design.budget
     r += (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
-    allowances = np.array([budget.allowances.get(name, (0.0, 0.0, 0.0)) for name in [*names, *design.outputs]])
+    estimates = [*names, *design.outputs]
+    allowances = np.zeros((len(estimates), 4))
+    for name in budget.allowances.keys() & estimates:
+        floor, share, centre, along = budget.allowances[name]
+        allowances[estimates.index(name)] = scale * floor, scale * share, centre, estimates.index(along)
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
@@ -136,7 +140,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         inflations=inflations,
         rules=_rules(design, values["gate"], r, inflations, caps),
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
-        allowances=allowances * [scale, scale, 1],
+        allowances=allowances,
         ranges=design.saturation * np.array([channel.range for channel in channels]),
     )
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Observability,
         Range,
         Stiffness,
+        Tolerance,
     )
 
 _METHODS = {"map": "a fitted map", "closed form": "closed forms", "newton": "Newton steps"}
@@ -81,6 +82,7 @@ def _tables(findings: "Findings") -> Iterator[Table]:
     yield Table("Ranges of motion", ["Coordinate", "Can move", "Simulated"], [_range_row(r) for r in findings.ranges])
     headings = ["Parameter", "Value", "At least", "At most", "Unit", "Saved"]
     yield Table("Estimated parameters", headings, [_parameter_row(each) for each in findings.parameters])
+    yield _tolerances(findings.tolerances)
     poses: list[list[Cell]] = [
         [each.kind + f" of {each.coordinate}" * (each.kind != "branch point"), _pose(each.pose, each.coordinate, units)]
         for each in findings.singular_poses
@@ -120,6 +122,23 @@ def _range_row(found: "Range") -> list[Cell]:
 def _parameter_row(found: "EstimatedParameter") -> list[Cell]:
     ends = (end if math.isfinite(end) else None for end in found.range)
     return [found.name, found.value, *ends, found.unit, "yes" if found.is_saved else "no"]
+
+
+def _tolerances(found: list["Tolerance"]) -> Table:
+    """A default that is neglected gets no row."""
+    shown = [each for each in found if each.is_stated or each.treatment != "neglected"]
+    rows: list[list[Cell]] = [
+        [
+            each.place,
+            f"{100 * each.std if each.unit == '%' else each.std:.2g} {each.unit}".strip(),
+            "stated" if each.is_stated else "default",
+            each.treatment,
+            f"{each.share:.0%} of {each.estimate}" if each.treatment == "considered" else None,
+        ]
+        for each in shown
+    ]
+    title = "Tolerances" + f", without {_count(len(found) - len(shown), 'negligible default')}" * (shown != found)
+    return Table(title, ["Quantity", "Std", "From", "Treatment", "Share of a variance"], rows)
 
 
 def _span(ends: tuple[float, float] | None, unit: str) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from kinobs.support.html import HtmlRepresentation
 
 Pose = dict[str, float]
+Treatment = Literal["estimated", "considered", "neglected"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,19 @@ class EstimatedParameter:
 
 
 @dataclass(frozen=True)
+class Tolerance:
+    place: str
+    std: float
+    unit: str
+    """It is "%" where `std` is a share of the value."""
+    is_stated: bool
+    treatment: Treatment
+    share: float
+    estimate: str
+    """It has `share` of the variance of this one, and less of any other's."""
+
+
+@dataclass(frozen=True)
 class SingularPose:
     kind: Literal["dead point", "branch point", "gimbal lock"]
     """At a dead point `coordinate` reverses. At a branch point the loop could go on in more than one way.
@@ -103,6 +117,7 @@ class Findings(HtmlRepresentation):
     loops: list[Loop]
     ranges: list[Range]
     parameters: list[EstimatedParameter]
+    tolerances: list[Tolerance]
     singular_poses: list[SingularPose]
     stiffness: Stiffness | None
     in_motion: Observability | None

@@ -11,6 +11,7 @@ from kinobs.analysis.checking.mistakes import likely_mistakes
 from kinobs.analysis.checking.observability import observability
 from kinobs.analysis.checking.paths import Columns, Lineariser, Path, rest_of
 from kinobs.analysis.checking.stiffness import stiffness_of
+from kinobs.analysis.checking.tolerances import tolerances
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.simulation import true_motion
 from kinobs.support.progress import Progress, silent
@@ -70,6 +71,7 @@ class _Inspection:
                 for name, state in system.states.items()
                 if name in system.model.parameters
             ],
+            tolerances=tolerances(design),
             singular_poses=[*(pose for sweep in sweeps for pose in sweep.singular_poses()), *self._locks()],
             stiffness=stiffness,
             in_motion=in_motion,

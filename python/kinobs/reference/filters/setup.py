@@ -37,15 +37,16 @@ class Setup:
     """The sensors that tell of the first pose through the kinematics, and the positions that they set.
 
     Only single precision needs the fit near the prior."""
-    allowances: Floats = field(default_factory=lambda: np.zeros((1, 3)))
-    """For each estimate, what the tolerances add to its deviation: a floor, and a share of the way from a centre."""
+    allowances: Floats = field(default_factory=lambda: np.zeros((1, 4)))
+    """For each estimate, what the tolerances add to its deviation: a floor, and a share of the way from a centre to
+    the estimate that has the index in the last column."""
     ranges: Floats | float = np.inf
     """Of the sensors."""
 
     def with_tolerances(self, values: Floats, stds: Floats) -> Floats:
         """Of the first so many estimates."""
-        floor, share, centre = self.allowances[: len(values)].T
-        return np.asarray(np.sqrt(stds**2 + floor**2 + (share * (values - centre)) ** 2))
+        floor, share, centre, along = self.allowances[: len(values)].T
+        return np.asarray(np.sqrt(stds**2 + floor**2 + (share * (values[along.astype(int)] - centre)) ** 2))
 
     def unsaturated(self, samples: Samples) -> Samples:
         is_saturated = np.isfinite(self.ranges) & (np.abs(samples.sensors) >= self.ranges)
