@@ -72,10 +72,11 @@ def test_a_trace_that_was_cut_off_leaves_nothing(tmp_path, capsys, dbc, suffix):
         (DBC.replace("256", "300"), "has no frame of RIG (0x12C)"),
         (DBC.replace("RIG: 3", "RIG: 8"), "frame 1: has 3 bytes, but RIG (0x100)"),
         (DBC.replace("gyro1", "speed"), "there is no column 'gyro1'"),
-        (DBC[:50], "rig.dbc: defines no signals"),
+        (DBC[:32], "rig.dbc: defines no signals"),
+        (DBC[:50], "rig.dbc: cannot be read as a DBC file; it may be cut off"),
         ("t,gyro1\n0,1\n", "rig.dbc: "),
     ],
-    ids=["other identifiers", "other lengths", "other signals", "cut off", "no DBC at all"],
+    ids=["other identifiers", "other lengths", "other signals", "cut off", "cut in a signal", "no DBC at all"],
 )
 def test_a_wrong_dbc_leaves_nothing(tmp_path, capsys, dbc, text, message):
     dbc.write_text(text, encoding="cp1252")

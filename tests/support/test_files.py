@@ -2,6 +2,9 @@
 
 import errno
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,3 +86,15 @@ def test_a_bundle_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
         with pytest.raises(KinobsError, match="No space"):
             write_bundle(bundle(first="2", second="2"), folder)
     assert contents(tmp_path) == {"first.c": "1", "second.c": "1"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_sigterm_leaves_no_partial_file(tmp_path):
+    program = """
+import signal, sys
+from kinobs.support.files import replacing
+with replacing(sys.argv[1]):
+    signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", program, tmp_path / "out.csv"]).returncode == 128 + signal.SIGTERM
+    assert list(tmp_path.iterdir()) == []

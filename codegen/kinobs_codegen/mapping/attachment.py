@@ -27,7 +27,7 @@ def with_mapping(bundle: Bundle, system: System, file: MappingFile | None) -> Bu
     with located(file=file.name):
         mapping = parse_mapping(file.text)
         _require_known(mapping, system)
-        interface = replace(bundle.interface, time_column=mapping.time or bundle.interface.time_column)
+        interface = replace(bundle.interface, time_column=mapping.time.label(bundle.interface.time_column))
         rules = Rules(mapping, interface.inputs + interface.sensors)
         columns = [_plain_column(rules, result) for result in rules.results]
         interface, files = (_renamed(interface, columns), {}) if all(columns) else _compiled(interface, rules)

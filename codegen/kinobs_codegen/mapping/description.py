@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mapping.time import Time
 from kinobs_codegen.model.base import Name, Part, Value, shorthand
 from kinobs_codegen.model.explanation import explain
 
@@ -45,7 +46,7 @@ class Rule(Channel):
 
 
 class Mapping(Part):
-    time: str = ""
+    time: Annotated[Time, shorthand("column")] = Field(default_factory=Time)
     channels: dict[Name, Annotated[Channel, shorthand("unit")]] = Field(default_factory=dict)
     vectors: dict[Name, Vector] = Field(default_factory=dict)
     signals: dict[str, Annotated[Rule, shorthand("value")]] = Field(default_factory=dict)

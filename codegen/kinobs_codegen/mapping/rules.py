@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.interface import Signal
-from kinobs_codegen.logged_units import logged_in_si
 from kinobs_codegen.mapping.description import Channel, Mapping, Rule
+from kinobs_codegen.mapping.units import logged_in_si
 from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.symbolic.vectors import Expression, stack, tidy

@@ -9,7 +9,7 @@ import typer
 from kinobs.logs.fileset import LogFiles, files_read, names_file
 from kinobs_codegen.errors import KinobsError, unknown
 
-FORMATS = "CSV, TSV, Parquet, .mat, MDF, candump, ASC or BLF"
+FORMATS = "text tables, Parquet, MATLAB, MDF, TDMS, ULog, ROS bags or CAN traces"
 if TYPE_CHECKING:  # what the command is given, and below what the user types
     OneLog = LogFiles
     ManyLogs = list[LogFiles]

@@ -16,6 +16,15 @@ NO_SAMPLE = r"(?i)^(#?n/?a|null|none|-)?$"
 NUMBER = re.compile(r"(?i)[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+−]?\d+)?|nan|inf|infinity)")
 DATE = re.compile(r"\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
 TIME_OF_DAY = re.compile(r"(?P<h>\d+):(?P<m>[0-5]\d):(?P<s>[0-5]\d(?:[.,]\d+)?)")
+_TO_ISO_8601 = {
+    r"^(\d\d?)\.(\d\d?)\.(\d{4})": r"\3-\2-\1",
+    r"^(\d{4})[-./](\d\d?)[-./](\d\d?)[-/_T ]+": r"\1-\2-\3 ",
+    r"^(\d{4})[./](\d\d?)[./](\d\d?)$": r"\1-\2-\3",
+    r"^(\d{4})-(\d)-": r"\1-0\2-",
+    r"^(.{8})(\d)\b": r"\10\2",
+    r"^(.{11})(\d):": r"\10\2:",
+    " ?UTC$": "Z",
+}
 
 _Parser = Callable[[pa.Array], Floats]
 
@@ -69,7 +78,7 @@ def _numbers(cells: pa.Array, decimal: str) -> Floats:
 
 def _dates(cells: pa.Array, zone: str | None) -> Floats:
     """Seconds since 1970. 01/02/2024 is refused, because it is January to some and February to others."""
-    for pattern, iso in (r"^(\d\d)\.(\d\d)\.(\d{4})", r"\3-\2-\1"), (r"^(\d{4})/(\d\d)/", r"\1-\2-"), (" ?UTC$", "Z"):
+    for pattern, iso in _TO_ISO_8601.items():
         cells = pc.replace_substring_regex(cells, pattern, iso)
     nanoseconds = to_numpy(pc.replace_substring(cells, ",", ".").cast(pa.timestamp("ns", zone)), np.int64)
     return nanoseconds // 10**9 + nanoseconds % 10**9 / 1e9

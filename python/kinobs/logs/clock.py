@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from kinobs.logs.merging import Timeline
 from kinobs.logs.source import Block, goes_back
+from kinobs.logs.timebase import STATE_UNIT
 from kinobs.support.samples import Floats
 
 MAX_GAP_STEPS = 1_000_000
@@ -52,9 +53,8 @@ class Clock:
         self._last_time, self._last_row, self._row_count = time[-1], rows[-1], row_counts[-1]
 
     def _fault(self, change: str, gap: float, steps: float, row_count: int) -> str:
-        advice = "If the time is not in seconds, state its unit, as in 'time [ms]'"
         if gap > MAX_GAP_STEPS:
             limit = f"a gap may span at most {MAX_GAP_STEPS:,} steps of {self._step:g} s"
-            return f"the time jumps {change}, but {limit}. {advice}; otherwise correct it, or split the log there"
+            return f"the time jumps {change}, but {limit}. {STATE_UNIT}; otherwise correct it, or split the log there"
         limit = f"the limit is {MAX_GAP_STEPS:,} steps, and {MAX_STEPS_PER_ROW} more for each row"
-        return f"the first {row_count:,} rows span {steps:,.0f} steps of {self._step:g} s, but {limit}. {advice}"
+        return f"the first {row_count:,} rows span {steps:,.0f} steps of {self._step:g} s, but {limit}. {STATE_UNIT}"

@@ -33,6 +33,9 @@ class LogFiles:
         pairs = [text.split("=", 1) if "=" in text and not Path(text).exists() else ("", text) for text in texts]
         return [(bus, Path(path)) for bus, path in pairs]
 
+    def is_shifted(self, path: FilePath) -> bool:
+        return any(names_file(name, path) for name in self.shifts)
+
     def shift(self, path: FilePath) -> float:
         return sum(seconds for name, seconds in self.shifts.items() if names_file(name, path))
 

@@ -4,16 +4,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kinobs.logs import names
 from kinobs.logs.cells import DATE, NO_SAMPLE, NUMBER, TIME_OF_DAY
 from kinobs.logs.source import Column
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.mapping.units import hertz
 
 # A separator may stand inside the cells of those before it: "0,5;1,5" and "0.5, 1.5".
 _SEPARATORS = "\t;|, "
-_TIME_UNIT = re.compile(r"[\[(]?(s|sec|seconds|ms|us|µs|ns)[\])]?")
+_TIME_UNIT = re.compile(r"[\[(]?(s|sec|seconds|ms|us|µs|ns|unix time)[\])]?")
+_RATE = re.compile(r"(?i)(?:sampl\w*|update|output|log\w*|data)[ _]?(?:rate|freq\w*)\W*(\d[\d.,]*\s*k?Hz)")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Layout:
     decimal: str
     columns: list[Column]
     lines_before_data: int
+    rate: float = 0.0
+    """Samples per second, if a line above the data states them."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,24 @@ def find_layout(lines: Sequence[str], wanted: Sequence[str]) -> Layout:
     data = _data_rows([row for row in rows if row.line >= named_line])
     labels = _labels_above(data[0], rows)
     header = max(labels, key=lambda row: (_hits(row, wanted), len(set(row.cells) - {""})))
-    columns = _columns(header, _units(labels, header), data[0])
-    return Layout(separator, _decimal(data), columns, labels[-1].line)
+    columns = _columns(header, *_units_and_groups(labels, header), data[0])
+    details = "".join(lines[: header.line - 1])
+    rates = {hertz(text) for text in _RATE.findall(details)}
+    rate = rates.pop() if len(rates) == 1 else 0.0
+    columns = _with_loggers_time(columns, lines[header.line - 1], details, data[0], rate)
+    return Layout(separator, _decimal(data), columns, labels[-1].line, rate)
+
+
+def _with_loggers_time(columns: list[Column], header: str, details: str, first: _Row, rate: float) -> list[Column]:
+    """The units of time that a logger's manual states, and its files do not."""
+    labels = [column.label for column in columns]
+    if re.match(r"%time,field\b", header):  # rostopic echo -p
+        return [replace(columns[0], unit="ns"), *columns[1:]]
+    if details.startswith("//") and "SampleTimeFine" in labels:  # Xsens MT Manager
+        index = labels.index("SampleTimeFine")
+        if index in first.values and not (rate and index):
+            return [*columns[:index], replace(columns[index], unit="10 kHz", is_time=True), *columns[index + 1 :]]
+    return columns
 
 
 def _hits(row: _Row, wanted: Sequence[str]) -> int:
@@ -59,7 +79,7 @@ def _row(line: int, text: str, separator: str) -> _Row:
     text = text.lstrip("#%").strip(" \n")
     # Only so much of a line counts, as the csv module refuses a longer cell.
     cells = next(csv.reader([text[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True), [])
-    cells = [cell.strip() for cell in cells]
+    cells = [re.sub(f"^'{names.FORMULA_START}", "", cell.strip()) for cell in cells]
     filled = {index for index, cell in enumerate(cells) if not re.match(NO_SAMPLE, cell)}
     values = {index for index in filled if _is_value(cells[index])}
     return _Row(line, cells, values, filled - values)
@@ -100,25 +120,31 @@ def _labels_above(first: _Row, rows: list[_Row]) -> list[_Row]:
     return labels
 
 
-def _units(labels: list[_Row], header: _Row) -> list[str]:
-    """The row below the names, or the row above if it starts with a unit of time."""
+def _units_and_groups(labels: list[_Row], header: _Row) -> tuple[list[str], list[str]]:
+    """Units are below the names, or above if they start with a unit of time. A second row below tells the sources."""
     above, below = labels[: labels.index(header)], labels[labels.index(header) + 1 :]
+    if len(below) == 2:
+        units, sources = sorted(below, key=lambda row: not any(map(_TIME_UNIT.fullmatch, row.cells)))
+        if any(map(_TIME_UNIT.fullmatch, units.cells)) and not sources.values:
+            return units.cells, [re.sub(r"^\d+: *", "", cell) for cell in sources.cells]  # RaceChrono's "100: gps"
     if len(below) > 1:
-        cause = "only one row, of units, may stand between the column names and the data"
+        cause = "only one row of units, the time's among them, and one of sources may stand between the names and data"
         raise KinobsError(cause, f"line {below[1].line}")
     if below:
-        return below[0].cells
-    return above[-1].cells if above and _TIME_UNIT.fullmatch(above[-1].cells[0]) else []
+        return below[0].cells, []
+    return above[-1].cells if above and _TIME_UNIT.fullmatch(above[-1].cells[0]) else [], []
 
 
-def _columns(header: _Row, units: list[str], first: _Row) -> list[Column]:
+def _columns(header: _Row, units: list[str], groups: list[str], first: _Row) -> list[Column]:
     """Either the header or the data may end in spare separators."""
     width = len(first.cells)
     if any(header.cells[width:]) or any(first.cells[len(header.cells) :]):
         cause = f"has {width} cells, where line {header.line} names {len(header.cells)} columns"
         raise KinobsError(cause + "; was it cut off?" * (width < len(header.cells)), f"line {first.line}")
     padding = [""] * width
-    return list(map(Column, (header.cells + padding)[:width], units + padding))
+    cells = zip(first.cells, units + padding, strict=False)
+    units = ["s" if DATE.match(cell) or TIME_OF_DAY.fullmatch(cell) else unit for cell, unit in cells]
+    return list(map(Column, (header.cells + padding)[:width], units, groups + padding))
 
 
 def _decimal(data: list[_Row]) -> str:

@@ -23,7 +23,7 @@ class MemoryLog(LogSource):
             raise KinobsError(f"a log is a path, a DataFrame or a mapping of arrays, not a {type(table).__name__}")
         if hasattr(table, "reset_index") and (table.index.name or table.index.dtype.kind in "fmM"):
             table = table.reset_index(drop=table.index.name in table.columns)  # the index is the time
-        self.columns = [Column(str(label).strip()) for label, _ in table.items()]
+        self.columns = [Column(str(label).strip(), "s" * _is_temporal(array)) for label, array in table.items()]
         self._arrays = [array for _, array in table.items()]
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
@@ -52,3 +52,17 @@ class MemoryLog(LogSource):
         except cells.BadCell as bad:
             raise BadColumn(self, index, bad.index, str(bad)) from None
         return np.where(present, values, np.nan)
+
+
+class ArrayLog(MemoryLog):
+    """A table of a file that its library loads whole."""
+
+    first_row = 1
+
+    def __init__(self, file: str, columns: Sequence[tuple[Column, NDArray[Any]]]) -> None:
+        self.file = file
+        self.columns, self._arrays = [column for column, _ in columns], [array for _, array in columns]
+
+
+def _is_temporal(array: Any) -> bool:
+    return getattr(getattr(array, "dtype", None), "kind", "") in ("m", "M")

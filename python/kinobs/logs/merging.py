@@ -66,6 +66,14 @@ class Timeline:
         self._is_one_file = len({feed.source.file for feed in feeds}) == 1
         self.file = " + ".join({feed.source.file: None for feed in feeds})
 
+    @property
+    def time_in_doubt(self) -> bool:
+        return any(feed.source.time_in_doubt for feed in self._feeds)
+
+    def notes(self) -> list[str]:
+        """The readers' remarks, once the log has been read."""
+        return list({note: None for feed in self._feeds for note in feed.source.notes})
+
     def place(self, row: int) -> str:
         source, number = self._origin(row)
         return f"{source.row_word} {number}" + ("" if self._is_one_file else f" of {source.file}")
@@ -121,7 +129,8 @@ class Timeline:
             for late in (feed for feed in going if feed.source.file != ended.source.file):
                 if self._span(late.channels[0])[0] > self._span(ended.channels[0], going)[1]:
                     cause = f"begins at {late.first:.15g} s, after {ended.source.file} has ended at {ended.last:.15g} s"
-                    advice = f"put them on one clock, as in --shift {late.source.file}={ended.first - late.first:.15g}"
+                    shift = ended.first - late.first + late.source.shift
+                    advice = f"put them on one clock, as in --shift {late.source.file}={shift:.15g}"
                     raise KinobsError(f"{cause}; {advice}", file=late.source.file)
 
     def _span(self, channel: int, going: Sequence[Feed] = ()) -> tuple[float, float]:

@@ -4,12 +4,23 @@ import re
 from collections.abc import Sequence
 
 _LABEL_AND_UNIT = re.compile(r"(.*\S)\s*(?:\[(.*)\]|\((.*)\))")
-_TIME = re.compile(r"(t|tout|time|timestamps?|datetime)(s|sec|seconds|ms|us|ns)?")
+_INDEX = re.compile(r"\d+(\s*[,:]\s*\d+)*")
+_TIME_UNITS = {"s": "s|secs?|seconds?", "ms": "ms|msecs?|millis(econds)?", "us": "[uµμ]s|usecs?|micros(econds)?"}
+_TIME_UNITS |= {"ns": "ns|nsecs?|nanos(econds)?"}
+_ANY_TIME_UNIT = "|".join(_TIME_UNITS.values())
+_TIME = re.compile(rf"(t|tout|time|timestamps?|datetime|zeit)({_ANY_TIME_UNIT})?")
+_COUNTER = re.compile(r"(packet|samples?|frame|row|scan)?(counter|count|number|num|no\.?|nr\.?|index|idx|#)?|seq")
+FORMULA_START = r"(?=[-+=@\t\r])"
+"""A spreadsheet would run a cell that starts so, unless an apostrophe stands before it."""
 
 
 def split_unit(label: str) -> tuple[str, str]:
+    """The 2 of `gyro[2]` is an index. Set apart, as in `slip [1]`, a 1 is the unit of a pure number."""
     match = _LABEL_AND_UNIT.fullmatch(label)
-    return (match[1], (match[2] or match[3] or "").strip()) if match else (label, "")
+    unit = (match[2] or match[3] or "").strip() if match else ""
+    if not match or (_INDEX.fullmatch(unit) and not label.endswith((" [1]", " (1)"))):
+        return label, ""
+    return match[1], unit
 
 
 def _plain(name: str) -> str:
@@ -19,7 +30,8 @@ def _plain(name: str) -> str:
 def matches(name: str, labels: Sequence[str]) -> list[int]:
     """The labels that spell `name` most closely."""
     for spelling in (str, _plain):
-        for candidates in (labels, [split_unit(label)[0] for label in labels]):
+        # INCA puts the device after a backslash, as in `nmot\ETKC:1`.
+        for candidates in (labels, [split_unit(label)[0].partition("\\")[0] for label in labels]):
             if found := [index for index, label in enumerate(candidates) if spelling(label) == spelling(name)]:
                 return found
     return []
@@ -27,6 +39,17 @@ def matches(name: str, labels: Sequence[str]) -> list[int]:
 
 def is_time(label: str) -> bool:
     return _TIME.fullmatch(_plain(split_unit(label)[0])) is not None
+
+
+def is_counter(label: str) -> bool:
+    return bool(label and _COUNTER.fullmatch(_plain(label)))
+
+
+def time_unit(label: str) -> str:
+    """The unit in a time's name, such as `t_s`, `TimeUS` or `millis`; empty if there is none."""
+    named = _TIME.fullmatch(_plain(label))
+    ending = (named[2] or "") if named else re.split(r"[\s_]", label)[-1].casefold()
+    return next((unit for unit, spellings in _TIME_UNITS.items() if re.fullmatch(spellings, ending)), "")
 
 
 def find_time(labels: Sequence[str]) -> int:

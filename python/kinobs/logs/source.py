@@ -12,6 +12,8 @@ from kinobs.support.samples import Floats
 from kinobs_codegen.errors import KinobsError
 
 BLOCK_ROWS = 1 << 16
+DISORDER = 0.1
+"""A logger writes messages as its buffers empty, so one may be this many seconds late."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,12 @@ class Column:
     """As the file states it apart from the label; empty if it does not."""
     group: str = ""
     """The CAN message, channel group or struct that it belongs to."""
+    aliases: tuple[str, ...] = ()
+    """Other names that find it."""
+    is_default: bool = True
+    """False gives way to another column of the same label."""
+    is_time: bool = False
+    """The file makes it the time, unless another column is mapped."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +61,18 @@ class LogSource(Protocol):
     knows_time: bool = False
     """The format makes the first column the time, whatever a model says."""
     needs_named_time: bool = False
+    rate: float = 0.0
+    """Samples per second, if the file states them."""
+    start: float | None = None
+    """When its time was zero, in seconds since 1970, if the file states that."""
     shift: float = 0.0
     """Seconds to add to its times."""
     hint: str = ""
     """Why a column may be missing."""
+    notes: Sequence[str] = ()
+    """Remarks for the user, complete after `blocks`."""
+    time_in_doubt: bool = False
+    """After `blocks`: nothing states the unit of its time, and as seconds the rows are far apart."""
     unheard: Mapping[int, str] = MappingProxyType({})
     """After `blocks`: why the file does not have some of their lines after all."""
 
@@ -79,3 +95,21 @@ class BadColumn(KinobsError):
 def goes_back(before: float, place: str, after: float) -> str:
     change = f"from {before:.15g} s in {place} to {after:.15g} s"
     return f"the time goes back, {change}; sort the rows by time, or split the log there"
+
+
+def in_order(source: LogSource, blocks: Iterator[Block]) -> Iterator[Block]:
+    """Puts each row that is at most DISORDER late in its place."""
+    waiting = None
+    for block in (each for each in blocks if len(each.rows)):
+        block = block if waiting is None else joined(waiting, block)
+        time = block.values[0]
+        if (late := np.maximum.accumulate(time) - time > DISORDER).any():
+            at, before = late.argmax(), time[: late.argmax()].argmax()
+            place = f"{source.row_word} {block.rows[before]}"
+            raise row_error(source, block.rows[at], goes_back(time[before], place, time[at]))
+        order = np.argsort(time, kind="stable")
+        settled = np.searchsorted(time[order], time.max() - DISORDER)
+        yield block.take(order[:settled])
+        waiting = block.take(order[settled:])
+    if waiting is not None:
+        yield waiting

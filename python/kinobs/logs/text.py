@@ -12,7 +12,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from kinobs.logs import cells
-from kinobs.logs.layout import find_layout
+from kinobs.logs.layout import Layout, find_layout
 from kinobs.logs.source import BadColumn, Block, LogSource, row_error
 from kinobs_codegen.errors import KinobsError, located
 
@@ -21,18 +21,23 @@ _HEAD_LINES = 300
 _NOT_DATA = re.compile(r'[\s,;|"]*|\s*(#|%|```).*')
 
 
+def text_log(path: Path, stream: TextIO, wanted: Sequence[str]) -> "TextLog":
+    head = list(islice(stream, _HEAD_LINES))
+    with located(file=str(path)):
+        if any("\0" in line for line in head[:3]):
+            raise KinobsError("is not text in UTF-8; save it as CSV in UTF-8")
+        layout = find_layout(head, wanted)
+    return TextLog(path, layout, "".join(head[layout.lines_before_data :]), stream)
+
+
 class TextLog(LogSource):
     row_word = "line"
 
-    def __init__(self, path: Path, stream: TextIO, wanted: Sequence[str]) -> None:
-        self.file, self._stream, self._size = str(path), stream, path.stat().st_size
-        head = list(islice(stream, _HEAD_LINES))
-        with located(file=self.file):
-            if any("\0" in line for line in head[:3]):
-                raise KinobsError("is not text in UTF-8; save it as CSV in UTF-8")
-            self._layout = find_layout(head, wanted)
-        self.columns = self._layout.columns
-        self._head = "".join(head[self._layout.lines_before_data :])
+    def __init__(self, path: Path, layout: Layout, head: str, stream: TextIO) -> None:
+        """`head` is the data that have been taken from the stream already."""
+        self.file, self._size = str(path), path.stat().st_size
+        self._layout, self._head, self._stream = layout, head, stream
+        self.columns, self.rate = layout.columns, layout.rate
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
         line, done = self._layout.lines_before_data + 1, 0
@@ -40,11 +45,11 @@ class TextLog(LogSource):
         for text in chain([self._head], rest):
             line_count = text.count("\n") + (not text.endswith("\n"))
             table, rows = self._split(text, np.arange(line, line + line_count), columns)
-            line, done = line + line_count, done + len(text)
+            first, line, done = line, line + line_count, done + len(text)
             if len(rows):
                 parsed = [self._parse(table, rows, index, index == columns[0]) for index in columns]
                 values, present = map(np.array, zip(*parsed, strict=True))
-                yield Block(rows, values, present, done / max(self._size, done))
+                yield _without_blank_lines(Block(rows, values, present, done / max(self._size, done)), text, first)
 
     def _split(self, text: str, lines: NDArray[np.int64], columns: Sequence[int]) -> tuple[pa.Table, NDArray[np.int64]]:
         """The cells as strings, and the line of each row."""
@@ -66,6 +71,14 @@ class TextLog(LogSource):
             return cells.parse(table[str(index)].combine_chunks(), self._layout.decimal, is_time)
         except cells.BadCell as bad:
             raise BadColumn(self, index, rows[bad.index], str(bad)) from None
+
+
+def _without_blank_lines(block: Block, text: str, first_line: int) -> Block:
+    """They are no rows, which matters where rows are counted for the time."""
+    if block.present.any(axis=0).all():
+        return block
+    blank = [number for number, line in enumerate(text.split("\n"), first_line) if not line.strip()]
+    return block.take(np.flatnonzero(~np.isin(block.rows, blank)))
 
 
 def _read_cells(

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,7 +18,8 @@ from numpy.typing import ArrayLike, NDArray
 from kinobs.logs.arrow import from_numpy
 from kinobs.logs.clock import decimals
 from kinobs.logs.formats.libraries import hushed, optional
-from kinobs.logs.opening import MDF_SUFFIXES, PARQUET_SUFFIXES
+from kinobs.logs.names import FORMULA_START
+from kinobs.logs.opening import FORMATS, MDF_SUFFIXES, PARQUET_SUFFIXES
 from kinobs.support.files import FilePath, replacing
 from kinobs_codegen.errors import KinobsError
 
@@ -25,7 +28,7 @@ Columns = Mapping[str, ArrayLike]
 _Arrays = dict[str, tuple[NDArray[Any], NDArray[np.bool_] | None]]
 """Each column's values, and which of them are present, unless all are."""
 _Append = Callable[[_Arrays], None]
-_READ_ONLY = (".mat", ".blf", ".asc")
+_READ_ONLY = FORMATS.keys() - {*MDF_SUFFIXES, *PARQUET_SUFFIXES} | {".asc", ".trc"}
 
 
 def write_log(path: FilePath, log: Columns) -> None:
@@ -76,7 +79,8 @@ def _text(file: BinaryIO, separator: str) -> _Append:
     def append(arrays: _Arrays) -> None:
         if next(calls) == 0:
             line = io.StringIO()  # Arrow would quote every name
-            csv.writer(line, delimiter=separator, lineterminator="\n").writerow(arrays)
+            labels = [re.sub(f"^{FORMULA_START}", "'", name) for name in arrays]
+            csv.writer(line, delimiter=separator, lineterminator="\n").writerow(labels)
             file.write(line.getvalue().encode())
         pyarrow.csv.write_csv(_table(arrays, {}), file, options)
 
@@ -116,6 +120,7 @@ def _mdf(file: BinaryIO, units: Mapping[str, str], asammdf: Any) -> Iterator[_Ap
         mdf.append(signals, common_timebase=True)
 
     with closing(asammdf.MDF(version="4.10")) as mdf:
+        mdf.header.start_time = datetime.fromtimestamp(0, UTC)  # the times are on the log's clock, not from now
         yield append
         with hushed():
             mdf.save(file)

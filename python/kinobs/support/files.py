@@ -4,6 +4,9 @@ import hashlib
 import json
 import os
 import shutil
+import signal
+import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -41,15 +44,28 @@ def replacing_if_given(path: FilePath | None, keep: Iterable[object]) -> Abstrac
 @contextmanager
 def _beside(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    with _exiting_on_termination():
+        try:
+            with partial.open("xb") as file:
+                yield file
+            if path.exists():
+                shutil.copymode(path, partial)
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """By default these signals end Python without any `finally`. A program's own handlers are left in place."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            for each in signal.Signals:
+                if each.name in ("SIGTERM", "SIGHUP") and signal.getsignal(each) == signal.SIG_DFL:
+                    stack.callback(signal.signal, each, signal.SIG_DFL)
+                    signal.signal(each, lambda number, _: sys.exit(128 + number))
+        yield
 
 
 def _check_destination(path: Path, keep: Iterable[object]) -> None:

@@ -1,1 +1,1 @@
-"""A module for each binary format. Its `tables(path, files)` opens a file as one or more `LogSource`s."""
+"""A module for each format, whose `tables(path, files)` opens a file as one or more `LogSource`s."""

@@ -11,12 +11,13 @@ from kinobs_codegen.errors import KinobsError
 
 
 def optional(module: str, extra: str, file: object) -> Any:
+    package = module.partition(".")[0]
     try:
         library = import_module(module)
     except ImportError:
-        cause = f'this format needs the package {module}; install it with: pip install "kinobs[{extra}]"'
+        cause = f'this format needs the package {package}; install it with: pip install "kinobs[{extra}]"'
         raise KinobsError(cause, file=str(file)) from None
-    logging.getLogger(module).setLevel(logging.CRITICAL)  # what they log is raised too, and named below
+    logging.getLogger(package).setLevel(logging.CRITICAL)  # what they log is raised too, and named below
     return library
 
 
@@ -29,6 +30,14 @@ def decoding(file: object, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise damaged(file, kind, error) from error
+
+
+def decoded(content: bytes) -> str:
+    """For formats that Windows tools write in their code page, and newer tools in UTF-8."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("cp1252", errors="replace")
 
 
 def hushed() -> AbstractContextManager[object]:

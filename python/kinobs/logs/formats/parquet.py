@@ -34,11 +34,14 @@ class ParquetLog(LogSource):
         self.file, self._reader, schema = file, reader, reader.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         self._fields = sorted(schema, key=lambda field: not (field.name in index and _could_be_time(field)))
-        units = [(field.metadata or {}).get(b"unit", b"").decode(errors="replace") for field in self._fields]
-        self.columns = [Column(field.name.strip(), unit) for field, unit in zip(self._fields, units, strict=True)]
+        # pandas stores a RangeIndex as its start and step alone. One without a name only counts the rows.
+        ranges = [each for each in index if isinstance(each, dict) and each["name"] not in (None, *schema.names)]
+        self._ranges = {str(each["name"]): (each["start"], each["step"]) for each in ranges}
+        self._fields[:0] = [pa.field(name, pa.int64()) for name in self._ranges]
+        self.columns = [Column(field.name.strip(), _unit(field)) for field in self._fields]
 
     def blocks(self, columns: Sequence[int]) -> Iterator[Block]:
-        done, names = 0, list({self._fields[index].name: None for index in columns})
+        done, names = 0, sorted({self._fields[index].name for index in columns} - self._ranges.keys())
         with decoding(self.file, "Parquet"):
             # Arrow reads ahead without bound, unless it is given a row group at a time.
             for group in range(self._reader.num_row_groups):
@@ -48,6 +51,9 @@ class ParquetLog(LogSource):
                     yield Block(rows, values, ~np.isnan(values), done / self._reader.metadata.num_rows)
 
     def _floats(self, batch: pa.RecordBatch, rows: NDArray[np.int64], index: int, is_time: bool) -> Floats:
+        if self._fields[index].name in self._ranges:
+            start, step = self._ranges[self._fields[index].name]
+            return (start + step * (rows - 1)).astype(float)
         array = batch[self._fields[index].name]
         try:
             values, present = _parsed(array, is_time)
@@ -56,6 +62,12 @@ class ParquetLog(LogSource):
         except pa.ArrowNotImplementedError:
             raise BadColumn(self, index, rows[0], f"a {array.type} is not a number") from None
         return np.where(present, values, np.nan)
+
+
+def _unit(field: pa.Field) -> str:
+    return (
+        "s" if pa.types.is_temporal(field.type) else (field.metadata or {}).get(b"unit", b"").decode(errors="replace")
+    )
 
 
 def _could_be_time(field: pa.Field) -> bool:

@@ -11,10 +11,12 @@ from kinobs.logs import names
 from kinobs.logs.fileset import Log
 from kinobs.logs.formats.frames import FrameLog
 from kinobs.logs.inspection.tallies import Levels, Timing
+from kinobs.logs.lookup import Place, in_file, in_group, label_of
 from kinobs.logs.merging import overlap
 from kinobs.logs.opening import open_log
-from kinobs.logs.reading import Place, in_file, in_group, label_of, table_blocks, time_index
+from kinobs.logs.reading import table_blocks
 from kinobs.logs.source import BLOCK_ROWS, BadColumn, Block, Column, LogSource
+from kinobs.logs.timebase import STATE_UNIT, find_timebase
 from kinobs.support.progress import Progress, silent
 from kinobs_codegen.errors import KinobsError, located
 
@@ -82,11 +84,14 @@ class _Scan:
             if columns:
                 self._add_channels(source, columns)
         self._shorten_names()
+        self.contents.notes += {note: None for source in sources for note in source.notes}
+        for file in {source.file or "the log": None for source in sources if source.time_in_doubt}:
+            self.contents.notes.append(f"The time of {file} has no unit, and is taken as seconds. {STATE_UNIT}.")
 
     def _numeric(self, source: LogSource) -> list[int]:
         try:
             with located(file=source.file):
-                time = time_index(source, self._time_column, may_fall_back=len(self._sources) > 1)
+                time = find_timebase(source, self._time_column, may_fall_back=len(self._sources) > 1).index
         except KinobsError as error:
             if len(self._sources) == 1:
                 raise
@@ -100,9 +105,9 @@ class _Scan:
         frames = _count_frames(source, self._progress)
         self.contents.frames += frames
         heard = {facts.message for facts in frames if facts.message}
-        if not frames:
+        if not frames and not source.notes:
             self.contents.notes.append(f"{source.file} has no CAN data frames.")
-        elif source.hint:
+        elif not source.messages:
             self.contents.notes.append(f"{source.hint}.")
         elif not heard:
             cause = "none of its frames is in the DBC, so that is another bus's; without --dbc, the frames are listed"
@@ -129,7 +134,7 @@ class _Scan:
             for place in places:
                 rivals[spell(place)].append(place)
             for name, group in rivals.items():
-                if not name.startswith(".") and self._are_one_channel(group):
+                if (spell is label_of or not name.startswith(".")) and self._are_one_channel(group):
                     for place in self._facts.keys() & group:
                         self._facts[place].name = name
 
