@@ -117,7 +117,8 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
     }
     const bool is_lasting = stuck->repeats == KO_FEW_REPEATS;
     const bool is_far = reading->nis > (KO_CONSISTENT * gate);
-    const bool is_needed = is_far || (reading->variance > (KO_VAGUE * reading->noise));
+    const bool is_starting = ko_sensors[sensor].is_inertial && !core->has_settled; /* on a test bench, perhaps */
+    const bool is_needed = is_far || is_starting || (reading->variance > (KO_VAGUE * reading->noise));
     if (stuck->is_suspect) {
         ko_watch_suspect(core, sensor, reading);
     } else if (is_needed && is_lasting && core->has_settled && (ko_is_pulled(stuck, reading, gate) || is_far)) {

@@ -36,7 +36,7 @@ range = [-2, 2]
 # With a part that has nothing to do with the pendulum, and a lone sensor.
 GUARDED = (
     RIG.replace("estimate = true }", "std = 0.05, estimate = true, range = [0.1, 0.4] }")
-    .replace("adaptive = true", "soft_start = 0.2, max_std = { height = 0.5 }")
+    .replace("adaptive = true", "exact_model = false, soft_start = 0.2, max_std = { height = 0.5 }")
     .replace('drive = "torque"', 'drive = "torque + load"')
     .replace(
         "outputs.height",

@@ -46,6 +46,7 @@ def budget_of(reduced: Reduced) -> Budget:
         np.array([max(each.interval, 1) for each in channels]),
         inputs,
         np.array([each.reads_forces for each in channels]),
+        np.isin(own.names, [name for name in system.model.states if system.states[name].noise]),
     )
     moving, taken = own.parametrisation.chosen.moving, system.model.observer.unknown_forces
     forces = {

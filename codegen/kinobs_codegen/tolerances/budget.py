@@ -69,10 +69,14 @@ def budget(points: Linearised, noise: Noise, sources: list[Source], step: float,
 
 
 def _felt_forces(points: Linearised, noise: Noise, forces: dict[int, int]) -> dict[int, int]:
-    """Those that accelerometers and load cells feel most. As states, they let such a sensor be taken at its word."""
+    """Those that accelerometers and load cells feel most. As states, they let such a sensor be taken at its word.
+
+    A sensor that feels a disturbance of the model's own needs none.
+    """
     n = len(noise.stds)
     readings = points.by_source[:, n : n + len(noise.sensors)] / noise.sensors[:, None]
-    felt = np.sum(typical(readings**2)[noise.reads_forces], axis=0)
+    is_explained = points.by_state[:, n : n + len(noise.sensors), noise.is_disturbance].any(axis=(0, 2))
+    felt = np.sum(typical(readings**2)[noise.reads_forces & ~is_explained], axis=0)
     wanted = [k for k, speed in forces.items() if noise.is_open[speed] and felt[k] > 1e-3]
     ranked = sorted(wanted, key=lambda k: -felt[k])
     return {k: forces[k] for k in sorted(ranked[: max(int(MORE_STATES * n), 1)])}

@@ -38,6 +38,8 @@ class Noise:
     inputs: Floats
     reads_forces: NDArray[np.bool_]
     """The sensors into which an error of the dynamics goes straight."""
+    is_disturbance: NDArray[np.bool_]
+    """The model's own states that noise drives."""
 
 
 def typical(squares: Floats) -> Floats:

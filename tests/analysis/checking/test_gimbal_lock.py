@@ -66,14 +66,14 @@ def test_hinges_lock_unless_their_rings_have_inertia(ring, locks):
 
 
 def test_a_pitch_through_the_lock_is_flagged_there_and_right_where_it_is_valid():
-    time, random = np.arange(300) * 0.01, np.random.default_rng(0)
-    pitch, still = 2 * time, np.zeros(300)
-    readings = np.column_stack([-9.81 * np.sin(pitch), still, 9.81 * np.cos(pitch), still, still + 2, still])
+    time, random = np.arange(550) * 0.01, np.random.default_rng(0)
+    pitch, still = 0.8 * time, np.zeros(550)
+    readings = np.column_stack([-9.81 * np.sin(pitch), still, 9.81 * np.cos(pitch), still, still + 0.8, still])
     readings += random.normal(size=readings.shape) * np.repeat([0.05, 0.005], 3)
-    observer = kinobs.build(box(start={"att_ry_rate": 2}))
-    found = observer.replay(Samples(time, np.zeros((300, 0)), readings, np.ones((300, 6), bool)))
-    assert np.all(found.status[72:78] & Status.NEAR_SINGULAR)
-    assert not np.any(found.status[:65] & Status.NEAR_SINGULAR)
+    observer = kinobs.build(box(start={"att_ry_rate": 0.8}))
+    found = observer.replay(Samples(time, np.zeros((550, 0)), readings, np.ones((550, 6), bool)))
+    assert np.all(found.status[180:195] & Status.NEAR_SINGULAR)
+    assert not np.any(found.status[:162] & Status.NEAR_SINGULAR)
     valid = found.valid[:, -1]
     assert valid.any()
     assert np.all(np.abs(found["nose_z"] + np.sin(pitch))[valid] <= 5 * found["nose_z_std"][valid])

@@ -360,6 +360,7 @@ class Monitor:
         is_lasting = stuck.repeats == limits.FEW_REPEATS
         is_far = reading.nis > limits.CONSISTENT * gate
         is_needed = is_far or reading.variance > limits.VAGUE * reading.noise  # it repeats its rounding error too
+        is_needed |= sensor.is_inertial and not self.has_settled
         if stuck.is_suspect:
             stuck.watch(reading, health.interval, self.rules.stuck_steps, sensor.can_halt, self.moves)
         elif is_needed and is_lasting and self.has_settled and (stuck.is_pulled(reading, gate) or is_far):
