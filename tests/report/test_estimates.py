@@ -46,7 +46,7 @@ def test_an_hour_keeps_a_spike_and_a_flag_of_one_step():
     values[spike], status[spike] = -7, Status.REJECTED_SAMPLE
     parts = [slice(start, start + 70_001) for start in range(0, len(values), 70_001)]
     page = page_of(rig, (estimates(rig, values[part], status=status[part], first_step=part.start) for part in parts))
-    line, [bar] = figures(page)[0]["data"][2], figures(page)[-1]["data"]
+    line, [bar, _] = figures(page)[0]["data"][2], figures(page)[-1]["data"]
     assert numbers(line["y"]).min() == -7
     assert numbers(line["y"]).argmin() * line["dx"] == pytest.approx(1234.567, abs=1.1)
     assert bar["y"] == ["REJECTED_SAMPLE"] and bar["base"] == pytest.approx([1234.567], abs=1.1)

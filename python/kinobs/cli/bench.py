@@ -4,7 +4,7 @@ import typer
 
 from kinobs.cli.firmware import Compiler
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Port, Report, Seed, TargetName, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Port, Report, Seed, TargetName, with_options
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
@@ -48,7 +48,7 @@ def command(
             progress=progress,
         )
         if page:
-            page.write(cost_page(cost, limits, facts(model, options, seed=seed)))
+            page.write(cost_page(cost, limits))
     over_budget = cost.over_budget(limits)
     if as_json:
         print_json({**cost.to_dict(), "over_budget": over_budget})

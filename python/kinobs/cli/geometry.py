@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
 from kinobs.report.geometry import geometry_page, geometry_results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
@@ -24,7 +24,7 @@ def command(
 
         found = geometry(model, options, spacing=spacing)
         if page:
-            page.write(geometry_page(found, facts(model, options)))
+            page.write(geometry_page(found))
     if as_json:
         print_json(found.to_dict())
     else:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
 from kinobs.report.modes import equilibrium_results, modes_page, sweep_results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
@@ -33,7 +33,7 @@ def command(
         points = list(zip(values, found, strict=False))
         results = sweep_results(name, points) if sweep else equilibrium_results(found[0])
         if page:
-            page.write(modes_page(results, found, facts(model, options, sweep=sweep), name, values))
+            page.write(modes_page(results, found, name, values))
     if as_json and sweep:
         print_json({"sweep": name, "points": [{"value": value, **each.to_dict()} for value, each in points]})
     elif as_json:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
@@ -40,8 +40,7 @@ def command(
             write(log := done.truth.log(seed))
         results = ride_results(done, [f"The log is in {out}."])
         if page:
-            made_from = facts(model, options, path=path, style=style, roughness=roughness, seed=seed)
-            page.write(ride_page(results, log, done.truth.units, made_from))
+            page.write(ride_page(results, log, done.truth.units))
     if as_json:
         print_json({"out": str(out), **done.to_dict()})
     else:

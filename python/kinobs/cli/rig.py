@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.output import print_json, print_results, say, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
 from kinobs.report.content import Cell, Results, Table
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
@@ -52,7 +52,7 @@ def command(
             from kinobs.report.series import rig_page
 
             results = _results(found, out) if found else Results(f"Played the drive; the responses are in {out}.")
-            page.write(rig_page(results, table, rig.units, facts(model, options, log=log)))
+            page.write(rig_page(results, table, rig.units))
     if as_json:
         print_json({"out": str(out)} | ({"converged": found.has_converged, "errors": found.errors} if found else {}))
     elif found:

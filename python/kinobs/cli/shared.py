@@ -9,8 +9,11 @@ from typing import Annotated, Any, get_args
 import typer
 
 from kinobs.cli.log_options import gather_logs, log_options
+from kinobs.report.provenance import described, stating
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import DEFAULTS, Filter, Formulation, Integrator, Options, Precision
+
+_NOT_BEHIND_A_VERDICT = ("inputs", "report", "as_json")
 
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or the name of a bundled example.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seed of the simulated noise.")]
@@ -111,8 +114,10 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
         read = gather_logs(given) if for_logs else []
         if "inputs" in own:
             given["inputs"] = [given.get("model"), given["settings"], given["mapping"], *read]
-        options = _options(**{name: given.pop(name) for name in shared})
-        command(**given, options=options)
+        settings, options = given["settings"], _options(**{name: given.pop(name) for name in shared})
+        arguments = {name: given[name] for name in own if name in given and name not in _NOT_BEHIND_A_VERDICT}
+        with stating(described(options, **arguments, settings_file=settings)):
+            command(**given, options=options)
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
@@ -122,10 +127,3 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
-
-
-def facts(model: str, options: Options, **more: object) -> dict[str, str]:
-    """What a page was made from."""
-    changed = ", ".join(f"{name} = {value}" for name, value in options.values.items())
-    given = {"model": model, "changed_values": changed, "step": options.step, **more}
-    return {name.replace("_", " ").capitalize(): str(fact) for name, fact in given.items() if fact not in (None, "")}

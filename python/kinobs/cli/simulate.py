@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from kinobs.cli.output import print_json, say, showing_progress
-from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, facts, with_options
+from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, with_options
 from kinobs.report.content import Results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
@@ -34,7 +34,7 @@ def command(
             from kinobs.report.series import simulation_page
 
             results = Results(f"Simulated {rows:,} rows.", notes=[f"The log is in {out}."])
-            page.write(simulation_page(results, log, truth.units, facts(model, options, seed=seed)))
+            page.write(simulation_page(results, log, truth.units))
     if as_json:
         print_json({"out": str(out), "rows": rows, "columns": list(log)})
     else:

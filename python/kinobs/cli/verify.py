@@ -27,14 +27,14 @@ def command(
 
     Exits with 1 if a check fails.
     """
-    folder, kept = ({"Bundle": str(bundle)}, [*inputs, *bundle.glob("*")]) if bundle else ({}, inputs)
+    kept = [*inputs, *bundle.glob("*")] if bundle else inputs
     with showing_progress("Verifying") as progress, replacing_if_given(report, kept) as page:
         from kinobs.analysis.verification import verify
         from kinobs.report.checks import verification_page, verification_results
 
         verification = verify(model, options, seed=seed, bundle=bundle, target=target, port=port, progress=progress)
         if page:
-            page.write(verification_page(verification, options, {"Seed": str(seed)} | folder))
+            page.write(verification_page(verification, options))
     if as_json:
         print_json(verification.to_dict())
     else:

@@ -1,6 +1,5 @@
 """The results of `verify`."""
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from kinobs.report.content import Cell, Results, Table
@@ -27,9 +26,9 @@ def _outcome(check: "Check") -> str:
     return "reported only" if check.limit is None else "passed"
 
 
-def verification_page(verification: "Verification", options: Options, facts: Mapping[str, str]) -> bytes:
+def verification_page(verification: "Verification", options: Options) -> bytes:
     from kinobs.report.page import observer_facts, page  # plotly and jinja2 are slow to import
 
     interface = verification.interface
-    made_from = {**observer_facts(interface, options), **facts}
+    made_from = observer_facts(interface, options)
     return page(f"Verification of {interface.name}", verification_results(verification), [], made_from)

@@ -14,6 +14,15 @@ _SOURCES = {
     "simulation": "simulated runs",
     "drawn": "runs drawn from the filter's own covariances",
 }
+_SYMBOLS = (
+    "circle-open",
+    "square-open",
+    "diamond-open",
+    "triangle-up-open",
+    "triangle-down-open",
+    "x-open",
+    "cross-open",
+)
 
 
 def comparison_results(comparison: "Comparison") -> Results:
@@ -78,25 +87,44 @@ def _cells(row: "Row") -> list[Cell]:
     return [*row.variant.choices.values(), *errors, row.nis, row.diverged_runs, work, *sizes]
 
 
+def _error_axis(comparison: "Comparison") -> tuple[str, float]:
+    """Its title, and the factor for the errors. A mean over several units has none, so it is shown as a share."""
+    scored, best = comparison.scored, comparison.most_accurate
+    if len(units := set(scored.values())) == 1:
+        subject = f"RMSE of {next(iter(scored))}" if len(scored) == 1 else "RMSE"
+        return f"{subject}, {units.pop()}".rstrip(", "), 1.0
+    return f"{'RMSE' if scored else 'RMS of innovations'}, % of the best", 100 / best.error if best else 1.0
+
+
 def comparison_page(comparison: "Comparison", options: Options) -> bytes:
     import plotly.graph_objects as go  # slow to import, like the page
 
-    from kinobs.report.page import BLUE, ORANGE, Plot, Section, figure, label, observer_facts, page
+    from kinobs.report.page import Plot, Section, figure, label, observer_facts, page
 
     rows, chosen = [row for row in comparison.rows if row.cost], comparison.recommended
-    points = go.Scatter(
-        x=[row.load for row in rows],
-        y=[row.error for row in rows],
-        text=[label(" ".join(row.variant.choices.values())) for row in rows],
-        mode="markers+text" if len(rows) <= 10 else "markers",
-        textposition="top center",
-        cliponaxis=False,
-        marker={"size": 9, "color": [ORANGE if row is chosen else BLUE for row in rows]},
-    )
-    work = _work_heading(rows[0]).lower().replace("micro", "")
-    drawn = figure([points], f"{work} per second", "RMSE" if comparison.scored else "innovations, RMS", height=380)
-    plot = Plot("", drawn.update_xaxes(exponentformat="SI", type="log").update_yaxes(rangemode="tozero"), wide=True)
-    section = Section("Error against cost", [plot], "The recommended one is orange. Errors are geometric means.")
+    y_title, scale = _error_axis(comparison)
+    points = [
+        go.Scatter(
+            x=[row.load],
+            y=[scale * row.error],
+            name=label(" ".join(row.variant.choices.values())) + " (recommended)" * (row is chosen),
+            mode="markers",
+            marker={
+                "size": 15 if row is chosen else 9,
+                "symbol": "star" if row is chosen else _SYMBOLS[index % len(_SYMBOLS)],
+            },
+            hoverlabel={"namelength": -1},
+            cliponaxis=False,
+        )
+        for index, row in enumerate(rows)
+    ]
+    work = _work_heading(rows[0]).lower().replace("microseconds", "seconds of computing")
+    drawn = figure(points, f"cost, {work} per second", y_title, height=380)
+    drawn.update_xaxes(tickformat="~s", type="log").update_yaxes(rangemode="tozero")
+    drawn.update_layout(showlegend=True, legend={"orientation": "v", "x": 1.03, "xanchor": "left", "yanchor": "top"})
+    caption = "The star is the recommended one. The error of several signals is their geometric mean."
+    section = Section("Error against cost", [Plot("", drawn, wide=True)], caption)
     facts = observer_facts(comparison.interface, options)
     shared = {name: fact for name, fact in facts.items() if name not in ("Filter", "Dynamics", "Source hash")}
+    shared |= {"Runs": str(comparison.runs), "Target": comparison.target}
     return page(f"Observers for {comparison.interface.name}", comparison_results(comparison), [section], shared)

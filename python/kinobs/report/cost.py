@@ -17,7 +17,7 @@ def cost_results(cost: Cost, budget: Mapping[str, float]) -> Results:
     return Results(verdict, "bad" if over else "good", _notes(cost), tables)
 
 
-def cost_page(cost: Cost, budget: Mapping[str, float], facts: Mapping[str, str]) -> bytes:
+def cost_page(cost: Cost, budget: Mapping[str, float]) -> bytes:
     import plotly.graph_objects as go  # slow to import, like the page
 
     from kinobs.report.page import BLUE, Plot, Section, figure, page
@@ -26,7 +26,7 @@ def cost_page(cost: Cost, budget: Mapping[str, float], facts: Mapping[str, str])
     bars = go.Bar(x=[100 * share for share in shares.values()], y=list(shares), orientation="h", marker_color=BLUE)
     drawn = figure([bars], "share of the step, %", "", 90 + 30 * len(shares)).update_yaxes(autorange="reversed")
     sections = [Section("Cost by phase", [Plot("", drawn, wide=True)])] if shares else []
-    return page(f"Cost of {cost.model}", cost_results(cost, budget), sections, {**facts, "Target": cost.target})
+    return page(f"Cost of {cost.model}", cost_results(cost, budget), sections, {"Target": cost.target})
 
 
 def _headline(cost: Cost) -> str:

@@ -1,10 +1,12 @@
 """A motorcycle's geometry, for reading."""
 
 import math
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from kinobs.report.content import Cell, Exact, Results, Table
+from kinobs.support.samples import Floats
 
 if TYPE_CHECKING:
     from kinobs.analysis.motorcycle.geometry import Curves, Geometry
@@ -42,10 +44,16 @@ def _title(name: str) -> str:
 
 def labelled_curves(curves: "Curves") -> "Curves":
     """In a designer's units, by titles that name them."""
-    return {_title(name): curve * _SCALES[_unit(name)] for name, curve in curves.items()}
+    return {_title(name): _without_noise(curve * _SCALES[_unit(name)]) for name, curve in curves.items()}
 
 
-def geometry_page(found: "Geometry", facts: Mapping[str, str]) -> bytes:
+def _without_noise(curve: Floats) -> Floats:
+    """A plot would stretch the rounding errors of a constant to its whole height."""
+    level = round(float(curve.mean()), 6)
+    return np.full_like(curve, level) if np.ptp(curve) < 1e-5 * max(1.0, abs(level)) else curve
+
+
+def geometry_page(found: "Geometry") -> bytes:
     from kinobs.report.page import Plot, Section, line, page  # plotly and jinja2 are slow to import
 
     sections = []
@@ -53,4 +61,4 @@ def geometry_page(found: "Geometry", facts: Mapping[str, str]) -> bytes:
         (x_title, rise), *others = labelled_curves(curves).items()
         plots = [Plot(title.partition(",")[0], line(f"axle's {x_title}", rise, title, y)) for title, y in others]
         sections.append(Section(f"{end} suspension", plots))
-    return page("Suspension geometry", geometry_results(found), sections, facts)
+    return page("Suspension geometry", geometry_results(found), sections)

@@ -1,6 +1,7 @@
 """Eigenvalues, for reading: their tables, and their loci over a sweep."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from kinobs.report.content import Cell, Results, Table
@@ -30,15 +31,22 @@ def equilibrium_results(found: "Linearisation") -> Results:
 def sweep_results(name: str, points: list[tuple[float, "Linearisation"]]) -> Results:
     rows = [[value, *_cells(mode)] for value, found in points for mode in found.modes]
     tables = [Table("Modes", (name, *_HEADINGS), rows)]
-    if unstable := [f"{value:.4g}" for value, found in points if found.is_unstable]:
-        return Results(f"Unstable at {name} = {', '.join(unstable)}.", "warning", tables=tables)
-    return Results("No mode grows.", tables=tables)
+    spans: dict[bool, list[str]] = {False: [], True: []}
+    for is_unstable, run in groupby(sorted(points, key=lambda point: point[0]), lambda point: point[1].is_unstable):
+        first, *others = (f"{value:.4g}" for value, _ in run)
+        spans[is_unstable].append(f"from {first} to {others[-1]}" if others else f"at {first}")
+    stable, unstable = (" and ".join(each) for each in spans.values())
+    if not unstable:
+        return Results(f"No mode grows, for {name} {stable}.", tables=tables)
+    if not stable:
+        return Results(f"Unstable for every {name} {unstable}.", "warning", tables=tables)
+    note = "Stability changes between these ranges. To find where, sweep that gap."
+    return Results(f"Stable for {name} {stable}; unstable {unstable}.", "warning", [note], tables)
 
 
 def modes_page(
     results: Results,
     found: Sequence["Linearisation"],
-    facts: Mapping[str, str],
     name: str = "",
     values: Sequence[float] = (),
 ) -> bytes:
@@ -60,4 +68,4 @@ def modes_page(
             points = go.Scatter(x=swept, y=y, marker={"color": [RED if each > 0 else BLUE for each in real]}, **dots)
             plots.append(Plot(title, figure([points], f"{name}, in SI units", f"{title.lower()}, {unit}")))
     caption = "A mode to the right of the red line grows. Of each complex pair, one is shown."
-    return page("Modes", results, [Section("Stability", plots, caption)], facts)
+    return page("Modes", results, [Section("Stability", plots, caption)])

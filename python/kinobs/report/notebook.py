@@ -13,17 +13,17 @@ from kinobs_codegen.options import DEFAULTS
 # By name, so that showing one result does not import the code behind all the others.
 _PAGES: dict[str, Callable[[Any], bytes]] = {
     "Comparison": lambda found: comparison.comparison_page(found, DEFAULTS),
-    "Cost": lambda found: cost.cost_page(found, {}, {}),
+    "Cost": lambda found: cost.cost_page(found, {}),
     "Estimates": estimates.page_in_memory,
     "Findings": findings.findings_page,
     "Fit": fit.fit_page,
-    "Geometry": lambda found: geometry.geometry_page(found, {}),
+    "Geometry": geometry.geometry_page,
     "Inspection": inspection.inspection_page,
-    "Linearisation": lambda found: modes.modes_page(modes.equilibrium_results(found), [found], {}),
-    "Ride": lambda done: ride_page(ride_results(done), done.truth.log(), done.truth.units, {}),
+    "Linearisation": lambda found: modes.modes_page(modes.equilibrium_results(found), [found]),
+    "Ride": lambda done: ride_page(ride_results(done), done.truth.log(), done.truth.units),
     "Summary": lambda found: page("Run", summary_results(found), [], observer_facts(found.interface, DEFAULTS)),
     "Validation": validation.validation_page,
-    "Verification": lambda found: checks.verification_page(found, DEFAULTS, {}),
+    "Verification": lambda found: checks.verification_page(found, DEFAULTS),
 }
 
 

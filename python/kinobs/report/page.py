@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from kinobs.report.content import Results
+from kinobs.report.provenance import described, stated
 from kinobs_codegen import __version__
 from kinobs_codegen.interface import Interface
 from kinobs_codegen.options import Options
@@ -77,16 +78,19 @@ def observer_facts(interface: Interface, options: Options) -> dict[str, str]:
         "Covariance": f"once in {interface.covariance_steps} steps" if interface.covariance_steps > 1 else "",
         "Sensors": ", ".join(signal.name for signal in interface.sensors),
         "Inputs": ", ".join(signal.name for signal in interface.inputs),
-        "Changed values": ", ".join(f"{name} = {value}" for name, value in options.values.items()),
-        "Estimated parameters": ", ".join(options.estimate),
-        "Unknown forces": "estimated" if options.unknown_forces else "",
-        "Noise settings": "adaptive" if options.adaptive else "",
         "Source hash": interface.model_hash,
     }
-    return {name: fact for name, fact in facts.items() if fact}
+    known = {name: fact for name, fact in facts.items() if fact}
+    return known | {name: fact for name, fact in described(options).items() if name not in known}
 
 
-def page(title: str, results: Results, sections: Sequence[Section], facts: Mapping[str, str]) -> bytes:
+def _made_from(own: Mapping[str, str]) -> dict[str, str]:
+    """Where the page and the command both tell of one thing, the longer account stays."""
+    both = {name: max(own.get(name, ""), stated().get(name, ""), key=len) for name in {**own, **stated()}}
+    return both | {"kinobs": __version__}
+
+
+def page(title: str, results: Results, sections: Sequence[Section], facts: Mapping[str, str] | None = None) -> bytes:
     plots = [
         {"figure": json.loads(plot.figure.to_json()), "followsTime": plot.follows_time}
         for section in sections
@@ -98,7 +102,7 @@ def page(title: str, results: Results, sections: Sequence[Section], facts: Mappi
         title=title,
         results=results,
         sections=sections,
-        facts={**facts, "kinobs": __version__},
+        facts=_made_from(facts or {}),
         plots=plots,
         plotly=get_plotlyjs() if plots else "",
     )

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from kinobs.host.envelope import Envelope
 from kinobs.host.replay import replay_to_file, start_observer
 from kinobs.host.summary import Summary
-from kinobs.logs.fileset import Log, files_read, log_name
+from kinobs.logs.fileset import Log, as_files, files_read, log_name
+from kinobs.report.provenance import described
 from kinobs.report.summary import summary_results
 from kinobs.support.files import FilePath, replacing_if_given
 from kinobs.support.progress import Progress, silent
@@ -43,6 +44,6 @@ def run_to_file(
         if page and envelope:
             from kinobs.report.estimates import estimates_page  # plotly and jinja2 are slow to import
 
-            origin = {"Log": log_name(log)} | ({"Estimates": "smoothed"} if smooth else {})
+            origin = described(options, log=as_files(log) or log_name(log), smooth=smooth, target=target, port=port)
             page.write(estimates_page(summary_results(summary), envelope, options, origin))
     return summary

@@ -27,11 +27,11 @@ def ride_results(done: "Ride", notes: Sequence[str] = ()) -> Results:
     return Results(f"Reached the end of the path at {when}.", "good", notes, tables)
 
 
-def ride_page(results: Results, log: Mapping[str, Floats], units: Mapping[str, str], facts: Mapping[str, str]) -> bytes:
+def ride_page(results: Results, log: Mapping[str, Floats], units: Mapping[str, str]) -> bytes:
     from kinobs.report.page import Plot, Section, line, page  # plotly and jinja2 are slow to import
     from kinobs.report.series import MOST_POINTS, log_sections
 
     rows = slice(None, None, len(log["ref_road_x"]) // MOST_POINTS + 1)
     path = line("x, m", log["ref_road_x"][rows], "y, m", log["ref_road_y"][rows], height=380)
     ridden = Section("Path", [Plot("", path.update_yaxes(scaleanchor="x"), wide=True)])
-    return page("Ride", results, [ridden, *log_sections(log, units)], facts)
+    return page("Ride", results, [ridden, *log_sections(log, units)])

@@ -9,6 +9,8 @@ from kinobs.report.page import Plot, Section, line, page
 from kinobs.support.samples import Floats
 
 _POINTS_IN_A_PAGE, MOST_POINTS = 200_000, 8000
+_DROPOUT = 2.5
+"""In usual spacings of the samples."""
 
 
 def over_time(time: Floats, columns: Mapping[str, Floats], units: Mapping[str, str], of: int = 0) -> list[Plot]:
@@ -16,10 +18,17 @@ def over_time(time: Floats, columns: Mapping[str, Floats], units: Mapping[str, s
     points = min(MOST_POINTS, _POINTS_IN_A_PAGE // max(of, len(columns), 1))
     plots = []
     for name, values in columns.items():
-        rows = _extremes(values, points // 2)
+        rows = np.union1d(_extremes(values, points // 2), dropouts(values)[:points])
         title = f"{name}, {units.get(name, '')}".removesuffix(", ")
         plots.append(Plot(name, line("time, s", time[rows], title, values[rows]), follows_time=True))
     return plots
+
+
+def dropouts(values: Floats) -> np.ndarray:
+    """The first row of each gap that is long for this signal. A line joins slow samples, but breaks there."""
+    rows = np.flatnonzero(np.isfinite(values))
+    spacings = np.diff(rows)
+    return rows[:-1][spacings > _DROPOUT * np.median(spacings)] + 1 if len(spacings) else rows[:0]
 
 
 def _extremes(values: Floats, slices: int) -> np.ndarray:
@@ -41,16 +50,12 @@ def log_sections(log: Mapping[str, Floats], units: Mapping[str, str]) -> list[Se
     return [Section(title, over_time(log[time_column], each, units, count)) for title, each in groups.items() if each]
 
 
-def simulation_page(
-    results: Results, log: Mapping[str, Floats], units: Mapping[str, str], facts: Mapping[str, str]
-) -> bytes:
-    return page("Simulation", results, log_sections(log, units), facts)
+def simulation_page(results: Results, log: Mapping[str, Floats], units: Mapping[str, str]) -> bytes:
+    return page("Simulation", results, log_sections(log, units))
 
 
-def rig_page(
-    results: Results, table: Mapping[str, Floats], units: Mapping[str, str], facts: Mapping[str, str]
-) -> bytes:
+def rig_page(results: Results, table: Mapping[str, Floats], units: Mapping[str, str]) -> bytes:
     """`units` are the responses'. The other columns are the actuators' positions."""
     columns = {name: column for name, column in table.items() if name != "t_s"}
     plots = over_time(table["t_s"], columns, {name: units.get(name, "m") for name in columns})
-    return page("Durability rig", results, [Section("Drive and responses", plots)], facts)
+    return page("Durability rig", results, [Section("Drive and responses", plots)])

@@ -13,7 +13,7 @@ from kinobs.studio.widgets import BLUE, PALE_BLUE, Events, Message, PanelPlot, f
 
 class CurvesPanel:
     def __init__(self, gui: viser.GuiApi, events: Events) -> None:
-        self.window, tab = floating(gui, "Suspension curves", y=12)
+        self.window, tab = floating(gui, "Suspension curves", x=12, y=-12)
         with tab:
             self._message = Message(gui)
             self._choice: Any = events.on(

@@ -18,6 +18,7 @@ BLUE, PALE_BLUE, ORANGE = "#1f62b5", "#a9c3e4", "#d9730d"
 _MESSAGE_STYLE = "margin:2px 10px 8px;padding:5px 8px;border-radius:4px;font-size:12.5px;overflow-wrap:anywhere"
 STYLE = """<style>
 div:has(> .pinned) { position: sticky; top: 0; z-index: 5; }
+div:has(> div > div > div > .pinned) { overflow: clip !important; }
 .mantine-Slider-root + .mantine-NumberInput-root { min-width: 4rem; }
 </style>"""
 
@@ -120,11 +121,11 @@ class PanelPlot:
         self._plot = self._layout = None
 
 
-def floating(gui: viser.GuiApi, title: str, y: float) -> tuple[viser.PanelHandle, viser.GuiTabHandle]:
-    """A hidden window over the left of the view, where no tab or scrolling can take it out of sight."""
+def floating(gui: viser.GuiApi, title: str, x: float, y: float) -> tuple[viser.PanelHandle, viser.GuiTabHandle]:
+    """A hidden window over the view, where no tab or scrolling can take it out of sight."""
     panel = gui.add_panel(visible=False)
     tab = panel.add_tab(title)
-    panel.float(x=12, y=y, width=330)
+    panel.float(x=x, y=y, width=330)
     return panel, tab
 
 

@@ -12,7 +12,7 @@ from kinobs.studio.widgets import Events, Message, floating
 class WorkPanel:
     def __init__(self, gui: viser.GuiApi, events: Events, message: Message) -> None:
         self._message = message
-        self._window, tab = floating(gui, "Progress", y=-12)
+        self._window, tab = floating(gui, "Progress", x=-12, y=12)
         with tab:
             self._stage = Message(gui)
             self._bar: Any = gui.add_progress_bar(0, animated=True)
