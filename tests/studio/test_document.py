@@ -161,6 +161,17 @@ def test_one_number_of_a_commented_array_changes_alone(tmp_path):
     assert editor.save(file.name).read_bytes() == before.replace(b"-0.3,", b"-0.25,")
 
 
+def test_a_tolerance_is_edited_with_its_value_and_outlives_other_edits(tmp_path):
+    editor = Editor(Document(hatch_file(tmp_path, "12 kg", "12 kg ± 10 %")))
+    assert editor.parts()["parameters"]["parameters", "m"].text == "12 kg ± 10 %"
+    editor.enter(("joints", "hinge", "damping"), "0.5 +- 0.1")
+    editor.enter(("points", "foot"), '["50 mm ± 2 mm", -0.3]')
+    editor.enter(("parameters", "L"), "900 mm ± 2 kg")
+    assert list(editor.refused) == [("parameters", "L")]
+    text = editor.save("hatch.toml").read_text(encoding="utf-8")
+    assert all(each in text for each in ('"12 kg ± 10 %"', '"0.5 +- 0.1"', '["50 mm ± 2 mm", -0.3]', '"900 mm"'))
+
+
 def test_a_value_from_the_command_line_is_drawn_and_not_saved(tmp_path):
     editor = Editor(Document(hatch_file(tmp_path), kinobs.Options(values={"L": 2.0})))
     assert np.linalg.norm(editor.document.poser.sketch.rods["lid"][1].at) == pytest.approx(2)

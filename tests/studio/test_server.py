@@ -8,6 +8,8 @@ import viser
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from command_line import exit_code
+from kinobs.studio.app import Studio
 from kinobs.studio.server import LOOPBACK, LocalServer
 
 
@@ -30,6 +32,13 @@ def fetched(port, host):
         response = connection.getresponse()
         response.read()
         return response
+
+
+def test_a_busy_port_is_reported(port, monkeypatch, capsys):
+    serve = Studio.serve
+    monkeypatch.setattr(Studio, "serve", lambda studio: (studio.close(), serve(studio)))
+    assert exit_code("studio", "pendulum", "--port", port, "--no-browser") == 0
+    assert f"Port {port} is busy" in capsys.readouterr().out
 
 
 def test_its_own_page_connects(port):

@@ -124,7 +124,7 @@ class Studio:
 
     def _lay_out_file(self, gui: viser.GuiApi) -> None:
         self._saving = Message(gui)
-        self._name_field = self._texts.add("File name", "", self._rename)
+        self._name_field: Any = self._texts.add("File name", "", self._rename)
         self._events.on(gui.add_button("Save"), self._save)
         self._work.starters.append(self._events.on(gui.add_button("Download the C bundle"), self._generate))
         self._example = gui.add_dropdown("Example", example_names())

@@ -18,7 +18,7 @@ from kinobs.support.files import replacing, write_new
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import DEFAULTS, Options
 
-_SMALL = 12
+_SMALL = 8
 """With up to this many coordinates, deriving the observer is quick enough to do for each edit."""
 
 

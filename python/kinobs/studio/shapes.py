@@ -74,18 +74,9 @@ def car_body(wheels: list[WheelOutline]) -> list[Shape]:
     """A saloon's hull and cabin, in proportion to its four wheels."""
     centres = np.array([wheel.centre.at for wheel in wheels])
     rear, wheelbase, track = centres[:, 0].min(), np.ptp(centres[:, 0]), np.ptp(centres[:, 1])
-    return [
-        _shape(
-            trimesh.convex.convex_hull(
-                [
-                    (rear + x * wheelbase, side * width * track / 2, z * wheelbase)
-                    for x, z, width in profile
-                    for side in (-1, 1)
-                ]
-            )
-        )
-        for profile in (_HULL, _CABIN)
-    ]
+    halves = [np.array(profile)[:, [0, 2, 1]] * [wheelbase, track / 2, wheelbase] for profile in (_HULL, _CABIN)]
+    corners = [np.vstack([half, half * [1, -1, 1]]) + np.array([rear, 0, 0]) for half in halves]
+    return [_shape(trimesh.convex.convex_hull(each)) for each in corners]
 
 
 def skeleton(sketch: Sketch, body: str, radius: float) -> list[Shape]:
