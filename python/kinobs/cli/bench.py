@@ -9,6 +9,10 @@ from kinobs.support.files import replacing_if_given
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
+Budget = Annotated[
+    list[str] | None, typer.Option(metavar="FIGURE=LIMIT", help="Such as instructions_max=600,flash_bytes=20000.")
+]
+
 
 @with_options
 def command(
@@ -18,9 +22,7 @@ def command(
     target: TargetName = "host",
     port: Port = None,
     compiler: Compiler = None,
-    budget: Annotated[
-        list[str] | None, typer.Option(metavar="FIGURE=LIMIT", help="Such as instructions_max=600,flash_bytes=20000.")
-    ] = None,
+    budget: Budget = None,
     breakdown: Annotated[bool, typer.Option(help="Also time the phases and estimate the cycles.")] = True,
     seed: Seed = 0,
     report: Report = None,
@@ -35,7 +37,7 @@ def command(
         from kinobs.report.cost import cost_page, cost_results
         from kinobs.targets.cost import check_budget
 
-        limits = dict(_limit(text) for texts in budget or () for text in texts.split(","))
+        limits = limits_of(budget)
         check_budget(limits)
         cost = bench(
             model,
@@ -56,6 +58,10 @@ def command(
         print_results(cost_results(cost, limits))
     if over_budget:
         raise typer.Exit(1)
+
+
+def limits_of(budget: list[str] | None) -> dict[str, float]:
+    return dict(_limit(text) for texts in budget or () for text in texts.split(","))
 
 
 def _limit(text: str) -> tuple[str, float]:

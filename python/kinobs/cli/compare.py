@@ -1,10 +1,12 @@
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from kinobs.cli.bench import Budget, limits_of
 from kinobs.cli.fitting import Skip
 from kinobs.cli.log_options import ManyLogs
-from kinobs.cli.output import print_json, print_results, showing_progress
+from kinobs.cli.output import print_json, print_results, say, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, Seed, number_or_text, split_names, with_options
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
@@ -25,6 +27,11 @@ def command(
     formulations: Annotated[list[str] | None, _list("Formulations to compare, or all.")] = None,
     steps: Annotated[list[str] | None, _list("Time steps to compare, such as 1ms,5ms.")] = None,
     sensor_set: Annotated[list[str] | None, _list("One set of sensors to compare; repeat it for each.")] = None,
+    cheapest: Annotated[
+        bool, typer.Option("--cheapest", help="Search the filters, integrators and covariance steps.")
+    ] = False,
+    budget: Budget = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the recommended one, for --settings.")] = None,
     score: Annotated[list[str] | None, _list("The estimates whose error counts. The coordinates by default.")] = None,
     skip: Skip = None,
     runs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Simulated runs; 20 by default.")] = None,
@@ -37,38 +44,51 @@ def command(
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare observers on logs or simulated runs, and recommend one."""
+    """Compare observers on logs or simulated runs, and recommend one.
+
+    Exits with 1 if none is within the budget.
+    """
     from kinobs.report.comparison import comparison_page, comparison_results
 
-    with replacing_if_given(report, inputs) as page, showing_progress() as progress:
-        from kinobs.analysis.comparison.procedure import compare
+    # The files are opened first, so that a wrong name does not cost a whole search.
+    with replacing_if_given(out, inputs) as file:
+        with replacing_if_given(report, [out, *inputs]) as page, showing_progress() as progress:
+            from kinobs.analysis.comparison.procedure import compare
 
-        comparison = compare(
-            model,
-            logs or None,
-            options,
-            filters=_words(filters),
-            integrators=_words(integrators),
-            formulations=_words(formulations),
-            steps=[number_or_text(step) for step in split_names(steps or [])],
-            sensor_sets=[split_names([names]) for names in sensor_set or []],
-            score=split_names(score or []),
-            skip=skip,
-            runs=runs,
-            duration=duration,
-            drawn=drawn,
-            seed=seed,
-            target=target,
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=progress,
-        )
-        if page:
-            page.write(comparison_page(comparison, options))
-    if as_json:
-        print_json(comparison.to_dict())
-    else:
-        print_results(comparison_results(comparison))
+            comparison = compare(
+                model,
+                logs or None,
+                options,
+                filters=_words(filters),
+                integrators=_words(integrators),
+                formulations=_words(formulations),
+                steps=[number_or_text(step) for step in split_names(steps or [])],
+                sensor_sets=[split_names([names]) for names in sensor_set or []],
+                cheapest=cheapest,
+                budget=limits_of(budget),
+                score=split_names(score or []),
+                skip=skip,
+                runs=runs,
+                duration=duration,
+                drawn=drawn,
+                seed=seed,
+                target=target,
+                jobs=jobs,
+                scheduler=scheduler,
+                progress=progress,
+            )
+            if page:
+                page.write(comparison_page(comparison, options))
+        if as_json:
+            print_json(comparison.to_dict())
+        else:
+            print_results(comparison_results(comparison))
+        if not comparison.recommended and (budget or out):
+            raise typer.Exit(1)
+        if file:
+            file.write(comparison.settings_text().encode())
+    if out and not as_json:
+        say(f"\nUse it with --settings {out}")
 
 
 def _words(lists: list[str] | None) -> list[str]:

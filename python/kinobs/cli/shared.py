@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -24,7 +25,9 @@ Report = Annotated[Path | None, typer.Option("--report", metavar="FILE.html", he
 TargetName = Annotated[
     str,
     typer.Option(
-        "--target", metavar="NAME", help="host, cortex-m4f, cortex-m7, rv32imafc, stm32f405, or a target's folder."
+        "--target",
+        metavar="NAME",
+        help="host, cortex-m4f, cortex-m7, cortex-m33, cortex-r5f, powerpc, rv32imafc, stm32f405, or a folder.",
     ),
 ]
 Port = Annotated[
@@ -54,32 +57,34 @@ def _options(
     adaptive: Annotated[bool, typer.Option("--adaptive", help="Adapt the noise settings while running.")] = False,
     exact_model: Annotated[bool, typer.Option("--exact-model", help="Drop all tolerances.")] = False,
     settings: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A TOML file of [values]; --set overrides it.")
+        Path | None, typer.Option(metavar="FILE", help="A TOML file of [options] and [values]; flags override it.")
     ] = None,
     mapping: Annotated[
         Path | None, typer.Option("--map", metavar="FILE", help="A TOML file that maps the log's channels.")
     ] = None,
 ) -> Options:
-    from kinobs.loading.settings import read_mapping, read_settings
+    from kinobs.loading.settings import CHOICES, read_mapping, read_options
 
+    stored = read_options(settings) if settings else DEFAULTS
     choices: dict[str, Any] = {
         "filter": filter,
         "integrator": integrator,
         "precision": precision,
         "formulation": formulation,
     }
-    return Options(
+    given = Options(
         **{name: choice.lower() for name, choice in choices.items() if choice is not None},
         step=None if step is None else number_or_text(step),
         covariance_step=None if covariance_step is None else number_or_text(covariance_step),
         sensors=split_names(sensors) if sensors else None,
-        values=(read_settings(settings) if settings else {}) | dict(map(_assignment, assignments or ())),
+        values=dict(stored.values) | dict(map(_assignment, assignments or ())),
         estimate=split_names(estimate or []),
         unknown_forces=unknown_forces,
         adaptive=adaptive,
         exact_model=exact_model,
         mapping=read_mapping(mapping) if mapping else None,
     )
+    return replace(given, **{name: getattr(stored, name) for name in CHOICES if getattr(given, name) is None})
 
 
 def split_names(lists: list[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What a comparison found, and which observer it recommends."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,8 +10,10 @@ from scipy.special import chdtri
 
 from kinobs.analysis.comparison.scoring import RunScore, known_mean
 from kinobs.analysis.comparison.variants import Variant
+from kinobs.loading.settings import CHOICES, settings_text
 from kinobs.support.html import HtmlRepresentation
 from kinobs.targets.cost import Cost
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
 
 AS_GOOD = 1.1
@@ -83,6 +85,8 @@ class Comparison(HtmlRepresentation):
     """The unit of each estimate whose error counts. Empty if there is no truth."""
     rows: list[Row]
     notes: list[str]
+    budget: Mapping[str, float] = field(default_factory=dict)
+    """Limits on the figures of `Cost`."""
 
     @property
     def contenders(self) -> list[Row]:
@@ -94,15 +98,32 @@ class Comparison(HtmlRepresentation):
         return [row for row in rows if not row.is_overconfident] or rows
 
     @property
+    def affordable(self) -> list[Row]:
+        return [row for row in self.contenders if row.cost and not row.cost.over_budget(self.budget)]
+
+    @property
     def most_accurate(self) -> Row | None:
-        return min(self.contenders, key=lambda row: row.error, default=None)
+        return min(self.affordable, key=lambda row: row.error, default=None)
 
     @property
     def recommended(self) -> Row | None:
-        """The cheapest of those that are about as good as the most accurate."""
+        """The cheapest of those that are about as good as the most accurate. With a budget, the most accurate."""
         best = self.most_accurate
+        if self.budget:
+            return best
         as_good = [row for row in self.contenders if best and row.error <= AS_GOOD * best.error]
         return min(as_good, key=lambda row: (np.nan_to_num(row.load), row.error), default=None)
+
+    def settings_text(self) -> str:
+        """A file for `--settings`, which applies the recommended observer."""
+        if not (row := self.recommended):
+            raise KinobsError("no observer can be recommended, so there are no settings")
+        options = row.variant.options
+        choices = {name: choice for name in CHOICES if (choice := getattr(options, name)) is not None}
+        heading = [
+            f"For {self.interface.name}, chosen among {len(self.rows)} observers by their cost on {self.target}."
+        ]
+        return settings_text(options.values, heading, {}, choices)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -113,5 +134,6 @@ class Comparison(HtmlRepresentation):
             "units": self.scored,
             "rows": [row.to_dict() for row in self.rows],
             "recommended": self.recommended and self.recommended.variant.choices,
+            "budget": dict(self.budget),
             "notes": self.notes,
         }

@@ -1,13 +1,15 @@
 """Builds every variant, runs them all on the same runs, and measures their cost."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from kinobs.analysis.comparison.drawn import Drawn
 from kinobs.analysis.comparison.outcome import Comparison, Row
 from kinobs.analysis.comparison.scoring import RunScore, score_run
+from kinobs.analysis.comparison.search import search
 from kinobs.analysis.comparison.sources import Logged, RunSource, Simulated
 from kinobs.analysis.comparison.variants import Variant, variants
 from kinobs.analysis.comparison.workers import Result, Workers, open_workers
@@ -18,7 +20,7 @@ from kinobs.host.recordings import Logs, Recording, read_recordings
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.simulation import true_motion
 from kinobs.support.progress import Progress, silent
-from kinobs.targets.cost import Cost
+from kinobs.targets.cost import Cost, check_budget
 from kinobs.targets.target import find_target
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.interface import Bundle, Interface
@@ -29,6 +31,9 @@ RUNS = 20
 _RUNS_PER_TASK = 10
 _COSTED_STEPS = 2000
 _USUAL_TARGET = "cortex-m4f"
+
+_Runs = tuple[list[tuple[RunSource, Sequence[int]]], Recording]
+"""Batches of seeds, and the first run."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ def compare(
     formulations: Sequence[str] = (),
     steps: Sequence[float | str] = (),
     sensor_sets: Sequence[Sequence[str]] = (),
+    cheapest: bool = False,
+    budget: Mapping[str, float] | None = None,
     score: Sequence[str] = (),
     skip: float | None = None,
     runs: int | None = None,
@@ -64,27 +71,59 @@ def compare(
 ) -> Comparison:
     """Every combination of the choices, on the logs or else on simulated runs. docs/tuning.md explains the rest."""
     model, (target, notes) = load(model), _target(target)
+    check_budget(budget := budget or {})
     if logs is not None and (drawn or runs or duration):
         raise KinobsError("--runs, --duration and --drawn are for simulated runs; leave them out, or the logs")
-    axes = {"filter": filters, "integrator": integrators, "formulation": formulations, "step": steps}
+    axes: dict[str, Sequence[Any]] = {"filter": filters, "integrator": integrators, "formulation": formulations}
+    axes |= {"step": steps, "sensors": sensor_sets}
     with located(file=model.file):
-        compared = variants(model, options, axes | {"sensors": sensor_sets})
-    seeds = range(seed, seed + (runs or RUNS))
-    with open_workers(jobs, scheduler, progress or silent) as workers:
-        built = workers.run("Building", [partial(_build, model, variant.options) for variant in compared])
-        shared = _sharing_runs(compared, built)
-        if logs is None:
-            tasks = [partial(_simulated, model, compared[min(each)].options, duration, drawn, seeds) for each in shared]
-            found = [_succeeded(result) for result in workers.run("Simulating", tasks)]
-        else:
-            found = [_logged(logs, each[min(each)].interface) for each in shared]
-        groups = [_Group(bundles, *runs_found) for bundles, runs_found in zip(shared, found, strict=True)]
-        scored = _scored(groups, score)
-        rows = _rows(workers, compared, built, groups, list(scored), skip, target)
+        compared = variants(model, options, axes)
+    simulate = partial(_simulated, model, duration=duration, drawn=drawn, seeds=range(seed, seed + (runs or RUNS)))
     source = "logs" if logs is not None else "drawn" if drawn else "simulation"
-    count = sum(len(batch) for _, batch in groups[0].batches)
-    notes += [note for each, _ in groups[0].batches if isinstance(each, Logged) for note in each.recording.notes]
-    return Comparison(shared[0][min(shared[0])].interface, source, count, target, scored, rows, notes)
+    with open_workers(jobs, scheduler, progress or silent) as workers:
+        trials = _Trials(workers, model, logs, simulate, score, skip, target)
+
+        def judge(more: Sequence[Variant]) -> Comparison:
+            trials.add(more)
+            sources = [(each, len(batch)) for each, batch in trials.first.batches]
+            logged = [note for each, _ in sources if isinstance(each, Logged) for note in each.recording.notes]
+            interface, count = next(iter(trials.first.bundles.values())).interface, sum(size for _, size in sources)
+            return Comparison(interface, source, count, target, trials.scored, trials.rows, notes + logged, budget)
+
+        return search(model, options, axes, judge) if cheapest else judge(compared)
+
+
+@dataclass
+class _Trials:
+    """Variants that are added later meet the same runs, and are scored by the same estimates."""
+
+    workers: Workers
+    model: Model
+    logs: Logs | None
+    simulate: Callable[[Options], _Runs]
+    asked: Sequence[str]
+    skip: float | None
+    target: str
+    rows: list[Row] = field(default_factory=list)
+    scored: dict[str, str] = field(default_factory=dict)
+    first: _Group = field(init=False)
+    _runs: dict[object, _Runs] = field(default_factory=dict)
+
+    def add(self, compared: Sequence[Variant]) -> None:
+        built = self.workers.run("Building", [partial(_build, self.model, variant.options) for variant in compared])
+        shared = _sharing_runs(compared, built)
+        if not shared and not self.rows:
+            _succeeded(built[0])
+        new = {key: min(bundles) for key, bundles in shared.items() if key not in self._runs}
+        if self.logs is None:
+            tasks = [partial(self.simulate, compared[index].options) for index in new.values()]
+            self._runs.update(zip(new, map(_succeeded, self.workers.run("Simulating", tasks)), strict=True))
+        else:
+            self._runs.update({key: _logged(self.logs, shared[key][index].interface) for key, index in new.items()})
+        groups = [_Group(bundles, *self._runs[key]) for key, bundles in shared.items()]
+        if not self.rows:
+            self.first, self.scored = groups[0], _scored(groups, self.asked)
+        self.rows = self.rows + _rows(self.workers, compared, built, groups, list(self.scored), self.skip, self.target)
 
 
 def _target(name: str | None) -> tuple[str, list[str]]:
@@ -100,14 +139,14 @@ def _build(model: Model, options: Options) -> Bundle:
     return bundle
 
 
-def _sharing_runs(compared: Sequence[Variant], built: Sequence[Bundle | KinobsError]) -> list[dict[int, Bundle]]:
+def _sharing_runs(
+    compared: Sequence[Variant], built: Sequence[Bundle | KinobsError]
+) -> dict[object, dict[int, Bundle]]:
     found: dict[object, dict[int, Bundle]] = {}
     for index, (variant, bundle) in enumerate(zip(compared, built, strict=True)):
         if isinstance(bundle, Bundle):
             found.setdefault(variant.runs_key, {})[index] = bundle
-    if not found:
-        _succeeded(built[0])
-    return list(found.values())
+    return found
 
 
 def _succeeded(result: Result | KinobsError) -> Result:
@@ -116,16 +155,14 @@ def _succeeded(result: Result | KinobsError) -> Result:
     return result
 
 
-def _simulated(
-    model: Model, options: Options, duration: float | None, drawn: bool, seeds: range
-) -> tuple[list[tuple[RunSource, Sequence[int]]], Recording]:
+def _simulated(model: Model, options: Options, duration: float | None, drawn: bool, seeds: range) -> _Runs:
     truth = true_motion(model, options, duration=duration)
     source: RunSource = Drawn(model, options, truth.samples()) if drawn else Simulated(truth)
     batches = [seeds[first : first + _RUNS_PER_TASK] for first in range(0, len(seeds), _RUNS_PER_TASK)]
     return [(source, batch) for batch in batches], next(source.runs(seeds))
 
 
-def _logged(logs: Logs, interface: Interface) -> tuple[list[tuple[RunSource, Sequence[int]]], Recording]:
+def _logged(logs: Logs, interface: Interface) -> _Runs:
     recordings = read_recordings(logs, interface, with_truth=True)
     known = [name for name in recordings[0].truth if all(name in each.truth for each in recordings)]
     example = replace(recordings[0], truth={name: recordings[0].truth[name] for name in known})
@@ -168,7 +205,7 @@ def _rows(
         for index, bundle in group.bundles.items()
     }
     costs = dict(zip(costings, workers.run(f"Measuring on {target}", list(costings.values())), strict=True))
-    if not any(isinstance(cost, Cost) for cost in costs.values()):
+    if costs and not any(isinstance(cost, Cost) for cost in costs.values()):
         _succeeded(next(iter(costs.values())))
     outcomes = [costs.get(index, bundle) for index, bundle in enumerate(built)]
     return [

@@ -21,7 +21,11 @@ class Variant:
 
     @property
     def flags(self) -> str:
-        return " ".join(f"--{key} {choice}" for key, choice in self.choices.items())
+        return " ".join(f"--{key.replace('_', '-')} {choice}" for key, choice in self.choices.items())
+
+    def but(self, **changes: Any) -> "Variant":
+        choices = {key: spelling(choice) for key, choice in changes.items()}
+        return Variant(self.choices | choices, replace(self.options, **changes))
 
     @property
     def runs_key(self) -> tuple[object, ...]:
@@ -31,18 +35,22 @@ class Variant:
 
 def variants(model: Model, options: Options, axes: dict[str, Sequence[Any]]) -> list[Variant]:
     """`axes` has the choices for some fields of `Options`. With none at all, the filters are compared."""
-    axes = {key: _EVERY[key] if key in _EVERY and "all" in given else given for key, given in axes.items() if given}
+    axes = {key: spelt_out(key, given) for key, given in axes.items() if given}
     axes = axes or {"filter": _EVERY["filter"]}
     found = {}
     for combination in product(*axes.values()):
         changes = dict(zip(axes, combination, strict=True))
-        choices = {key: _spelling(choice) for key, choice in changes.items()}
+        choices = {key: spelling(choice) for key, choice in changes.items()}
         own = replace(options, **changes)
         found[str(choices)] = Variant(choices, _without_idle_settings(model, own) if "sensors" in axes else own)
     return list(found.values())
 
 
-def _spelling(choice: Any) -> str:
+def spelt_out(key: str, given: Sequence[Any]) -> Sequence[Any]:
+    return _EVERY[key] if key in _EVERY and "all" in given else given
+
+
+def spelling(choice: Any) -> str:
     return ",".join(choice) if isinstance(choice, list | tuple) else str(choice).replace(" ", "")
 
 
