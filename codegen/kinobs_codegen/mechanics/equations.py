@@ -13,6 +13,7 @@ from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.quantities import named_quantities
 from kinobs_codegen.mechanics.reactions import Reactions
+from kinobs_codegen.mechanics.recursive import Recursion
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.physics.scene import Scene
@@ -39,6 +40,9 @@ class Equations:
     """The value and rate of each chosen coordinate that gave way, then the model's outputs."""
     ranges: ca.SX
     """Below zero where a joint is outside its range."""
+    recursion: ca.SX
+    """Empty, or side by side: the imbalance of the loads, that of the bodies, and the latter's Jacobian by the joints'
+    coordinates and rates."""
     quantities: Quantities
     """What they are made of, as they were derived."""
 
@@ -57,8 +61,8 @@ class Equations:
         return self.like(ca.substitute(self.joined(), symbols, values))
 
 
-def derive(kinematics: Kinematics, base: Node) -> Equations:
-    """In the axes of `base`."""
+def derive(kinematics: Kinematics, base: Node, recursive: bool = False) -> Equations:
+    """In the axes of `base`. If `recursive`, the bodies' dynamics are in their own axes."""
     system, frames = kinematics.system, Frames.moving(kinematics.pose, base)
     coordinates = frames.coordinates()
     bare = Scene(system, Motion(frames.bodies, coordinates, origin=frames.origin))
@@ -66,7 +70,8 @@ def derive(kinematics: Kinematics, base: Node) -> Equations:
     reactions = Reactions(kinematics, frames, coordinates, gravity, loads)
     scene = Scene(system, replace(bare.motion, reaction=reactions))
     symbols = stack([*frames.rates.values(), *frames.second_rates.values()])
-    efforts = in_powers_of(symbols, inverse_dynamics(system.mechanism, frames, coordinates, gravity, loads))
+    mechanism = replace(system.mechanism, bodies={}) if recursive else system.mechanism
+    efforts = in_powers_of(symbols, inverse_dynamics(mechanism, frames, coordinates, gravity, loads))
     rates, second_rates = (
         stack(found[name] for name in frames.rates) for found in (kinematics.rates, kinematics.second_rates)
     )
@@ -76,13 +81,19 @@ def derive(kinematics: Kinematics, base: Node) -> Equations:
         names, values = zip(*named_quantities(scene, loads), strict=True)
         return list(names), ca.substitute(stack(values), symbols, stack([rates, second_rates]))
 
+    imbalance, recursion = stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ efforts]), stack([])
+    if recursive:
+        bodies, accelerations = Recursion(kinematics, gravity), kinematics.accelerations
+        recursion = stack([imbalance, bodies.efforts(accelerations), ca.vec(bodies.jacobian(accelerations))])
+        imbalance += bodies.mass_matrix() @ accelerations + bodies.efforts(zeros(accelerations.numel()))
     equations = Equations(
         stack(kinematics.drivers[name].rate for name in kinematics.positions),
-        stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ efforts]),
+        imbalance,
         scene.state_rates(),
         scene.measurements(),
         stack([*stood_in, scene.outputs()]),
         _ranges(kinematics, coordinates),
+        recursion,
         quantities,
     )
     scene.check_names()

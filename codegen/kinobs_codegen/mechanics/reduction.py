@@ -17,11 +17,12 @@ from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
 from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
+from kinobs_codegen.mechanics.recursive import suits_recursion
 from kinobs_codegen.mechanics.symmetry import ignorable
 from kinobs_codegen.mechanics.tracks import Track
 from kinobs_codegen.mechanics.travel import integrating_states, unbounded_positions
 from kinobs_codegen.physics.system import System, symbols_of
-from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.graphs import uses, work
 from kinobs_codegen.symbolic.identities import simplified
 from kinobs_codegen.symbolic.polynomials import in_powers_of
 from kinobs_codegen.symbolic.vectors import Floats, stack
@@ -86,7 +87,17 @@ def _in_best_axes(kinematics: Kinematics, precision: str) -> Reduced:
     """A floating base's axes keep the zeros of what it carries, and the world's those of the road and of gravity."""
     bases = dict.fromkeys([kinematics.pose.tree.ground, floating_base(kinematics.pose)])
     found = [_reduced(kinematics, derive(kinematics, base), precision) for base in bases]
-    return min(found, key=lambda each: each.rate.effort) if len(found) > 1 else found[0]
+    best = min(found, key=lambda each: each.rate.effort) if len(found) > 1 else found[0]
+    if not suits_recursion(kinematics):
+        return best
+    recursive = _reduced(kinematics, derive(kinematics, kinematics.pose.tree.ground, recursive=True), precision)
+    return min(best, recursive, key=_operations)
+
+
+def _operations(reduced: Reduced) -> int:
+    """Of a usual step: the rate and the sensors with their Jacobians, and the rate once more."""
+    both = reduced.rate.beside(reduced.measurements)
+    return work(stack([both.value, *both.jacobian.nonzeros()])) + work(reduced.rate.value)
 
 
 def _reduced(kinematics: Kinematics, equations: Equations, precision: str) -> Reduced:
@@ -129,7 +140,7 @@ class _Reduction:
         # Second-order integrators want the accelerations times half a step, and then share each coefficient.
         gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations(), kinematics.system.step / 2)
         implicit.define(kinematics.accelerations, solved)
-        implicit.balance = Balance(kinematics.accelerations, -implicit.change(equations.imbalance), mass)
+        implicit.balance = Balance(kinematics.accelerations, -self._imbalance_change(), mass)
         rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])
         for slot in self._memory.slots:
             slot.following = implicit.close(slot.following)
@@ -152,6 +163,19 @@ class _Reduction:
             [fitted.table for fitted in self._maps],
             self._quantities,
         )
+
+    def _imbalance_change(self) -> ca.SX:
+        """With the accelerations held."""
+        kinematics, implicit, equations = self._kinematics, self._implicit, self._equations
+        if equations.recursion.is_empty():
+            return implicit.change(equations.imbalance)
+        parts = ca.reshape(equations.recursion, kinematics.speeds.numel(), -1)
+        joints = stack([*(kinematics.positions[name] for name in kinematics.freedoms.moving), kinematics.speeds])
+        change = implicit.change(parts[:, 0]) + parts[:, 2:] @ implicit.change(joints)
+        if kinematics.system.states:  # such as an estimated mass
+            states = symbols_of(kinematics.system.states)
+            change += ca.jtimes(parts[:, 1], states, implicit.change(states))
+        return change
 
     def _settled(self, equations: Equations) -> Equations:
         """With the positions that nothing depends on as drawn, before any derivative is taken."""
