@@ -76,6 +76,8 @@ def times(tmp_path):
         ("x,stamp\n1,4000\n1,8000\n", 'time = { column = "stamp", unit = "ns" }', [4e-6, 8e-6]),
         ("x,Uhr [ms]\n1,4\n1,8\n", 'time = "Uhr [ms]"', [0.004, 0.008]),
         ("t_s,x\n4,1\n8,1\n", 'time = { unit = "us" }', [4, 8]),
+        ("TimeUS,x\n4000,1\n8000,1\n", 'time = { column = "Time", unit = "us" }', [0.004, 0.008]),
+        ("x,Uhr [GPS]\n1,4\n1,8\n", 'time = "Uhr [GPS]"', [4, 8]),
         ("TimeUS,x\n4000,1\n8000,1\n", "", [0.004, 0.008]),
         ("stamp,x\n1700000000000000000,1\n1700000000500000000,1\n", "", [1.7e9, 1.7e9 + 0.5]),
         ("x,y\n1,2\n\n,2\n1,2\n", "time = { rate = 10 }", [0, 0.1, 0.2]),

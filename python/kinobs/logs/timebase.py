@@ -91,8 +91,8 @@ def _of_column(source: LogSource, index: int, asked: str, stated: str) -> Timeba
     column = source.columns[index]
     if rate := hertz(stated) or hertz(column.unit):
         return Timebase(index, rate=rate)
-    if names.split_unit(asked)[1] and not states_unit(column.unit):  # brackets that the model spells may be no unit
-        return Timebase(index, scale(column, asked, "s") if _unit(column) else scale(Column(asked), asked, "s"))
+    if names.split_unit(asked)[1] and names.split_unit(column.label)[1] and not states_unit(column.unit):
+        return Timebase(index, scale(column, asked, "s"))  # brackets that the model spells out may be no unit
     if unit := _unit(column) or stated:
         return Timebase(index, 1.0 if unit == "s" else scale(replace(column, unit=unit), "", "s"))
     if source.rate and names.is_counter(column.label):
