@@ -47,6 +47,12 @@ def test_a_frame_from_two_vectors_and_the_other_kinds_of_point():
     assert_within([scope.nominal_of(scope.lookup(name)) for name in "ab"], [[0, 1, 3], [0, 3, 5]], 1e-12)
 
 
+def test_a_tolerance_in_a_frame_is_one_quantity_for_all_axes():
+    model = model_of(TURNED.replace("centre = [1,", 'centre = ["1 m ± 3 cm",'))
+    assert resolve(model).scope.number(model.parameters["arm_centre_x"].std) == pytest.approx(0.03 / 3**0.5, rel=1e-4)
+    assert_within(at_start(model, "q_accel"), at_start(model_of(TURNED), "q_accel"), 1e-12)
+
+
 def test_the_manual_s_stewart_platform_has_six_legs_that_carry_their_share():
     model = model_of(next(block.code for block in blocks("frames.md") if block.file == "stewart.toml"))
     scope = resolve(model).scope

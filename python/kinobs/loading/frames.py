@@ -9,6 +9,7 @@ from kinobs.assemblies.terms import AXIS, direction, term
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model import units
 from kinobs_codegen.model.base import Part, Value, Vector
+from kinobs_codegen.model.tolerance import toleranced
 
 Table = dict[str, Any]
 SECTIONS = ("points", "bodies", "joints", "forces", "sensors", "assemblies")
@@ -191,7 +192,7 @@ class _Placement:
             raise KinobsError("a number is needed here, not a vector")
         if unit and (found := self._scope.dimension(value)) is not None:
             units.require(found, unit, value)
-        if isinstance(value, str) and "±" in value:
+        if toleranced(value):
             self._parameters[name], value = value, name
         return term(value)
 
