@@ -56,11 +56,11 @@ def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_pa
     passed = edges.ref_theta - (edges.ref_theta - edges.tooth + np.pi) % (2 * np.pi) + np.pi
     log["tooth_age"] = edges.t_s - times(passed)
     log.filter(regex="^(?!ref_)").to_csv(tmp_path / "log.csv", index=False)
+    # The file's noise covers the turn within a step. With edge times, only the wheel's own error is left.
     wheel = 'type = "toothed_wheel", teeth = 60, missing = 2, min_speed = "600 rpm", edge_times = true'
     text = shared_file("cases/machines/crank.toml").read_text(encoding="utf-8")
-    (tmp_path / "crank.toml").write_text(text.replace('type = "encoder"', wheel))
+    (tmp_path / "crank.toml").write_text(text.replace('type = "encoder"', wheel).replace('"0.3 deg"', '"0.03 deg"'))
     assert exit_code("run", tmp_path / "crank.toml", tmp_path / "log.csv", "--out", tmp_path / "out.csv") == 0
     found = pd.read_csv(tmp_path / "out.csv")[2000:]
     assert_within(rms((found.theta - log.ref_theta[2000:] + np.pi) % (2 * np.pi) - np.pi), 0, 1.2e-3)
-    assert set(found.status) <= {0, kinobs.Status.CONVERGING}
-    assert found.theta_valid[-2500:].all()  # six turns, after the search for a false solution
+    assert found.theta_valid.all() and not found.status.any()

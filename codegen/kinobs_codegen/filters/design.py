@@ -85,7 +85,10 @@ class Design:
     def searched(self) -> list[int]:
         """The angles from whose other values a second filter starts, if the first seems to have a false solution."""
         is_late = any(channel.delay for channel in self.system.channels)
-        return [] if self.filter.covariance_steps > 1 or is_late else self.monitor.ambiguous
+        if self.filter.covariance_steps > 1 or is_late:
+            return []
+        read = {sensor.state for sensor in self.initialisation.direct if sensor}
+        return [index for index in self.monitor.ambiguous if index not in read]
 
     @property
     def soft_steps(self) -> int:

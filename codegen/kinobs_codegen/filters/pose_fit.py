@@ -72,18 +72,18 @@ def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> Po
     return PoseFit(transition, chosen, fitted) if fitted else None
 
 
-def _speeds(transition: Transition) -> ca.SX:
+def speeds_of(transition: Transition) -> ca.SX:
     reduced = transition.reduced
     return stack(reduced.state.nonzeros()[transition.positions :][: len(reduced.parametrisation.freedoms.speeds)])
 
 
 def _at_rest(transition: Transition, channels: list[int]) -> Smooth:
-    return transition.reduced.measurements.rows(channels).at_rest(_speeds(transition))
+    return transition.reduced.measurements.rows(channels).at_rest(speeds_of(transition))
 
 
 def _kinematic_channels(transition: Transition) -> list[int]:
     """Those that read the same however the mechanism moves."""
-    reduced, speeds = transition.reduced, _speeds(transition)
+    reduced, speeds = transition.reduced, speeds_of(transition)
     return [
         index
         for index, channel in enumerate(reduced.system.channels)
