@@ -7,6 +7,7 @@ import typer
 
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.shared import ModelArgument, with_options
+from kinobs.support.extras import install_hint
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -21,7 +22,7 @@ def command(
 ) -> None:
     """Draw, edit and replay a model in 3D, on a local page."""
     if not all(map(find_spec, ("viser", "tomlkit", "trimesh"))):
-        raise KinobsError("the studio needs its extra: python -m pip install 'kinobs[studio]'")
+        raise KinobsError(f"the studio needs its extra; {install_hint('studio')}")
     from kinobs.studio.app import Studio
 
     studio = Studio(model, log, port, options)

@@ -20,8 +20,6 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface
 
 CHUNK_STEPS = 1 << 16
-_SPARSE_SECONDS = 0.45
-"""Rows seem further apart than this if the milliseconds of a log of up to 2 kHz are taken for seconds."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +115,7 @@ class Steps:
     def notes(self) -> list[str]:
         """What looked wrong in the log, once it has been read."""
         empty = [name for (name, _), sampled in zip(self._channels, self._sampled, strict=True) if not sampled]
-        notes = [f"Column '{name}' has no samples." for name in empty]
+        notes = self._timeline.notes() + [f"Column '{name}' has no samples." for name in empty]
         if self._mapper and not empty:
             signals = zip((*self._interface.inputs, *self._interface.sensors), self._mapper.sampled, strict=True)
             notes += [
@@ -128,7 +126,7 @@ class Steps:
                 f"in {self._repeats:,} of {self._row_count:,} rows, first in {self._timeline.place(self._first_repeat)}"
             )
             notes.append(f"The time repeats {where}. Of samples at one time, the last counts.")
-        if self._next_step > max(20, _SPARSE_SECONDS / self._interface.step) * self._row_count:
+        if self._timeline.time_in_doubt and self._next_step > 20 * self._row_count:
             steps = f"{self._next_step:,} steps of {self._interface.step:g} s"
             notes.append(f"The log has only {self._row_count:,} rows for {steps}. Is its time in seconds?")
         return notes

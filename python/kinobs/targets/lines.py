@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Protocol
 
+from kinobs.support.extras import install_hint
 from kinobs.support.tools import find_tool
 from kinobs.targets.target import Target
 from kinobs_codegen.errors import KinobsError
@@ -113,7 +114,7 @@ def serial_line(target: Target, port: str) -> Iterator[Line]:
     try:
         import serial
     except ImportError as error:
-        raise KinobsError('a board needs pyserial: pip install "kinobs[board]"') from error
+        raise KinobsError(f"a board needs pyserial; {install_hint('board')}") from error
     with _serial_errors(port, "cannot be opened"):
         device = serial.Serial(port, target.baud, timeout=QUIET_SECONDS, write_timeout=5, exclusive=True)
     with device:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import joblib
 
+from kinobs.support.extras import install_hint
 from kinobs.support.progress import Progress
 from kinobs_codegen.errors import KinobsError
 
@@ -50,7 +51,7 @@ def _client(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise KinobsError('a cluster needs Dask: pip install "kinobs[cluster]"', "--scheduler") from None
+        raise KinobsError(f"a cluster needs Dask; {install_hint('cluster')}", "--scheduler") from None
     try:
         return Client(scheduler, timeout=_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

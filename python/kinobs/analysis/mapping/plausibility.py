@@ -10,7 +10,7 @@ from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.interface import Signal
-from kinobs_codegen.logged_units import logged_in_si
+from kinobs_codegen.mapping.units import logged_in_si
 
 LEAST_GAIN = 2.0
 """The product of the sensors' prediction errors must shrink by this factor."""

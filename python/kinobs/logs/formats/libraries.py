@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Any
 
+from kinobs.support.extras import install_hint
 from kinobs_codegen.errors import KinobsError
 
 
@@ -15,7 +16,7 @@ def optional(module: str, extra: str, file: object) -> Any:
     try:
         library = import_module(module)
     except ImportError:
-        cause = f'this format needs the package {package}; install it with: pip install "kinobs[{extra}]"'
+        cause = f"this format needs the package {package}; {install_hint(extra)}"
         raise KinobsError(cause, file=str(file)) from None
     logging.getLogger(package).setLevel(logging.CRITICAL)  # what they log is raised too, and named below
     return library
