@@ -1,4 +1,4 @@
-"""Fits a race car's tunable parameters and process noise to the reference sideslip in the first half of a log.
+"""Fits a race car's tunable parameters and stated process noise to the sideslip in the first half of a log.
 
     python scripts/fit_race_cars.py race_car_planar part1.csv
 

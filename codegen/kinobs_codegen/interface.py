@@ -111,6 +111,8 @@ class Interface:
     covariance_steps: int = 1
     """The covariance advances once in so many steps."""
     attitudes: tuple[Attitude, ...] = ()
+    derived_noise: tuple[str, ...] = ()
+    """The process noise settings whose defaults come from the tolerances."""
     table_checksum: int = 0
     """The CRC-32 of the sine table and the fitted maps."""
 
@@ -129,6 +131,7 @@ class Interface:
             Attitude(tuple(each["coordinates"]), each["mirror"], tuple(each["heading_speeds"]))
             for each in fields.get("attitudes", ())
         )
+        fields["derived_noise"] = tuple(fields.get("derived_noise", ()))
         return cls(**fields)
 
 

@@ -38,6 +38,8 @@ class Options:
     mapping: MappingFile | None = None
     exact_model: bool = False
     """Drops all tolerances."""
+    learn_noise: bool = True
+    """Whether the observer raises its noise while it runs. A fit turns that off, to see what the settings do."""
 
     def __post_init__(self) -> None:
         choices = {"filter": Filter, "integrator": Integrator, "precision": Precision, "formulation": Formulation}

@@ -7,7 +7,7 @@ from faults import afresh, misleading
 from kinobs import Options, Status, build, load
 from kinobs.simulation import true_motion
 
-ANGLES = {"four_bar": ["z1"], "five_bar": ["z1", "z2"], "double_pendulum": ["outer_angle"]}
+ANGLES = {"four_bar": ["z1"], "five_bar": ["z1", "z2"], "double_pendulum": ["elbow"]}
 
 
 @pytest.mark.parametrize("name", ["ekf", "ukf"])
@@ -28,9 +28,9 @@ def test_the_truth_is_reached_within_ten_seconds_and_nothing_misleads_on_the_way
 def test_a_poor_model_is_not_taken_for_a_false_solution_for_ever():
     """With too little noise for its wrong gravity, the innovations are far from white."""
     motion = true_motion("double_pendulum", duration=15)
-    values = {"g": 9.6, "theta1_process_noise": 0.02, "outer_angle_process_noise": 0.05}
+    values = {"g": 9.6, "theta1_process_noise": 0.02, "elbow_process_noise": 0.05}
     found = build("double_pendulum", Options(values=values)).replay(motion.samples())
-    assert np.all(np.cos(found["outer_angle"] - motion.values["outer_angle"])[500:] > np.cos(0.1))
+    assert np.all(np.cos(found["elbow"] - motion.values["elbow"])[500:] > np.cos(0.1))
     assert found.valid[-2500:].mean() > 0.9
 
 

@@ -160,5 +160,5 @@ def test_a_full_disk_keeps_the_old_estimates(tmp_path, simulated, suffix):
 @pytest.mark.parametrize(("name", "module", "extra"), [("a.mf4", "asammdf", "mdf"), ("a.blf", "can", "can")])
 def test_a_missing_extra_is_named(monkeypatch, name, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(KinobsError, match=rf'{name}: .* pip install "kinobs\[{extra}\]"'):
+    with pytest.raises(KinobsError, match=rf'{name}: .* pip install ".\[{extra}\]"'):
         read(name)

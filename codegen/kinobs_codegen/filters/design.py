@@ -32,6 +32,7 @@ class Design:
     settings: Settings
     precision: str
     budget: Budget
+    learns_noise: bool
     saturation: ClassVar[float] = 0.999
     """Of a sensor's range: a converter's last code lies just inside it."""
 
@@ -48,14 +49,15 @@ class Design:
         return select_filter(self.transition)
 
     @property
-    def learns_noise(self) -> bool:
-        return not self.system.model.observer.exact_model
+    def open_states(self) -> list[str]:
+        """Those whose process noise comes from the tolerances."""
+        forces = [f"{name}_force" for name in self.budget.forces]
+        return [] if self.system.model.observer.exact_model else open_speeds(self.reduced) + forces
 
     @property
     def raised_states(self) -> list[str]:
         """Their process noise is raised while the innovations show that the model is worse than its tolerances."""
-        is_free = self.learns_noise and not self.system.model.observer.adaptive
-        return [*open_speeds(self.reduced), *(f"{name}_force" for name in self.budget.forces)] if is_free else []
+        return self.open_states if self.learns_noise and not self.system.model.observer.adaptive else []
 
     @cached_property
     def noise_scales(self) -> dict[str, ca.SX]:

@@ -45,7 +45,8 @@ def draft(model: Model, options: Options) -> Design:
     if budget.forces:
         observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
         reduced = _reduced(model.but(observer=observer), options.precision)
-    return Design(reduced, settle(reduced, options.values, budget), options.precision, budget)
+    learns_noise = options.learn_noise and not model.observer.exact_model
+    return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise)
 
 
 def _reduced(model: Model, precision: str) -> Reduced:

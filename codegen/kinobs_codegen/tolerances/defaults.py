@@ -10,7 +10,7 @@ CENTRE = 0.02
 RADIUS = 0.01
 """Of a rolling wheel."""
 BY_KEY = {"stiffness": 0.08, "damping": 0.25, "friction": 0.25, "inertia": INERTIA}
-FORCE_LAW = 0.1
+FORCE_LAW = 0.15
 """Of a force that is an expression in the motion."""
 UNMODELLED = 0.01
 """Of gravity: what forces that the model lacks do to each degree of freedom, at the mechanism's own length."""

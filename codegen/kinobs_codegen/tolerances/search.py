@@ -16,6 +16,7 @@ SEARCHED_POINTS = 10
 FACTORS = (25.0, 5.0)
 LEAST, MOST = 0.1, 200.0
 """Of the start. Too little process noise costs far more than too much, where there are forces that nobody knows."""
+MOST_FOR_SENSOR = 25.0
 WITH_FORCE = 0.1
 """A speed whose unknown force is a state starts with this share, and gets no more."""
 LEAST_GAIN = 0.03
@@ -70,7 +71,7 @@ class Search:
         speeds = CORRELATION_TIME * squares[:own] * noise.is_open[:own]
         self._start = np.concatenate([speeds, 10 * points.frequency * spreads, squares[own:]])
         self._start[list(forces.values())] *= WITH_FORCE
-        self._least, self._most = np.repeat([LEAST, 1 / MOST], [n, m]), np.full(n + m, MOST)
+        self._least, self._most = np.repeat([LEAST, 1 / MOST], [n, m]), np.repeat([MOST, MOST_FOR_SENSOR], [n, m])
         self._most[list(forces.values())] = 1
 
     @cached_property

@@ -9,7 +9,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinobs.support.tools import LIBRARY_FLAGS, find_host_compiler, run_tool
+from kinobs.support.tools import LIBRARY_FLAGS, MATH_LIBRARY, find_host_compiler, run_tool
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
@@ -69,6 +69,6 @@ def _compiled(function: ca.Function) -> ca.Function:
         source, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
         writer.add(function)
         source.write_text(writer.dump(), encoding="utf-8")
-        run_tool([*compiler, *LIBRARY_FLAGS, "-O0", "-fvisibility=default", source, "-lm", "-o", library])
+        run_tool([*compiler, *LIBRARY_FLAGS, "-O0", "-fvisibility=default", source, MATH_LIBRARY, "-o", library])
         return ca.external(function.name(), str(library))
     return function

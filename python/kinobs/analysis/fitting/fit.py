@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 from kinobs.analysis.fitting.likelihood import Likelihood
 from kinobs.analysis.fitting.search import MAX_ITERATIONS, search
 from kinobs.analysis.fitting.uncertainty import CONFIDENCE, uncertainty
-from kinobs.analysis.fitting.unknowns import Unknown
+from kinobs.analysis.fitting.unknowns import Unknown, values_at
 from kinobs.host.observer import Observer
 from kinobs.host.recordings import Recording
 from kinobs.loading.settings import settings_text
@@ -25,6 +25,7 @@ from kinobs_codegen.options import Options
 _SAMPLES_PER_UNKNOWN = 10
 _MANY_OUTLIERS = 0.05
 _FADED = 0.1
+_STRONG_CORRELATION = 0.3
 
 
 OUTLIER_SCORE = 5.0
@@ -107,6 +108,7 @@ class Fit(HtmlRepresentation):
         flags = [f"--{key} {getattr(self.interface, key)}" for key in ("filter", "integrator", "step")]
         flags += [f"--sensors {','.join(sensor.name for sensor in self.interface.sensors)}"]
         flags += [f"--estimate {name}" for name in options.estimate]
+        flags += ["--exact-model"] * options.exact_model
         flags += ["--unknown-forces"] * options.unknown_forces + ["--adaptive"] * options.adaptive
         heading = [f"For {self.interface.name}, fitted to {', '.join(self.logs)}.", f"Fitted with: {' '.join(flags)}"]
         remarks = {name: each.unit for name, each in self.noise.items()}
@@ -131,11 +133,11 @@ class Fit(HtmlRepresentation):
 def smoothly(fitting: Callable[[Options], Fit], options: Options) -> Fit:
     """An extended filter may be chaotic where a law is steep, as dry friction is. Sigma points average over that."""
     # Derivatives come from small differences, and the likelihood needs each step's own covariance.
-    fit = fitting(replace(options, precision="double", covariance_step=0))
+    fit = fitting(replace(options, precision="double", covariance_step=0, learn_noise=False))
     if fit.is_smooth or fit.interface.filter not in ("ekf", "cekf"):
         return fit
     note = f"The {fit.interface.filter}'s likelihood is too rough to search, so the fit used the ukf."
-    again = fitting(replace(options, precision="double", filter="ukf"))
+    again = fitting(replace(options, precision="double", filter="ukf", learn_noise=False))
     return replace(again, warnings=[note, *again.warnings])
 
 
@@ -147,15 +149,19 @@ def fit_to_logs(
     noise: Sequence[Unknown],
     skip: float | None,
     progress: Progress,
+    restrain: Callable[[Likelihood, Floats], Floats] = lambda _, offsets: offsets,
 ) -> Fit:
+    """`restrain` has the last word on the most likely offsets."""
     likelihood = Likelihood(observer, [*parameters, *noise], recordings, skip)
     _require_samples(likelihood, recordings)
     start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
     is_smooth = likelihood.is_smooth(found.offsets)
+    found = replace(found, offsets=restrain(likelihood, found.offsets))
     intervals, undetermined = _intervals(likelihood, found.offsets, len(parameters)) if is_smooth else ({}, [])
+    units, starts = {each.name: each.unit for each in observer.interface.parameters}, observer.parameters
     fitted = {
-        each.name: Fitted(each.unit, each.start, _rounded(each.value(offset)), intervals.get(each.name))
-        for each, offset in zip(likelihood.unknowns, found.offsets, strict=True)
+        name: Fitted(units[name], starts[name], _rounded(value), intervals.get(name))
+        for name, value in values_at(likelihood.unknowns, found.offsets).items()
     }
     names = [sensor.name for sensor in observer.interface.sensors]
     before, after = (list(map(residuals, names, likelihood.scores(point))) for point in (start, found.offsets))
@@ -166,13 +172,13 @@ def fit_to_logs(
         options,
         [recording.name for recording in recordings],
         {each.name: fitted[each.name] for each in parameters},
-        {each.name: fitted[each.name] for each in noise},
+        {name: fitted[name] for each in noise for name in each.settings(0)},
         undetermined,
         (likelihood.cost(start) - likelihood.cost(found.offsets)) / likelihood.count,
         before,
         after,
         is_smooth,
-        warnings + _warnings(after, found.has_converged, is_smooth),
+        warnings + _warnings(before, after, found.has_converged, is_smooth),
     )
 
 
@@ -211,13 +217,15 @@ def _faded(observer: Observer, recording: Recording, values: dict[str, float]) -
     ]
 
 
-def _warnings(sensors: Sequence[Residuals], has_converged: bool, is_smooth: bool) -> list[str]:
+def _warnings(
+    before: Sequence[Residuals], sensors: Sequence[Residuals], has_converged: bool, is_smooth: bool
+) -> list[str]:
     found = (
         [] if has_converged else [f"The fit was still improving after {MAX_ITERATIONS} steps. Run it again from here."]
     )
     if not is_smooth:
         found.append("The likelihood is rough here: the fit may have stopped short, and it gives no intervals.")
-    if coloured := [each.sensor for each in sensors if each.is_coloured]:
+    if coloured := [new.sensor for old, new in zip(before, sensors, strict=True) if _stays_coloured(old, new)]:
         found.append(
             f"The innovations of {_listed(coloured)} are not white: the model misses something, "
             "such as a force, a delay or a filter in the sensor."
@@ -228,6 +236,12 @@ def _warnings(sensors: Sequence[Residuals], has_converged: bool, is_smooth: bool
         if each.outlier_share > _MANY_OUTLIERS
     ]
     return found
+
+
+def _stays_coloured(before: Residuals, after: Residuals) -> bool:
+    """Real sensors are never quite white, so it takes a strong correlation that the fit has not halved."""
+    old, new = (np.abs(each.autocorrelation).max(initial=0) for each in (before, after))
+    return after.is_coloured and bool(new > max(old / 2, _STRONG_CORRELATION))
 
 
 def _rounded(value: float) -> float:

@@ -49,7 +49,7 @@ def identify(
         recordings = [_thinned(each, horizon) for each in read_recordings(logs, observer.interface)]
         return fit_to_logs(observer, options, recordings, parameters, noise, skip, tell)
 
-    found = smoothly(fitting, options)
+    found = smoothly(fitting, replace(options, exact_model=True))  # it is the model itself that is to be found
     return replace(found, warnings=left_out + found.warnings)
 
 

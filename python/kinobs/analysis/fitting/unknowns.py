@@ -1,8 +1,8 @@
 """The numbers that a fit may change."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from kinobs_codegen.errors import KinobsError, unknown
@@ -22,14 +22,20 @@ class Unknown:
     spread: float
     is_relative: bool = True
     """The spread is that of its logarithm, so that it keeps its sign."""
+    members: Mapping[str, float] = field(default_factory=dict)
+    """If there are any, it is a factor on these settings, and not a setting itself."""
 
     def value(self, offset: float) -> float:
         change = self.spread * float(offset)
         return self.start * math.exp(min(change, 100.0)) if self.is_relative else self.start + change
 
+    def settings(self, offset: float) -> dict[str, float]:
+        return {name: start * self.value(offset) for name, start in (self.members or {self.name: 1.0}).items()}
+
 
 def values_at(unknowns: Sequence[Unknown], offsets: Iterable[float]) -> dict[str, float]:
-    return {each.name: each.value(offset) for each, offset in zip(unknowns, offsets, strict=True)}
+    pairs = zip(unknowns, offsets, strict=True)
+    return {name: value for each, offset in pairs for name, value in each.settings(offset).items()}
 
 
 def matching(patterns: Iterable[str], names: Sequence[str], kind: str) -> list[str]:
@@ -57,3 +63,18 @@ def noise_unknowns(interface: Interface, patterns: Sequence[str] | None = None) 
         if each.value == 0 and (each.name in (patterns or ()) or not found):
             raise KinobsError(f"'{each.name}' is zero; give it a value to start from with --set", "--fit")
     return found
+
+
+def tolerance_unknowns(interface: Interface) -> list[Unknown]:
+    """One factor on all that the tolerances give, and each sensor's noise.
+
+    The likelihood sees only the sensors. Left to share the noise out among the states, it would give up those that no
+    sensor reads. So their proportions stay as the tolerances have them.
+    """
+    values = {each.name: each for each in interface.parameters}
+    members = {name: values[name].value for name in values if name in (*interface.derived_noise, "tolerance_scale")}
+    sensors = [values[f"{sensor.name}_noise"] for sensor in interface.sensors]
+    return [
+        Unknown("common_process_noise", "", 1.0, NOISE_SPREAD, members=members),
+        *(Unknown(s.name, s.unit, s.value, NOISE_SPREAD) for s in sensors),
+    ]
