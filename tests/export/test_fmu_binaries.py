@@ -75,8 +75,13 @@ def test_without_zig_there_is_a_binary_for_this_computer(tmp_path, monkeypatch, 
 
 
 def test_the_binaries_multiply_add_rounds_once(tmp_path):
-    succeed("gcc", *STRICT, "-O2", "-shared", "-fPIC", "-xc", RUNTIME / "fmi/ko_fmaf.h", "-o", tmp_path / "fmaf.so")
-    fmaf = ctypes.CDLL(str(tmp_path / "fmaf.so")).fmaf
+    source = tmp_path / "fmaf.c"
+    source.write_text(
+        '#include "ko_port.h"\nfloat fused(float x, float y, float z) { return ko_fmaf_in_double(x, y, z); }\n'
+    )
+    flags = ("-O2", "-shared", "-fPIC", "-DKO_FMAF_IN_DOUBLE", "-I", RUNTIME / "port")
+    succeed("gcc", *STRICT, *flags, source, "-o", tmp_path / "fmaf.so")
+    fmaf = ctypes.CDLL(str(tmp_path / "fmaf.so")).fused
     fmaf.argtypes, fmaf.restype = [ctypes.c_float] * 3, ctypes.c_float
     # Each product is just short of half a unit in the last place of z, so the sum in double is a tie.
     x, y = 1 + 2.0**-23, (1 - 2.0**-23) * 2.0**-24

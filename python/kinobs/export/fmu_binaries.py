@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from kinobs.support.tools import ZIG_ADVICE, find_compiler, find_zig, library_flags, math_library, run_tool
 from kinobs_codegen.errors import KinobsError, unknown
-from kinobs_codegen.shipped import RUNTIME
 
 
 class Platform(NamedTuple):
@@ -69,11 +68,9 @@ def _binary(prefix: str, folder: Path, name: str, compiler: list[str]) -> tuple[
     system, machine, _ = PLATFORMS[name]
     library = Path(name, prefix + _SUFFIXES[system])
     (folder / name).mkdir()
-    fmaf: list[str | Path] = ["-xc", RUNTIME / "fmi" / "ko_fmaf.h"] if machine == "x86_64" else []
-    sources = [f"{prefix}.c", f"{prefix}_fmu.c", *fmaf]
+    # Not every x86-64 can fuse, and a C library's fmaf may round twice, as Zig's does for a subnormal result.
+    macros = ["-DKO_OWN_FMI_TYPES", *(["-DKO_FMAF_IN_DOUBLE"] if machine == "x86_64" else [])]
+    sources = [f"{prefix}.c", f"{prefix}_fmu.c"]
     # The paths are relative because macOS records the library's, and the same model should give the same file.
-    run_tool(
-        [*compiler, *library_flags(system), "-DKO_OWN_FMI_TYPES", *sources, *math_library(system), "-o", library],
-        folder,
-    )
+    run_tool([*compiler, *library_flags(system), *macros, *sources, *math_library(system), "-o", library], folder)
     return f"binaries/{library.as_posix()}", (folder / library).read_bytes()
