@@ -1,8 +1,7 @@
 """The bundle that a user is given. No compiler is needed."""
 
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 
 from kinobs.export import migration
 from kinobs.export.a2l import a2l_text
@@ -11,10 +10,7 @@ from kinobs.export.self_test import self_test_files
 from kinobs.host.generation import observer_bundle
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.support.files import FilePath
-from kinobs_codegen.emit.bundle import bundle
-from kinobs_codegen.emit.saved_blocks import Layout
 from kinobs_codegen.errors import located
-from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.interface import Bundle
 from kinobs_codegen.mapping.attachment import with_mapping
@@ -42,18 +38,9 @@ def generate_update(
     with located(file=model.file):
         designed = design(model, options)
         earlier, losses = migration.earlier_layouts(designed, previous, out)
-        code = _taking_blocks(designed, earlier)
+        code = observer_bundle(designed, earlier)
         files = code.files | (self_test_files(designed, code) if self_test else {})
         files["GUIDE.md"] = guide_text(designed, code, self_test, bool(earlier))
         files[f"{code.interface.prefix}.a2l"] = a2l_text(code.interface)
         files[migration.RECORD] = migration.record_text(designed, earlier)
         return with_mapping(Bundle(code.interface, files), designed.system, options.mapping), losses
-
-
-def _taking_blocks(designed: Design, earlier: Sequence[Layout]) -> Bundle:
-    plain = observer_bundle(designed)
-    if not earlier:
-        return plain
-    code = bundle(designed, earlier)
-    interface = replace(code.interface, attitudes=plain.interface.attitudes)
-    return Bundle(interface, code.files | {migration.MANIFEST: interface.to_json()})

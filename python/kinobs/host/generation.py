@@ -1,11 +1,12 @@
 """From a model to its bundle of C. No compiler is needed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs_codegen.emit.bundle import bundle
+from kinobs_codegen.emit.saved_blocks import Layout
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design
@@ -22,9 +23,12 @@ def generate_code(model: ModelSource, options: Options = DEFAULTS) -> Bundle:
         return with_mapping(observer_bundle(designed), designed.system, options.mapping)
 
 
-def observer_bundle(designed: Design) -> Bundle:
-    """The C, with an interface that also says which estimates make up an attitude."""
-    code = bundle(designed)
+def observer_bundle(designed: Design, earlier: Sequence[Layout] = ()) -> Bundle:
+    """The C, with an interface that also says which estimates make up an attitude.
+
+    `earlier` has the layouts of other bundles' saved blocks, which this observer also takes.
+    """
+    code = bundle(designed, earlier)
     interface = replace(code.interface, attitudes=tuple(_attitudes(designed)))
     return Bundle(interface, code.files | {"manifest.json": interface.to_json()})
 
