@@ -20,23 +20,23 @@ RATES = {"0": (1.0, 1.0), "20ms": (1.01, 0.8), "40ms": (1.04, 0.5), "80ms": (1.2
 """Each choice's factors on the error and on the cost. The last rate is overconfident, and a longer one fails."""
 
 
-def invented(variant):
+def invented(variant, last_nees):
     if variant.choices["covariance_step"] not in RATES:
         return Row(variant, "unstable")
     factors = [table[name] for table, name in zip((FILTERS, INTEGRATORS, RATES), variant.choices.values(), strict=True)]
     error, work = (a * b * c for a, b, c in zip(*factors, strict=True))
     sizes = {"steps": 1, "ram_bytes": 0, "step_s": 0.01, "instructions_mean": 1000 * work}
     cost = Cost(model="m", target="t", filter="ekf", precision="single", **sizes)
-    nees = 9 if variant.choices["covariance_step"] == "160ms" else 1
+    nees = last_nees if variant.choices["covariance_step"] == "160ms" else 1
     return Row(variant, rmse={"x": error}, error=error, nees=nees, cost=cost)
 
 
-def searched(budget):
+def searched(budget, last_nees=9):
     rows = []
 
     def judge(variants):
-        rows.extend(map(invented, variants))
-        return Comparison(None, "simulation", 1, "t", {"x": "m"}, rows, [], budget)
+        rows.extend(invented(variant, last_nees) for variant in variants)
+        return Comparison(None, "simulation", 1, "t", {"x": "m"}, rows, [], budget, is_search=True)
 
     axes = {"filter": list(FILTERS), "integrator": list(INTEGRATORS)}
     return search(kinobs.load("pendulum"), Options(integrator="heun"), axes, judge)
@@ -55,6 +55,11 @@ def test_the_search_finds_the_best_with_few_builds(budget, flags):
     assert comparison.recommended.variant.flags == flags
     tried = [row.variant.flags for row in comparison.rows]
     assert len(set(tried)) == len(tried) < len(list(product(FILTERS, INTEGRATORS, RATES))) / 2
+
+
+@pytest.mark.parametrize(("nees", "rate"), [(0.3, "160ms"), (0.2, "40ms")])
+def test_deviations_over_twice_as_wide_as_needed_are_not_honest_either(nees, rate):
+    assert searched({}, nees).recommended.variant.choices["covariance_step"] == rate
 
 
 def test_the_file_that_it_writes_gives_the_observer_that_it_measured(tmp_path, capsys):

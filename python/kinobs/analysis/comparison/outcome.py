@@ -65,8 +65,12 @@ class Row:
         return self.work / self.cost.step_s if self.cost else math.nan
 
     @property
+    def consistency(self) -> float:
+        return self.nees if self.rmse else self.nis
+
+    @property
     def is_overconfident(self) -> bool:
-        return (self.nees if self.rmse else self.nis) > OVERCONFIDENT
+        return self.consistency > OVERCONFIDENT
 
     def to_dict(self) -> dict[str, Any]:
         figures = ("rmse", "error", "nees", "nees_interval", "nis", "diverged_runs")
@@ -87,6 +91,8 @@ class Comparison(HtmlRepresentation):
     notes: list[str]
     budget: Mapping[str, float] = field(default_factory=dict)
     """Limits on the figures of `Cost`."""
+    is_search: bool = False
+    """Then the variants share their noise settings, and needlessly wide deviations count against one."""
 
     @property
     def contenders(self) -> list[Row]:
@@ -95,7 +101,9 @@ class Comparison(HtmlRepresentation):
         if not self.scored:  # innovations compare only over the same samples
             rows = [row for row in rows if row.variant.runs_key[1:] == rows[0].variant.runs_key[1:]]
         rows = [row for row in rows if row.diverged_runs == min(row.diverged_runs for row in rows)]
-        return [row for row in rows if not row.is_overconfident] or rows
+        rows = [row for row in rows if not row.is_overconfident] or rows
+        least = min(1.0, max((row.consistency for row in rows), default=0.0)) / OVERCONFIDENT
+        return [row for row in rows if not (self.is_search and row.consistency < least)]
 
     @property
     def affordable(self) -> list[Row]:

@@ -88,7 +88,8 @@ def compare(
             sources = [(each, len(batch)) for each, batch in trials.first.batches]
             logged = [note for each, _ in sources if isinstance(each, Logged) for note in each.recording.notes]
             interface, count = next(iter(trials.first.bundles.values())).interface, sum(size for _, size in sources)
-            return Comparison(interface, source, count, target, trials.scored, trials.rows, notes + logged, budget)
+            found = Comparison(interface, source, count, target, trials.scored, trials.rows, notes + logged)
+            return replace(found, budget=budget, is_search=cheapest)
 
         return search(model, options, axes, judge) if cheapest else judge(compared)
 
