@@ -18,7 +18,7 @@ BLUE, PALE_BLUE, ORANGE = "#1f62b5", "#a9c3e4", "#d9730d"
 _MESSAGE_STYLE = "margin:2px 10px 8px;padding:5px 8px;border-radius:4px;font-size:12.5px;overflow-wrap:anywhere"
 STYLE = """<style>
 div:has(> .pinned) { position: sticky; top: 0; z-index: 5; }
-div:has(> div > div > div > .pinned) { overflow: clip !important; }
+div:has(> div > div > div > .pinned) { overflow: clip !important; contain: inline-size; }
 .mantine-Slider-root + .mantine-NumberInput-root { min-width: 4rem; }
 </style>"""
 
