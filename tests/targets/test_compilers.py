@@ -25,12 +25,13 @@ from targets.test_examples import bits
 pytestmark = pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed")
 
 CLANG_COUNTS = {"four_bar": 471, "five_bar": 2065}
-"""Mean instructions on the Cortex-M4F, with Clang 14, over the first 100 steps."""
+"""Mean instructions on the Cortex-M4F, with Clang 14 and an exact model, over the first 100 steps."""
+CORES = [target for target in MICROCONTROLLERS if target != "stm32f405"]  # which is a Cortex-M4F too
 
 
 @cache
 def example(name):
-    bundle = kinobs.generate(name)
+    bundle = kinobs.generate(name, kinobs.Options(exact_model=True))
     return bundle, seeded_samples(name, duration=100 * bundle.interface.step)
 
 
@@ -39,9 +40,7 @@ def cost(name, compiler):
     return bench_bundle(*example(name), target=needs("cortex-m4f"), compiler=compiler)
 
 
-@pytest.mark.parametrize(
-    ("target", "compiler"), [*((target, "clang") for target in MICROCONTROLLERS), ("cortex-m4f", "c99")]
-)
+@pytest.mark.parametrize(("target", "compiler"), [*((target, "clang") for target in CORES), ("cortex-m4f", "c99")])
 def test_the_bits_are_the_host_s_and_the_stack_is_within_its_bound(target, compiler):
     (bundle, samples), found = example("four_bar"), find_target(needs(target))
     with building(found, bundle, compiler=compiler) as build, process_line(found, build.firmware) as line:
@@ -52,7 +51,7 @@ def test_the_bits_are_the_host_s_and_the_stack_is_within_its_bound(target, compi
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("target", ["cortex-m33", "cortex-r5f", "powerpc", "rv32imafc"])
+@pytest.mark.parametrize("target", CORES)
 def test_the_self_test_passes(target, compiler):
     body = "static four_bar_observer scratch; return 0x100u | four_bar_self_test(&scratch);"
     caller = probe(body, '#include "four_bar_self_test.h"')
