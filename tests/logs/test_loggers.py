@@ -58,6 +58,34 @@ def test_vbox_passes_midnight_and_gives_added_channels_their_units(tmp_path):
     assert_allclose(found, [[86399.5, 4.4704, np.pi], [86400, 8.9408, np.pi / 2]])
 
 
+@pytest.mark.parametrize(
+    ("titles", "units", "labels", "expected"),
+    [
+        ("time|avisynctime|Engine|Yaw|Gear", "s|rpm|deg/s|", "avitime Engine Yaw Gear", ["s", "rpm", "deg/s", ""]),
+        ("time|sampleperiod|Engine|Yaw", "rpm|deg/s|", "Tsample Engine Yaw", ["", "rpm", "deg/s"]),
+        ("time|sampleperiod|Combo g|Yaw", "s|g|deg/s", "Tsample Combo Yaw", ["s", "g", "deg/s"]),
+        ("time|velocity knots|yaw rate deg/s", "", "velocity latacc yaw", ["knots", "g", "unknown"]),
+    ],
+)
+def test_vbox_gives_no_channel_the_unit_of_another(tmp_path, titles, units, labels, expected):
+    text = f"[header]|{titles}||[channel units]|{units}||[column names]|time {labels}|[data]|100000.0"
+    (tmp_path / "a.vbo").write_text(text.replace("|", "\n") + " 1" * len(expected) + "\n")
+    assert [each.unit for each in kinobs.inspect_log(tmp_path / "a.vbo").contents.channels] == expected
+
+
+def test_tdms_with_only_a_description_of_the_unit(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        writer.write_segment([ChannelObject("rig", "x", RATE, {"wf_increment": 0.5, "NI_UnitDescription": "mm"})])
+    assert_allclose(channel(tmp_path / "a.tdms", "x", "m")[1], RATE / 1000)
+
+
+def test_an_extended_message_that_never_occurs_may_be_j1939(tmp_path):
+    (tmp_path / "a.dbc").write_text(f'BO_ {0x98F00900} VDC2: 1 A\n SG_ x : 0|8@1+ (1,0) [0|0] "" A\n')
+    (tmp_path / "a.log").write_text("(5.0) can0 0CF0093E#07\n")
+    with pytest.raises(KinobsError, match="source address 0xFE"):
+        stepped(LogFiles(tmp_path / "a.log", [tmp_path / "a.dbc"]), 1, x="")
+
+
 def test_lvm_with_a_time_for_each_channel_and_segments_that_start_again(tmp_path):
     def segment(clock, rows):
         return (

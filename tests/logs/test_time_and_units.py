@@ -16,11 +16,12 @@ from kinobs.logs.source import Column
 from kinobs.logs.units import scale
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mapping.description import parse_mapping
-from logfiles import channel
+from logfiles import channel, stepped
 
 SPELLINGS = {
-    ("rad/s", pi / 30): "U/min|1/min|R/min|r/min|rev/min|min-1|min^-1|RPM|upm|Unit_MinutInver",
-    ("rad/s", pi / 180): "°/s|º/s|deg/S|Deg/Sec|degrees/second|Degré/s|dps|Unit_DegreOfArcPerSecon",
+    ("rad/s", pi / 30): "U/min|1/min|R/min|r/min|rev/min|min-1|min^-1|RPM|r.p.m.|Umdr/min|rot/min|upm|Unit_MinutInver",
+    ("rad/s", pi / 180): "°/s|º/s|deg/S|Deg/Sec|deg/sec.|degrees/second|Degré/s|dps|Unit_DegreOfArcPerSecon",
+    ("rad/s", pi / 180e3): "mdps",
     ("m/s", 1 / 3.6): "Km/h|Kph|KPH|km / h|km/hr|KM/H|kmh|kilometer/hour|Unit_KiloMeterPerHour",
     ("m/s^2", 1): "m/s2|m/s²|m/s**2|m/s/s|m.s-2|m/sec^2|M/S^2|Unit_MeterPerSeconSquar",
     ("m/s^2", 9.80665): "g|G|g0",
@@ -58,6 +59,14 @@ def test_a_number_in_brackets_is_an_index():
     assert [channel(log, name, "rad")[1, 0] for name in ("w2", "w[1]", "a[2]", "slip")] == [6, 5, pi, 7]
 
 
+def test_a_unit_before_racechronos_source_or_with_brackets_of_its_own():
+    log = {"t": [0], "Lateral (G) *calc": [2], "v (km/h)": [36], "v (mph) *obd": [100], "a (mm/(s^2))": [500]}
+    for name in ("Lateral", "Lateral *calc", "Lateral (G) *calc"):
+        assert channel(log, name, "m/s^2")[1, 0] == pytest.approx(2 * 9.80665)
+    assert [channel(log, name, "m/s")[1, 0] for name in ("v", "v *obd")] == pytest.approx([10, 44.704])
+    assert channel(log, "a", "m/s^2")[1, 0] == pytest.approx(0.5)
+
+
 @pytest.fixture
 def times(tmp_path):
     def times(content, mapping=""):
@@ -89,6 +98,16 @@ def times(tmp_path):
             "",
             [429496.7246, 429496.7346],
         ),
+        ("times,x\n4,1\n8,1\n", 'time = { unit = "ms" }', [0.004, 0.008]),
+        ("ElapsedTimeMs,x\n4,1\n8,1\n", "", [0.004, 0.008]),
+        ("x,Time/ms\n1,4\n1,8\n", "", [0.004, 0.008]),
+        ("Lap,Elapsed Time (ms),x\n1,4,1\n1,8,1\n", "", [0.004, 0.008]),
+        ("Unnamed: 0,elapsed_s,x\n0,4,1\n1,8,1\n", "", [4, 8]),
+        ("epoc (ms),timestamp (-0700),x\n4,1969-12-31T17.00.00.004,1\n", "", [0.004]),
+        ("Sek,x\n0,1\n1,1\n2,1\n", 'time = "Sek"', [0, 1, 2]),
+        ("Sek,x\n0,1\n1,1\n2,1\n", 'time = { unit = "s" }', [0, 1, 2]),
+        ("micros,x\n4294967196,1\n100,1\n", "", [4294.967196, 4294.967396]),
+        ("Sample_ID,x\n3,1\n5,1\n", "time = { rate = 10 }", [0.3, 0.5]),
         ("time,x\n1970/1/2 3:00:00,1\n1970/01/02/03:00:00.5,1\n", "", [97200, 97200.5]),
     ],
 )
@@ -108,6 +127,27 @@ def test_times(times, content, mapping, expected):
 def test_faults_of_the_time(times, mapping, message):
     with pytest.raises(KinobsError, match=message):
         times("Packet number,x\n1,1\n2,1\n", mapping)
+
+
+@pytest.mark.parametrize(
+    ("label", "values", "message"),
+    [
+        ("", (0, 1, 2), "holds a count"),
+        ("Tick", (7, 8, 9), "holds a count"),
+        ("header.stamp.sec", (1700000000,) * 3, "holds a count"),
+        ("Sample [-]", (0, 2, 4), "is a counter"),
+        ("SampleTimeFine", (100, 200, 300), "10 kHz .* 1 MHz"),
+    ],
+)
+def test_a_count_is_not_taken_for_seconds(times, label, values, message):
+    with pytest.raises(KinobsError, match=message):
+        times(f"{label},x\n" + "".join(f"{each},1\n" for each in values))
+
+
+def test_a_restart_is_not_a_wrap_of_the_microseconds(tmp_path):
+    (tmp_path / "a.csv").write_text("micros,x\n4200000000,1\n100,1\n")
+    with pytest.raises(KinobsError, match="goes back"):
+        stepped(tmp_path / "a.csv", 1, x="")
 
 
 def test_a_mappings_time_reaches_log_and_run(tmp_path, capsys):

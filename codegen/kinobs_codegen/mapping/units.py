@@ -13,13 +13,14 @@ from kinobs_codegen.model.units import in_si
 
 _PHRASES: dict[str, Any] = {
     r"(?i)^(utc|unix.*|.*h:?mm.*)$": "s",  # wall-clock times are read as seconds
-    r"(?i)^((u|r|tr|1)?/min\.?|min(\^?-1|⁻¹)|umin|upm)$": "rpm",
+    r"(?i)^((u|umdr\.?|r|rot|tr|1)?/min\.?|min(\^?-1|⁻¹)|umin|upm|r\.p\.m\.?)$": "rpm",
     r"(?i)^u/(s|se[ck])$": "turn/s",
     r"(?i)^(k?m)/s(?![a-z])": lambda match: match[0].lower(),
     r"(?i)^(ft[-.* ]?lb[fs]?|lb[fs]?[-.* ]?ft)$": "lbf*ft",
     r"(?i)^mps2$": "m/s^2",
     r"\b(c|da)Nm\b": r"(\1N*m)",
     r"^/": "1/",
+    r"(?i)(?<=/se[ck])\.$": "",
     r"(?<=[^\W\d])-(?=[^\W\d])|[·⋅]": "*",
     r"(?<=[^\W\d])-(?=\d)": "^-",
     r"(?i) per ": "/",
@@ -31,6 +32,7 @@ _VECTOR_WORDS |= {"Hour": "h", "Kilo": "k", "[Cc]enti": "c", "Milli": "m", "Bar"
 _IN_ANY_CASE = {
     "deg": "deg degs degré degrés ° º",
     "(deg/s)": "dps degps",
+    "(millidegree/s)": "mdps",
     "(km/h)": "kph kmh kmph",
     "(m/s)": "mps",
     "turn": "rev revs turn",

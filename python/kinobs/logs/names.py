@@ -3,13 +3,19 @@
 import re
 from collections.abc import Sequence
 
-_LABEL_AND_UNIT = re.compile(r"(.*\S)\s*(?:\[(.*)\]|\((.*)\))")
+_SOURCE = r" \*\w+"
+"""RaceChrono's second format puts it after the unit, as in `Speed (m/s) *calc`."""
+_LABEL_AND_UNIT = re.compile(rf"(.*?\S)\s*(?:\[((?:[^\[\]]|\[[^\[\]]*\])*)\]|\(((?:[^()]|\([^()]*\))*)\))({_SOURCE})?")
 _INDEX = re.compile(r"\d+(\s*[,:]\s*\d+)*")
 _TIME_UNITS = {"s": "s|secs?|seconds?", "ms": "ms|msecs?|millis(econds)?", "us": "[uµμ]s|usecs?|micros(econds)?"}
 _TIME_UNITS |= {"ns": "ns|nsecs?|nanos(econds)?"}
 _ANY_TIME_UNIT = "|".join(_TIME_UNITS.values())
-_TIME = re.compile(rf"(t|tout|time|timestamps?|datetime|zeit)({_ANY_TIME_UNIT})?")
-_COUNTER = re.compile(r"(packet|samples?|frame|row|scan)?(counter|count|number|num|no\.?|nr\.?|index|idx|#)?|seq")
+_TIME = re.compile(rf"(t|tout|time|timestamps?|datetime|zeit)(?:/?({_ANY_TIME_UNIT}))?")
+_ENDS_AS_TIME = re.compile(rf"(?:time|stamp|elapsed)/?({_ANY_TIME_UNIT})$")
+_COUNTER = re.compile(
+    r"(packet|samples?|frame|row|scan|record|seq|sequence)?(counter|count|cnt|number|num|no\.?|nr\.?|index|idx|id|#)?"
+)
+_NEVER_TIME = re.compile(r"(unnamed:0|lap#?)?")
 FORMULA_START = r"(?=[-+=@\t\r])"
 """A spreadsheet would run a cell that starts so, unless an apostrophe stands before it."""
 
@@ -20,7 +26,7 @@ def split_unit(label: str) -> tuple[str, str]:
     unit = (match[2] or match[3] or "").strip() if match else ""
     if not match or (_INDEX.fullmatch(unit) and not label.endswith((" [1]", " (1)"))):
         return label, ""
-    return match[1], unit
+    return match[1] + (match[4] or ""), unit
 
 
 def _plain(name: str) -> str:
@@ -31,7 +37,8 @@ def matches(name: str, labels: Sequence[str]) -> list[int]:
     """The labels that spell `name` most closely."""
     for spelling in (str, _plain):
         # INCA puts the device after a backslash, as in `nmot\ETKC:1`.
-        for candidates in (labels, [split_unit(label)[0].partition("\\")[0] for label in labels]):
+        bare = [split_unit(label)[0].partition("\\")[0] for label in labels]
+        for candidates in (labels, bare, [re.sub(f"{_SOURCE}$", "", label) for label in bare]):
             if found := [index for index, label in enumerate(candidates) if spelling(label) == spelling(name)]:
                 return found
     return []
@@ -42,17 +49,21 @@ def is_time(label: str) -> bool:
 
 
 def is_counter(label: str) -> bool:
-    return bool(label and _COUNTER.fullmatch(_plain(label)))
+    return bool(label and _COUNTER.fullmatch(_plain(label).removesuffix("-")))  # its unit may be [-]
 
 
 def time_unit(label: str) -> str:
     """The unit in a time's name, such as `t_s`, `TimeUS` or `millis`; empty if there is none."""
-    named = _TIME.fullmatch(_plain(label))
-    ending = (named[2] or "") if named else re.split(r"[\s_]", label)[-1].casefold()
+    if re.search("(?:[Tt]ime|[Ss]tamp)s$", label):  # a plural
+        return ""
+    named, joined = _TIME.fullmatch(_plain(label)), _ENDS_AS_TIME.search(_plain(label))
+    ending = (named[2] or "") if named else joined[1] if joined else re.split(r"[\s_]", label)[-1].casefold()
     return next((unit for unit, spellings in _TIME_UNITS.items() if re.fullmatch(spellings, ending)), "")
 
 
 def find_time(labels: Sequence[str]) -> int:
     """The first column, unless only another is named as time: row numbers must not be read as seconds."""
     named = [index for index, label in enumerate(labels) if is_time(label)]
-    return named[0] if named and not re.search(r"(?i)time|^t_", labels[0]) else 0
+    if not named and (is_counter(labels[0]) or _NEVER_TIME.fullmatch(_plain(labels[0]))):
+        named = [index for index, label in enumerate(labels) if "elapsed" in label.casefold()]
+    return named[0] if named and not re.search(r"(?i)time|^t_|^epoc", labels[0]) else 0

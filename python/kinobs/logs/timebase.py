@@ -1,5 +1,6 @@
 """Where a table's time comes from, and how it becomes seconds: a column with a unit, a counter, or a rate."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from kinobs_codegen.mapping.units import hertz
 STATE_UNIT = 'If the time is not in seconds, state its unit in a mapping, as in time = { unit = "ms" }'
 STATE_RATE = 'state the rate in a mapping, as in time = { rate = "100 Hz" }'
 _PERIODS = (2.0**8, 2.0**16, 2.0**32)
+_LONGEST_WRAP = 2.0**-12
+"""Microseconds in 32 bits wrap after 71 minutes. If that seems to take over a second, the logger has restarted."""
 _EPOCH_NANOSECONDS = (1e18, 4e18)
 """The years 2001 to 2096. No other unit or origin gives such numbers."""
 _SPARSE_SECONDS = 0.9
@@ -31,6 +34,8 @@ class Timebase:
     """For one unit of a time; zero if nothing states that."""
     rate: float = 0.0
     """Of a counter."""
+    is_guess: bool = False
+    """Nothing but its place says that the column is the time."""
 
 
 def find_timebase(source: LogSource, time_column: str, *, may_fall_back: bool) -> Timebase:
@@ -47,7 +52,8 @@ def find_timebase(source: LogSource, time_column: str, *, may_fall_back: bool) -
         if may_fall_back and any(map(names.is_time, labels)):
             return _of_column(source, _default_index(source), "", "")
         return Timebase(0 if _counts_samples(labels[0]) else None, rate=rate)
-    return _of_column(source, _default_index(source), "", stated)
+    index = _default_index(source)
+    return replace(_of_column(source, index, "", stated), is_guess=not _is_like_time(source.columns[index]))
 
 
 def _split(source: LogSource, time_column: str) -> tuple[str, str]:
@@ -68,7 +74,7 @@ def _default_index(source: LogSource) -> int:
         return marked[0]
     if not source.needs_named_time:
         index = names.find_time(labels)
-        if not (names.is_counter(labels[index]) or _unit(source.columns[index]) or "time" in labels[index].lower()):
+        if not (names.is_counter(labels[index]) or _is_like_time(source.columns[index])):
             source.notes = [*source.notes, *_taken_as_time(source, labels[index])]
         return index
     if len(named := [index for index, label in enumerate(labels) if names.is_time(label)]) != 1:
@@ -77,9 +83,13 @@ def _default_index(source: LogSource) -> int:
     return named[0]
 
 
+def _is_like_time(column: Column) -> bool:
+    return bool(_unit(column) or names.is_time(column.label) or re.search("(?i)time|elapsed", column.label))
+
+
 def _taken_as_time(source: LogSource, label: str) -> list[str]:
     note = f"The first column of {source.file or 'the log'}, '{label}', is taken as the time."
-    return [] if not label or names.is_time(label) or label.startswith("__index") or note in source.notes else [note]
+    return [] if not label or label.startswith("__index") or note in source.notes else [note]
 
 
 def _unit(column: Column) -> str:
@@ -113,21 +123,28 @@ class Seconds:
 
     def __init__(self, source: LogSource, timebase: Timebase) -> None:
         self._source, self._timebase, self._factor = source, timebase, timebase.seconds
-        self._unwrap = Unwrap(_PERIODS)
+        self._unwrap = Unwrap(_PERIODS) if timebase.rate else Unwrap(_PERIODS[-1:], _LONGEST_WRAP)
 
     def __call__(self, time: Floats) -> Floats:
         if self._timebase.rate:
             return self._unwrap(time) / self._timebase.rate
         self._factor = self._factor or self._assumed(time)
-        return time * self._factor
+        return (self._unwrap(time) if math.isclose(self._factor, 1e-6) else time) * self._factor
 
     def _assumed(self, time: Floats) -> float:
         source = self._source
         label = source.columns[self._timebase.index or 0].label
-        if names.is_counter(label) and (time == np.rint(time)).all():
+        is_whole = (time == np.rint(time)).all()
+        if is_whole and names.is_counter(label):
             raise KinobsError(f"'{label}' is a counter, not a time; {STATE_RATE}", file=source.file)
         if _EPOCH_NANOSECONDS[0] < time[0] < _EPOCH_NANOSECONDS[1]:
             return 1e-9
+        if is_whole and label == "SampleTimeFine":
+            cause = f"'{label}' counts at 10 kHz in Xsens's MT and at 1 MHz in its DOT; state which in a mapping"
+            raise KinobsError(f'{cause}, as in time = {{ column = "{label}", rate = "10 kHz" }}', file=source.file)
+        if is_whole and self._timebase.is_guess and len(time) > 2 and 0 <= np.median(np.diff(time)) <= 1:
+            cause = f"the first column, '{label}', holds a count, and no column is named as the time"
+            raise KinobsError(f'{cause}; name one, as in time = "Zeit", or {STATE_RATE}', file=source.file)
         intervals = np.diff(np.unique(time))
         source.time_in_doubt = bool(len(intervals) and np.median(intervals) > _SPARSE_SECONDS)
         return 1.0
@@ -136,14 +153,15 @@ class Seconds:
 class Unwrap:
     """A count that starts again at one of the `periods`, made to go on. Any other fall is left for the caller."""
 
-    def __init__(self, periods: tuple[float, ...]) -> None:
-        self._periods, self._last, self._added = periods, -np.inf, 0.0
+    def __init__(self, periods: tuple[float, ...], longest: float = 1 / 16) -> None:
+        """`longest` is the share of a period that the count may rise by as it wraps."""
+        self._periods, self._longest, self._last, self._added = periods, longest, -np.inf, 0.0
 
     def __call__(self, counts: Floats) -> Floats:
         before, added = np.r_[self._last, counts[:-1]], np.zeros(len(counts))
         for period in self._periods:
             rise = counts + period - before
-            added[(counts < before) & (before < period) & (rise > 0) & (rise <= period / 16)] = period
+            added[(counts < before) & (before < period) & (rise > 0) & (rise <= period * self._longest)] = period
         added = self._added + np.cumsum(added)
         self._last, self._added = counts[-1], added[-1]
         return counts + added

@@ -99,6 +99,8 @@ class FrameLog(LogSource):
         for message in (each for each in lines if each.heard_on is None):
             where = f" on bus {message.bus}" if message.bus else ""
             cause = f"has no frame{where} of {message}; is that the right DBC? 'kinobs log' lists the frames"
+            if message.definition.is_extended and not message.definition.is_j1939:
+                cause += ". If it is a J1939 message, give it the source address 0xFE in the DBC"
             self.unheard = {**self.unheard, **{line: cause for _, line in lines[message]}}
 
     def _block(

@@ -54,6 +54,10 @@ def _is_time(channel: Any) -> bool:
     return channel.dtype.kind == "M" or names.is_time(channel.name)
 
 
+def _unit(properties: dict[str, Any]) -> str:
+    return str(properties.get("unit_string") or properties.get("NI_UnitDescription", ""))
+
+
 def _waveform(properties: dict[str, Any]) -> _Waveform | None:
     if not properties.get("wf_increment"):
         return None
@@ -76,7 +80,7 @@ class ChannelLog(LogSource):
         self.columns = [
             Column(each.name, "s", group, is_time=True)
             if each.dtype.kind == "M"
-            else Column(each.name, str(each.properties.get("unit_string", "")), group)
+            else Column(each.name, _unit(each.properties), group)
             for each in channels
         ]
         if waveform:

@@ -21,10 +21,10 @@ from kinobs_codegen.errors import KinobsError
 
 # The channels of the GNSS receiver have fixed units, and no line under [channel units].
 _FIXED_UNITS = {"time": "s", "lat": "arcmin", "long": "arcmin", "velocity": "km/h", "heading": "deg", "height": "m"}
+_FIXED_UNITS |= {"longacc": "g", "latacc": "g"}
 _UNIT_IN_TITLE = re.compile(r"(?i)\s(kmh|km/h|mph|knots|kts|m/s|g|m|deg|deg/s)$")
-_STANDARD = re.compile(
-    r"(?i)sats|vert-vel|(long|lat)acc|avi\w+|tsample|sampleperiod|solution_?type|glonass_sats|gps_sats"
-)
+_STANDARD = re.compile(r"(?i)sats|vert-?vel|avi\w+|tsample|sampleperiod|solution_?type|glonass_sats|gps_sats")
+_TIMING = ("tsample", "sampleperiod", "avitime", "avisynctime")
 _DAY = 86400.0
 
 
@@ -53,26 +53,37 @@ def _sections(stream: BinaryIO) -> tuple[dict[str, list[str]], int]:
 
 
 def _columns(labels: list[str], titles: list[str], listed: list[str]) -> list[Column]:
-    titles = titles if len(titles) == len(labels) else labels
-    units = [
-        match[1] if (match := _UNIT_IN_TITLE.search(title)) else _FIXED_UNITS.get(label.lower(), "")
-        for label, title in zip(labels, titles, strict=True)
-    ]
+    names = [label.lower() for label in labels]
+    units = _titles_units(names, titles)
+    units = [unit or _FIXED_UNITS.get(name, "") for name, unit in zip(names, units, strict=True)]
+    for index, unit in _paired(names, units, listed):
+        units[index] = units[index] if names[index] in _FIXED_UNITS else unit or units[index]
     units = ["km/h" if unit.lower() == "kmh" else unit for unit in units]
-    added = [index for index, label in enumerate(labels) if not (units[index] or _STANDARD.fullmatch(label))]
-    for index, unit in _paired(labels, added, listed):
-        units[index] = units[index] if labels[index].lower() in _FIXED_UNITS else unit or units[index]
     return [Column(label, unit, is_time=label.lower() == "time") for label, unit in zip(labels, units, strict=True)]
 
 
-def _paired(labels: list[str], added: list[int], listed: list[str]) -> list[tuple[int, str]]:
-    """[channel units] has a line for every channel, or for those of added modules, perhaps after the sample period."""
+def _titles_units(names: list[str], titles: list[str]) -> list[str]:
+    """[header] should have a title for each column. Otherwise only that of the velocity can be placed."""
+    units = [match[1] if (match := _UNIT_IN_TITLE.search(title)) else "" for title in titles]
+    if len(titles) == len(names):
+        return units
+    stated = {title.split()[0].lower(): unit for title, unit in zip(titles, units, strict=True) if unit}
+    others = "unknown" if stated.keys() - {"velocity"} else ""
+    return [stated.get(name, "") if name in _FIXED_UNITS else others for name in names]
+
+
+def _paired(names: list[str], units: list[str], listed: list[str]) -> list[tuple[int, str]]:
+    """[channel units] has a line for every channel, or for those of added modules, perhaps after one of seconds."""
     filled = max((number for number, line in enumerate(listed, 1) if line), default=0)
-    period = [index for index, label in enumerate(labels) if label.lower() in ("tsample", "sampleperiod")]
-    for indices in (range(len(labels)), sorted(period + added), added):
-        if filled <= len(indices) < max(len(listed), filled + 1):  # an empty line ends the section
-            return list(zip(indices, listed, strict=False))
-    return [(index, "unknown") for index in added] if filled else []
+    added = [index for index, name in enumerate(names) if not (name in _FIXED_UNITS or _STANDARD.fullmatch(name))]
+    untitled = [index for index in added if not units[index]]
+    timing = [index for index, name in enumerate(names) if name in _TIMING][:1]
+    for indices in (range(len(names)), sorted(timing + added), added, sorted(timing + untitled), untitled):
+        pairs = list(zip(indices, listed, strict=False))
+        fits = filled <= len(indices) < max(len(listed), filled + 1)  # an empty line ends the section
+        if fits and all(unit in ("s", "ms", "") for index, unit in pairs if index in timing):
+            return pairs
+    return [(index, "unknown") for index in untitled] if filled else []
 
 
 class VboxLog(TextLog):
