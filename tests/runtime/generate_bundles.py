@@ -135,6 +135,7 @@ def bundles():
         "rig_multirate": generate_code(steady, Options(covariance_step=0.03)),
         "large_multirate": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
         "guarded": generate_code(sketch(GUARDED)),
+        "tolerant": generate_code(kinobs.load(Path(__file__).with_name("tolerant.toml"))),
         "pair": generate_code(sketch(PAIR)),
         "four_bar": generate_code(kinobs.load("four_bar")),
         "four_bar_plant": generate_plant(kinobs.load("four_bar")),

@@ -95,6 +95,28 @@ static void test_a_rival_gains_nothing_by_isolating_a_sensor(void)
     CHECK(observer.search.lead == -KO_CLIPPED);
 }
 
+static void test_a_rival_that_leads_must_also_have_converged(float variance, bool is_taken)
+{
+    const ko_sample sample = {.fresh = {false, false}};
+    start(0.1, 0.1);
+    run(300, (faults){0});
+    ko_start_rival(&observer.parameters, &observer.core, &observer.search);
+    observer.search.rival = observer.core;
+    observer.search.rival.belief.x[0] = 2.0F, observer.search.rival.belief.p[0][0] = variance;
+    observer.search.age = 3U * KO_TRIAL_STEPS, observer.search.lead = 2.0F * KO_DECISIVE;
+    ko_judge_rival(&observer.core, &observer.search, &sample);
+    CHECK((observer.core.belief.x[0] == 2.0F) == is_taken);
+}
+
+static void test_innovations_to_one_side_reopen_the_probation(void)
+{
+    start(0.1, 0.1);
+    CHECK(run(3000, (faults){0}) && observer.search.probation == 0U && observer.search.votes < KO_VOTES);
+    run((int)(KO_CHECK_STEPS - observer.core.steps % KO_CHECK_STEPS), (faults){0});
+    observer.core.health[0].mean = 1000.0F;
+    CHECK(!run(1, (faults){0}) && observer.search.probation == KO_PROBATION_STEPS - 1U);
+}
+
 int main(void)
 {
     test_both_angles_are_found_through_a_fault(0.0);
@@ -103,5 +125,8 @@ int main(void)
     test_a_failed_step_ends_no_search();
     test_a_rival_gains_nothing_by_isolating_a_sensor();
     test_a_lost_input_does_not_reopen_a_search_that_blamed_the_model();
+    test_a_rival_that_leads_must_also_have_converged(1.0F, false);
+    test_a_rival_that_leads_must_also_have_converged(1e-6F, true);
+    test_innovations_to_one_side_reopen_the_probation();
     return failures;
 }
