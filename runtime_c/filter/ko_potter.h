@@ -93,6 +93,7 @@ KO_INLINE uint32_t ko_weigh(const ko_context *context, ko_core *core, const ko_s
     ko_real noise[KO_SENSORS];
     uint32_t status = 0U;
     KO_OUTER for (int32_t j = 0; j < KO_SAMPLED; j++) {
+        /* cppcheck-suppress uninitvar ; each sigma point has filled its column */
         potter->mean[j] = ko_sensor_moments(potter->rows[j], ko_sensors[ko_sampled_sensors[j]].period);
     }
     ko_sensor_noise(context, noise);

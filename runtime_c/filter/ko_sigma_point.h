@@ -72,8 +72,9 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
         if ((k > 0) && (ko_column_of(k) < KO_POSITIONS)) {
             ko_model_pose(context, point, cache);
         }
-        ko_model_advance(context, point, change, (k == 0) ? products->memory : spare_memory,
-                         (k == 0) ? products->margins : spare_margins, cache);
+        ko_real *const memory = (k == 0) ? products->memory : &spare_memory[0];
+        ko_real *const margins = (k == 0) ? products->margins : &spare_margins[0];
+        ko_model_advance(context, point, change, memory, margins, cache);
         ko_keep(change, KO_STATES, k, rows);
     }
 

@@ -6,6 +6,7 @@
 
 KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
 {
+    /* cppcheck-suppress negativeIndex ; it infers j < 0 from a caller with i = 0, but no caller has that */
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
 }
 

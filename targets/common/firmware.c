@@ -156,6 +156,7 @@ static void answer_steps(size_t length)
     if (request.heading.sequence != reply.heading.sequence) {
         run_steps((uint32_t)((length - sizeof(ko_heading)) / sizeof(ko_inputs)));
     }
+    /* cppcheck-suppress comparePointers ; both lie within `reply` */
     ko_link_send(&reply, (size_t)((const char *)&reply.results[reply.count] - (const char *)&reply));
 }
 
