@@ -115,6 +115,7 @@ KO_NOINLINE void ko_set_directly(ko_core *core, ko_start *start, int32_t sensor)
             variances[i] = (i == direct->state) ? (KO_LEAST_PRIOR * told) : ko_variance(core, i);
         }
         ko_set_variances(core, variances);
+        core->multirate.wants_inflation = core->initialisation.is_lost; /* that has dropped the one under way */
     }
 #else
     const ko_real variance = ko_max(ko_start_variance(core, direct->state), KO_LEAST_PRIOR * told);

@@ -24,7 +24,16 @@ static void test_a_lost_filter_finds_its_way_back(void)
 {
     start_settled(0.5);
     truth = (pendulum){-1.2, 2.0};
-    CHECK((run(200) & RIG_DIVERGED) != 0U);
+    for (int step = 0; step < 200 && (status & RIG_DIVERGED) == 0U; step++) {
+        run(1);
+    }
+    CHECK((status & RIG_DIVERGED) != 0U && out.angle_rate_std < KO_REAL(0.05));
+    ko_real widest = KO_REAL(0.0);
+    for (int step = 0; step < 4 * KO_COVARIANCE_STEPS; step++) {
+        run(1);
+        widest = ko_max(widest, out.angle_rate_std);
+    }
+    CHECK(widest > KO_REAL(0.5)); /* the encoder sets the angle meanwhile, which must not cancel the inflation */
     run(1500);
     CHECK(status == RIG_OK && is_on_track());
 }
