@@ -47,6 +47,7 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     core->is_adrift = false;
     core->moves = 0U;
     core->divergences = 0U;
+    core->last_divergence = core->steps - KO_OFFSET_STEPS;
     core->unsettled_steps = 0U;
     core->last_degraded = core->steps - (KO_LOST_STEPS + 1U);
     for (int32_t k = 0; k < KO_ESTIMATES; k++) {
@@ -73,15 +74,23 @@ KO_NOINLINE void ko_init(const ko_parameters *parameters, ko_core *core)
     ko_reset(parameters, core, NULL);
 }
 
-/* The estimate no longer fits the sensors: keep it, but trust it little. */
-KO_NOINLINE void ko_inflate(const ko_parameters *parameters, ko_core *core)
+#if KO_LEARNED > 0
+/* A bias or parameter that has taken up a fault would keep the sensor from ever agreeing again. */
+KO_FUNCTION void ko_forget_implausible(ko_core *core, bool of_parameters)
 {
-#if KO_LEARNED > 0 /* a bias that has taken up a fault would keep its sensor from ever agreeing again */
     for (int32_t k = 0; k < KO_LEARNED; k++) {
-        if (!ko_learned[k].is_parameter && ko_is_implausible(core, k)) {
+        if ((ko_learned[k].is_parameter == of_parameters) && ko_is_implausible(core, k)) {
             core->belief.x[ko_learned[k].state] = core->learning[k].prior;
         }
     }
+}
+#endif
+
+/* The estimate no longer fits the sensors: keep it, but trust it little. */
+KO_NOINLINE void ko_inflate(const ko_parameters *parameters, ko_core *core)
+{
+#if KO_LEARNED > 0
+    ko_forget_implausible(core, false);
 #endif
     ko_request_inflation(parameters, core);
     ko_unsettle(core);
@@ -102,7 +111,13 @@ KO_NOINLINE void ko_diverge(const ko_parameters *parameters, ko_core *core)
         ko_put_on_trial(&core->health[tried].isolation);
         core->health[tried].is_routine = false;
     }
+#if KO_LEARNED > 0
+    if (core->divergences == 0U) { /* only once, or a parameter that really is far off could never get there */
+        ko_forget_implausible(core, true);
+    }
+#endif
     core->divergences++;
+    core->last_divergence = core->steps;
     ko_reinitialise(core);
     ko_inflate(parameters, core);
 }

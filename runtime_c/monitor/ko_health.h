@@ -91,7 +91,7 @@ KO_FUNCTION uint32_t ko_judge_sample(ko_core *core, int32_t sensor, const ko_rea
         health->is_followed = !isolation->is_isolated;
     } else if (!health->is_followed &&
                (is_abrupt || !(core->is_converging || (reading->nis <= ko_nis_limit(health, gate))))) {
-        ko_isolate(isolation, reading, is_abrupt, core->has_settled);
+        ko_isolate(isolation, reading, is_abrupt, ko_is_proven(core));
     } else {
         /* it is within the gate, or the filter has yet to catch up with it */
     }

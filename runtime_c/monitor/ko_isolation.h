@@ -49,7 +49,14 @@ KO_FUNCTION bool ko_is_abrupt(const ko_health *health, const ko_reading *reading
            (((reading->value - health->last) * jump) > (KO_REAL(0.5) * ko_square(jump)));
 }
 
-KO_FUNCTION void ko_isolate(ko_isolation *isolation, const ko_reading *reading, bool is_abrupt, bool was_settled)
+/* A jump is the start of an offset only if the estimate was right before it. Soon after a divergence, it may as well
+ * be the end of a fault that the filter has followed. */
+KO_FUNCTION bool ko_is_proven(const ko_core *core)
+{
+    return core->has_settled && ((core->steps - core->last_divergence) >= KO_OFFSET_STEPS);
+}
+
+KO_FUNCTION void ko_isolate(ko_isolation *isolation, const ko_reading *reading, bool is_abrupt, bool was_proven)
 {
     const ko_isolation onset = {.offset = reading->innovation,
                                 .recent = reading->innovation,
@@ -59,7 +66,7 @@ KO_FUNCTION void ko_isolate(ko_isolation *isolation, const ko_reading *reading, 
                                 .next_trial = KO_LOST_STEPS,
                                 .is_isolated = true,
                                 .is_frozen = is_abrupt,
-                                .is_offset = is_abrupt && was_settled};
+                                .is_offset = is_abrupt && was_proven};
     *isolation = onset;
 }
 

@@ -47,7 +47,10 @@ KO_FUNCTION ko_doubtful_states ko_find_doubtful(const ko_core *core, const ko_re
         }
 #if KO_LEARNED > 0
         for (int32_t k = 0; k < KO_LEARNED; k++) {
-            found.corrupted |= ((ko_learned[k].state == i) && ko_is_implausible(core, k)) ? member : 0U;
+            if ((ko_learned[k].state == i) && ko_is_implausible(core, k)) {
+                /* The sensors that are left may agree with the model only because it has gone so far. */
+                found.corrupted |= ((member & observed & deprived) != 0U) ? deprived : member;
+            }
         }
 #endif
         member <<= 1U;
@@ -64,10 +67,11 @@ KO_INLINE bool ko_is_lost(const ko_core *core, int32_t input)
 KO_NOINLINE void ko_judge_estimates(ko_core *core, uint32_t status, const ko_real std[], bool valid[])
 {
     const bool is_degraded = (status & KO_SENSOR_FAULTS) != 0U;
-    if (is_degraded && (!core->has_settled || ((core->steps - core->last_degraded) > KO_LOST_STEPS))) {
+    const bool is_onset = is_degraded && ((core->steps - core->last_degraded) > KO_LOST_STEPS);
+    if (is_onset) {
         ko_copy(core->healthy_std, std, KO_ESTIMATES);
     }
-    if (is_degraded) {
+    if (is_degraded && !(is_onset && core->is_converging)) { /* an inflated deviation is no measure of growth */
         core->last_degraded = core->steps;
     }
     const ko_doubtful_states doubtful = ko_find_doubtful(core, std);

@@ -54,6 +54,62 @@ static void test_an_offset_that_never_ends_stays_out_while_it_has_witnesses(void
     CHECK((status & RIG_FAULTY_SENSOR) != 0U && out.tachometer_fault && out.angle_valid && is_on_track());
 }
 
+static void test_trials_end_before_the_count_of_steps_does(void)
+{
+    ko_isolation *const isolation = &observer.core.health[TACHOMETER].isolation;
+    start_driven();
+    faults[TACHOMETER] = OFFSET;
+    drive(100);
+    isolation->steps = KO_OLDEST - 200U;
+    CHECK((drive(200) & RIG_CONVERGING) != 0U);
+    CHECK((drive(2000) & RIG_CONVERGING) == 0U && isolation->steps == KO_OLDEST && out.tachometer_fault);
+}
+
+/* Its third sample comes long after the first trial is due. */
+static void test_two_outliers_of_a_slow_sensor_start_no_trial(void)
+{
+    start_driven();
+    observer.core.last_divergence = observer.core.steps; /* so that no offset is held against it */
+    for (int sample = 0; sample < 2; sample++) {
+        faults[TACHOMETER] = SILENT;
+        drive(2 * (int)KO_LOST_STEPS);
+        faults[TACHOMETER] = HUGE_VALUE;
+        CHECK(drive(1) == RIG_REJECTED_SAMPLE);
+    }
+}
+
+/* The load takes up the encoder's offset, and the other two sensors then agree with the wrong angle. */
+static void test_the_end_of_a_fault_that_was_followed_is_not_held_against_the_sensor(void)
+{
+    int misleading = 0;
+    start(0.0);
+    set_faults(OFFSET, SOUND, WILD);
+    CHECK((run(100) & RIG_DIVERGED) != 0U);
+    faults[TACHOMETER] = SOUND;
+    run(400);
+    CHECK(out.angle_valid && fabs((double)out.angle - 0.3) < 0.02);
+    faults[ENCODER] = SOUND;
+    run((int)KO_FEW_SAMPLES);
+    for (int step = 0; step < 1500; step++) {
+        drive(1);
+        misleading += misleads();
+    }
+    CHECK(misleading == 0 && !out.encoder_fault && is_on_track());
+}
+
+static void test_growth_is_measured_from_the_settled_deviation(void)
+{
+    start_driven();
+    faults[TACHOMETER] = SILENT;
+    ko_inflate(&observer.parameters, &observer.core);
+    drive(500);
+    CHECK(status == RIG_MISSING_SAMPLES && out.angle_rate_valid);
+    const ko_real settled = out.angle_rate_std;
+    faults[GYRO] = SILENT;
+    drive(100);
+    CHECK(out.angle_rate_std > KO_REAL(3.0) * settled && !out.angle_rate_valid);
+}
+
 static void test_a_lost_sensor_costs_only_what_depends_on_it(void)
 {
     start_driven();
@@ -181,6 +237,24 @@ static void test_a_parameter_far_from_its_prior_is_not_valid(void)
     load = 3.5;
     drive(2000);
     CHECK(status == RIG_PARAMETER_LIMIT && fabs((double)out.load - 3.5) < 0.2 && !out.load_valid && out.angle_valid);
+    faults[ENCODER] = SILENT; /* the others cannot tell such a load from a wrong angle */
+    drive(10);
+    CHECK(!out.angle_valid && out.warmth_valid);
+}
+
+static void test_a_parameter_far_from_its_prior_returns_there_when_the_filter_diverges(void)
+{
+    start(0.3);
+    load = 3.5;
+    drive(2000);
+    truth.angle += 0.5, truth.rate += 2.0;
+    for (int step = 0; step < 200 && (status & RIG_DIVERGED) == 0U; step++) {
+        drive(1);
+    }
+    drive(1);
+    CHECK(out.load == KO_REAL(0.0));
+    drive(2000);
+    CHECK(status == RIG_PARAMETER_LIMIT && fabs((double)out.load - 3.5) < 0.2 && is_on_track());
 }
 
 static void test_a_load_is_not_saved(void)
@@ -228,6 +302,10 @@ int main(void)
     test_a_faulty_sensor_is_named_left_out_and_taken_back(ENCODER, ZERO);
     test_a_faulty_sensor_is_named_left_out_and_taken_back(GYRO, ZERO);
     test_an_offset_that_never_ends_stays_out_while_it_has_witnesses();
+    test_trials_end_before_the_count_of_steps_does();
+    test_two_outliers_of_a_slow_sensor_start_no_trial();
+    test_the_end_of_a_fault_that_was_followed_is_not_held_against_the_sensor();
+    test_growth_is_measured_from_the_settled_deviation();
     test_a_lost_sensor_costs_only_what_depends_on_it();
     test_an_estimate_with_a_limit_is_held_to_that_alone();
     test_an_input_is_held_and_then_lost();
@@ -242,6 +320,7 @@ int main(void)
     test_a_parameter_at_rest_keeps_its_prior();
     test_a_load_that_jumps_is_followed();
     test_a_parameter_far_from_its_prior_is_not_valid();
+    test_a_parameter_far_from_its_prior_returns_there_when_the_filter_diverges();
     test_a_load_is_not_saved();
     test_it_comes_back_from_faults_in_any_mixture();
     return failures;

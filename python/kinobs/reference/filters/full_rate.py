@@ -48,7 +48,7 @@ class FullRate(ReferenceFilter):
         monitor.status |= given.pose_flags | self.unbounded(p_next)
         p_next = self._cap(p_next)
         if inflations := monitor.end(np.diag(p_next)):
-            x_next, p_next = learner.forget(learning, x_next), self._inflate(p_next, inflations)
+            x_next, p_next = learner.forget(learning, x_next, monitor.is_newly_lost), self._inflate(p_next, inflations)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning)
         return Outcome(x, p, status, innovations, (centre, u, t)), after

@@ -102,12 +102,12 @@ class Isolation:
     has_repeated: bool = False
 
     @staticmethod
-    def at(onset: Reading, is_abrupt: bool, was_settled: bool, first_trial: int) -> "Isolation":
+    def at(onset: Reading, is_abrupt: bool, was_proven: bool, first_trial: int) -> "Isolation":
         """A jump may be the start of either signature: a frozen reading, or an offset."""
         size, spread = onset.innovation, limits.WITNESSED * onset.spread
         found = Isolation(offset=size, reading=onset.value, recent=size, largest=abs(size), most_spread=spread)
         return replace(
-            found, is_isolated=True, is_frozen=is_abrupt, is_offset=is_abrupt and was_settled, next_trial=first_trial
+            found, is_isolated=True, is_frozen=is_abrupt, is_offset=is_abrupt and was_proven, next_trial=first_trial
         )
 
     def follow_offset(self, reading: Reading, last: float, gate: float) -> None:

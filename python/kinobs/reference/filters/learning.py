@@ -106,9 +106,10 @@ class Learner:
             learning = replace(learning, is_questioned=np.maximum(learning.is_questioned, is_read))
         return learning
 
-    def forget(self, learning: Learning, x: Floats) -> Floats:
-        """When P is inflated. A bias that has taken up a fault would keep its sensor from agreeing again."""
-        cleared, is_spoilt = x.copy(), self.implausible(learning, x)[self.states] & ~self._is_parameter
+    def forget(self, learning: Learning, x: Floats, with_parameters: bool = False) -> Floats:
+        """When P is inflated. What has taken up a fault would keep the sensor from agreeing again."""
+        cleared = x.copy()
+        is_spoilt = self.implausible(learning, x)[self.states] & (~self._is_parameter | with_parameters)
         cleared[self.states[is_spoilt]] = self._prior[is_spoilt]
         return cleared
 

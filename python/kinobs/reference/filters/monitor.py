@@ -77,6 +77,7 @@ class Monitor:
     milestone: Floats
     healthy_std: Floats
     last_degraded: int
+    last_divergence: int
     status: int = 0
     questioned: tuple[int, ...] = ()
     """The sensors whose jump, found in this step, may be that of a parameter which they read."""
@@ -99,7 +100,8 @@ class Monitor:
     def start(rules: Rules, variances: Floats) -> "Monitor":
         health = [Health(sensor.timeout or rules.settle_steps) for sensor in rules.sensors]
         ages, stds = np.zeros(len(rules.default_inputs), int), np.zeros(len(rules.needs))
-        monitor = Monitor(rules, health, rules.default_inputs, ages, variances, stds, -rules.lost_steps - 1)
+        long_ago = -rules.lost_steps - 1, -rules.offset_steps
+        monitor = Monitor(rules, health, rules.default_inputs, ages, variances, stds, *long_ago)
         monitor._restart(variances)
         return monitor
 
@@ -127,6 +129,11 @@ class Monitor:
         """How often this step widens P: for a divergence or a sensor's trial, and for a singular pose."""
         is_lost = self.unsettled > 0 and (self.wants_trial or bool(self.status & Status.DIVERGED))
         return is_lost + bool(self.status & Status.NEAR_SINGULAR)
+
+    @property
+    def is_newly_lost(self) -> bool:
+        """After `end`: whether this step has the first divergence since the filter settled."""
+        return bool(self.status & Status.DIVERGED) and self.divergences == 1
 
     @property
     def lost_inputs(self) -> Mask:
@@ -224,16 +231,19 @@ class Monitor:
             return valid
         has_grown = np.zeros(len(stds), bool)
         if status & SENSOR_OUT:
-            if not self.has_settled or self.steps - self.last_degraded > rules.lost_steps:
+            is_onset = self.steps - self.last_degraded > rules.lost_steps
+            if is_onset:
                 self.healthy_std = stds
-            self.last_degraded, has_grown = self.steps, stds > rules.degraded * self.healthy_std
-        unobserved, corrupted = self._unreliable_states(stds[: len(rules.caps)])
+            if not (is_onset and self.is_converging):  # an inflated deviation is no measure of growth
+                self.last_degraded = self.steps
+            has_grown = stds > rules.degraded * self.healthy_std
+        unobserved, corrupted = self._unreliable_states(stds[: len(rules.caps)], implausible)
         is_informed = np.isfinite(rules.max_stds) | ~(has_grown | rules.needs @ unobserved)
-        is_spoilt = rules.needs @ (corrupted | implausible) | self.lost_inputs @ rules.input_affects
+        is_spoilt = rules.needs @ corrupted | self.lost_inputs @ rules.input_affects
         return np.asarray(valid & is_informed & ~is_spoilt)
 
-    def _unreliable_states(self, stds: Floats) -> tuple[Mask, Mask]:
-        """Those that no sound sensor tells, and those that a stuck one has pulled along."""
+    def _unreliable_states(self, stds: Floats, implausible: Mask) -> tuple[Mask, Mask]:
+        """Those that no sound sensor tells, and those that a stuck one or a wild parameter has pulled along."""
         rules, is_out = self.rules, np.array([each.is_faulty for each in self.health])
         observes = np.array([sensor.observes for sensor in rules.sensors])
         coupled = np.array([sensor.coupled for sensor in rules.sensors])
@@ -241,7 +251,8 @@ class Monitor:
         self.is_adrift = bool((deprived & rules.angles & (stds > rules.degraded * self.healthy_std[: len(stds)])).any())
         unobserved = (is_out @ observes & ~(~is_out @ observes)) | (stds**2 > limits.NEARLY_CAPPED * rules.caps)
         misleads = np.array([each.is_misleading for each in self.health])
-        return unobserved | (deprived & self.is_adrift), misleads @ coupled
+        is_unchecked = (implausible & deprived & (~is_out @ observes)).any()  # the rest may agree only because of it
+        return unobserved | (deprived & self.is_adrift), misleads @ coupled | implausible | (deprived & is_unchecked)
 
     def _judge(self, j: int, reading: Reading, is_repeat: bool) -> bool:
         health = self.health[j]
@@ -292,7 +303,9 @@ class Monitor:
         elif not health.is_followed:
             is_abrupt = not self.rules.sensors[j].is_alone and health.is_abrupt(reading, gate)
             if is_abrupt or (reading.nis > health.nis_limit(gate) and not self.is_converging):
-                health.isolation = Isolation.at(reading, is_abrupt, self.has_settled, self.rules.lost_steps)
+                # Soon after a divergence, a jump may be the end of a fault that the filter has followed.
+                is_proven = self.has_settled and self.steps - self.last_divergence >= self.rules.offset_steps
+                health.isolation = Isolation.at(reading, is_abrupt, is_proven, self.rules.lost_steps)
         if not health.isolation.is_isolated:
             return 0
         return Status.REJECTED_SAMPLE | Status.FAULTY_SENSOR * (health.isolation.samples >= limits.FEW_SAMPLES)
@@ -449,4 +462,4 @@ class Monitor:
             if j == turn and can_be_tried and not health.isolation.is_isolated:
                 trial = Isolation(is_isolated=True, trial_end=rules.settle_steps, next_trial=rules.offset_steps)
                 health.isolation, health.is_routine = trial, False
-        self.divergences += 1
+        self.divergences, self.last_divergence = self.divergences + 1, self.steps

@@ -132,7 +132,7 @@ class Multirate(ReferenceFilter):
             )
             p_next = self._inflate(self._cap(p_next), opening.is_inflating)
         if monitor.end(np.diag(p_next)):
-            now, x_next = replace(now, wants_inflation=True), learner.forget(learning, x_next)
+            now, x_next = replace(now, wants_inflation=True), learner.forget(learning, x_next, monitor.is_newly_lost)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
         after = replace(belief, x=x_next, p=p_next, learning=learning, current=now, opening=opening)
         return Outcome(x, p, status, innovations, (prior, u, t), places), after
