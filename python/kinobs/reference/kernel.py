@@ -69,6 +69,6 @@ def _compiled(function: ca.Function) -> ca.Function:
         source, library = Path(folder, "kernel.c"), Path(folder, "kernel.so")
         writer.add(function)
         source.write_text(writer.dump(), encoding="utf-8")
-        run_tool([*compiler, *LIBRARY_FLAGS, "-O0", "-fvisibility=default", source, MATH_LIBRARY, "-o", library])
+        run_tool([*compiler, *LIBRARY_FLAGS, "-O0", "-fvisibility=default", source, *MATH_LIBRARY, "-o", library])
         return ca.external(function.name(), str(library))
     return function
