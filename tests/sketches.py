@@ -1,6 +1,8 @@
 """Small models written inside a test, and the reference's view of them."""
 
 import tomllib
+import zipfile
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +22,12 @@ def sketch(text):
     table = tomllib.loads(text)
     observer = {"step": 0.01, "exact_model": True, **table.get("observer", {})}
     return Model.from_table({"gravity": [0, -10], **table, "observer": observer})
+
+
+def as_released(example):
+    """An example as version 0.1.0 had it, with noise settings that were tuned with the truth in view."""
+    file = zipfile.Path(Path(__file__).with_name("releases") / "0.1.0.zip") / "examples" / f"{example}.toml"
+    return Model.from_table({"name": example, **tomllib.loads(file.read_text(encoding="utf-8"))})
 
 
 def reduced_of(model):

@@ -1,11 +1,14 @@
 """Real recordings through the generated single-precision C, which reads the first encoder alone."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from kinobs import Options, run
-from sketches import rms
+from kinobs import Options, build
+from kinobs.host.recordings import read_recording
+from sketches import as_released, rms
 from support import shared_file
 
 # Each with its angle, and the RMSE in degrees that the whole file and any later start must meet.
@@ -17,8 +20,15 @@ RECORDINGS = [
 ]
 
 
+@cache
+def observer_of(example, name):
+    return build(as_released(example), Options(filter=name))
+
+
 def error_after_two_seconds(example, name, log, angle):
-    estimates = run(example, log[["t_s", "theta1_rad"]], Options(filter=name))
+    observer = observer_of(example, name)
+    observer.reset()
+    estimates = observer.replay(read_recording(log[["t_s", "theta1_rad"]], observer.interface).samples)
     errors = estimates[angle] - np.interp(estimates.time, log["t_s"], log[f"{angle}_rad"])
     return np.degrees(rms(errors[estimates.time > estimates.time[0] + 2]))
 

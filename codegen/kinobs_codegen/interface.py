@@ -112,7 +112,7 @@ class Interface:
     """The covariance advances once in so many steps."""
     attitudes: tuple[Attitude, ...] = ()
     derived_noise: tuple[str, ...] = ()
-    """The process noise settings whose defaults come from the tolerances."""
+    """The noise settings that come from the tolerances, and that a fit may scale together."""
     table_checksum: int = 0
     """The CRC-32 of the sine table and the fitted maps."""
 

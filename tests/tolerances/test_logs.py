@@ -1,5 +1,7 @@
 """Models with no noise settings of the observer's, on real logs and on logs of machines that differ from the model."""
 
+import tomllib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from kinobs.host.recordings import read_recording
 from kinobs.host.scoring import errors
 from sketches import rms
 from support import shared_file
+from tolerances import machines
 
 # Each with its folder, its logs, and the columns that are the truth.
 REAL = {
@@ -81,3 +84,12 @@ def test_machines_that_differ_from_their_models(name):
     found = [scores(observer, shared_file(f"cases/machines/{log}.csv")) for log in MACHINES[name]]
     assert all(found)
     assert name != "crane" or np.hypot(found[0]["load_x"][0], found[0]["load_y"][0]) < 0.2
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [pytest.param(each, marks=[pytest.mark.slow] * (each is not machines.tug)) for each in machines.MACHINES],
+)
+def test_further_machines_with_a_truth_from_scipy(machine):
+    text, log = machine()
+    assert scores(kinobs.build(kinobs.assemble(tomllib.loads(text))), log)

@@ -47,6 +47,19 @@ def test_a_bad_tolerance_is_refused_at_its_place(mass, cause):
         draft(bob(f'"{mass}"'), Options())
 
 
+def test_other_spellings():
+    given = 'parameters = { a = 3, m = "a +- 1", b = { value = 12, std = "10 %" }, c = "2 ± 1000 ppm" }'
+    design = draft(bob('"m + b + c"', 'noise = "± 0.01", gain_error = "±1 %", range = "±90 deg/s"', given), Options())
+    root = math.sqrt(3)
+    assert [s.std for s in design.budget.sources] == pytest.approx([1 / root, 1.2, 0.002 / root, 0.01 / root], rel=1e-4)
+
+
+@pytest.mark.parametrize(("figure", "cause"), [("gain_error = 2", "write its unit"), ('resolution = "12 bit"', "step")])
+def test_a_figure_in_the_wrong_terms_is_refused(figure, cause):
+    with pytest.raises(KinobsError, match=cause):
+        draft(bob(gyro=f"noise = 0.01, {figure}"), Options())
+
+
 def test_a_new_value_keeps_the_tolerance():
     model = bob('"m"', more='parameters.m = "2 kg ± 0.3 kg"')
     (source,) = draft(model, Options(values={"m": 3})).budget.sources

@@ -79,7 +79,7 @@ def interface_of(design: Design) -> Interface:
         parameters=tuple(_signal(name, v.unit, value=v.value) for name, v in design.settings.variables.items()),
         states=states,
         map_error=max((table.error for table in design.reduced.tables), default=None),
-        derived_noise=tuple(each.noise_name for each in design.settings.elements if each.name in design.open_states),
+        derived_noise=design.derived_noise,
         covariance_steps=design.filter.covariance_steps,
     )
 

@@ -55,6 +55,13 @@ class Design:
         return [] if self.system.model.observer.exact_model else open_speeds(self.reduced) + forces
 
     @property
+    def derived_noise(self) -> tuple[str, ...]:
+        """The settings that a fit may scale together. It leaves alone what stated tolerances add to the deviations."""
+        names = [each.noise_name for each in self.settings.elements if each.name in self.open_states]
+        has_scale = "tolerance_scale" in self.settings.variables and not any(s.is_stated for s in self.budget.sources)
+        return (*names, *["tolerance_scale"] * (has_scale and bool(names)))
+
+    @property
     def raised_states(self) -> list[str]:
         """Their process noise is raised while the innovations show that the model is worse than its tolerances."""
         return self.open_states if self.learns_noise and not self.system.model.observer.adaptive else []

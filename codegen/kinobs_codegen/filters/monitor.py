@@ -162,7 +162,7 @@ class Monitor:
         most = 1e15 if precision == "single" else 1e100
         if name in self.reduced.system.parameters or name.endswith("_initial"):
             return -(most**2), most**2
-        return 0.0 if name.endswith("_process_noise") else 1 / most, most
+        return 0.0 if name.endswith(("_process_noise", "tolerance_scale")) else 1 / most, most
 
 
 def _appearances(expressions: ca.SX, symbols: Sequence[ca.SX]) -> Pattern:

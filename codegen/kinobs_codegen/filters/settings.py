@@ -70,7 +70,7 @@ def settle(reduced: Reduced, values: Mapping[str, Value], budget: Budget = NO_BU
             if name.endswith("_initial"):
                 number = scope.number(given, unit, place=place)
             else:
-                is_density = name.endswith("_process_noise")
+                is_density = name.endswith(("_process_noise", "tolerance_scale"))
                 number = scope.positive(given, "" if is_density else unit, place=place, or_zero=is_density)
             variables[name] = replace(variables[name], value=number)
     told = {name.removesuffix("_initial") for name in values if name.endswith("_initial")}

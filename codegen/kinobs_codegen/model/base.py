@@ -21,6 +21,7 @@ from pydantic import (
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model import units
 from kinobs_codegen.model.explanation import explain
+from kinobs_codegen.model.tolerance import unsigned
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -77,6 +78,8 @@ def _check_unit(unit: str) -> str:
 
 Value = Annotated[float | str | Callable[..., Any], PlainValidator(_check_value)]
 """A number in SI units, arithmetic as text, or in Python a function from the scene to a CasADi expression."""
+Figure = Annotated[float | str | Callable[..., Any], PlainValidator(lambda value: _check_value(unsigned(value)))]
+"""Of a data sheet: a value, which may start with ±."""
 End = Annotated[float | str | Callable[..., Any], PlainValidator(_check_end)]
 """Of a range: a value, or an infinity where the range is open."""
 Vector = Annotated[tuple[Value, ...] | str | Callable[..., Any], PlainValidator(_check_vector)]

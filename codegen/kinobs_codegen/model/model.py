@@ -1,5 +1,6 @@
 """The model as a whole."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -7,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.model.base import LOWER, Curve, End, Name, Part, Unit, Value, Vector, shorthand
+from kinobs_codegen.model.base import LOWER, Curve, End, Figure, Name, Part, Unit, Value, Vector, shorthand
 from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.forces import AnyForce
 from kinobs_codegen.model.geometry import Body, Point
@@ -53,6 +54,9 @@ class Parameter(Part):
             raise ValueError(error.cause) from None
         if found and "std" in keys:
             raise ValueError("has both a tolerance and 'std'; keep one")
+        if "value" in keys and "std" in keys and re.fullmatch(r"[\d. ]+%", str(share := given[keys["std"]])):
+            value = given[keys["value"]]
+            return given if callable(value) or "%" in str(value) else given | {keys["std"]: f"abs({value}) * {share}"}
         return given | {keys["value"]: found.nominal, "std": found.std} if found else given
 
 
@@ -64,7 +68,7 @@ class Input(Part):
     """For so long it may have no finite value before it counts as lost; zero for no limit."""
     noise: Value = 0.0
     """The standard deviation of one sample."""
-    gain_error: Value | None = None
+    gain_error: Figure | None = None
 
 
 class State(Part):

@@ -4,14 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Part, Unit, Value, Vector, shorthand
+from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Figure, Part, Unit, Value, Vector, shorthand
 
 
 class Drift(Part):
     """An unknown that starts at zero within `std`, wanders by `noise` per √s, and fades at `decay` per second."""
 
-    std: Value
-    noise: Value | None = None
+    std: Figure
+    noise: Figure | None = None
     decay: Value = 0.0
 
 
@@ -19,14 +19,14 @@ Unknown = Annotated[Drift, shorthand("std")]
 
 
 class Sensor(Part):
-    noise: Value | None = None
+    noise: Figure | None = None
     """The standard deviation of one sample. The noise of `noise_density` and of `resolution` adds to it."""
     noise_density: Value | None = None
     resolution: Value | None = None
-    range: Value | None = None
+    range: Figure | None = None
     """It saturates at this reading, on either side of zero."""
-    gain_error: Value | None = None
-    mounting_error: Value | None = None
+    gain_error: Figure | None = None
+    mounting_error: Figure | None = None
     column: str = ""
     rate: Value | None = None
     delay: Value = 0.0
@@ -68,18 +68,18 @@ class Imu(Part):
     body: str
     at: Vector
     axes: tuple[Vector, Vector] = ("x", "y")
-    accelerometer_noise: Value | None = None
-    gyro_noise: Value | None = None
+    accelerometer_noise: Figure | None = None
+    gyro_noise: Figure | None = None
     """Each, or its density, is needed only if `channels` has one of its kind."""
     accelerometer_noise_density: Value | None = None
     gyro_noise_density: Value | None = None
     accelerometer_resolution: Value | None = None
     gyro_resolution: Value | None = None
-    accelerometer_range: Value | None = None
-    gyro_range: Value | None = None
-    accelerometer_gain_error: Value | None = None
-    gyro_gain_error: Value | None = None
-    mounting_error: Value | None = None
+    accelerometer_range: Figure | None = None
+    gyro_range: Figure | None = None
+    accelerometer_gain_error: Figure | None = None
+    gyro_gain_error: Figure | None = None
+    mounting_error: Figure | None = None
     accelerometer_bias: Unknown | None = None
     gyro_bias: Unknown | None = None
     channels: tuple[ImuChannel, ...] = ("ax", "ay", "az", "gx", "gy", "gz")

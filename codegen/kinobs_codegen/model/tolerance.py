@@ -20,7 +20,7 @@ class Toleranced(NamedTuple):
 
     @property
     def is_relative(self) -> bool:
-        return self.bound.endswith("%")
+        return self.bound.endswith(("%", "percent", "ppm"))
 
     @property
     def std(self) -> str:
@@ -36,12 +36,22 @@ def toleranced(value: object) -> Toleranced | None:
     if not before:
         return None
     first, second = _QUANTITY.fullmatch(before[0]), _QUANTITY.fullmatch(bound)
-    if "±" not in text and "+/-" not in text and not (second and len(before) == 1 and (first or bound.endswith("%"))):
+    is_plain = second and len(before) == 1 and (first or bound.endswith("%") or " +- " in text)
+    if "±" not in text and "+/-" not in text and not is_plain:
         return None  # as in x+-0.5, which is arithmetic
     if len(before) > 1 or not before[0] or not bound or bound[0] in "-−" or bound.count(")") != bound.count("("):
         raise KinobsError(f"cannot read '{value}': a value has one tolerance, at its end, as in 12 kg ± 10 %")
     nominal = before[0]
     if first and second:
-        unit = shared[2] if shared else first["unit"] or (second["unit"] if second["unit"] != "%" else "")
+        unit = (
+            shared[2]
+            if shared
+            else first["unit"] or (second["unit"] if second["unit"] not in ("%", "percent", "ppm") else "")
+        )
         nominal, bound = (f"{each['number']} {each['unit'] or unit or ''}".strip() for each in (first, second))
     return Toleranced(nominal, bound)
+
+
+def unsigned(value: object) -> object:
+    """Data sheets write a figure as ±2 %."""
+    return re.sub(r"^ *(±|\+/?-) *", "", value) if isinstance(value, str) else value

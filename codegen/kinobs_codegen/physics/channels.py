@@ -82,6 +82,8 @@ def all_channels(scope: Scope, mechanism: Mechanism, step: float) -> list[Channe
 
 def _noise(scope: Scope, sensor: sensors.Sensor, unit: str, rate: float, place: str) -> float:
     """A density covers the band up to half the rate, and rounding spreads evenly over one step of the resolution."""
+    if re.search(r"bits?\b", str(sensor.resolution)):
+        raise KinobsError('is the step between two readings, such as "360 deg / 2^12"', f"{place}.resolution")
     parts = [
         ("noise", unit, 1.0),
         ("noise_density", unit and f"({unit}) * s^0.5", math.sqrt(rate / 2)),

@@ -19,6 +19,8 @@ INSURANCE = 0.2
 PROPORTIONAL, PARTLY_PROPORTIONAL, IMPORTANT = 0.9, 0.35, 0.2
 """An error goes with an estimate if that explains the first share of its variance over the operating points. The
 second is enough for an error that is the third share of all."""
+BLIND = 100.0
+"""Where the filter's own variance is so many times its usual, as for a reversing trailer, it needs no allowance."""
 NOTICEABLE = 0.05
 """Of a variance."""
 
@@ -45,6 +47,9 @@ class Budget:
     allowances: dict[str, Allowance] = field(default_factory=dict)
     variances: dict[str, dict[str, float]] = field(default_factory=dict)
     """By estimate, what "noise" and the place of each source add to the mean square of its error."""
+
+    def main_source(self, estimate: str) -> str:
+        return max((each.place for each in self.sources), key=self.variances[estimate].__getitem__, default="noise")
 
     def largest_share(self, source: Source) -> tuple[float, str]:
         """Of any estimate's variance, and that estimate."""
@@ -114,7 +119,9 @@ def _budget(search: Search, sources: list[Source], names: Names) -> Budget:
 
 def _allowance(errors: Errors, k: int, regressors: dict[str, Floats]) -> Allowance | None:
     """Each source's error is regressed on the one of these that explains most."""
-    means, squares, reported = errors.means[:, k], errors.squares[:, k], float(np.median(errors.reported[:, k]))
+    is_seen = errors.reported[:, k] <= BLIND * np.quantile(errors.reported[:, k], 0.25)
+    means, squares, reported = errors.means[is_seen, k], errors.squares[is_seen, k], errors.reported[is_seen, k].min()
+    regressors = {name: values[is_seen] for name, values in regressors.items()}
     variances, total = squares.mean(axis=0) - means.mean(axis=0) ** 2, reported + typical(squares.sum(axis=1))
 
     def regression(values: Floats) -> tuple[Floats, Floats]:

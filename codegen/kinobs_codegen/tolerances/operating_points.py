@@ -37,7 +37,7 @@ class Linearised:
     signs: Floats
     """Of the unmodelled forces."""
     frequency: float
-    """How quickly the motion passes from one point to another, in rad/s."""
+    """How quickly the motion passes from one point to another, in rad/s. A vehicle can stay in one for good."""
 
     def first(self, count: int) -> "Linearised":
         arrays = {name: each[:count] for name, each in vars(self).items() if name != "frequency"}
@@ -61,6 +61,8 @@ class OperatingPoints:
         self._function = self._evaluator.function(functions)
         self._inputs = self._size + len(system.parameters) + np.arange(len(system.inputs))
         self._frequency = math.sqrt(GRAVITY / length_of(system))
+        freedoms = reduced.parametrisation.freedoms
+        self._is_vehicle = min(self._positions, len(freedoms.moving)) < len(freedoms.positions) > 2
         self._spreads, self._rates = self._typical(stds)
 
     def linearised(self, sources: list[Source]) -> Linearised | None:
@@ -85,7 +87,8 @@ class OperatingPoints:
         if not found:
             return None
         states, values, by_state, by_input, by_source, signs = map(np.array, zip(*found, strict=True))
-        return Linearised(states, values, by_state, by_input, by_source, signs, self._frequency)
+        frequency = 0.0 if self._is_vehicle else self._frequency
+        return Linearised(states, values, by_state, by_input, by_source, signs, frequency)
 
     def _typical(self, stds: Floats) -> tuple[Floats, Floats]:
         """For each state its spread, and for each but the positions that of its rate."""

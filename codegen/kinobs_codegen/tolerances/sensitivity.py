@@ -54,7 +54,8 @@ class Sensitivity:
         self._f, held = np.split(expm(joint)[:, :n], 2, axis=2)
         self._changes = held @ (rates / stds[:, None])
         self._doublings = max(math.ceil(math.log2(SETTLING / step)), MOMENTS)
-        self._passing = min(max(round(math.log2(2 / (points.frequency * step))), MOMENTS), self._doublings + 1)
+        stay = min(2 / points.frequency, 2 * SETTLING) if points.frequency else 2 * SETTLING
+        self._passing = min(max(round(math.log2(stay / step)), MOMENTS), self._doublings + 1)
 
     def errors(self, densities: Floats, r: Floats, real_densities: Floats, real_r: Floats) -> Errors:
         """For a filter with the first two, where the white noises are really the last two. All are squares."""

@@ -1,7 +1,6 @@
 """Every uncertain quantity of a model, and the model in which each of them can be varied."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -143,11 +142,15 @@ class _Variation:
         """A data sheet's error is a bound, with or without its sign."""
         if given is None:
             return default * self._with_defaults
-        bound = re.sub(r"^ *(±|\+/?-)", "", given) if isinstance(given, str) else given
-        if not unit and (found := self._scope.dimension(bound)) is not None:
+        if not unit and (found := self._scope.dimension(given)) is not None:
             with located(place):
                 units.require(found, "", given)
-        return self._scope.positive(bound, unit, place=place, or_zero=True) * self._scope.number(STD_PER_BOUND)
+        bound = self._scope.positive(given, unit, place=place, or_zero=True)
+        if bound >= 1 and unit in ("", "rad"):
+            raise KinobsError(
+                f'is {bound:g} {unit or "times the value"}; write its unit, as in "2 %" or "2 deg"', place
+            )
+        return bound * self._scope.number(STD_PER_BOUND)
 
     def _names(self, given: Any, seen: set[str]) -> set[str]:
         """All that a value refers to, directly or not. "±" stands for a tolerance, and "?" for a function."""

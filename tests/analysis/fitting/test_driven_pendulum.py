@@ -8,9 +8,10 @@ import pytest
 
 import kinobs
 from kinobs import Options
-from sketches import rms
+from sketches import as_released, rms
 from support import shared_file
 
+MODEL = as_released("driven_pendulum")
 FILES = ["sysid_00", "sysid_02", "sysid_06", "swingup_180839"]
 UNTUNED_EKF = [9.17, 2.07, 4.10, 4.23]  # from the data's README
 
@@ -21,7 +22,7 @@ def recording(name):
 
 def error_in_degrees(name, options):
     table = recording(name)
-    found = kinobs.run("driven_pendulum", table[["t_s", "q1_rad", "tau1_Nm", "tau2_Nm"]], options)
+    found = kinobs.run(MODEL, table[["t_s", "q1_rad", "tau1_Nm", "tau2_Nm"]], options)
     error = np.interp(table["t_s"], found.time, found["q2"]) - table["q2_rad"]
     degrees = np.degrees(rms(np.angle(np.exp(1j * error[table["t_s"] > 2]))))
     print(f"{name}: {degrees:.2f} deg")
@@ -39,7 +40,7 @@ def identified():
     """As on a test bench, with both encoders."""
     bench, chosen = Options(filter="ukf", sensors=["q1_rad", "q2_rad"]), ["r1", "r2", "I1", "I2", "Ir", "b*", "cf*"]
     logs = [recording(name) for name in FILES[:2]]
-    return kinobs.identify("driven_pendulum", logs, bench, fit=chosen, horizon=0.1, keep_noise=True).values
+    return kinobs.identify(MODEL, logs, bench, fit=chosen, horizon=0.1, keep_noise=True).values
 
 
 STICKING = pytest.mark.xfail(reason="the joints stick in this run, and the first two hardly show that", strict=True)
@@ -53,6 +54,6 @@ def test_with_parameters_identified_on_the_first_two(name, limit):
 
 
 def test_where_friction_makes_the_ekf_chaotic_the_fit_goes_on_with_the_ukf():
-    fit = kinobs.tune("driven_pendulum", recording("sysid_00")[:3000], fit=["*_process_noise"])
+    fit = kinobs.tune(MODEL, recording("sysid_00")[:3000], fit=["*_process_noise"])
     assert fit.interface.filter == "ukf" and fit.is_smooth
     assert "too rough" in fit.warnings[0]

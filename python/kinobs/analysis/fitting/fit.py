@@ -25,7 +25,7 @@ from kinobs_codegen.options import Options
 _SAMPLES_PER_UNKNOWN = 10
 _MANY_OUTLIERS = 0.05
 _FADED = 0.1
-_STRONG_CORRELATION = 0.3
+_STRONG_CORRELATION = 0.15
 
 
 OUTLIER_SCORE = 5.0

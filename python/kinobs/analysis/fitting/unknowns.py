@@ -72,7 +72,7 @@ def tolerance_unknowns(interface: Interface) -> list[Unknown]:
     sensor reads. So their proportions stay as the tolerances have them.
     """
     values = {each.name: each for each in interface.parameters}
-    members = {name: values[name].value for name in values if name in (*interface.derived_noise, "tolerance_scale")}
+    members = {name: values[name].value for name in interface.derived_noise}
     sensors = [values[f"{sensor.name}_noise"] for sensor in interface.sensors]
     return [
         Unknown("common_process_noise", "", 1.0, NOISE_SPREAD, members=members),
