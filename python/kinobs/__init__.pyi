@@ -5,6 +5,7 @@ from . import bench as bench
 from . import parts as parts
 from . import simulation as simulation
 from . import targets as targets
+from .analysis.assessment.procedure import assess as assess
 from .analysis.checking import check as check
 from .analysis.comparison.procedure import compare as compare
 from .analysis.fitting.identification import identify as identify

@@ -30,7 +30,10 @@ _CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "MOST_UNROLLED", "ATTITUDES", 
 def plant_bundle(model: Model, options: Options) -> Bundle:
     """Its interface's `estimates` are the true values, and its `parameters` the tunable ones and the start."""
     settings = {name: value for name, value in options.values.items() if name not in model.parameters}
-    plant = design(_plant_model(model, options), Options(precision=options.precision, values=settings))
+    return bundle_of_plant(design(plant_model(model, options), Options(precision=options.precision, values=settings)))
+
+
+def bundle_of_plant(plant: Design) -> Bundle:
     interface = interface_of(plant)
     kept = {*plant.system.parameters, *(f"{state.name}_initial" for state in interface.states)}
     parameters = tuple(signal for signal in interface.parameters if signal.name in kept)
@@ -43,7 +46,7 @@ def plant_bundle(model: Model, options: Options) -> Bundle:
     return bundle_of("plant", plant, interface, printer, config=config, statuses=STATUS_MEANINGS)
 
 
-def _plant_model(model: Model, options: Options) -> Model:
+def plant_model(model: Model, options: Options) -> Model:
     """The truth that `simulate` plays, with its tunable parameters still tunable and the best integrator for it."""
     model = variants.with_options(model, options)
     truth, given = variants.plant(model), model.observer

@@ -22,6 +22,7 @@ COMMANDS = (
     "log",
     "validate",
     "verify",
+    "assess",
     "bench",
     "tune",
     "identify",

@@ -62,9 +62,13 @@ def build_with(
 
 
 def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:
+    return Observer(ready_for_logs(bundle).interface, compiled_library(bundle, binding))
+
+
+def compiled_library(bundle: Bundle, binding: Path) -> Path:
     library: Path = entry([*bundle.files.values(), binding.read_bytes()], ".dll" if os.name == "nt" else ".so")
     _compile_once(bundle, binding, library)
-    return Observer(ready_for_logs(bundle).interface, library)
+    return library
 
 
 def ready_for_logs(bundle: Bundle) -> Bundle:
