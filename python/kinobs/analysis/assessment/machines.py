@@ -27,7 +27,9 @@ BOUND = math.sqrt(3)
 """Of an even spread, in standard deviations."""
 REST_EVERY = 4
 START_SHARES = (1.0, 0.5, 0.25, 0.0)
-"""Of a random start, until the mechanism can be in that pose."""
+"""Of a random start, until the mechanism can be in that pose and does not leave its range at once."""
+OPENING = 0.02
+"""The share of a run that counts as at once."""
 BLEW_UP = "blew up"
 _ENDINGS = {
     Status.DIVERGED | Status.INVALID_SAMPLE: BLEW_UP,
@@ -116,7 +118,8 @@ class Fleet:
         for share in START_SHARES:
             nearer = {name: middle + share * (drawn.values[name] - middle) for name, middle in starts.items()}
             machine = replace(drawn, values=drawn.values | nearer)
-            if not self.motion(replace(machine, steps=2)).ending:
+            motion = self.motion(replace(machine, steps=max(round(OPENING * self._duration / self.population.step), 2)))
+            if not motion.ending or (motion.ending == BLEW_UP and len(motion.time) > 1):
                 break
         return machine
 
