@@ -17,7 +17,7 @@ name = "winch"
 parameters.drag = { value = 2, std = 0.5, estimate = true }
 bodies.drum = { mass = 1, centre = [0, 0], inertia = 0.1 }
 joints.angle = { type = "revolute", bodies = ["ground", "drum"], at = [0, 0], drive = "torque", damping = "drag" }
-inputs.torque = "N m"
+inputs.torque = { unit = "N m", timeout = 0.01 }
 sensors.encoder = { type = "encoder", joint = "angle", noise = 0.002 }
 sensors.tacho = { type = "tachometer", joint = "angle", noise = 0.05 }
 sensors.gyro = { type = "gyro", body = "drum", noise = 0.05 }
@@ -26,7 +26,8 @@ outputs.power = { value = "torque * angle_rate", unit = "W" }
 observer.process_noise = 0.3
 simulation = { duration = 8, signals.torque = "6 * sin(2 * t)" }
 """)
-MODELS = {"winch": WINCH, "four_bar": kinobs.load("four_bar")}
+FOUR_BAR = kinobs.load("four_bar")
+MODELS = {"winch": WINCH, "four_bar": FOUR_BAR.but(sensors={"gyro1": FOUR_BAR.sensors["gyro1"]})}
 OPTIONS = Options(exact_model=True)
 
 
@@ -50,7 +51,7 @@ def bundle_of(name):
 
 
 def assessed(name, folder=None):
-    return kinobs.assess(MODELS[name], OPTIONS, machines=20, rest=60 * (name == "winch"), bundle=folder, jobs=1)
+    return kinobs.assess(MODELS[name], OPTIONS, machines=40, rest=60 * (name == "winch"), bundle=folder, jobs=1)
 
 
 as_generated = cache(assessed)
@@ -75,7 +76,6 @@ def fault(assessment, subject):
 @pytest.mark.parametrize(
     ("name", "function", "result", "subject"),
     [
-        ("winch", "ko_stays_isolated", "false", "tacho.offset"),
         ("winch", "ko_is_lost", "false", "torque.lost"),
         ("winch", "ko_contradicts", "false", "encoder.first_sample"),
         ("four_bar", "ko_judge_repeat", "0U", "gyro1.frozen"),
@@ -86,6 +86,13 @@ def test_a_fault_misleads_without_its_remedy(tmp_path, name, function, result, s
     before, after = fault(as_generated(name), subject), fault(without(tmp_path, name, function, result), subject)
     print(f"{subject} misleads in {before.misleading:.1%} of the steps, and {after.misleading:.1%} without {function}")
     assert before.misleading <= 0.01 < after.misleading
+
+
+def test_without_isolation_healthy_sensors_are_blamed_and_validity_is_lost(tmp_path):
+    before = fault(as_generated("winch"), "tacho.offset")
+    after = fault(without(tmp_path, "winch", "ko_isolate", ""), "tacho.offset")
+    assert before.blamed_another == 0 and after.blamed_another > 0.5
+    assert before.invalid < 0.1 < after.invalid
 
 
 def test_a_rest_ruins_a_parameter_that_is_learned_without_excitation(tmp_path):

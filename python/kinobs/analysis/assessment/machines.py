@@ -135,7 +135,7 @@ class Fleet:
                 forces[:, column] = size * history.draw(random, machine.steps, population.step)
         sensors, truth = (np.empty((machine.steps, len(each))) for each in (interface.sensors, interface.estimates))
         parameters, status = np.array([values[name] for name in self._defaults], float), np.zeros(1, np.uint32)
-        arrays = map(pointer, (self._places, forces, sensors, truth, status))
+        arrays = [pointer(self._places), pointer(forces), pointer(sensors), pointer(truth), pointer(status)]
         rows = self._c.kb_run_plant(pointer(parameters), machine.steps, population.substeps, len(self._forces), *arrays)
         ending = next((text for flags, text in _ENDINGS.items() if status[0] & flags.value), "")
         # Half a turn within a step cannot be integrated, although the numbers may stay finite for long.

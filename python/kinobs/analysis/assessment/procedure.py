@@ -88,7 +88,7 @@ def _times(system: System, duration: float | None, rest: float | None, skip: flo
     if not 0 <= rest <= MOST_STEPS * step:
         raise KinobsError(f"must be from 0 to {MOST_STEPS:,} steps of {step:g} s, but is {rest:g} s", "--rest")
     if skip is None:  # from the duration, so that it is the same for the machines that rest
-        time = np.arange(math.floor(duration / step) + 1) * step
+        time = np.arange(0, duration + step / 2, step, dtype=float)
         skip = float(time[is_settled(time, None)][0])
     if not 0 <= skip < duration:
         raise KinobsError(f"must be zero or more, and less than the {duration:g} s of a run", "--skip")
