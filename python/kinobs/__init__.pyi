@@ -35,6 +35,7 @@ from .loading.modelfile import Model as Model
 from .loading.modelfile import assemble as assemble
 from .loading.modelfile import load as load
 from .loading.settings import read_mapping as read_mapping
+from .loading.settings import read_options as read_options
 from .loading.settings import read_settings as read_settings
 from .logs.fileset import LogFiles as LogFiles
 from .logs.writing import write_log as write_log

@@ -28,6 +28,8 @@ _SYMBOLS = (
 def comparison_results(comparison: "Comparison") -> Results:
     chosen, best = comparison.recommended, comparison.most_accurate
     notes = [*_notes(comparison), *comparison.notes]
+    if chosen is None and comparison.contenders:
+        return Results("No sound observer among these is within the budget.", "bad", notes, [_table(comparison)])
     if chosen is None or best is None:
         return Results("There were no samples to judge any of these by.", "bad", notes, [_table(comparison)])
     verdict = f"Use {chosen.variant.flags}. {_reason(chosen, best, comparison)}"
@@ -41,6 +43,8 @@ def comparison_results(comparison: "Comparison") -> Results:
 
 def _reason(chosen: "Row", best: "Row", comparison: "Comparison") -> str:
     measure = "error is" if comparison.scored else "innovations are"
+    if comparison.budget:
+        return f"Its {measure} the least within the budget."
     if chosen is best:
         return f"Its {measure} the least, and no cheaper one comes close."
     more = f"{chosen.error / best.error - 1:.1%} above the least ({best.variant.flags})"
@@ -68,7 +72,8 @@ def _notes(comparison: "Comparison") -> list[str]:
 def _table(comparison: "Comparison") -> Table:
     rows = [row for row in comparison.rows if row.cost]
     errors = [f"RMSE {name}, {unit}".rstrip(", ") for name, unit in comparison.scored.items()]
-    headings = [*map(str.capitalize, rows[0].variant.choices), *([*errors, "NEES"] if errors else ["Innovations"])]
+    headings = [key.replace("_", " ").capitalize() for key in rows[0].variant.choices]
+    headings += [*errors, "NEES"] if errors else ["Innovations"]
     headings += ["NIS", "Diverged", _work_heading(rows[0]), "Flash, B", "RAM, B"]
     title = f"{comparison.interface.name} on {comparison.target}; {_SOURCES[comparison.source]}: {comparison.runs}"
     return Table(title, headings, [_cells(row) for row in rows])

@@ -18,6 +18,8 @@ _INSTALLATION = {
     "elsewhere, get the Arm GNU Toolchain from https://developer.arm.com/",
     "riscv64-unknown-elf-": "On Debian or Ubuntu: sudo apt install gcc-riscv64-unknown-elf; "
     "elsewhere, get a bare-metal RISC-V GCC",
+    "powerpc-linux-gnu-": "On Debian or Ubuntu: sudo apt install gcc-powerpc-linux-gnu; elsewhere, get a PowerPC GCC",
+    "qemu-system-ppc": f"On Debian or Ubuntu: sudo apt install qemu-system-ppc; {_QEMU_ELSEWHERE}",
     "qemu-system-arm": f"On Debian or Ubuntu: sudo apt install qemu-system-arm; {_QEMU_ELSEWHERE}",
     "qemu-system-riscv": f"On Debian or Ubuntu: sudo apt install qemu-system-misc; {_QEMU_ELSEWHERE}",
 }

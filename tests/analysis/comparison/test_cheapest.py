@@ -79,6 +79,7 @@ def test_with_none_in_the_budget_it_fails_and_keeps_the_old_file(tmp_path, capsy
     limited = ["--filters=ekf", "--runs=1", "--duration=1", "--jobs=1", "--target=host"]
     ran = command(capsys, "compare", "pendulum", "--budget=ram_bytes=1", "--out", out, *limited)
     assert (ran.code, out.read_text()) == (1, "[values]\n")
+    assert "within the budget" in ran.out
 
 
 @pytest.mark.parametrize(
