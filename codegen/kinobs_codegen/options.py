@@ -40,6 +40,8 @@ class Options:
     """Drops all tolerances."""
     learn_noise: bool = True
     """Whether the observer raises its noise while it runs. A fit turns that off, to see what the settings do."""
+    unfused: bool = False
+    """For an FPU without fused multiply-add."""
 
     def __post_init__(self) -> None:
         choices = {"filter": Filter, "integrator": Integrator, "precision": Precision, "formulation": Formulation}

@@ -48,6 +48,7 @@ def bench(
 
     progress = progress or silent
     check_compiler(compiler, find_target(target))  # a misspelling should not wait for the generator
+    options = find_target(target).suited(options)
     progress("Generating", 0.0)
     bundle = generate_code(model, options)
     progress("Simulating", 0.0)

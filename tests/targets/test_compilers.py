@@ -85,6 +85,22 @@ def test_an_fpu_that_cannot_fuse_still_rounds_once():
     assert (replay_on(needs("cortex-r5f"), fused, samples_of(b, u=a))["x0"] == c).all()
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_unfused_code_is_quick_without_fma_and_the_host_replays_it(compiler):
+    (fused, samples), target = example("four_bar"), needs("cortex-r5f")
+    unfused = kinobs.generate("four_bar", kinobs.Options(unfused=True))
+    on_host = load_bundle(unfused).replay(samples)
+    assert bits(replay_on(target, unfused, samples, compiler=compiler)) == bits(on_host)
+    assert bits(on_host) != bits(load_bundle(fused).replay(samples))
+    found = bench_bundle(unfused, samples, target=target, compiler=compiler, breakdown=False)
+    assert found.instructions_mean <= 1.3 * CLANG_COUNTS["four_bar"]
+
+
+def test_a_target_without_fma_gets_unfused_code_that_verifies():
+    assert find_target("cortex-r5f").suited(kinobs.Options()).unfused
+    assert kinobs.verify("pendulum", target=needs("cortex-r5f")).passed
+
+
 def test_an_fpu_without_a_square_root_gets_every_one_right():
     """Each step sums the bits of the roots of 4,096 floats in a row."""
     body = """uint32_t sum = 0;

@@ -99,7 +99,12 @@ stroke = { type = "prismatic", bodies = ["mast", "damper"], at = [0, 30], axis =
 drag = { type = "load", body = "mast", at = [0, 20], force = ["wind", 0] }
 
 [sensors]
-top = { type = "accelerometer", body = "mast", at = [0, 30], axis = "x", noise_density = "100 µg/√Hz", bias = "0.01 m/s^2" }
+top.type = "accelerometer"
+top.body = "mast"
+top.at = [0, 30]
+top.axis = "x"
+top.noise_density = "100 µg/√Hz"
+top.bias = "0.01 m/s^2"
 gnss = { type = "position", body = "mast", at = [0, 30], axis = "x", noise = "10 mm", rate = 10 }
 """
     wind = _tones((4000, 0.11), (2500, 0.41), (1500, 0.9), mean=6000)
@@ -287,7 +292,11 @@ wound = { type = "prismatic", bodies = ["ground", "winch"], at = [0, 10], axis =
 height = { type = "prismatic", bodies = ["ground", "cage"], at = [0, 0], axis = "y" }
 
 [forces]
-rope = { type = "spring", bodies = ["winch", "cage"], points = [[0, 10], [0, 0]], stiffness = "100 kN/m ± 10 %", damping = 600 }
+rope.type = "spring"
+rope.bodies = ["winch", "cage"]
+rope.points = [[0, 10], [0, 0]]
+rope.stiffness = "100 kN/m ± 10 %"
+rope.damping = 600
 
 [sensors]
 drum = { type = "encoder", joint = "wound", resolution = "0.5 mm" }
@@ -322,8 +331,18 @@ table = { mass = 60, centre = [0, 0.5] }
 machine = { mass = 25, centre = [0, 0.8] }
 
 [joints]
-lower = { type = "prismatic", bodies = ["ground", "table"], at = [0, 0.5], axis = "y", stiffness = "30 N/mm", damping = 250 }
-upper = { type = "prismatic", bodies = ["table", "machine"], at = [0, 0.8], axis = "y", stiffness = "40 N/mm", damping = 120 }
+lower.type = "prismatic"
+lower.bodies = ["ground", "table"]
+lower.at = [0, 0.5]
+lower.axis = "y"
+lower.stiffness = "30 N/mm"
+lower.damping = 250
+upper.type = "prismatic"
+upper.bodies = ["table", "machine"]
+upper.at = [0, 0.8]
+upper.axis = "y"
+upper.stiffness = "40 N/mm"
+upper.damping = 120
 
 [forces]
 unbalance = { type = "load", body = "machine", force = [0, "shake"] }

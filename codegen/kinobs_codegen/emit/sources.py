@@ -103,7 +103,7 @@ def bundle_of(kind: str, design: Design, interface: Interface, printer: Printer,
         return render(template, m, interface=interface, **view)
 
     parts = {"ko_config.h": text("config.h"), "ko_model.h": text("model.h"), f"{m}.c": text(f"{kind}.c")}
-    files = amalgamate(m, parts, view["config"])
+    files = amalgamate(m, parts, {**view["config"], "UNFUSED": design.is_unfused})
     digest = hashlib.sha256("".join([*files.values(), text(f"{kind}.h")]).encode()).hexdigest()
     interface = replace(interface, model_hash=digest)
     files |= {f"{m}.h": text(f"{kind}.h"), "main.c": text(f"{kind}_main.c")}
@@ -122,6 +122,6 @@ def spelling(interface: Interface) -> dict[str, str | Callable[[float], str]]:
 def amalgamate(m: str, parts: dict[str, str], config: Constants) -> dict[str, str]:
     """Three files for a reviewer to read in turn: the elementary functions, the model, and the filter."""
     joined = Amalgamation({f"KO_{name}": value for name, value in config.items()}, parts)
-    files = {f"{m}_{part}.h": joined.expand(render(f"{part}_file.h", m)) for part in ("math", "model")}
+    files = {f"{m}_{part}.h": joined.expand(render(f"{part}_file.h", m, config=config)) for part in ("math", "model")}
     source = parts[f"{m}.c"].replace('#include "ko_model.h"', f'#include "{m}_model.h"')
     return files | {f"{m}.c": joined.expand(source)} | port_file()

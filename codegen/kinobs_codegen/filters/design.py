@@ -33,6 +33,7 @@ class Design:
     precision: str
     budget: Budget
     learns_noise: bool
+    is_unfused: bool = False
     saturation: ClassVar[float] = 0.999
     """Of a sensor's range: a converter's last code lies just inside it."""
 

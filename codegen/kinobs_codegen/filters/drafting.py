@@ -46,7 +46,8 @@ def draft(model: Model, options: Options) -> Design:
         observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
         reduced = _reduced(model.but(observer=observer), options.precision)
     learns_noise = options.learn_noise and not model.observer.exact_model
-    return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise)
+    is_unfused = options.unfused and options.precision == "single"
+    return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise, is_unfused)
 
 
 def _reduced(model: Model, precision: str) -> Reduced:

@@ -26,9 +26,9 @@ def command(
     """Write the image that a board needs for --port."""
     with showing_progress("Building"):
         from kinobs.host.generation import generate_code
-        from kinobs.targets import write_firmware
+        from kinobs.targets import find_target, write_firmware
 
-        bundle = generate_code(model, options)
+        bundle = generate_code(model, find_target(target).suited(options))
         write_firmware(target, bundle, out, keep=inputs, compiler=compiler)
     if as_json:
         print_json({"file": str(out), "model_hash": bundle.interface.model_hash})

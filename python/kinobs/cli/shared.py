@@ -56,6 +56,7 @@ def _options(
     unknown_forces: Annotated[bool, typer.Option("--unknown-forces", help="Estimate unmodelled forces.")] = False,
     adaptive: Annotated[bool, typer.Option("--adaptive", help="Adapt the noise settings while running.")] = False,
     exact_model: Annotated[bool, typer.Option("--exact-model", help="Drop all tolerances.")] = False,
+    unfused: Annotated[bool, typer.Option("--unfused", help="For an FPU without fused multiply-add.")] = False,
     settings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A TOML file of [options] and [values]; flags override it.")
     ] = None,
@@ -82,6 +83,7 @@ def _options(
         unknown_forces=unknown_forces,
         adaptive=adaptive,
         exact_model=exact_model,
+        unfused=unfused,
         mapping=read_mapping(mapping) if mapping else None,
     )
     return replace(given, **{name: getattr(stored, name) for name in CHOICES if getattr(given, name) is None})

@@ -112,7 +112,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     initial, stds = (np.array([values[f"{name}_{key}"] for name in names]) for key in ("initial", "initial_std"))
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     scale, budget = values.get("tolerance_scale", 0.0), design.budget
-    r += (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
+    total = r + (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
     estimates = [*names, *design.outputs]
     allowances = np.zeros((len(estimates), 4))
     for name in budget.allowances.keys() & estimates:
@@ -138,7 +138,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         attitudes=attitudes.attitudes(design.transition),
         adaptive=design.system.model.observer.adaptive,
         inflations=inflations,
-        rules=_rules(design, values["gate"], r, inflations, caps),
+        rules=_rules(design, values["gate"], total, inflations, caps),
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
         allowances=allowances,
         ranges=design.saturation * np.array([channel.range for channel in channels]),

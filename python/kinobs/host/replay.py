@@ -88,7 +88,7 @@ def start_observer(
     from kinobs.host.generation import generate_code
     from kinobs.targets import connect, find_target
 
-    find_target(target)  # a misspelling should not wait for the generator
+    options = find_target(target).suited(options)
     return connect(target, ready_for_logs(generate_code(model, options)), port=port)
 
 

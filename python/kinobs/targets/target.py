@@ -1,12 +1,14 @@
 """A target is a folder with a `target.json`, shipped with kinobs or in the user's project."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
 
 from kinobs_codegen.errors import KinobsError, located, unknown
+from kinobs_codegen.options import Options
 from kinobs_codegen.shipped import TARGETS
 
 COMMON = TARGETS / "common"
@@ -22,6 +24,7 @@ class Target(BaseModel):
     description: str = ""
     toolchain: str | None = None
     flags: tuple[str, ...] = ()
+    fma: bool = True
     sources: tuple[str, ...]
     linker_script: str = ""
     libraries: tuple[str, ...] = ()
@@ -39,6 +42,10 @@ class Target(BaseModel):
     @property
     def is_host(self) -> bool:
         return self.toolchain is None
+
+    def suited(self, options: Options) -> Options:
+        """With the arithmetic that its FPU has."""
+        return options if self.fma else replace(options, unfused=True)
 
     def file(self, name: str) -> Path:
         """A file of the target's own folder, or else one that all targets share."""

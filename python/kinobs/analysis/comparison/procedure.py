@@ -71,6 +71,7 @@ def compare(
 ) -> Comparison:
     """Every combination of the choices, on the logs or else on simulated runs. docs/tuning.md explains the rest."""
     model, (target, notes) = load(model), _target(target)
+    options = find_target(target).suited(options)
     check_budget(budget := budget or {})
     if logs is not None and (drawn or runs or duration):
         raise KinobsError("--runs, --duration and --drawn are for simulated runs; leave them out, or the logs")

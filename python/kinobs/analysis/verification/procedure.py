@@ -22,6 +22,7 @@ from kinobs.simulation import Truth, true_motion
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Estimates, Samples
 from kinobs.support.structs import real_type
+from kinobs.targets.target import find_target
 from kinobs_codegen.emit.sources import interface_of
 from kinobs_codegen.errors import located
 from kinobs_codegen.filters.design import Design
@@ -50,6 +51,7 @@ def verify(
     `bundle` may be a folder that `generate` wrote. The C in it is compiled as it is now.
     """
     model, progress, checks = load(model), progress or silent, []
+    options = find_target(target).suited(options)
     with located(file=model.file):
         progress("Generating", 0.0)
         design = make_design(model, options)

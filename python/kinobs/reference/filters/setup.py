@@ -22,6 +22,7 @@ class Setup:
     integrals: dict[int, int]
     """For each speed that is a position's rate, that position."""
     r: Floats
+    """As stated. The monitor's has the tolerances' share too."""
     gate: float
     delays: list[int]
     direct_measurements: dict[int, int]
