@@ -30,16 +30,11 @@ _CONSTANTS = ("DOUBLE", "STEP", *_SIZES, "SMALL", "MOST_UNROLLED", "ATTITUDES", 
 def plant_bundle(model: Model, options: Options) -> Bundle:
     """Its interface's `estimates` are the true values, and its `parameters` the tunable ones and the start."""
     settings = {name: value for name, value in options.values.items() if name not in model.parameters}
-<<<<<<< HEAD
-    return bundle_of_plant(design(plant_model(model, options), Options(precision=options.precision, values=settings)))
+    own = Options(precision=options.precision, values=settings, unfused=options.unfused)
+    return bundle_of_plant(design(plant_model(model, options), own))
 
 
 def bundle_of_plant(plant: Design) -> Bundle:
-=======
-    plant = design(
-        _plant_model(model, options), Options(precision=options.precision, values=settings, unfused=options.unfused)
-    )
->>>>>>> 44fe1d4 (Generate unfused code for a core without fused multiply-add)
     interface = interface_of(plant)
     kept = {*plant.system.parameters, *(f"{state.name}_initial" for state in interface.states)}
     parameters = tuple(signal for signal in interface.parameters if signal.name in kept)
