@@ -17,10 +17,13 @@ from kinobs_codegen.filters.equations import (
     step_arguments,
 )
 from kinobs_codegen.filters.integrators import linear_step
-from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
 from kinobs_codegen.filters.transition import Transition
 
 LIGHT_ENTRIES = 4
+MOST_HELD = 14
+"""Two rows of so many states fit an FPU's 32 registers."""
+DENSE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,8 @@ class Ekf(KalmanFilter):
         return _equations(self.transition, self.is_continuous, self.linearises_once)
 
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
-        return {"LIGHT_ROWS": bool(self.equations.light_rows)}
+        is_dense = any(stage.name == "transition" for stage in self.equations.kernels[0][0].stages)
+        return {"LIGHT_ROWS": bool(self.equations.light_rows), "DENSE_TRANSITION": is_dense, "PAIRED": is_dense}
 
     def tables(self) -> list[ConstantArray]:
         light = ConstantArray("light_rows", "bool", self.equations.light_rows, "The rows of F that have few entries.")
@@ -78,6 +82,12 @@ def _equations(transition: Transition, continuous: bool, once: bool) -> FilterEq
     ]
     products, light = transition.propagations(jacobian, vector), _light_rows(transition, jacobian)
     kernels = [Kernel("step", [*stages, *propagate_stages(vector, product, light)]) for product in products]
+    if SMALL_STATES < transition.size <= MOST_HELD and not light:
+        matrix = ca.jacobian(products[-1], vector)
+        if matrix.nnz() >= DENSE * matrix.numel():
+            places = [(row, column) for column in range(transition.size) for row in range(transition.size)]
+            whole = Stage("transition", "F.", [], [matrix_argument("f", places, ca.vec(ca.densify(matrix)))])
+            kernels = [Kernel("step", [*kernels[-1].stages, whole])]
     return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
 
 

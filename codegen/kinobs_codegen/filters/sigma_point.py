@@ -44,6 +44,7 @@ class SigmaPoint(KalmanFilter):
             "SIMPLEX": bool(self.points.simplex_scales),
             "SPLIT_STEP": self.transition.drift is not None,
             "LIGHT_ROWS": False,
+            "DENSE_TRANSITION": False,
             "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,
             "POINT_WEIGHT": self.points.weight,
             "SPREAD": self.points.spread,
