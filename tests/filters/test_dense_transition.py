@@ -21,7 +21,10 @@ def chain(links, more):
 
 @pytest.mark.parametrize(
     "more",
-    ["parameters.mass = 1", "parameters.mass = 1\nstates.lag = { rate = 'q0_accel - lag', std = 1 }"],
+    [
+        pytest.param("parameters.mass = 1", marks=pytest.mark.slow),
+        "parameters.mass = 1\nstates.lag = { rate = 'q0_accel - lag', std = 1 }",
+    ],
     ids=["ten states", "eleven"],
 )
 def test_it_is_the_filter_of_the_reference(more):

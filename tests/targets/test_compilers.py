@@ -88,7 +88,7 @@ def test_an_fpu_that_cannot_fuse_still_rounds_once():
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_unfused_code_is_quick_without_fma_and_the_host_replays_it(compiler):
     (fused, samples), target = example("four_bar"), needs("cortex-r5f")
-    unfused = kinobs.generate("four_bar", kinobs.Options(unfused=True))
+    unfused = kinobs.generate("four_bar", kinobs.Options(exact_model=True, unfused=True))
     on_host = load_bundle(unfused).replay(samples)
     assert bits(replay_on(target, unfused, samples, compiler=compiler)) == bits(on_host)
     assert bits(on_host) != bits(load_bundle(fused).replay(samples))
