@@ -54,6 +54,11 @@ def test_an_uncertain_unit_is_named(unit):
         scale(Column("x", unit), "x", "")
 
 
+def test_a_unit_that_the_file_leaves_open_asks_for_a_mapping():
+    with pytest.raises(KinobsError, match=r"column 'x': .*trust_log = false"):
+        scale(Column("x", "unknown"), "x", "m")
+
+
 def test_a_number_in_brackets_is_an_index():
     log = {"t": [0], "w[1]": [5], "w[2]": [6], "a[2] [deg]": [180], "slip [1]": [7]}
     assert [channel(log, name, "rad")[1, 0] for name in ("w2", "w[1]", "a[2]", "slip")] == [6, 5, pi, 7]

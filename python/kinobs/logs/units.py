@@ -10,6 +10,7 @@ from kinobs_codegen.mapping.units import logged_in_si
 
 _SUFFIXES = {"ms": "ms", "us": "us", "ns": "ns", "mm": "mm", "deg": "deg", "degps": "deg/s", "dps": "deg/s"}
 _SUFFIXES |= {"rpm": "rpm", "kph": "km/h", "kmh": "km/h", "mph": "mph", "g": "g"}
+UNKNOWN = "unknown"
 _NO_UNIT = re.compile(r"(?i)[-\s\[\]()]*(n/a|(unit_)?none|null|undefined)?[-\s\[\]()]*")
 
 
@@ -23,6 +24,8 @@ def scale(column: Column, asked: str, target: str) -> float:
     with located(f"column '{column.label}'"):
         if {column.unit, bracketed} & {"G", "mG"} and re.search(r"(?i)magneto|(?<![a-z])mag(?![a-z])", name):
             raise KinobsError("its G is the gauss, not gravity; state its unit in a mapping, with trust_log = false")
+        if column.unit == UNKNOWN:
+            raise KinobsError("its unit is not clear from the file; state it in a mapping, with trust_log = false")
         if states_unit(column.unit):
             return _factor(column.unit, target)
         if states_unit(bracketed) and bracketed != "1" and not split_unit(asked)[1]:

@@ -17,6 +17,7 @@ from kinobs.logs.layout import Layout
 from kinobs.logs.source import Block, Column, LogSource, row_error
 from kinobs.logs.text import TextLog
 from kinobs.logs.timebase import Unwrap
+from kinobs.logs.units import UNKNOWN
 from kinobs_codegen.errors import KinobsError
 
 # The channels of the GNSS receiver have fixed units, and no line under [channel units].
@@ -68,7 +69,7 @@ def _titles_units(names: list[str], titles: list[str]) -> list[str]:
     if len(titles) == len(names):
         return units
     stated = {title.split()[0].lower(): unit for title, unit in zip(titles, units, strict=True) if unit}
-    others = "unknown" if stated.keys() - {"velocity"} else ""
+    others = UNKNOWN if stated.keys() - {"velocity"} else ""
     return [stated.get(name, "") if name in _FIXED_UNITS else others for name in names]
 
 
@@ -83,7 +84,7 @@ def _paired(names: list[str], units: list[str], listed: list[str]) -> list[tuple
         fits = filled <= len(indices) < max(len(listed), filled + 1)  # an empty line ends the section
         if fits and all(unit in ("s", "ms", "") for index, unit in pairs if index in timing):
             return pairs
-    return [(index, "unknown") for index in untitled] if filled else []
+    return [(index, UNKNOWN) for index in untitled] if filled else []
 
 
 class VboxLog(TextLog):
