@@ -28,12 +28,14 @@ KO_INLINE ko_real ko_excess(const ko_health *health)
     return ko_pace(health) * (ko_min(health->filtered_nis, KO_REAL(9.0)) - KO_REAL(1.0));
 }
 
+/* What was taken for noise is given up quickly once the innovations turn out to be correlated. */
 KO_INLINE void ko_learn_sensor_noise(ko_health *health, bool may_rise)
 {
-    const ko_real excess = ko_excess(health);
     const bool is_rising = may_rise && (health->filtered_nis > KO_NOISIER);
-    if (is_rising || ((health->noise_scale > KO_REAL(1.0)) && (may_rise || (excess < KO_REAL(0.0))))) {
-        const ko_real wanted = health->noise_scale * ko_fma(is_rising ? KO_RISING : KO_SETTLING, excess, KO_REAL(1.0));
+    if (is_rising || (health->noise_scale > KO_REAL(1.0))) {
+        const ko_real rate = (is_rising || !may_rise) ? KO_RISING : KO_SETTLING;
+        const ko_real change = may_rise ? ko_excess(health) : -ko_pace(health);
+        const ko_real wanted = health->noise_scale * ko_fma(rate, change, KO_REAL(1.0));
         const ko_real scale = ko_min(ko_max(wanted, KO_REAL(1.0)), KO_MOST_SENSOR_SCALE);
         health->filtered_nis *= health->noise_scale / scale;
         health->noise_scale = scale;

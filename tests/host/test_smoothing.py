@@ -114,4 +114,4 @@ def test_the_command_smooths_and_scores(tmp_path, capsys):
             main(["run", "four_bar", str(log), "--sensors=encoder1", "--out", str(tmp_path / "e.csv"), "--json", *more])
         errors.append(json.loads(capsys.readouterr().out)["errors"]["z1"]["rmse"])
     assert errors[1] < 0.6 * errors[0]
-    assert "smoothed" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Smooth" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -116,6 +116,14 @@ observer.initial = { wheel = 20, swing = 0 }
 MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",').replace("1e-5", "1e-4")
 
 
+def limited_crank():
+    model = kinobs.load("four_bar")
+    encoder = sketch(RIG).sensors["encoder"].but(joint="z1")
+    joints = model.joints | {"z1": model.joints["z1"].but(range=(0.5, 1.5))}
+    observer = model.observer.but(sensors=["encoder"], initial={}, exact_model=True)
+    return model.but(name="limited", joints=joints, sensors={"encoder": encoder}, observer=observer)
+
+
 EARLIER = [Layout(1, 7, (SavedState("gone", "m"), SavedState("drag", "")), "double")]
 
 
@@ -136,6 +144,7 @@ def bundles():
         "large_multirate": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
         "guarded": generate_code(sketch(GUARDED)),
         "tolerant": generate_code(kinobs.load(Path(__file__).with_name("tolerant.toml"))),
+        "limited": generate_code(limited_crank()),
         "pair": generate_code(sketch(PAIR)),
         "four_bar": generate_code(kinobs.load("four_bar")),
         "four_bar_plant": generate_plant(kinobs.load("four_bar")),

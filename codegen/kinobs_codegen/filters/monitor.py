@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import casadi as ca
 import numpy as np
@@ -52,6 +53,7 @@ class MonitoredSensor:
 class Monitor:
     reduced: Reduced
     settings: Settings
+    turn: ClassVar[float] = math.tau
 
     @cached_property
     def _patterns(self) -> list[Pattern]:
@@ -94,10 +96,10 @@ class Monitor:
 
     @property
     def limited_angles(self) -> dict[int, float]:
-        """For each state whose range is less than its period, the middle of that range."""
-        coordinates, names = self.reduced.system.mechanism.coordinates, self.reduced.names
-        ranges = {i: coordinates[names[i]].range for i in self.reduced.turns if names[i] in coordinates}
-        return {i: sum(ends) / 2 for i, ends in ranges.items() if ends and ends[1] - ends[0] < self.reduced.periods[i]}
+        """For each angle whose range is less than a turn, the middle of that range."""
+        coordinates, names = self.reduced.system.mechanism.coordinates, self.reduced.positions
+        ranges = {i: coordinates[name].range for i, name in enumerate(names) if self.angles[i] and name in coordinates}
+        return {i: sum(ends) / 2 for i, ends in ranges.items() if ends and ends[1] - ends[0] < self.turn}
 
     @property
     def learned(self) -> list[bool]:

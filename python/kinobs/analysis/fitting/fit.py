@@ -24,8 +24,7 @@ from kinobs_codegen.options import Options
 
 _SAMPLES_PER_UNKNOWN = 10
 _MANY_OUTLIERS = 0.05
-_FADED = 0.1
-_STRONG_CORRELATION = 0.15
+_FADED = _FAINT = 0.1
 
 
 OUTLIER_SCORE = 5.0
@@ -225,7 +224,7 @@ def _warnings(
     )
     if not is_smooth:
         found.append("The likelihood is rough here: the fit may have stopped short, and it gives no intervals.")
-    if coloured := [new.sensor for old, new in zip(before, sensors, strict=True) if _stays_coloured(old, new)]:
+    if coloured := [text for text in map(_colour, before, sensors) if text]:
         found.append(
             f"The innovations of {_listed(coloured)} are not white: the model misses something, "
             "such as a force, a delay or a filter in the sensor."
@@ -238,10 +237,11 @@ def _warnings(
     return found
 
 
-def _stays_coloured(before: Residuals, after: Residuals) -> bool:
-    """Real sensors are never quite white, so it takes a strong correlation that the fit has not halved."""
-    old, new = (np.abs(each.autocorrelation).max(initial=0) for each in (before, after))
-    return after.is_coloured and bool(new > max(old / 2, _STRONG_CORRELATION))
+def _colour(before: Residuals, after: Residuals) -> str:
+    """Real sensors are never quite white, so a faint correlation that the fit has halved is not worth a word."""
+    old, new = (float(np.abs(each.autocorrelation).max(initial=0)) for each in (before, after))
+    is_left = after.is_coloured and new > min(old / 2, _FAINT)
+    return f"{after.sensor} (correlation {old:.2f} before the fit, {new:.2f} after)" * is_left
 
 
 def _rounded(value: float) -> float:

@@ -199,9 +199,11 @@ class Health:
 
     def learn_noise(self, may_rise: bool) -> None:
         """It starts only for a NIS far above one, and then goes on until the noise is as declared again."""
-        rate = limits.RISING if may_rise and self.filtered_nis > limits.NOISIER else limits.SETTLING
-        if rate == limits.RISING or (self.noise_scale > 1 and (may_rise or self.excess < 0)):
-            scale = min(max(self.noise_scale * (1 + rate * self.excess), 1), limits.MOST_SENSOR_SCALE)
+        is_rising = may_rise and self.filtered_nis > limits.NOISIER
+        if is_rising or self.noise_scale > 1:
+            rate = limits.RISING if is_rising else limits.SETTLING
+            change = rate * self.excess if may_rise else -limits.RISING * self.pace
+            scale = min(max(self.noise_scale * (1 + change), 1), limits.MOST_SENSOR_SCALE)
             self.filtered_nis, self.noise_scale = self.filtered_nis * self.noise_scale / scale, scale
 
     def learn_timeout(self) -> None:
