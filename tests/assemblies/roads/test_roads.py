@@ -40,6 +40,24 @@ def test_a_text_opencrg_file_climbs_and_banks():
     assert road.height(*left) == pytest.approx(climb + 0.033 + 0.0111111, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("curved_minimalist", [(5.23968, 1.22494, 0.001333), (21.55389, 1.00866, 0.003556)]),
+        ("sloped_opts", [(5.3, 1.1, 0.127833), (21.6, -0.2, 1.213556), (24.0, 2.0, 1.21)]),
+    ],
+)
+def test_an_opencrg_file_with_few_keys_or_with_options_has_the_heights_of_asam_s_reader(name, rows):
+    road = OpenCrg(shared_file(f"data/roads_opencrg/handmade_{name}.crg"))
+    assert [road.height(x, y) for x, y, _ in rows] == pytest.approx([z for *_, z in rows], abs=1e-4)
+
+
+def test_long_sections_without_places_lie_about_the_reference_line():
+    road = OpenCrg(shared_file("data/roads_opencrg/handmade_straight_minimalist.crg"))
+    assert (road.height(19, 0), road.height(14, -1.5)) == pytest.approx((0.0333333, 0.0111111))
+    assert road.line[-1] == pytest.approx([22, 0]) and np.isnan(road.height(5, 1.6))
+
+
 def test_a_cut_opencrg_file_is_refused(tmp_path):
     (tmp_path / "cut.crg").write_bytes(shared_file("data/roads_opencrg/belgian_block.crg").read_bytes()[:100_000])
     with pytest.raises(kinobs.KinobsError, match=r"assemblies\.road\.opencrg: cut\.crg .* its header promises"):

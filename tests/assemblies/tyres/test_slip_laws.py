@@ -131,3 +131,55 @@ def test_a_car_stands_and_drives_on_the_tyres_of_a_file():
     log = simulate(assemble(tables), duration=1.0)
     assert log["ref_speed"][-1] > 1
     assert np.ptp(log["ref_chassis_z"]) < 0.03
+
+
+def shared_tyre(name):
+    return MagicFormula(read_tir(shared_file(f"data/models/{name}.tir")))
+
+
+@pytest.mark.parametrize("name", ["Sedan_Pac02Tire", "335_65R22_5_G275MSA_70psi"])
+def test_by_the_friction_ellipse_a_locked_wheel_pulls_against_its_sliding(name):
+    law = shared_tyre(f"tir-chrono/{name}")
+    rolling, locked = (law.grip(Slip(law.file.FNOMIN, ratio, 0.1, 0)) for ratio in (0, -1))
+    assert abs(locked.fy) < 0.25 * abs(rolling.fy) and abs(locked.fy / locked.fx) == pytest.approx(0.1, abs=0.05)
+
+
+def test_the_friction_ellipse_has_the_form_that_chrono_gives_it(tmp_path):
+    law, ratio, angle = small_tyre(tmp_path), 0.06, 0.08
+    along, across = law.grip(Slip(4000, ratio, 0, 0)).fx / 4000, -law.grip(Slip(4000, 0, angle, 0)).fy / 4000
+    tangent, grip = np.sin(angle) / ratio, law.grip(Slip(4000, ratio, angle, 0))
+    expected = 4000 / np.hypot(1 / along, tangent / 0.9), -4000 * tangent / np.hypot(1 / 1.1, tangent / across)
+    assert (grip.fx, grip.fy) == pytest.approx(expected)
+
+
+def test_a_key_is_checked_only_if_a_formula_uses_it(tmp_path):
+    assert shared_tyre("tir-chrono/HMMWV_pacejka").grip(Slip(4850, 0.1, 0, 0)).fx > 3000
+    with pytest.raises(KinobsError, match=r"tyre\.tir: line 18: PEY1 needs a finite number"):
+        small_tyre(tmp_path, SMALL_FILE + "PEY1 = low\n").grip(Slip(4000, 0, 0, 0))
+
+
+def test_the_carcass_s_stiffness_changes_with_the_load(tmp_path):
+    carcass = "[STRUCTURAL]\nLONGITUDINAL_STIFFNESS = 4e5\nLATERAL_STIFFNESS = 1e5\nPCFX1 = 0.2\nPCFY2 = -0.4\n"
+    lengths = small_tyre(tmp_path, SMALL_FILE + carcass).relaxation_lengths(Slip(6000, 0, 0, 0))
+    assert lengths == pytest.approx((20 * 6000 / 4.4e5, 15 * 4000 * np.sin(2 * np.arctan(1.5)) / 0.9e5))
+
+
+def test_a_wheel_rolls_freely_on_its_effective_radius():
+    file, load = shared_file("data/models/tir-chrono/Sedan_Pac02Tire.tir"), 400 * 9.81
+    centre = [0, 0, 0.344 - load / 280835.2941]
+    tables = {
+        "gravity": [0, 0, -9.81],
+        "bodies": {"hub": {"mass": 0}, "wheel": {"mass": 400, "centre": centre, "inertia": 1}},
+        "joints": {
+            "x": {"type": "prismatic", "bodies": ["ground", "hub"], "at": centre, "axis": "x", "motion": "10 * t"},
+            "spin": {"type": "revolute", "bodies": ["hub", "wheel"], "at": centre, "axis": "y"},
+        },
+        "assemblies": {
+            "make": {"type": "tir", "file": str(file)},
+            "tyre": {"type": "tyre", "law": "make", "wheel": "wheel", "carrier": "hub", "centre": centre},
+        },
+        "start": {"spin_rate": 30},
+        "observer": {"step": 0.01},
+    }
+    radius = 0.344 - 4850 / 280835.2941 * (0.27 * np.arctan(8.4 * load / 4850) + 0.07 * load / 4850)
+    assert 10 / simulate(assemble(tables), duration=0.6)["ref_spin_rate"][-1] == pytest.approx(radius, rel=0.003)

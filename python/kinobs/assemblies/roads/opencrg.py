@@ -12,10 +12,14 @@ from kinobs_codegen.symbolic.vectors import Floats
 
 RECORD = 80
 TEXT_WIDTHS, BINARY_TYPES = {"LRFI": 10, "LDFI": 20}, {"KRBI": ">f4", "KDBI": ">f8"}
+KEEP_LAST = 2
+"""The border mode in which the edge's height holds beyond it."""
+ROW_SPACING = SECTION_SPACING = 0.01
+"""In metres, where the header gives no increment."""
 
 
 class OpenCrg:
-    """The blocks $ROAD_CRG and $KD_DEFINITION are read. Modifiers and options are refused."""
+    """The blocks $ROAD_CRG, $ROAD_CRG_OPTS and $KD_DEFINITION are read. Modifiers are refused."""
 
     def __init__(self, file: Path) -> None:
         try:
@@ -30,11 +34,18 @@ class OpenCrg:
         dx, dy = x - self.line[row, 0], y - self.line[row, 1]
         cos, sin = math.cos(self.headings[row]), math.sin(self.headings[row])
         along, across = row + (cos * dx + sin * dy) / self._increment, cos * dy - sin * dx
-        if not (0 <= along <= len(self.headings) and self._sections[0] <= across <= self._sections[-1]):
-            return math.nan
+        inside = min(max(along, 0), len(self.headings))
+        step = self._border("u") if along != inside else 0.0
+        step += 0.0 if self._sections[0] <= across <= self._sections[-1] else self._border("v")
+        along = inside
         row = min(int(along), len(self.headings) - 1)
         first, second = (np.interp(across, self._sections, self._heights[each]) for each in (row, row + 1))
-        return float(first + (along - row) * (second - first))
+        return float(first + (along - row) * (second - first)) + step
+
+    def _border(self, axis: str) -> float:
+        """What is added to the edge's height beyond it. The road ends there unless the options keep it."""
+        is_kept = self._keys.get(f"border_mode_{axis}") == KEEP_LAST
+        return self._keys.get(f"border_offset_{axis}", 0.0) if is_kept else math.nan
 
     def _lay_out(self, channels: list[str], table: Floats) -> None:
         """A row's heading and slope are those of the stride that ends in it."""
@@ -61,7 +72,9 @@ class OpenCrg:
     def _offsets(self, names: list[str]) -> Floats:
         if all("=" in name for name in names):
             return np.array([float(name.partition("=")[2]) for name in names])
-        return np.linspace(self._keys["long_section_v_right"], self._keys["long_section_v_left"], len(names))
+        width = self._keys.get("long_section_v_increment", SECTION_SPACING) * (len(names) - 1)
+        right = self._keys.get("long_section_v_right", self._keys.get("long_section_v_left", width / 2) - width)
+        return np.linspace(right, self._keys.get("long_section_v_left", right + width), len(names))
 
 
 def _read(content: bytes) -> tuple[dict[str, float], list[str], Floats]:
@@ -69,19 +82,34 @@ def _read(content: bytes) -> tuple[dict[str, float], list[str], Floats]:
     if len(parts) < 2:
         raise ValueError("no line of $$$$ ends its header")
     blocks = _blocks(parts[0].decode("latin-1").lower())
-    for name in ("road_crg_mods", "road_crg_file", "road_crg_opts"):
+    for name in ("road_crg_mods", "road_crg_file"):
         if blocks.get(name):
             raise ValueError(f"the block ${name.upper()} is not supported")
-    keys = {key.strip(): float(value) for key, _, value in (line.partition("=") for line in blocks["road_crg"])}
+    settings = (line.partition("=") for name in ("road_crg", "road_crg_opts") for line in blocks.get(name, ()))
+    keys = {"reference_line_increment": ROW_SPACING} | {key.strip(): float(value) for key, _, value in settings}
+    for key in ("border_smooth_ubeg", "border_smooth_uend"):
+        if keys.get(key):
+            raise ValueError(f"the option {key.upper()} is not supported")
+    if not keys["reference_line_increment"] > 0:
+        raise ValueError("REFERENCE_LINE_INCREMENT must be above zero")
     definitions = blocks["kd_definition"]
     channels = [line[2:].partition(",")[0].strip() for line in definitions if line.startswith("d:")]
     form = next((line[2:6].upper() for line in definitions if line.startswith("#:")), "KRBI")
-    length = keys["reference_line_end_u"] - keys.get("reference_line_start_u", 0.0)
-    count = (round(length / keys["reference_line_increment"]) + 1) * len(channels)
-    values = _values(parts[1], form)
-    if len(values) < count:
-        raise ValueError(f"it has {len(values):,} values, but its header promises {count:,}")
-    return keys, channels, values[:count].reshape(-1, len(channels))
+    if not channels:
+        raise ValueError("it defines no channel")
+    return keys, channels, _table(_values(parts[1], form), len(channels), keys)
+
+
+def _table(values: Floats, width: int, keys: dict[str, float]) -> Floats:
+    """Without an end, the road has all the rows but those that only pad the last record with NaN."""
+    if "reference_line_end_u" in keys:
+        length = keys["reference_line_end_u"] - keys.get("reference_line_start_u", 0.0)
+        rows = round(length / keys["reference_line_increment"]) + 1
+    else:
+        rows = int(np.flatnonzero(np.isfinite(values))[-1]) // width + 1
+    if len(values) < rows * width:
+        raise ValueError(f"it has {len(values):,} values, but its header promises {rows * width:,}")
+    return values[: rows * width].reshape(-1, width)
 
 
 def _blocks(header: str) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
+import casadi as ca
 import numpy as np
 from pydantic import BeforeValidator, NonNegativeInt
 
@@ -18,11 +19,13 @@ from kinobs.assemblies.roads.tables import leading_columns
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import Lookup
+from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
 Grade = Annotated[Literal["A", "B", "C", "D", "E", "F", "G", "H"], BeforeValidator(lambda given: str(given).upper())]
 FOOTPRINT = (1.3, 0.7)
 """Half the length and width, in metres, over which the road is levelled under a vehicle at the start."""
+LEAST_FRICTION = 0.01
 
 
 class Road(Assembly):
@@ -38,6 +41,8 @@ class Road(Assembly):
     path: str = ""
     start: tuple[Value, Value] | None = None
     heading: Value | None = None
+    friction: Value | None = None
+    """In x, y, t and parameters. It multiplies the vehicle's own."""
 
     def parts(self, site: Site) -> Parts:
         self.laid(site, site.name)
@@ -62,7 +67,9 @@ class Road(Assembly):
         if self.heading is not None:
             heading = site.scope.number(self.heading, "rad", place="heading")
         roughness = Roughness(self.roughness, self.seed) if self.roughness else None
-        return LaidRoad(surface, roughness, line, start, heading)
+        if self.friction is not None:
+            _scope_at(site.scope, *map(ca.SX, (*start, 0.0))).positive(self.friction, place="friction")
+        return LaidRoad(surface, roughness, line, start, heading, self.friction)
 
     def _surface(self, site: Site) -> tuple[Surface, Floats, float]:
         """With the place and heading at which a vehicle starts unless told otherwise."""
@@ -86,9 +93,15 @@ class LaidRoad:
     """A vehicle is drawn on the plane z = 0, so the road is moved and tilted to lie there. Gravity tilts with it."""
 
     def __init__(
-        self, surface: Surface, roughness: Roughness | None, line: Line | None, start: Floats, heading: float
+        self,
+        surface: Surface,
+        roughness: Roughness | None,
+        line: Line | None,
+        start: Floats,
+        heading: float,
+        friction: Value | None,
     ) -> None:
-        self._surface, self._roughness, self.line = surface, roughness, line
+        self._surface, self._roughness, self.line, self._friction = surface, roughness, line, friction
         ahead = np.array([math.cos(heading), math.sin(heading)])
         corners = np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)]) * FOOTPRINT @ [ahead, (-ahead[1], ahead[0])]
         heights = [self._height(x, y) for x, y in (start + corners).tolist()]
@@ -105,9 +118,24 @@ class LaidRoad:
         """Against gravity, in the model's world."""
         return self.axes[2]
 
+    @property
+    def is_plane(self) -> bool:
+        return isinstance(self._surface, Plane) and not self._roughness
+
+    def friction_under(self, tyre: str, centre: Callable[..., Any]) -> Parts:
+        """The parts that give a tyre's variable NAME_road_friction in a simulation."""
+        if (friction := self._friction) is None:
+            return {}
+
+        def read(scene: Scope) -> ca.SX:
+            place = self.origin + self.axes @ centre(scene)
+            return ca.fmax(_scope_at(scene, place[0], place[1], scene.t).scalar(friction), LEAST_FRICTION)
+
+        return {"simulation": {"variables": {f"{tyre}_road_friction": read}}}
+
     def under(self, tyre: str, centre: Callable[..., Any], radius: float) -> Parts:
         """The parts that give a tyre's variable NAME_plane in a simulation."""
-        if isinstance(self._surface, Plane) and not self._roughness:
+        if self.is_plane:
             return {"simulation": {"variables": {f"{tyre}_plane": lambda _: np.array([0.0, 0.0, 1.0, 0.0])}}}
         results = {f"{tyre}_road_{key}": float(key == "z") for key in ("x", "y", "z", "offset")}
         lookup = Lookup(argument=centre, read=partial(self.plane, radius=radius), results=results)
@@ -130,3 +158,7 @@ class LaidRoad:
 
     def _height(self, x: float, y: float) -> float:
         return self._surface.height(x, y) + (self._roughness.at(x, y)[0] if self._roughness else 0.0)
+
+
+def _scope_at(scope: Scope, x: ca.SX, y: ca.SX, t: ca.SX) -> Scope:
+    return Scope(scope.model, {**scope.symbols, "x": x, "y": y, "t": t}, scope.nominal)

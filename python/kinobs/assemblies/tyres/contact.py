@@ -26,11 +26,6 @@ class Contact:
     yaw_rate: Expression
     """About the normal, without the spin."""
 
-    def sliding(self, radii: tuple[Expression, Expression]) -> tuple[Expression, Expression]:
-        """How fast the tread of a rigid wheel slides over the road: backward, and to the left."""
-        radius, crown = radii
-        return (radius - crown + (crown - self.deflection) * self.cos_camber) * self.spin - self.vx, self.vy
-
 
 @dataclass(frozen=True, eq=False)
 class Patch:

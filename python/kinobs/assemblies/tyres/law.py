@@ -42,6 +42,16 @@ class TyreLaw(Assembly):
     def static_deflection(self, scope: Scope, load: float) -> float:
         raise NotImplementedError
 
+    def rolling_deflection(self, scope: Scope, deflection: Expression, spin: Expression) -> Expression:
+        """By how much the effective rolling radius is less than the unloaded one."""
+        return deflection
+
+    def sliding(self, scope: Scope, contact: Contact) -> tuple[Expression, Expression]:
+        """How fast the tread slides over the road: backward, and to the left."""
+        radius, crown = self.radii(scope)
+        lost = self.rolling_deflection(scope, contact.deflection, contact.spin)
+        return (radius - crown + (crown - lost) * contact.cos_camber) * contact.spin - contact.vx, contact.vy
+
     def states(self) -> dict[str, State]:
         """By the ends of their names, and without their rates."""
         raise NotImplementedError

@@ -13,6 +13,9 @@ from kinobs.assemblies.tyres.slip_law import TINY, Grip, Slip, cos_atan, phase
 from kinobs.assemblies.tyres.tir import TyreFile
 from kinobs_codegen.symbolic.vectors import Expression
 
+LEAST_CARCASS = 0.1
+"""Of the carcass's nominal stiffness. Its parabola in the load would pass through zero far outside the fitted loads."""
+
 
 @dataclass(frozen=True)
 class MagicFormula:
@@ -21,23 +24,33 @@ class MagicFormula:
     def grip(self, slip: Slip) -> Grip:
         tyre = _Evaluation(self.file, slip)
         lateral = tyre.pure_lateral(tyre.camber("LGAY"))
-        fx, fy = tyre.pure_longitudinal() * tyre.longitudinal_weight(), tyre.lateral_force(lateral)
-        return Grip(fx, fy, tyre.overturning(fy), tyre.rolling_resistance(fx), tyre.aligning(lateral, fx, fy))
+        combine = tyre.by_ellipse if self.file.uses_ellipse else tyre.by_weights
+        fx, fy, mz = combine(tyre.pure_longitudinal(), lateral)
+        return Grip(fx, fy, tyre.overturning(fy), tyre.rolling_resistance(fx), mz)
+
+    def rolling_radius(self, radius: Expression, stiffness: Expression, load: Expression, spin: Expression) -> ca.SX:
+        """The tread grows with speed, and follows little of the deflection beyond the first."""
+        p, share = self.file, load / self.file.FNOMIN
+        free = radius * (p.QRE0 + p.QV1 * (spin * radius / p.LONGVL) ** 2)
+        lost = p.DREFF * ca.atan(p.BREFF * share) + p.FREFF * share
+        return free - lost * p.FNOMIN / (stiffness * (1 + p.PFZ1 * _overpressure(p)))
 
     def relaxation_lengths(self, slip: Slip) -> tuple[Expression, Expression]:
         """From the carcass's stiffnesses where the file has them, and else from PTX and PTY."""
         p, tyre = self.file, _Evaluation(self.file, slip)
         if p.LONGITUDINAL_STIFFNESS > 0 and p.LATERAL_STIFFNESS > 0:
             cornering = ca.fabs(tyre.cornering_stiffness(slip.camber))
-            return tyre.slip_stiffness() / p.LONGITUDINAL_STIFFNESS, cornering / p.LATERAL_STIFFNESS
+            along = p.LONGITUDINAL_STIFFNESS * tyre.carcass_factor(p.PCFX1, p.PCFX2, p.PCFX3)
+            across = p.LATERAL_STIFFNESS * tyre.carcass_factor(p.PCFY1, p.PCFY2, p.PCFY3)
+            return tyre.slip_stiffness() / along, cornering / across
         d, share = tyre.d, slip.load / tyre.nominal_load
         along = share * (p.PTX1 + p.PTX2 * d) * ca.exp(-p.PTX3 * d) * p.LSGKP
         across = p.PTY1 * ca.sin(2 * ca.atan(share / (p.PTY2 or 1))) * (1 - p.PKY3 * ca.fabs(slip.camber)) * p.LSGAL
         return p.UNLOADED_RADIUS * along, p.UNLOADED_RADIUS * p.LFZO * across
 
 
-class _Lateral(NamedTuple):
-    """The lateral force in pure slip, and the parts of its curve that other formulas use."""
+class _Pure(NamedTuple):
+    """A force in pure slip, and the parts of its curve that other formulas use."""
 
     force: Expression
     peak: Expression
@@ -45,13 +58,24 @@ class _Lateral(NamedTuple):
     slip_shift: Expression
     force_shift: Expression
 
+    def shifted(self, slip: Expression) -> Expression:
+        """The slip, counted from that at which the force is zero."""
+        return slip + self.slip_shift + self.force_shift / self.stiffness
+
+    def within_ellipse(self, slip: Expression, other_slip: Expression, other_peak: Expression) -> Expression:
+        own, other = slip**2 + TINY**2, (other_slip * (self.force - self.force_shift) / other_peak) ** 2
+        return self.force / ca.sqrt(1 + other / own)
+
 
 class _Evaluation:
     def __init__(self, file: TyreFile, slip: Slip) -> None:
         self.p, self.slip, self.nominal_load = file, slip, file.FNOMIN * file.LFZO
         self.fz = ca.fmax(slip.load, TINY)
         self.d = self.fz / self.nominal_load - 1
-        self.dp = file.INFLPRES / file.NOMPRES - 1 if file.version == 61 and file.INFLPRES and file.NOMPRES else 0.0
+        self.dp = _overpressure(file)
+
+    def carcass_factor(self, by_load: float, by_square: float, by_pressure: float) -> Expression:
+        return ca.fmax(1 + by_load * self.d + by_square * self.d**2, LEAST_CARCASS) * (1 + by_pressure * self.dp)
 
     def camber(self, scale: str) -> Expression:
         """Only version 5.2 scales the camber itself."""
@@ -67,16 +91,17 @@ class _Evaluation:
         most = p.PKY1 * self.nominal_load * (1 + p.PPY1 * dp) * (1 - p.PKY3 * ca.fabs(camber)) * p.LKY
         return most * ca.sin(p.PKY4 * ca.atan(self.fz / peak_load))
 
-    def pure_longitudinal(self) -> Expression:
+    def pure_longitudinal(self) -> _Pure:
         p, d, dp = self.p, self.d, self.dp
-        ratio, shape = self.slip.ratio + (p.PHX1 + p.PHX2 * d) * p.LHX, p.PCX1 * p.LCX
+        slip_shift, force_shift = (p.PHX1 + p.PHX2 * d) * p.LHX, self.fz * (p.PVX1 + p.PVX2 * d) * p.LVX * p.LMUX
+        ratio, shape, stiffness = self.slip.ratio + slip_shift, p.PCX1 * p.LCX, self.slip_stiffness()
         friction = (p.PDX1 + p.PDX2 * d) * (1 + p.PPX3 * dp + p.PPX4 * dp**2) * (1 - p.PDX3 * self.camber("LGAX") ** 2)
         peak = friction * p.LMUX * self.fz
         curvature = (p.PEX1 + p.PEX2 * d + p.PEX3 * d**2) * (1 - p.PEX4 * ca.sign(ratio)) * p.LEX
-        angle = _phase(self.slip_stiffness() / (shape * peak), shape, curvature, ratio)
-        return peak * ca.sin(angle) + self.fz * (p.PVX1 + p.PVX2 * d) * p.LVX * p.LMUX
+        force = peak * ca.sin(_phase(stiffness / (shape * peak), shape, curvature, ratio))
+        return _Pure(force + force_shift, peak, stiffness, slip_shift, force_shift)
 
-    def pure_lateral(self, camber: Expression) -> _Lateral:
+    def pure_lateral(self, camber: Expression) -> _Pure:
         p, d, dp, fz = self.p, self.d, self.dp, self.fz
         stiffness, shape = self.cornering_stiffness(camber), p.PCY1 * p.LCY
         camber_shift = fz * (p.PVY3 + p.PVY4 * d) * camber * p.LKYC * p.LMUY
@@ -88,7 +113,20 @@ class _Evaluation:
         peak = (p.PDY1 + p.PDY2 * d) * (1 + p.PPY3 * dp + p.PPY4 * dp**2) * (1 - p.PDY3 * camber**2) * p.LMUY * fz
         skew = 1 + p.PEY5 * camber**2 - (p.PEY3 + p.PEY4 * camber) * ca.sign(angle)
         force = peak * ca.sin(_phase(stiffness / (shape * peak), shape, (p.PEY1 + p.PEY2 * d) * skew * p.LEY, angle))
-        return _Lateral(force + force_shift, peak, stiffness, slip_shift, force_shift)
+        return _Pure(force + force_shift, peak, stiffness, slip_shift, force_shift)
+
+    def by_weights(self, x: _Pure, y: _Pure) -> tuple[Expression, Expression, Expression]:
+        """Fx, Fy and Mz in combined slip, from the file's own coefficients."""
+        fx, fy = x.force * self.longitudinal_weight(), self.lateral_force(y)
+        return fx, fy, self.aligning(y, fx, fy)
+
+    def by_ellipse(self, x: _Pure, y: _Pure) -> tuple[Expression, Expression, Expression]:
+        """The same from the friction ellipse of PAC2002, which turns the force against the sliding."""
+        along, across = x.shifted(self.slip.ratio), ca.sin(y.shifted(self.slip.angle))
+        fx, fy = x.within_ellipse(along, across, y.peak), y.within_ellipse(across, along, x.peak)
+        camber = self.camber("LGAZ")
+        moment = self._residual_moment(y, camber) - self._trail(y, camber) * fy
+        return fx, fy, moment * ca.cos(self.slip.angle)
 
     def longitudinal_weight(self) -> Expression:
         p, slip = self.p, self.slip
@@ -100,13 +138,13 @@ class _Evaluation:
         stiffness = (p.RBY1 + p.RBY4 * camber**2) * cos_atan(p.RBY2 * (slip.angle - p.RBY3)) * p.LYKA
         return _weight(stiffness, p.RCY1, p.REY1 + p.REY2 * self.d, slip.ratio, p.RHY1 + p.RHY2 * self.d)
 
-    def lateral_force(self, pure: _Lateral) -> Expression:
+    def lateral_force(self, pure: _Pure) -> Expression:
         p, slip = self.p, self.slip
         induced = pure.peak * (p.RVY1 + p.RVY2 * self.d + p.RVY3 * slip.camber) * cos_atan(p.RVY4 * slip.angle)
         induced *= ca.sin(p.RVY5 * ca.atan(p.RVY6 * slip.ratio)) * p.LVYKA
         return pure.force * self.lateral_weight(slip.camber) + induced
 
-    def aligning(self, pure: _Lateral, fx: Expression, fy: Expression) -> Expression:
+    def aligning(self, pure: _Pure, fx: Expression, fy: Expression) -> Expression:
         p, camber = self.p, self.camber("LGAZ")
         if p.version == 52:
             trailed = pure.force * self.lateral_weight(self.slip.camber)
@@ -133,7 +171,7 @@ class _Evaluation:
             load = load ** (p.QSY7 or 1) * (1 + self.dp) ** p.QSY8
         return -p.UNLOADED_RADIUS * p.FNOMIN * p.LMY * load * share
 
-    def _trail(self, pure: _Lateral, camber: Expression) -> Expression:
+    def _trail(self, pure: _Pure, camber: Expression) -> Expression:
         p, d = self.p, self.d
         angle = self.slip.angle + p.QHZ1 + p.QHZ2 * d + (p.QHZ3 + p.QHZ4 * d) * camber
         stiffness = (p.QBZ1 + p.QBZ2 * d + p.QBZ3 * d**2) * (1 + p.QBZ4 * camber + p.QBZ5 * ca.fabs(camber))
@@ -144,18 +182,22 @@ class _Evaluation:
         fading = ca.cos(_phase(stiffness, p.QCZ1, curvature, self._equivalent(angle, pure)))
         return self.fz / self.nominal_load * p.UNLOADED_RADIUS * peak * fading
 
-    def _residual_moment(self, pure: _Lateral, camber: Expression) -> Expression:
+    def _residual_moment(self, pure: _Pure, camber: Expression) -> Expression:
         p, d = self.p, self.d
-        angle = self.slip.angle + pure.slip_shift + pure.force_shift / pure.stiffness
+        angle = pure.shifted(self.slip.angle)
         stiffness = p.QBZ9 * p.LKY / p.LMUY + p.QBZ10 * pure.stiffness / pure.peak
         twist = (p.QDZ8 + p.QDZ9 * d) * (1 + p.PPZ2 * self.dp) + (p.QDZ10 + p.QDZ11 * d) * ca.fabs(camber)
         peak = self.fz * p.UNLOADED_RADIUS * ((p.QDZ6 + p.QDZ7 * d) * p.LRES + twist * camber * p.LKZC) * p.LMUY
         return peak * cos_atan(stiffness * self._equivalent(angle, pure))
 
-    def _equivalent(self, angle: Expression, pure: _Lateral) -> Expression:
+    def _equivalent(self, angle: Expression, pure: _Pure) -> Expression:
         """The size of the slip angle that acts as this one and the slip ratio do together."""
-        ratio = self.slip_stiffness() / pure.stiffness * self.slip.ratio
+        ratio = 0.0 if self.p.uses_ellipse else self.slip_stiffness() / pure.stiffness * self.slip.ratio
         return ca.atan(ca.sqrt(ca.tan(angle) ** 2 + ratio**2 + TINY**2))
+
+
+def _overpressure(file: TyreFile) -> float:
+    return file.INFLPRES / file.NOMPRES - 1 if file.version == 61 and file.INFLPRES and file.NOMPRES else 0.0
 
 
 def _phase(stiffness: Expression, shape: Expression, curvature: Expression, x: Expression) -> Expression:

@@ -59,7 +59,7 @@ class SlipTyre(TyreLaw):
         return lagging if self.lag else {}
 
     def respond(self, scope: Scope, contact: Contact, states: Sequence[ca.SX], friction: Expression) -> Response:
-        law, sliding = self.law(scope), contact.sliding(self.radii(scope))
+        law, sliding = self.law(scope), self.sliding(scope, contact)
         rolling = Slip(self._load(scope, contact), 0.0, 0.0, ca.asin(contact.sin_camber), contact.vx)
         if self.lag:
             slips, rates = _lagging(states, sliding, law.relaxation_lengths(rolling), ca.fabs(contact.vx))
@@ -172,5 +172,18 @@ class TirTyre(SlipTyre):
         tyre._coefficients = found
         return tyre
 
+    def check(self, scope: Scope) -> None:
+        """A coefficient is checked when it is read, so each formula is evaluated once."""
+        super().check(scope)
+        law, slip = self.law(scope), Slip(self._coefficients.FNOMIN, 0.0, 0.0, 0.0)
+        law.grip(slip)
+        law.relaxation_lengths(slip)
+        self.rolling_deflection(scope, 0.0, 0.0)
+
     def law(self, scope: Scope) -> SlipLaw:
         return MagicFormula(self._coefficients)
+
+    def rolling_deflection(self, scope: Scope, deflection: Expression, spin: Expression) -> Expression:
+        radius, stiffness = scope.scalar(self.radius), scope.scalar(self.stiffness)
+        load = stiffness * ca.fmax(deflection, 0)
+        return radius - MagicFormula(self._coefficients).rolling_radius(radius, stiffness, load, spin)

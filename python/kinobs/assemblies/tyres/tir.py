@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.errors import KinobsError, located
 
 MAX_BYTES = 1_000_000
 _VERSIONS = {5: 52, 6: 52, 21: 52, 61: 61, 62: 61}
@@ -20,21 +20,35 @@ _NUMERIC_SECTION = re.compile(r".*_COEFFICIENTS|DIMENSION|VERTICAL|OPERATING_CON
 _ABOVE_ZERO = ("FNOMIN", "UNLOADED_RADIUS", "PCX1", "PCY1")
 _NOT_ZERO = ("PDX1", "PKX1", "PDY1", "PKY1", "PKY2")
 _DIVISORS = ("LFZO", "LMUX", "LMUY", "LCX", "LCY", "LKY", "LONGVL")
+_DEFAULTS = {"PKY4": 2.0, "QRE0": 1.0}
+_SPELLINGS = {"Q_RE0": "QRE0", "Q_V1": "QV1"}
 
 
 @dataclass(frozen=True)
 class TyreFile:
-    """`file.PCX1` is a coefficient. One that the file leaves out is 0, or 1 if it is a scale factor."""
+    """`file.PCX1` is a coefficient. One that the file leaves out is 0, or 1 if it is a scale factor.
 
+    A value is checked when it is asked for, so a key that no formula uses may hold anything.
+    """
+
+    path: str
     version: int
     """52 or 61: which equations apply."""
-    values: dict[str, float]
+    entries: dict[str, list["_Entry"]]
 
     def __getattr__(self, key: str) -> float:
         if not key.isupper():
             raise AttributeError(key)
-        is_scale = key.startswith("L") and "_" not in key
-        return self.values.get(key, 2.0 if key == "PKY4" else float(is_scale))
+        if key not in self.entries:
+            return _DEFAULTS.get(key, float(key.startswith("L") and "_" not in key))
+        with located(file=self.path):
+            return _coefficient(*self.entries[key])
+
+    @property
+    def uses_ellipse(self) -> bool:
+        """Whether the file asks for the friction ellipse, or lacks the coefficients of combined slip."""
+        is_asked = any(entry.text.upper() == "YES" for entry in self.entries.get("FE_METHOD", ()))
+        return is_asked or not (self.RBX1 and self.RCX1 and self.RBY1 and self.RCY1)
 
 
 @dataclass(frozen=True)
@@ -63,7 +77,7 @@ def read_tir(path: str | Path) -> TyreFile:
             raise KinobsError(f"a tyre file may have {MAX_BYTES:,} bytes")
         entries = list(_entries(Path(path).read_bytes().removeprefix(b"\xef\xbb\xbf").decode("latin-1")))
         _require_si(entries)
-        return TyreFile(_version(entries), _coefficients(entries))
+        return TyreFile(str(path), _version(entries), _by_key(entries))
     except KinobsError as error:
         raise KinobsError(error.cause, error.place, str(path)) from None
 
@@ -101,17 +115,25 @@ def _version(entries: list[_Entry]) -> int:
     raise KinobsError("is no Magic Formula file: it has neither FITTYP nor PROPERTY_FILE_FORMAT = 'PAC2002'", "[MODEL]")
 
 
-def _coefficients(entries: list[_Entry]) -> dict[str, float]:
-    found: dict[str, _Entry] = {}
+def _by_key(entries: list[_Entry]) -> dict[str, list[_Entry]]:
+    found: dict[str, list[_Entry]] = {}
     for entry in entries:
-        is_number = entry.text and (_NUMERIC_SECTION.fullmatch(entry.section) or entry.key == "LONGVL")
-        if is_number and found.setdefault(entry.key, entry).number() != entry.number():
-            raise entry.error(f"has another value on line {found[entry.key].line}")
+        if entry.text and (_NUMERIC_SECTION.fullmatch(entry.section) or entry.key in ("LONGVL", "FE_METHOD")):
+            found.setdefault(_SPELLINGS.get(entry.key, entry.key), []).append(entry)
     if missing := [key for key in (*_ABOVE_ZERO, *_NOT_ZERO) if key not in found]:
         raise KinobsError(f"lacks {', '.join(missing)}; is the file cut short?")
-    for key, entry in found.items():
-        if key in (*_ABOVE_ZERO, *_DIVISORS) and entry.number() <= 0:
-            raise entry.error(f"must be above zero, but is {entry.text}")
-        if key in _NOT_ZERO and entry.number() == 0:
-            raise entry.error("cannot be zero")
-    return {key: entry.number() for key, entry in found.items()}
+    for key in (*_ABOVE_ZERO, *_NOT_ZERO):
+        _coefficient(*found[key])
+    return found
+
+
+def _coefficient(entry: _Entry, *repeats: _Entry) -> float:
+    value = entry.number()
+    for repeat in repeats:
+        if repeat.number() != value:
+            raise repeat.error(f"has another value on line {entry.line}")
+    if entry.key in (*_ABOVE_ZERO, *_DIVISORS) and value <= 0:
+        raise entry.error(f"must be above zero, but is {entry.text}")
+    if entry.key in _NOT_ZERO and value == 0:
+        raise entry.error("cannot be zero")
+    return value

@@ -122,6 +122,10 @@ class TMeasy(TyreLaw):
     def static_deflection(self, scope: Scope, load: float) -> float:
         return load / scope.number(self.stiffness[2])
 
+    def rolling_deflection(self, scope: Scope, deflection: Expression, spin: Expression) -> Expression:
+        nominal = scope.scalar(self.nominal_load) / scope.scalar(self.stiffness[2])
+        return nominal / 3 + scope.scalar(self.radius_sensitivity) * (ca.fmax(deflection, 0) - nominal)
+
     def states(self) -> dict[str, State]:
         return {f"deflection_{axis}": State(unit="m", std=0.005, noise=0.002) for axis in "xy"}
 
@@ -142,8 +146,7 @@ class TMeasy(TyreLaw):
         # The damper's force is limited to the spring's, so that a wheel lands and lifts without a jump.
         elastic = springs[2] * deflection
         load = elastic + ca.fmin(ca.fmax(dampers[2] * contact.deflection_rate, -elastic), elastic)
-        nominal = scope.scalar(self.nominal_load) / springs[2]
-        tread = (radius - nominal / 3 - scope.scalar(self.radius_sensitivity) * (deflection - nominal)) * contact.spin
+        tread = (radius - self.rolling_deflection(scope, contact.deflection, contact.spin)) * contact.spin
         transport = ca.fabs(tread) + scope.scalar(self.creep_speed)
         length = 2 * ca.sqrt(radius * (deflection + 1e-5))
         sx, sy = (tread - contact.vx) * (1 / transport), -contact.vy * (1 / transport)

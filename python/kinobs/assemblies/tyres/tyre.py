@@ -1,5 +1,6 @@
 """A tyre on a wheel: a load, and the states of its law."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -33,6 +34,8 @@ class Tyre(Assembly):
     centre: Vector
     axis: Vector = "y"
     friction: Value = 1.0
+    rolling_factor: Value = 1.0
+    """It multiplies the law's rolling radius, as wear and pressure do."""
     ground: Value = 0.0
     plane: Value | None = None
     """In place of `ground`: a variable that holds a unit normal and an offset."""
@@ -49,6 +52,7 @@ class Tyre(Assembly):
         parts = {
             "variables": {
                 f"{name}_plane": self.plane or (lambda scene: stack([0, 0, 1, scene.scalar(self.ground, "m")])),
+                f"{name}_road_friction": 1.0,
                 f"{name}_response": partial(self._respond, name, law),
                 **{f"{name}_f{axis}": part(_LOCAL + index) for index, axis in enumerate("xyz")},
                 f"{name}_spin_torque": part(_LOCAL + 3),
@@ -65,7 +69,10 @@ class Tyre(Assembly):
             return parts
         radius = float(site.scope.nominal_of(law.radii(site.scope)[0])[0])
         road = site.other(self.road, Road, "road").laid(site, self.road)
-        return merged(parts, road.under(name, lambda scene: scene.position(self.carrier, self.centre), radius))
+        return merged(parts, road.under(name, self._position, radius), road.friction_under(name, self._position))
+
+    def _position(self, scene: Scene) -> ca.SX:
+        return scene.position(self.carrier, self.centre)
 
     def _respond(self, name: str, law: TyreLaw, scene: Scene) -> ca.SX:
         carrier, centre = scene.frame(self.carrier), scene.point(self.carrier, self.centre)
@@ -74,11 +81,13 @@ class Tyre(Assembly):
         centre = centre._replace(rate=centre.rate + scene.from_world(stack([0, 0, scene.scalar(self.climb, "m/s")])))
         spin = ca.dot(scene.frame(self.wheel).angular_velocity - carrier.angular_velocity, axle)
         contact, patch = touch(centre, axle, carrier.angular_velocity, spin, law.radii(scene), plane)
+        contact = replace(contact, spin=scene.scalar(self.rolling_factor) * contact.spin)
         states = [scene.lookup(f"{name}_{end}") for end in law.states()]
-        response = law.respond(scene, contact, states, scene.scalar(self.friction))
+        friction = scene.scalar(self.friction) * scene.lookup(f"{name}_road_friction")
+        response = law.respond(scene, contact, states, friction)
         force = patch.axes @ response.force
         torque = patch.axes @ response.torque + ca.cross(patch.arm, force)
-        sliding = contact.sliding(law.radii(scene))
+        sliding = law.sliding(scene, contact)
         return stack(
             [*map(scene.to_world, (force, torque)), response.force, ca.dot(torque, axle), *sliding, *response.rates]
         )
