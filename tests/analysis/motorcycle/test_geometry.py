@@ -158,3 +158,13 @@ def test_an_impossible_machine_is_refused(front, keys, value, message):
     table[last] = value
     with pytest.raises(KinobsError, match=message):
         geometry(tables)
+
+
+@pytest.mark.parametrize("front", FRONTS)
+def test_a_shock_without_a_free_length_carries_a_changed_machine_as_drawn(front):
+    tables, own = machine(front, "swinging_arm" if front == "tesi" else "paralever")
+    own["frame"]["mass"] = 220
+    own["rear"]["shock"]["spring_curve"] = [[-0.1, -900], [0.1, 300]]
+    statics = geometry(tables, spacing=1).statics
+    for end in ("front", "rear"):
+        assert statics[f"{end}_shock_given"] == pytest.approx(statics[f"{end}_shock_needed"], rel=1e-6)

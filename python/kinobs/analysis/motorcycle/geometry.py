@@ -8,7 +8,8 @@ import numpy as np
 
 from kinobs.analysis.motorcycle.source import MachineSource, open_source
 from kinobs.assemblies.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine, suspension_coordinate
-from kinobs.assemblies.vehicles.motorcycle.mounts import Stand, mass_and_centre, static_load
+from kinobs.assemblies.vehicles.motorcycle.mounts import Stand
+from kinobs.assemblies.vehicles.motorcycle.statics import mass_and_centre, static_load
 from kinobs.simulation.plant import Plant, plant_of
 from kinobs.support.html import HtmlRepresentation
 from kinobs_codegen.errors import KinobsError, located
@@ -53,7 +54,7 @@ def geometry(model: MachineSource, options: Options = DEFAULTS, *, spacing: floa
         held = source.rebuilt({source.name: Stand(machine=source.machine)}, observer={"step": 1.0})
         plant = plant_of(with_options(held, options))
         ends = [_End(plant, source.machine, end) for end in ENDS]
-        mass, centre = mass_and_centre(plant.reduced.equations.scene)
+        mass, centre = mass_and_centre(plant.system)
         whole = plant.system.scope.nominal_of(stack([mass, centre[0], centre[2]])).tolist()
         statics = dict(zip(("mass", "centre_x", "centre_z"), whole, strict=True))
         return Geometry(statics | ends[0].statics() | ends[1].statics(), *(end.curves(spacing) for end in ends))
@@ -85,7 +86,7 @@ class _End:
     def statics(self) -> dict[str, float]:
         """The load on the road, and what the shock must push with to hold the machine as drawn."""
         drawn = self._at(self._plant.system.mechanism.coordinates[self._coordinate].drawn)
-        load = float(self._plant.system.scope.nominal_of(static_load(self._scene, self._end))[0])
+        load = float(self._plant.system.scope.nominal_of(static_load(self._plant.system, self._end))[0])
         pushes = {f"{self._end}_shock_needed": drawn["shock_load"], f"{self._end}_shock_given": drawn["shock_force"]}
         return {f"{self._end}_load": load, **pushes}
 
@@ -119,7 +120,7 @@ class _End:
             "shock_length": scene.lookup(f"{end}_shock_length"),
             "motion_ratio": closing / climb,
             "shock_force": -scene.lookup(f"{end}_shock_tension"),
-            "shock_load": (static_load(scene, end) * climb - GRAVITY * _lifted_mass(scene)) / closing,
+            "shock_load": (static_load(scene.system, end) * climb - GRAVITY * _lifted_mass(scene)) / closing,
         }
 
     def _front(self) -> dict[str, ca.SX]:
@@ -154,7 +155,7 @@ class _End:
     def _share_of_transfer(self, work: ca.SX) -> ca.SX:
         """The work of a unit forward force at the contact, over that of the load which it shifts between the wheels."""
         front, rear = (self._scene.position(self._carriers[end], f"{end}_axle") for end in ENDS)
-        height = mass_and_centre(self._scene)[1][2] - (self._axle.value[2] - self._radius)
+        height = mass_and_centre(self._plant.system)[1][2] - (self._axle.value[2] - self._radius)
         return work / self._axle.rate[2] * (front - rear)[0] / height
 
 

@@ -43,9 +43,12 @@ class Wheel(Part):
 
 
 class Shock(Part):
-    """A spring and a damper. The curves give tension against extension and its rate; `lengths` are the end stops."""
+    """A spring and a damper. The curves give tension against extension and its rate; `lengths` are the end stops.
 
-    free_length: Value
+    Without `free_length` it is preloaded to carry the machine as drawn, where its extension is then zero.
+    """
+
+    free_length: Value | None = None
     stiffness: Value = 0.0
     damping: Value = 0.0
     spring_curve: Curve | None = None

@@ -12,6 +12,7 @@ from kinobs.assemblies.tyres.tyre import Tyre
 from kinobs.assemblies.vehicles.motorcycle import terrain
 from kinobs.assemblies.vehicles.motorcycle.components import Wheel
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS, Control, Machine
+from kinobs.assemblies.vehicles.motorcycle.statics import preloaded
 from kinobs.assemblies.vehicles.motorcycle.unknowns import TILTS, Unknown, observer_defaults, unknowns
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Part, Value, Vector
@@ -60,7 +61,7 @@ class Motorcycle(Machine):
         return {"front": self.front.wheel, "rear": self.rear.wheel}
 
     def parts(self, site: Site) -> Parts:
-        structure, laws = self.structure(site.scope), {end: self._law(site, end) for end in ENDS}
+        structure, laws = preloaded(self, site.scope), {end: self._law(site, end) for end in ENDS}
         parts = merged(
             self._chassis(laws["rear"]),
             structure,

@@ -6,6 +6,7 @@ import casadi as ca
 
 from kinobs.assemblies.base import Assembly, Parts, Site, merged
 from kinobs.assemblies.vehicles.motorcycle.machine import CONTROLS, ENDS, GRAVITY, Machine
+from kinobs.assemblies.vehicles.motorcycle.statics import preloaded, static_load
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.joints import Fixed, Planar
 from kinobs_codegen.model.model import Input, Output, State
@@ -24,7 +25,7 @@ class Stand(Assembly):
     def parts(self, site: Site) -> Parts:
         held = {"gravity": _GRAVITY, "inputs": dict.fromkeys(CONTROLS, Input(unit="N m"))}
         return merged(
-            held, {"joints": {"chassis": Fixed(bodies=("ground", "frame"))}}, self.machine.structure(site.scope)
+            held, {"joints": {"chassis": Fixed(bodies=("ground", "frame"))}}, preloaded(self.machine, site.scope)
         )
 
 
@@ -42,7 +43,7 @@ class Rig(Assembly):
 
     def parts(self, site: Site) -> Parts:
         torso = self.machine.torso and self.machine.torso.but(locked=True)
-        structure = self.machine.but(torso=torso).structure(site.scope)
+        structure = preloaded(self.machine.but(torso=torso), site.scope)
         joints, handlebar = structure["joints"], self.machine.front.handlebar_joint
         joints[handlebar] = joints[handlebar].but(motion=0.0)
         structure["observer"]["coordinates"] = tuple(
@@ -78,16 +79,4 @@ class Rig(Assembly):
             stiffness * (scene.lookup(f"{command}_servo") - moved[axis]) - damping * axle.rate[axis]
             for axis, command, stiffness, damping in zip((0, 2), commands, self.stiffness, self.damping, strict=True)
         )
-        return stack([x, 0, z + static_load(scene, end)])
-
-
-def mass_and_centre(scene: Scene) -> tuple[ca.SX, ca.SX]:
-    """As drawn."""
-    bodies = scene.system.mechanism.bodies.values()
-    mass = sum(body.mass for body in bodies)
-    return mass, sum(body.mass * body.centre for body in bodies) / mass
-
-
-def static_load(scene: Scene, end: str) -> ca.SX:
-    (mass, centre), front, rear = mass_and_centre(scene), *(scene.vector(f"{each}_axle")[0] for each in ENDS)
-    return mass * GRAVITY * ((centre[0] - rear) if end == "front" else (front - centre[0])) / (front - rear)
+        return stack([x, 0, z + static_load(scene.system, end)])

@@ -25,8 +25,8 @@ _STATES = {
     "rear_brake": State(rate="-0.5 * rear_brake", unit="N m", std=50.0, noise=100.0),
     "lean_torque": State(rate="-lean_torque", unit="N m", std=50.0, noise=100.0),
     "support_torque": State(rate="-0.5 * support_torque", unit="N m", std=50.0, noise=1000.0),
-    "slope": State(rate="lift / max(ground_speed, 5) - 0.05 * slope", std=0.05, noise=0.008),
-    "bank": State(rate="-0.05 * bank", std=0.08, noise=0.05),
+    "slope": State(rate="yaw_rate * bank + lift / max(ground_speed, 5) - 0.05 * slope", std=0.05, noise=0.008),
+    "bank": State(rate="-yaw_rate * slope - 0.05 * bank", std=0.08, noise=0.05),
     "lift": State(rate="-0.5 * lift", unit="m/s^2", std=0.1, noise=0.3),
 }
 
