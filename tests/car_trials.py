@@ -46,6 +46,14 @@ def car_with(*, driver=None, road=None, car=None, tyre=None, **sections):
     return kinobs.assemble(merged(table, {"assemblies": changes}, sections), "car.toml")
 
 
+def planar_with(*, driver, road, **sections):
+    """`car_basic` with a road and a driver in place of its signals."""
+    table = example_table("car_basic")
+    table["simulation"] = {}
+    own = {"car": {"road": "road"}, "road": {"type": "road", **road}, "driver": {"type": "driver", **driver}}
+    return kinobs.assemble(merged(table, {"assemblies": own}, sections), "car_basic.toml")
+
+
 def trial_motion(name):
     duration, driver, road, friction = TRIALS[name]
     if "path" in road:
@@ -88,7 +96,7 @@ def scores(found, true):
     static = UNLIKE_THE_OBSERVER["mass"] * 9.81 / 4
     errors = {name: found[name] - true[name] for name in found.keys() & true.keys()}
     forces = {axis: max(rms(errors[f"{wheel}_{axis}"]) for wheel in WHEELS) / static * 100 for axis in ("fz", "fy")}
-    friction = np.abs(errors["friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
+    friction = np.abs(errors["road_friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
     return {"sideslip": np.degrees(rms(errors["sideslip"][true["speed"] > 5])), **forces, "friction": float(friction)}
 
 

@@ -121,3 +121,39 @@ def test_toe_in_and_negative_camber_have_their_usual_signs():
 def test_a_corner_that_cannot_work_is_refused(front, message):
     with pytest.raises(kinobs.KinobsError, match=f"car.toml: assemblies.car.front.{message}"):
         car_with(car={"front": front})
+
+
+TWIST_BEAM = {"wheel_centre": [0, 0.75, 0], "bush": [0.45, 0.6, 0], "beam": [0.3, 0, 0]}
+FOUR_LINKS = {"wheel_centre": [0, 0.75, 0], "lower_inner": [0.6, 0.5, -0.1], "lower_outer": [0, 0.5, -0.1]}
+FOUR_LINKS |= {"upper_inner": [0.3, 0.4, 0.12], "upper_outer": [0, 0.1, 0.12]}
+PANHARD = FOUR_LINKS | {"upper_inner": [0.6, 0, 0.12], "upper_outer": [0, 0, 0.12]}
+PANHARD |= {"panhard_inner": [0, -0.5, 0], "panhard_outer": [0, 0.5, 0]}
+
+
+def test_a_twist_beam_swings_about_its_bushes_in_bump_and_about_the_line_to_its_shear_centre_in_roll():
+    found = in_reference(rig_of(type="twist_beam", points=TWIST_BEAM, rack_travel=None), [[0.06, 0.06], [1e-4, -1e-4]])[
+        2
+    ]
+    assert (found["corner_dx"][0], found["corner_camber"][0]) == pytest.approx((0.45 - np.sqrt(0.45**2 - 0.06**2), 0))
+    centre, bush, beam = map(np.array, TWIST_BEAM.values())
+    turn = (bush - beam) * 1e-4 / np.cross(bush - beam, centre - bush)[2]
+    assert found["corner_camber"][1] == pytest.approx(-turn[0], rel=1e-3)
+
+
+@pytest.mark.parametrize("points", [FOUR_LINKS, PANHARD], ids=["four links", "Panhard rod"])
+def test_a_live_axle_keeps_its_wheels_square_to_the_line_between_them(points):
+    found = in_reference(rig_of(type="live_axle", points=points, rack_travel=None), [[0.07, -0.03]])[2]
+    assert found["corner_camber"][0] == pytest.approx(-np.arcsin(0.1 / 1.5))
+
+
+def test_a_panhard_rod_pulls_its_axle_aside_in_bump():
+    found = in_reference(rig_of(type="live_axle", points=PANHARD, rack_travel=None), [[0.08, 0.08]])[2]
+    assert found["corner_dy"][0] == pytest.approx(np.sqrt(1 - 0.08**2) - 1, rel=0.02)
+
+
+def test_a_dependent_axle_cannot_steer():
+    rear = {"type": "twist_beam", "points": TWIST_BEAM, "rack_travel": 0.05}
+    table = example_table()
+    table["assemblies"]["car"]["front"] |= rear
+    with pytest.raises(kinobs.KinobsError, match=r"front\.rack_travel: a twist beam cannot steer"):
+        kinobs.assemble(table)

@@ -98,3 +98,28 @@ def test_recorded_inputs_drive_it_backwards_round_the_circle_that_its_steering_s
 def test_a_lap_needs_a_path():
     with pytest.raises(kinobs.KinobsError, match=r"assemblies\.driver\.manoeuvre: a lap needs the car on a road"):
         kinobs.assemble(merged(example_table(), {"assemblies": {"driver": {"manoeuvre": "lap"}}}))
+
+
+LIVE_AXLE = {"wheel_centre": [0, 0.75, 0], "lower_inner": [0.6, 0.5, -0.05], "lower_outer": [0, 0.5, -0.1]}
+LIVE_AXLE |= {"upper_inner": [0.3, 0.4, 0.1], "upper_outer": [0, 0.1, 0.12]}
+
+
+@pytest.mark.parametrize("rear", [{}, {"type": "live_axle", "points": LIVE_AXLE}], ids=["twist beam", "live axle"])
+def test_a_dependent_axle_carries_its_static_load_as_drawn(rear):
+    table = example_table("saloon")
+    table["assemblies"]["car"]["rear"] |= rear
+    table["assemblies"]["car"]["road"] = ""
+    del table["assemblies"]["driver"]
+    values = true_motion(kinobs.assemble(table), duration=0.1).values
+    loads = [values[f"{wheel}_fz"][-1] for wheel in WHEELS]
+    assert loads == pytest.approx(np.array([0.3, 0.3, 0.2, 0.2]) * 1400 * 9.81, rel=1e-5)
+    assert max(np.abs(values[f"{wheel}_travel"]).max() for wheel in WHEELS) < 1e-7
+
+
+def test_on_split_friction_anti_lock_brakes_keep_the_wheels_turning_and_the_car_yaws_to_the_grippy_side():
+    driver = {"manoeuvre": "start_stop", "rolling_start": True, "deceleration": 12}
+    model = car_with(car={"anti_lock": True}, road={"friction": "where(y > 0, 0.3, 0.6)"}, driver=driver)
+    values = true_motion(model, duration=0.9).values
+    used = {wheel: np.mean(-values[f"{wheel}_fx"][200:] / values[f"{wheel}_fz"][200:]) for wheel in ("fl", "fr")}
+    assert used == pytest.approx({"fl": 0.3 * 3900 / 3500, "fr": 0.6 * 3900 / 3500}, rel=0.2)
+    assert np.mean(0.341 * values["fl_spin_rate"] / values["speed"]) > 0.7 and values["yaw_rate"][-1] < -0.05

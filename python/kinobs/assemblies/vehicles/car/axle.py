@@ -9,6 +9,7 @@ from kinobs_codegen.model.base import LOWER, Curve, Part, Value, Vector
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats
 
+Suspension = Literal["double_wishbone", "macpherson", "five_link", "single_arm", "twist_beam", "live_axle"]
 _LOWER_ARM = [("lower_front", "lower_ball"), ("lower_rear", "lower_ball")]
 _TIE_ROD = [("tie_inner", "tie_outer")]
 LINKS = {
@@ -16,9 +17,16 @@ LINKS = {
     "macpherson": [*_LOWER_ARM, *_TIE_ROD],
     "five_link": [*((f"link{number}_inner", f"link{number}_outer") for number in range(1, 5)), *_TIE_ROD],
     "single_arm": [],
+    "twist_beam": [],
+    "live_axle": [("lower_inner", "lower_outer"), ("upper_inner", "upper_outer")],
 }
 """The rods of each type of corner, each from its point on the chassis to that on the upright."""
-_AXES = {"macpherson": ("strut_bottom", "strut_top"), "single_arm": ("pivot_1", "pivot_2")}
+PANHARD = ("panhard_inner", "panhard_outer")
+_AXES = {
+    "macpherson": ("strut_bottom", "strut_top"),
+    "single_arm": ("pivot_1", "pivot_2"),
+    "twist_beam": ("bush", "beam"),
+}
 _OUTBOARD = [*_LOWER_ARM, ("upper_front", "upper_ball"), ("upper_rear", "upper_ball"), *_TIE_ROD]
 _ABOVE = [("lower_ball", "upper_ball"), ("strut_bottom", "strut_top")]
 
@@ -42,9 +50,10 @@ class Coil(Element):
 class Axle(Part):
     """Its points are those of the left side, with y from the car's middle, and x and z from anywhere."""
 
-    type: Annotated[Literal["double_wishbone", "macpherson", "five_link", "single_arm"], LOWER]
+    type: Annotated[Suspension, LOWER]
     points: dict[str, Vector]
     tyre: str
+    rolling_factor: Value = 1.0
     toe: Value = 0.0
     camber: Value = 0.0
     upright_mass: Value
@@ -68,10 +77,16 @@ class Axle(Part):
         """Whether the lower arm must be a body, to carry an element. Two rods do for it otherwise."""
         return any(element.points and element.on == "lower_arm" for element in (self.spring, self.damper))
 
+    @property
+    def is_dependent(self) -> bool:
+        """Whether one wheel's travel moves the other wheel."""
+        return self.type in ("twist_beam", "live_axle")
+
     def check(self, scope: Scope) -> None:
         units = {"upright_mass": "kg", "upright_inertia": "kg m^2", "wheel_mass": "kg", "anti_roll": "N/m"}
         for key, unit in (units | {"stop_stiffness": "N/m", "drive_share": "", "brake": "N m/Pa"}).items():
             scope.positive(getattr(self, key), unit, place=key, or_zero=key != "wheel_mass")
+        scope.positive(self.rolling_factor, place="rolling_factor")
         for value in self.wheel_inertia:
             scope.positive(value, "kg m^2", place="wheel_inertia")
         scope.positive(self.spring.rate, "N/m", place="spring.rate", or_zero=self.spring.curve is not None)
@@ -82,17 +97,23 @@ class Axle(Part):
                 raise KinobsError("must be [rebound, bump], the first below zero and the second above", key)
         if self.has_arm and _LOWER_ARM[0] not in LINKS[self.type]:
             raise KinobsError(f"a {self.type} corner has no lower arm; let its spring and damper act on the upright")
-        if self.rack_travel is not None and not LINKS[self.type]:
-            raise KinobsError("a single arm cannot steer", "rack_travel")
+        if self.rack_travel is not None and _TIE_ROD[0] not in LINKS[self.type]:
+            raise KinobsError(f"a {self.type.replace('_', ' ')} cannot steer", "rack_travel")
 
     def hard_points(self, scope: Scope) -> dict[str, Floats]:
         """With those of the spring and the damper."""
         needed = ["wheel_centre", *(name for link in LINKS[self.type] for name in link), *_AXES.get(self.type, ())]
+        if self.type == "live_axle" and self.points.keys() & PANHARD:
+            needed += PANHARD
         for name in sorted(self.points.keys() - needed):
             raise unknown(f"point of a {self.type} corner", name, needed, "points")
         for name in (name for name in needed if name not in self.points):
             raise KinobsError("this is needed, but missing", f"points.{name}")
-        found = {name: _left_point(scope, point, f"points.{name}") for name, point in self.points.items()}
+        central = ("beam", *PANHARD, *(("upper_inner", "upper_outer") if PANHARD[0] in needed else ()))
+        found = {
+            name: (_point if name in central else _left_point)(scope, point, f"points.{name}")
+            for name, point in self.points.items()
+        }
         for key in ("spring", "damper"):
             for end, point in zip(("top", "bottom"), getattr(self, key).points or (), strict=False):
                 found[f"{key}_{end}"] = _left_point(scope, point, f"{key}.points")
@@ -101,8 +122,12 @@ class Axle(Part):
         return found
 
 
+def _point(scope: Scope, point: Vector, place: str) -> Floats:
+    return scope.nominal_of(scope.vector(point, "m", place=place))
+
+
 def _left_point(scope: Scope, point: Vector, place: str) -> Floats:
-    found = scope.nominal_of(scope.vector(point, "m", place=place))
+    found = _point(scope, point, place)
     if found[1] <= 0:
         raise KinobsError(f"has y = {found[1]:g} m, so it is mirrored: give the left side's, with y above zero", place)
     return np.array(found)

@@ -10,6 +10,7 @@ import numpy as np
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.law import TyreLaw
+from kinobs.assemblies.vehicles.car.anti_lock import anti_lock, unknown_relief
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
@@ -21,11 +22,13 @@ from kinobs_codegen.model.base import GROUND, Value
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
 from kinobs_codegen.model.model import Output, State
+from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, Floats
 
 BUMP_FADING = 5.0
 """Per second. No sensor tells how high the car is, so long waves count as slope and bank."""
+TYPICAL_RADIUS = 0.3
 OVERRUN = 1.001
 """The rack stops just past its range, so that too much steering shows in the status."""
 
@@ -41,7 +44,11 @@ class Car(CarBody):
     brake_pressure: Value = 0.0
     bumps: Value | None = None
     """With it, the road's height under each wheel is a state, which wanders by this much per √s."""
-    road: str = ""
+    anti_lock: bool = False
+    unknown_braking: Value | None = None
+    """With it, each wheel's pressure may differ from `brake_pressure` by this share, as it does under ABS."""
+    centre_shift: tuple[Value, Value, Value] = (0.0, 0.0, 0.0)
+    """How far a load has moved the chassis's centre of mass from where it is drawn."""
 
     def parts(self, site: Site) -> Parts:
         self.check(site.scope)
@@ -57,6 +64,9 @@ class Car(CarBody):
             racks.append(self._rack(site.scope, key, ratios))
         centres = {name: corner.linkage.points["wheel_centre"] for name, corner in corners.items()}
         wheels = [self._wheel(name, corner) for name, corner in corners.items()]
+        wheels += [unknown_relief(name, self.brake_pressure, self.unknown_braking) for name in corners]
+        wheels += [anti_lock(name, self.brake_pressure) for name in corners if self.anti_lock]
+        wheels += [corners[f"{end}l"].linkage.joined_to(corners[f"{end}r"].linkage) for end in "fr"]
         road = site.other(self.road, Road, "road").laid(site, self.road) if self.road else None
         truth = true_road(road.up if road else np.array([0.0, 0.0, 1.0]), centres)
         radii = {name: self.rolling_radius(site, key) for name, (key, _) in CORNERS.items()}
@@ -66,8 +76,15 @@ class Car(CarBody):
         super().check(scope)
         for value in self.inertia:
             scope.positive(value, "kg m^2", place="inertia")
+        if self.unknown_braking is not None:
+            scope.positive(self.unknown_braking, place="unknown_braking")
         if self.front.rack_travel is None or self.rear.rack_travel is not None:
             raise KinobsError("the front axle steers, so it and no other needs 'rack_travel'")
+
+    def squared_tread_speed(self, scene: Scene) -> ca.SX:
+        """Roughly, and no less than the car's own: its wheels may spin, or be locked."""
+        spins = sum(scene.lookup(f"{name}_spin_rate") ** 2 for name in CORNERS) / len(CORNERS)
+        return ca.fmax(scene.speed**2, TYPICAL_RADIUS**2 * spins)
 
     def static_load(self, scope: Scope, key: str) -> float:
         """On each wheel of an axle."""
@@ -79,8 +96,10 @@ class Car(CarBody):
         return float(law.radii(site.scope)[0]) - law.static_deflection(site.scope, self.static_load(site.scope, key))
 
     def rolling_radius(self, site: Site, key: str) -> float:
-        radius = float(site.other(getattr(self, key).tyre, TyreLaw).radii(site.scope)[0])
-        return (2 * radius + self.wheel_height(site, key)) / 3
+        law, scope = site.other(getattr(self, key).tyre, TyreLaw).loaded(site), site.scope
+        deflection = law.static_deflection(scope, self.static_load(scope, key))
+        radius = float(law.radii(scope)[0] - law.rolling_deflection(scope, deflection, 0.0))
+        return scope.number(getattr(self, key).rolling_factor) * radius
 
     def _corners(self, site: Site, key: str, ratios: Ratios) -> dict[str, Corner]:
         axle, scope = getattr(self, key), site.scope
@@ -96,11 +115,11 @@ class Car(CarBody):
 
     def _wheel(self, name: str, corner: Corner) -> Parts:
         if self.bumps is None:
-            return corner.parts(friction=self.friction, road=self.road)
+            return corner.parts(friction=self.present_friction, road=self.road)
         bump = f"{name}_bump"
         state = State(rate=f"{bump}_rise - {BUMP_FADING} * {bump}", std=0.003, noise=self.bumps, unit="m")
         own = {"states": {bump: state}, "variables": {f"{bump}_rise": 0.0}}
-        return merged(corner.parts(friction=self.friction, road=self.road, ground=bump), own)
+        return merged(corner.parts(friction=self.present_friction, road=self.road, ground=bump), own)
 
     def _preload(self, scope: Scope, key: str, ratios: Ratios) -> Value:
         """A number, so that a heavier car sits lower."""
@@ -137,11 +156,14 @@ class Car(CarBody):
         def mass(scene: Scope) -> ca.SX:
             return scene.scalar(self.mass) - 2 * (_unsprung(scene, self.front) + _unsprung(scene, self.rear))
 
+        def centre(scene: Scope) -> ca.SX:
+            return own_centre + scene.vector(self.centre_shift, "m")
+
         names = ["chassis_x", "chassis_y", "chassis_z", "yaw", "chassis_pitch", "chassis_roll"]
         joint = Free(bodies=(GROUND, CHASSIS), at=own_centre, angles="zyx", heading_speeds=True, names=names)
         own = {
             "points": {"centre": (0.0, 0.0, height)},
-            "bodies": {CHASSIS: Body(mass=mass, centre=own_centre, inertia=self.inertia)},
+            "bodies": {CHASSIS: Body(mass=mass, centre=centre, inertia=self.inertia)},
             "joints": {CHASSIS: joint},
             "outputs": {
                 "roll": Output(value=f"asin(local({CHASSIS}, up).y)", unit="rad"),

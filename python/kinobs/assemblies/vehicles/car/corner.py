@@ -30,7 +30,8 @@ class Corner:
         linkage, name, axle = self.linkage, self.linkage.name, self.linkage.axle
         wheel, centre, axis = f"{name}_wheel", linkage.points["wheel_centre"], linkage.spin_axis
         inertia = Axisymmetric(axis=axis, along=axle.wheel_inertia[0], across=axle.wheel_inertia[1])
-        tyre = Tyre(law=axle.tyre, wheel=wheel, carrier=linkage.upright, centre=centre, axis=axis, **tyre_keys)
+        mounting = {"wheel": wheel, "carrier": linkage.upright, "centre": centre, "axis": axis}
+        tyre = Tyre(law=axle.tyre, rolling_factor=axle.rolling_factor, **mounting, **tyre_keys)
         own = {
             "bodies": {wheel: Body(mass=axle.wheel_mass, centre=centre, inertia=inertia)},
             "joints": {f"{name}_spin": Revolute(bodies=(linkage.upright, wheel), at=centre, axis=axis)},
@@ -58,13 +59,13 @@ class Corner:
         return forces
 
     def _drive_and_brake(self) -> Parts:
-        """The engine is on the chassis, which therefore takes the drive's reaction. The upright takes the brake's."""
+        """The engine is on the chassis, which therefore takes the drive's reaction, unless a live axle does."""
         linkage, name = self.linkage, self.linkage.name
         shaft = Load(
             body=f"{name}_wheel",
             torque=lambda scene: self._drive(scene) * ca.SX(linkage.spin_axis),
             axes=linkage.upright,
-            against=linkage.chassis,
+            against=linkage.upright if linkage.axle.type == "live_axle" else linkage.chassis,
         )
         return {f"{name}_shaft": shaft, f"{name}_brake": Actuator(joint=f"{name}_spin", value=self._brake)}
 
@@ -75,6 +76,7 @@ class Corner:
     def _brake(self, scene: Scene) -> ca.SX:
         """Dry friction gives what it takes to hold the wheel, up to what the pressure allows."""
         name, axle = self.linkage.name, self.linkage.axle
-        most = scene.scalar(axle.brake) * ca.fmax(scene.scalar(self.brake_pressure, "Pa"), 0)
+        pressure = scene.scalar(self.brake_pressure, "Pa") - scene.lookup(f"{name}_relief")
+        most = scene.scalar(axle.brake) * ca.fmax(pressure, 0)
         grab = BRAKE_GRAB * scene.scalar(axle.wheel_inertia[0]) * scene.lookup(f"{name}_spin_rate")
         return -ca.fmin(ca.fmax(self._drive(scene) + scene.lookup(f"{name}_spin_torque") + grab, -most), most)

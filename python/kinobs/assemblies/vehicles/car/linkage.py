@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinobs.assemblies.base import Parts, merged
-from kinobs.assemblies.vehicles.car.axle import LINKS, Axle, Element
+from kinobs.assemblies.vehicles.car.axle import LINKS, PANHARD, Axle, Element
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.forces import Spring
 from kinobs_codegen.model.geometry import Body
-from kinobs_codegen.model.joints import Cylindrical, Distance, Free, Revolute, Spherical, Universal
+from kinobs_codegen.model.joints import Cylindrical, Distance, Fixed, Free, Revolute, Spherical, Universal
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats, triad
 
@@ -45,8 +45,17 @@ class Linkage:
             },
             "joints": {self.upright: Free(bodies=pair, at=centre, angles="zxy", names=names, ranges=ranges)},
         }
-        further = {"macpherson": self._strut, "single_arm": self._pivot}.get(self.axle.type, dict)
+        further = {"macpherson": self._strut, "single_arm": self._pivot, "twist_beam": self._bush}.get(
+            self.axle.type, dict
+        )
         return merged(floating, self._rods(), self._arm() if self.axle.has_arm else {}, further())
+
+    def joined_to(self, right: "Linkage") -> Parts:
+        """A twist beam is a hinge along its shear centre. It also slides there, for the give of its bushes."""
+        pair = self.upright, right.upright
+        if self.axle.type == "twist_beam":
+            return {"joints": {f"{self.name}_beam": Cylindrical(bodies=pair, at=self.points["beam"], axis="y")}}
+        return {"joints": {f"{self.name}_beam": Fixed(bodies=pair)}} if self.axle.type == "live_axle" else {}
 
     def element(self, key: str, **values: Value | None) -> Spring:
         """Travel is compression, so an element that acts on it sees its curve and preload turned about."""
@@ -61,8 +70,10 @@ class Linkage:
         return Spring(joint=self.travel, **{rate: element.rate, curve: rows}, **turned)
 
     def _rods(self) -> Parts:
-        rods = {}
-        for inner, outer in LINKS[self.axle.type]:
+        rods, links = {}, LINKS[self.axle.type]
+        if PANHARD[0] in self.points:  # it takes the place of the upper link on the right
+            links = [*links, PANHARD] if self.points["wheel_centre"][1] > 0 else links[:1]
+        for inner, outer in links:
             if not (self.axle.has_arm and outer == "lower_ball"):
                 bodies = self.rack if inner == "tie_inner" else self.chassis, self.upright
                 ends = self.points[inner], self.points[outer]
@@ -86,6 +97,9 @@ class Linkage:
             rod: Cylindrical(bodies=(rod, self.upright), at=top, axis=axis),
         }
         return {"bodies": {rod: Body(mass=0.0)}, "joints": joints}
+
+    def _bush(self) -> Parts:
+        return {"joints": {f"{self.name}_bush": Spherical(bodies=(self.chassis, self.upright), at=self.points["bush"])}}
 
     def _pivot(self) -> Parts:
         first, second = self.points["pivot_1"], self.points["pivot_2"]

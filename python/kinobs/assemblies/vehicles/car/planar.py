@@ -6,8 +6,9 @@ from typing import Literal
 import casadi as ca
 
 from kinobs.assemblies.base import Parts, Site, merged
+from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
-from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
+from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody, gauss_markov, heavy_tailed
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
@@ -24,6 +25,16 @@ SLIP_STIFFNESS = 20.0
 """Longitudinal force over static load, for each unit of slip."""
 LEAST = 0.05
 """The share of its load, friction or stiffness that a tyre keeps, whatever the estimate."""
+USED_GRIP = 0.9
+"""The share of a tyre's grip that a simulated driver's anti-lock brakes and traction control allow."""
+SLIP_ERROR_TIME = 0.15
+"""In seconds: how long an unknown slip lasts."""
+SLIP_ONSET = 0.08
+"""The longitudinal force over the load at which the unknown slip reaches half its size."""
+FREE_ROLLING = 0.03
+"""The share of `unknown_slip` that a tyre has without any longitudinal force."""
+LEAST_SPEED = 5.0
+"""In m/s. The slip ratio is taken against no less than this."""
 
 
 class PlanarAxle(Part):
@@ -49,6 +60,8 @@ class PlanarCar(CarBody):
     load_sensitivity: Value = 0.1
     relaxation_length: Value = 0.5
     roll_lag: Value = 0.1
+    unknown_slip: Value | None = None
+    """In m/s. With it, a driven or braked tread may slide this much more than the law says, and at times far more."""
 
     def parts(self, site: Site) -> Parts:
         self.check(site.scope)
@@ -66,7 +79,20 @@ class PlanarCar(CarBody):
             "forces": {"tyres": Load(body=CHASSIS, force=self._force, torque=self._torque, axes=CHASSIS)},
             "observer": {"initial_std": {"chassis_x_speed": 20.0, "chassis_y_speed": 0.2, "yaw_rate": 0.3}},
         }
-        return merged(self.body_parts("centre"), own, *map(self._wheel, CORNERS))
+        return merged(self.body_parts("centre"), own, *map(self._wheel, CORNERS), self._errors(), self._truth(site))
+
+    def most_thrust(self, scene: Scene, way: int) -> ca.SX:
+        """Forward for a `way` of 1, and backward for -1: the thrust at which the first wheel nears its grip."""
+        shares, limits = self.front_drive_share if way > 0 else self.front_brake_share, []
+        transfer = way * scene.scalar(self.centre[1]) / scene.scalar(self.wheelbase)
+        for name, (key, _) in CORNERS.items():
+            grip, load = (
+                USED_GRIP * self._grip(name, scene),
+                2 * self._static_load(scene, key) / scene.scalar(self.mass),
+            )
+            needed = _share(scene, shares, key) + grip * transfer * (1 if key == "front" else -1)
+            limits.append(grip * load / ca.fmax(needed, NO_SLIP))
+        return ca.mmin(stack(limits))
 
     def check(self, scope: Scope) -> None:
         super().check(scope)
@@ -76,6 +102,8 @@ class PlanarCar(CarBody):
             scope.positive(getattr(self, key), place=key, or_zero=True)
             if not scope.is_below(getattr(self, key), 1.0, or_equal=True):
                 raise KinobsError("must lie between 0 and 1", key)
+        if self.unknown_slip is not None:
+            scope.positive(self.unknown_slip, "m/s", place="unknown_slip")
         for key in ("front", "rear"):
             axle = getattr(self, key)
             scope.positive(axle.cornering_stiffness, "N/rad", place=f"{key}.cornering_stiffness")
@@ -87,9 +115,32 @@ class PlanarCar(CarBody):
         """NAME_rolling is the speed of the wheel's tread."""
         laws = {"x": self._longitudinal, "y": self._lateral, "z": self._load}
         return {
-            "variables": {f"{name}_rolling": partial(self._rolling, name)},
+            "variables": {f"{name}_rolling": partial(self._rolling, name), f"{name}_road_friction": 1.0},
             "outputs": {f"{name}_f{axis}": Output(value=partial(law, name), unit="N") for axis, law in laws.items()},
         }
+
+    def _errors(self) -> Parts:
+        names = [f"{name}_slip_error" for name in CORNERS if self.unknown_slip is not None]
+        return {"states": {name: gauss_markov(name, SLIP_ERROR_TIME) for name in names}}
+
+    def _truth(self, site: Site) -> Parts:
+        if not self.road:
+            return {}
+        road = site.other(self.road, Road, "road").laid(site, self.road)
+        if not road.is_plane:
+            raise KinobsError("a planar car needs a plane, so leave out 'roughness', 'opencrg' and 'points'", "road")
+        slope, bank = (road.up[:2] / road.up[2]).tolist()
+        tilts = {"slope": f"{slope} * cos(yaw) + {bank} * sin(yaw)", "bank": f"{bank} * cos(yaw) - {slope} * sin(yaw)"}
+        frictions = (road.friction_under(name, partial(self._position, name)) for name in CORNERS)
+        return merged({"simulation": {"signals": tilts}}, *frictions)
+
+    def _position(self, name: str, scene: Scene) -> ca.SX:
+        key, side = CORNERS[name]
+        return scene.position(CHASSIS, stack([self._ahead(scene, key), side * scene.scalar(self.track) / 2, 0]))
+
+    def _grip(self, name: str, scene: Scene) -> ca.SX:
+        friction = self.present_friction(scene) * scene.lookup(f"{name}_road_friction")
+        return ca.fmax(friction * scene.scalar(getattr(self, CORNERS[name][0]).grip), LEAST)
 
     def _ahead(self, scene: Scene, key: str) -> ca.SX:
         return scene.scalar(self.centre[0]) - scene.scalar(self.wheelbase) * (key == "rear")
@@ -132,19 +183,30 @@ class PlanarCar(CarBody):
         axle, static = getattr(self, key), self._static_load(scene, key)
         load = scene.lookup(f"{name}_fz") / static
         load *= ca.fmax(1 - scene.scalar(self.load_sensitivity) * (load - 1), LEAST)
-        grip = ca.fmax(scene.scalar(self.friction) * scene.scalar(axle.grip), LEAST)
+        grip = self._grip(name, scene)
         mean_load = sum(scene.lookup(f"{other}_fz") for other, (own, _) in CORNERS.items() if own == key) / 2
         peak = grip * ca.sqrt(ca.fmax(1 - (scene.lookup(f"{name}_fx") / (grip * mean_load)) ** 2, LEAST))
         slope = ca.fmax(scene.scalar(axle.cornering_stiffness) / (2 * static), LEAST)
         peak_slip = scene.scalar(axle.peak_reach) * peak / slope
         slip = scene.lookup(f"{key}_slip") + CARCASS_LAG * self._slip_rate(key, scene)
         curve = Characteristic(slope, peak_slip, peak, peak_slip, peak)
-        return static * load * slip * curve.force_per_slip(ca.sqrt(slip**2 + NO_SLIP**2))
+        ratio = self._excess_slip(name, scene) / ca.fmax(ca.fabs(scene.speed), LEAST_SPEED)
+        return static * load * slip * curve.force_per_slip(ca.sqrt(slip**2 + NO_SLIP**2 + ratio**2))
+
+    def _pull(self, name: str, scene: Scene) -> ca.SX:
+        return scene.lookup(f"{name}_fx") / self._static_load(scene, CORNERS[name][0])
+
+    def _excess_slip(self, name: str, scene: Scene) -> Expression:
+        """In m/s. Only a wheel that is driven or braked can spin or lock, so the others keep telling the speed."""
+        if self.unknown_slip is None:
+            return 0.0
+        square = self._pull(name, scene) ** 2
+        share = FREE_ROLLING + square / (square + SLIP_ONSET**2)
+        return scene.scalar(self.unknown_slip) * share * heavy_tailed(scene.lookup(f"{name}_slip_error"))
 
     def _rolling(self, name: str, scene: Scene) -> ca.SX:
-        key, side = CORNERS[name]
-        along = self._velocity(scene, key, side)[0]
-        return along + ca.fabs(along) * scene.lookup(f"{name}_fx") / (SLIP_STIFFNESS * self._static_load(scene, key))
+        along = self._velocity(scene, *CORNERS[name])[0]
+        return along + ca.fabs(along) * self._pull(name, scene) / SLIP_STIFFNESS + self._excess_slip(name, scene)
 
     def _force(self, scene: Scene) -> ca.SX:
         return stack([sum(_on_chassis(scene, name) for name in CORNERS), 0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from kinobs.assemblies.base import merged
+from kinobs.assemblies.base import Parts, merged
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.reference.reduced import Reduced
@@ -36,6 +36,8 @@ class Ratios(NamedTuple):
 def corner_rig(axle: Axle, scope: Scope) -> Model:
     """The left corner with the chassis held. Its degrees of freedom are `corner_travel`, and `rack` if it is steered.
 
+    A dependent axle has its right corner too, with `opposite_travel`.
+
     Its outputs are corner_NAME: the wheel's `heading`, `camber`, `dx` and `dy`, and the `spring` and `damper` lengths.
     """
     is_steered = axle.rack_travel is not None
@@ -52,12 +54,15 @@ def corner_rig(axle: Axle, scope: Scope) -> Model:
     stand["parameters"] = {
         name: each.but(tunable=False, estimate=False) for name, each in scope.model.parameters.items()
     }
-    rack = {}
+    second: Parts = {}
+    if axle.is_dependent:
+        right = placed("opposite", axle, scope, -1, (0.0, 0.0), (GROUND, GROUND))
+        second = merged(right.parts(), linkage.joined_to(right), {"observer": {"coordinates": (right.travel,)}})
     if axle.rack_travel is not None:
         reach = scope.positive(axle.rack_travel, "m", place="rack_travel")
         joint = Prismatic(bodies=(GROUND, "rack"), at=(0, 0, 0), axis="y", range=(-reach, reach))
-        rack = {"bodies": {"rack": Body(mass=0.0)}, "joints": {"rack": joint}, "observer": {"coordinates": ("rack",)}}
-    return Model.from_table(merged(linkage.parts(), stand, rack))
+        second = {"bodies": {"rack": Body(mass=0.0)}, "joints": {"rack": joint}, "observer": {"coordinates": ("rack",)}}
+    return Model.from_table(merged(linkage.parts(), stand, second))
 
 
 def examine(axle: Axle, scope: Scope) -> Ratios:
@@ -78,11 +83,13 @@ def examine(axle: Axle, scope: Scope) -> Ratios:
         try:
             return reduced.outputs(x, [], [], 0.0)
         except KinobsError:
-            rack = f" with the rack at {pose[1] * 1e3:.0f} mm" * bool(pose[1])
+            rack = f" with the {'other wheel' if axle.is_dependent else 'rack'} at {pose[1] * 1e3:.0f} mm" * bool(
+                pose[1]
+            )
             cause = (
                 f"the corner locks before a travel of {pose[0] * 1e3:.0f} mm{rack}; check its points, or ask for less"
             )
-            raise KinobsError(cause, "rack_travel" if pose[1] else "travel") from None
+            raise KinobsError(cause, "rack_travel" if pose[1] and not axle.is_dependent else "travel") from None
 
     for rack in (0.0, *(ranges[1] if len(ranges) > 1 else ())):
         for share in np.linspace(0, 1, STATIONS) if rack else [0.0]:
@@ -90,7 +97,8 @@ def examine(axle: Axle, scope: Scope) -> Ratios:
         for travel in np.outer(ranges[0], np.linspace(0, 1, STATIONS)).ravel():
             outputs(travel, rack)
     nudge = 1e-5
-    shortening, steering = outputs(-nudge, 0) - outputs(nudge, 0), outputs(0, nudge) - outputs(0, -nudge)
+    other = nudge * axle.is_dependent  # both wheels rise together
+    shortening, steering = outputs(-nudge, -other) - outputs(nudge, other), outputs(0, nudge) - outputs(0, -nudge)
     return Ratios(shortening[0] / (2 * nudge), steering[1] / (2 * nudge))
 
 
