@@ -48,7 +48,7 @@ def test_one_command_gives_the_speed_that_the_cameras_track_does(tmp_path, capsy
 
 
 @pytest.mark.slow
-def test_the_proposal_finds_the_signals_and_the_one_that_points_backwards():
+def test_the_proposal_finds_the_signals_and_the_two_that_point_backwards():
     folder = shared_file(RAV4)
     log = kinobs.LogFiles(folder / "chassis_can.log", folder / "toyota_2017.dbc")
     found = kinobs.inspect_log(log, "car_basic").to_dict()
@@ -57,7 +57,8 @@ def test_the_proposal_finds_the_signals_and_the_one_that_points_backwards():
         **{"imu_ax": "ACCEL_X", "imu_ay": "ACCEL_Y", "imu_gy": None, "imu_gz": "YAW_RATE"},
         **{f"{wheel}_speed": f"WHEEL_SPEED_{wheel.upper()}" for wheel in ("fl", "fr", "rl", "rr")},
     }
-    assert [(each["signal"], each["sign"]) for each in found["corrections"]] == [("imu_ax", -1)]
+    assert [(each["signal"], each["sign"]) for each in found["corrections"]] == [("imu_ax", -1), ("imu_ay", -1)]
+    assert found["mountings_deg"] == {"imu": (0, 0, 180)}
     (time, logged), speed = channel(log, "ACCEL_X"), channel(log, "SPEED.SPEED")
     gained = np.interp(time + 0.5, *speed) - np.interp(time - 0.5, *speed)
     assert np.corrcoef(logged, gained)[0, 1] < -0.8

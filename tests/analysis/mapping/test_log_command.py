@@ -5,9 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 
 import kinobs
+from car_trials import planar_with
 from command_line import command
+from kinobs.loading.settings import read_mapping
 from kinobs.logs import memory
 from logfiles import RAV4
 from support import shared_file
@@ -87,3 +90,45 @@ def test_a_channel_is_named_by_its_file_only_where_another_has_it_at_the_same_ti
 def test_the_truth_is_never_proposed(motion):
     log = {"t": motion["t_s"], "ref_gyro1": motion["gyro1"]}
     assert kinobs.inspect_log(log, "four_bar").to_dict()["mapping"] == {"gyro1": None}
+
+
+@pytest.fixture(scope="module")
+def top():
+    """A heavy top on a ball joint, with an IMU off its axis."""
+    imu = {"type": "imu", "body": "top", "at": [0.1, 0.05, -0.3], "accelerometer_noise": 0.05, "gyro_noise": 0.005}
+    return kinobs.Model(
+        name="top",
+        gravity=(0, 0, -9.81),
+        bodies={"top": {"mass": 1, "centre": [0, 0, -0.3], "inertia": [0.02, 0.03, 0.04]}},
+        joints={"ball": {"type": "spherical", "bodies": ["ground", "top"], "at": [0, 0, 0]}},
+        sensors={"imu": imu},
+        outputs={"nod": {"value": "local(top, angular_velocity(top)).x"}},
+        start={"ball_rx": 0.4, "ball_ry_rate": 1.5, "ball_rz_rate": 1},
+        observer={"step": 0.01, "process_noise": 0.05},
+    )
+
+
+@pytest.mark.parametrize("angles", [(0, 90, 180), (0, 20, 110)])
+def test_the_proposal_finds_an_imu_s_mounting(top, angles, tmp_path):
+    motion = kinobs.simulate(top, duration=5)
+    log, mounting = {"t_s": motion["t_s"]}, Rotation.from_euler("xyz", angles, degrees=True)
+    for kind in "ag":
+        names = [f"imu_{kind}{axis}" for axis in "xyz"]
+        log |= zip(names, mounting.inv().apply(np.column_stack([motion[name] for name in names])).T, strict=True)
+    proposal = kinobs.inspect_log(log, top).proposal
+    error = Rotation.from_euler("xyz", proposal.mountings["imu"], degrees=True) * mounting.inv()
+    assert np.degrees(error.magnitude()) < 2 and not proposal.untold
+    (tmp_path / "map.toml").write_text(proposal.text(), encoding="utf-8")
+    found = kinobs.run(top, log, kinobs.Options(mapping=read_mapping(tmp_path / "map.toml")))
+    assert np.abs(found["nod"] - motion["ref_nod"])[100:].max() < 0.1
+
+
+def test_a_proposal_runs_without_a_sensor_and_says_what_a_straight_drive_cannot_tell(tmp_path):
+    straight = planar_with(driver={"manoeuvre": "start_stop", "at": 5, "speed": 12}, road={})
+    log = {name: column for name, column in kinobs.simulate(straight, duration=7).items() if name != "imu_gy"}
+    proposal = kinobs.inspect_log(log, "car_basic").proposal
+    assert {"steering", "imu_ay", "imu_gz"} <= set(proposal.untold) and "imu_ax" not in proposal.untold
+    (tmp_path / "map.toml").write_text(proposal.text(), encoding="utf-8")
+    with pytest.warns(UserWarning, match="no sample of 'imu_gy'"):
+        found = kinobs.run("car_basic", log, kinobs.Options(mapping=read_mapping(tmp_path / "map.toml")))
+    assert not proposal.corrections and np.abs(found["speed"] - log["ref_speed"])[100:].max() < 0.5

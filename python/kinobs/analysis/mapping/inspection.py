@@ -1,6 +1,6 @@
 """A log's contents and its fit to a model, as one result."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from kinobs.logs.fileset import Log, log_name
@@ -29,6 +29,7 @@ class Inspection(HtmlRepresentation):
         }
         if self.proposal:
             result |= {"mapping": self.proposal.columns, "corrections": list(map(asdict, self.proposal.corrections))}
+            result |= {"mountings_deg": self.proposal.mountings, "untold": self.proposal.untold}
         return result
 
 
@@ -47,7 +48,7 @@ def inspect_log(
     wanted = [signal.column for signal in observer.interface.inputs + observer.interface.sensors]
     contents = read_contents(log, observer.interface.time_column, wanted, progress=progress)
     found = check_mapping(observer, log, progress) if options.mapping else propose(observer, log, contents, progress)
-    return Inspection(log_name(log), contents, found)
+    return Inspection(log_name(log), replace(contents, notes=[*contents.notes, *found.notes()]), found)
 
 
 def _timing(timing: Timing) -> dict[str, Any]:

@@ -1,79 +1,129 @@
-"""A likely wrong sign or unit: one whose correction lets the observer predict its sensors much better."""
+"""A likely wrong sign, unit or mounting: one whose correction lets the observer predict its sensors better."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial.transform import Rotation
 
+from kinobs.analysis.mapping.wiring import RIGHT_ANGLED, Triad, Wiring
 from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.interface import Signal
-from kinobs_codegen.mapping.units import logged_in_si
 
 LEAST_GAIN = 2.0
-"""The product of the sensors' prediction errors must shrink by this factor."""
-_COMMON_UNITS = {
-    "rad": ("deg",),
-    "rad/s": ("deg/s", "rpm"),
-    "m": ("mm",),
-    "m/s": ("km/h", "mph"),
-    "m/s^2": ("g",),
-    "N": ("kN",),
-    "Pa": ("bar", "kPa"),
-    "A": ("mA",),
-    "V": ("mV",),
-    "": ("%",),
-}
+"""A change is evident if the product of the sensors' prediction errors shrinks by this factor."""
+STRETCHES, LEAST_T, LEAST_STEADY_GAIN = 20, 4.0, 1.02
+"""A change of signs is also evident if it gains this little in most stretches of the log, by Student's paired t."""
+STARTS, FIRST_TURN, MOST_TURNS = 3, math.radians(20), 80
+"""Of the search for a mounting between the right angles."""
 
 
-@dataclass(frozen=True)
-class Correction:
-    signal: str
-    sign: int
-    unit: str
-    """What the numbers seem to be in; empty if the unit is right."""
-    gain: float
-    """By which the product of the prediction errors shrinks."""
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A misfit is the sum of the logarithms of the sensors' prediction errors."""
 
-    def __str__(self) -> str:
-        faults = ["to have the wrong sign"] * (self.sign < 0) + [f"to be in {self.unit}"] * bool(self.unit)
-        return f"'{self.signal}' seems {' and '.join(faults)}: the sensors are then predicted far better."
+    wiring: Wiring
+    misfit: float
+    stretches: Floats
+    sources: frozenset[int]
 
-
-def likely_corrections(observer: Observer, samples: Samples, progress: Progress) -> list[Correction]:
-    """Takes the correction that helps most, until none helps enough."""
-    signals = observer.interface.inputs + observer.interface.sensors
-    heard = np.r_[np.isfinite(samples.inputs).any(axis=0), samples.fresh.any(axis=0)]
-    factors, found = np.ones(len(signals)), list[Correction]()
-    candidates = [(index, *each) for index in np.flatnonzero(heard) for each in _candidates(signals[index])]
-    misfit = _misfit(observer, samples, factors)
-    while candidates:
-        misfits: list[float] = []
-        for index, _, _, factor in candidates:
-            progress("Trying signs and units", len(misfits) / len(candidates))
-            misfits.append(_misfit(observer, samples, np.where(np.arange(len(signals)) == index, factor, factors)))
-        (index, sign, unit, factor), least = candidates[int(np.argmin(misfits))], min(misfits)
-        if not misfit - least > math.log(LEAST_GAIN):
-            break
-        found.append(Correction(signals[index].name, sign, unit, math.exp(min(misfit - least, 100))))
-        factors[index], misfit = factor, least
-        candidates = [each for each in candidates if each[0] != index]
-    return found
+    def beats(self, other: "Trial") -> bool:
+        """Other channels have other noise, so only trials of the same channels are compared closely."""
+        if other.misfit - self.misfit > math.log(LEAST_GAIN):
+            return True
+        if (self.sources, self.wiring.units) != (other.sources, other.wiring.units) or not self.misfit < other.misfit:
+            return False
+        gains = other.stretches - self.stretches
+        return bool(gains.mean() > max(LEAST_T * gains.std() / math.sqrt(STRETCHES), math.log(LEAST_STEADY_GAIN)))
 
 
-def _candidates(signal: Signal) -> Iterator[tuple[int, str, float]]:
-    yield -1, "", -1.0
-    for unit in _COMMON_UNITS.get(signal.unit, ()):
-        yield from ((sign, unit, sign * logged_in_si(unit).magnitude) for sign in (1, -1))
+class Search:
+    """`samples` has a column for each of `signals`: the observer's inputs and sensors, and then the spare axes."""
+
+    def __init__(self, observer: Observer, signals: tuple[Signal, ...], samples: Samples, progress: Progress) -> None:
+        self._observer, self._time, self._progress = observer, samples.time, progress
+        values = np.hstack([samples.inputs, samples.sensors])
+        self._fresh = np.hstack([np.isfinite(samples.inputs), samples.fresh & np.isfinite(samples.sensors)])
+        latest = np.maximum.accumulate(np.where(self._fresh, np.arange(len(values))[:, None], 0))
+        self._held = np.nan_to_num(np.take_along_axis(np.where(self._fresh, values, 0), latest, axis=0))
+        self._inputs, self._heard = samples.inputs.shape[1], self._fresh.any(axis=0)
+        self._count = self._inputs + len(observer.interface.sensors)
+        self._used = np.flatnonzero(self._heard[: self._count])
+        self._trials: dict[bytes, Trial] = {}
+        self.first = self.best = self._try(Wiring.as_named(signals))
+
+    def improve(self) -> None:
+        """Whole IMUs are turned first, so that an axis which says little follows the others."""
+        before = None
+        while self.best is not before:
+            before = self.best
+            for changes in (Wiring.remountings, Wiring.conversions, Wiring.rewirings):
+                while better := [each for each in self._trials_of(changes(self.best.wiring)) if each.beats(self.best)]:
+                    self.best = min(better, key=attrgetter("misfit"))
+        for group in self.best.wiring.imus.values():
+            if self._heard[np.ravel(group)].all():
+                self._refine(group)
+
+    def untold(self) -> list[str]:
+        """The signals that would fit about as well reversed, or from another axis of their IMU."""
+        wiring = self.best.wiring
+        others = self._trials_of([*wiring.remountings(), *map(wiring.negated, self._used)])
+        rivals = [each.wiring for each in others if not self.best.beats(each)]
+        differing = (row for row in self._used if any((each.mix[row] != wiring.mix[row]).any() for each in rivals))
+        return [wiring.signals[row].name for row in differing]
+
+    def _refine(self, group: list[Triad]) -> None:
+        """Between the right angles, the best of them need not be the nearest, so it starts from several."""
+        mix, rows = self.best.wiring.mix.copy(), np.ravel(group)
+        mix[rows] = np.eye(len(mix))[rows]
+        rigid = replace(self.best.wiring, mix=mix)
+        starts = sorted(self._trials_of(rigid.turned(group, each) for each in RIGHT_ANGLED), key=attrgetter("misfit"))
+        found = min((self._descend(each.wiring, group) for each in starts[:STARTS]), key=attrgetter("misfit"))
+        if self.best.misfit - found.misfit > math.log(LEAST_GAIN):
+            self.best = found
+
+    def _descend(self, start: Wiring, group: list[Triad]) -> Trial:
+        def turned(angles: Floats) -> Trial:
+            return self._try(start.turned(group, Rotation.from_rotvec(angles).as_matrix()))
+
+        simplex = np.vstack([np.zeros(3), FIRST_TURN * np.eye(3)])
+        options = {"initial_simplex": simplex, "maxfev": MOST_TURNS}
+        return turned(minimize(lambda each: turned(each).misfit, simplex[0], method="Nelder-Mead", options=options).x)
+
+    def _trials_of(self, wirings: Iterable[Wiring]) -> list[Trial]:
+        possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()
+        for wiring in possible:
+            self._progress("Trying signs, units and axes", len(found) / len(possible))
+            found.append(self._try(wiring))
+        return found
+
+    def _try(self, wiring: Wiring) -> Trial:
+        matrix = wiring.matrix[: self._count] * self._heard[: self._count, None] + 0.0
+        if (key := matrix.tobytes()) not in self._trials:
+            errors = self._errors(matrix)
+            stretches = np.array([_misfit(part) for part in np.array_split(errors, STRETCHES)])
+            sources = frozenset(np.flatnonzero(matrix.any(axis=0)).tolist())
+            self._trials[key] = Trial(wiring, _misfit(errors), stretches, sources)
+        known = self._trials[key]
+        return Trial(wiring, known.misfit, known.stretches, known.sources)
+
+    def _errors(self, matrix: Floats) -> Floats:
+        """In the log's own numbers, so that mere shrinking gains nothing. NaN stands for no sample."""
+        values, fresh = self._held @ matrix.T, self._fresh.astype(float) @ np.abs(matrix.T) > 0
+        inputs, sensors = np.split(np.where(fresh, values, np.nan), [self._inputs], axis=1)
+        self._observer.reset()
+        trace = self._observer.trace(Samples(self._time, inputs, np.nan_to_num(sensors), fresh[:, self._inputs :]))
+        errors = np.where(np.isfinite(sensors) & ~np.isfinite(trace.innovations), 1e30, np.abs(trace.innovations))
+        return (errors / np.maximum(np.linalg.norm(matrix[self._inputs :], axis=1), 1e-30))[len(errors) // 10 :]
 
 
-def _misfit(observer: Observer, samples: Samples, factors: Floats) -> float:
-    """The sum of the logarithms of the prediction errors, in the log's own numbers: mere shrinking gains nothing."""
-    inputs, sensors = np.split(factors, [samples.inputs.shape[1]])
-    observer.reset()
-    trace = observer.trace(Samples(samples.time, samples.inputs * inputs, samples.sensors * sensors, samples.fresh))
-    errors = np.abs(trace.innovations / sensors)[len(samples) // 10 :]
-    finite = [column[np.isfinite(column)] for column in errors.T[samples.fresh[len(samples) // 10 :].any(axis=0)]]
-    return sum(math.log(np.quantile(column, 0.9) + 1e-300) if len(column) else math.inf for column in finite)
+def _misfit(errors: Floats) -> float:
+    """Of the errors that nine in ten samples stay within. Sorting puts NaN last."""
+    counts = np.count_nonzero(~np.isnan(errors), axis=0)
+    sensors = np.flatnonzero(counts)
+    return float(np.log(np.sort(errors, axis=0)[9 * (counts[sensors] - 1) // 10, sensors] + 1e-300).sum())

@@ -1,11 +1,15 @@
 """A mapping from a log to a model, for the user to check."""
 
 import json
+import math
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from kinobs.analysis.mapping.plausibility import Correction, likely_corrections
+from kinobs.analysis.mapping.plausibility import Search
+from kinobs.analysis.mapping.wiring import Wiring, mounting_angles, spare_axes, triads
 from kinobs.host.observer import Observer
 from kinobs.host.steps import open_steps
 from kinobs.logs.fileset import Log
@@ -18,6 +22,24 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface, Signal
 
 MOST_STEPS = 10_000
+Keys = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Correction:
+    signal: str
+    sign: int
+    unit: str
+    """What the numbers seem to be in; empty if the unit is right."""
+    gain: float
+    """By which all the corrections together shrink the product of the prediction errors."""
+    source: str = ""
+    """The signal under whose name it seems to be logged; empty for its own."""
+
+    def __str__(self) -> str:
+        faults = [f"to be logged as '{self.source}'"] * bool(self.source)
+        faults += ["to have the wrong sign"] * (self.sign < 0) + [f"to be in {self.unit}"] * bool(self.unit)
+        return f"'{self.signal}' seems {' and '.join(faults)}: the sensors are then predicted better."
 
 
 @dataclass(frozen=True)
@@ -25,44 +47,134 @@ class Proposal:
     columns: dict[str, str | None]
     """By sensor or input; None where no channel fits."""
     corrections: list[Correction]
-    overruled: set[str] = field(default_factory=set)
-    """The signals for which the unit that the log states is set aside."""
+    mountings: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    """Roll, pitch and yaw in degrees, for each IMU that is turned as a whole."""
+    untold: list[str] = field(default_factory=list)
+    """The signals whose sign or axis the log does not show."""
+    tables: dict[str, dict[str, Keys]] = field(default_factory=dict)
+    """Those of the mapping file."""
+
+    def notes(self) -> Iterator[str]:
+        for name, (roll, pitch, yaw) in self.mountings.items():
+            yield f"'{name}' seems to be mounted at a roll of {roll:g}°, a pitch of {pitch:g}° and a yaw of {yaw:g}°."
+        if self.untold:
+            yield f"The log does not show the sign or axis of {', '.join(map(repr, self.untold))}. Check the device."
 
     def text(self) -> str:
-        lines = ["# Proposed by kinobs from names, units and trial runs. Check each line.", "[signals]"]
-        return "\n".join([*lines, *(self._line(name, column) for name, column in self.columns.items())]) + "\n"
+        lines = ["# Proposed by kinobs from names, units and trial runs. Check each line."]
+        lines += [f"# {note}" for note in self.notes()]
+        for heading, table in self.tables.items():
+            lines += [f"[{heading}]", *(self._line(name, keys) for name, keys in table.items())] * bool(table)
+        return "\n".join(lines) + "\n"
 
-    def _line(self, name: str, column: str | None) -> str:
-        if column is None:
+    def _line(self, name: str, keys: Keys) -> str:
+        if not keys:
             return f'# {name} = {{ column = "" }}  # no channel fits'
-        keys: dict[str, object] = {"column": column}
-        for correction in (each for each in self.corrections if each.signal == name):
-            keys |= ({"unit": correction.unit} if correction.unit else {}) | (
-                {"sign": -1} if correction.sign < 0 else {}
-            )
-        keys |= {"trust_log": False} if name in self.overruled else {}
         entries = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in keys.items())
-        return f"{name} = {{ {entries} }}"
+        remark = "  # no channel fits, so it never has a sample; or leave it out with --sensors" * ("valid" in keys)
+        return f"{name} = {{ {entries} }}{remark}"
 
 
 def propose(observer: Observer, log: Log, contents: Contents, progress: Progress) -> Proposal:
-    interface = observer.interface
+    own = observer.interface.inputs + observer.interface.sensors
+    interface = replace(observer.interface, sensors=observer.interface.sensors + spare_axes(own))
     signals = interface.inputs + interface.sensors
-    matched = match_channels(signals, contents.channels)
-    columns = {each.name: matched[each.name].name if each.name in matched else None for each in signals}
-    if not any(each.name in matched for each in interface.sensors):
-        return Proposal(columns, [])
-    corrections = likely_corrections(observer, _matched_samples(interface, log, matched), progress)
-    units = {each.name: each.unit for each in signals}
-    stated = {
-        each.signal for each in corrections if each.unit and _states_unit(matched[each.signal], units[each.signal])
-    }
-    return Proposal(columns, corrections, stated)
+    matched = _matched(own, signals, contents.channels)
+    if not any(each.name in matched for each in observer.interface.sensors):
+        return _with_tables(Proposal({}, []), Wiring.as_named(signals), observer.interface, matched)
+    search = Search(observer, signals, _matched_samples(interface, log, matched), progress)
+    findings = _findings(search, [index for index, each in enumerate(own) if each.name in matched])
+    return _with_tables(findings, search.best.wiring, observer.interface, matched)
 
 
 def check_mapping(observer: Observer, log: Log, progress: Progress) -> Proposal:
     """For an observer that has its mapping already."""
-    return Proposal({}, likely_corrections(observer, _first_samples(log, observer.interface), progress))
+    own, read = observer.interface.inputs + observer.interface.sensors, _first_samples(log, observer.interface)
+    spare = spare_axes(own)
+    sensors, fresh = (np.pad(each, ((0, 0), (0, len(spare)))) for each in (read.sensors, read.fresh))
+    search = Search(observer, own + spare, replace(read, sensors=sensors, fresh=fresh), progress)
+    heard = np.r_[np.isfinite(read.inputs).any(axis=0), read.fresh.any(axis=0)]
+    return _findings(search, np.flatnonzero(heard).tolist())
+
+
+def _matched(
+    own: Sequence[Signal], signals: Sequence[Signal], channels: Sequence[ChannelFacts]
+) -> dict[str, ChannelFacts]:
+    """The model's own signals choose first. Axes that are still open take the siblings of their triad's channel."""
+
+    def free() -> list[ChannelFacts]:
+        return [each for each in channels if each.name not in {taken.name for taken in matched.values()}]
+
+    matched = match_channels(own, channels)
+    matched |= match_channels(signals[len(own) :], free())
+    for triad in triads(signals).values():
+        names = [signals[index].name for index in triad]
+        if known := [matched[name] for name in names if name in matched]:
+            siblings = _siblings(known[0], free(), 3 - len(known))
+            matched |= zip((name for name in names if name not in matched), siblings, strict=False)
+    return matched
+
+
+def _siblings(channel: ChannelFacts, others: list[ChannelFacts], count: int) -> list[ChannelFacts]:
+    """Just so many channels of its file whose names differ from its own in one word, as `a_right` from `a_fwd`."""
+
+    def without(place: int, each: ChannelFacts) -> list[str]:
+        words = re.split(r"[\W_]+", each.column.label)
+        return [each.file, each.column.group, *words[:place], "", *words[place + 1 :]]
+
+    places = range(1, len(re.split(r"[\W_]+", channel.column.label)))
+    groups = ([each for each in others if without(place, each) == without(place, channel)] for place in places)
+    return next((group for group in groups if len(group) == count), [])
+
+
+def _findings(search: Search, rows: list[int]) -> Proposal:
+    search.improve()
+    wiring, gain = search.best.wiring, math.exp(min(search.first.misfit - search.best.misfit, 100))
+    corrections, mountings = [], {}
+    for row in rows:
+        source = wiring.source(row)
+        sign, source = (1, row) if source is None else (int(wiring.mix[row, source]), source)
+        if sign < 0 or wiring.units[source] or source != row:
+            other = wiring.signals[source].name * (source != row)
+            corrections.append(Correction(wiring.signals[row].name, sign, wiring.units[source], gain, other))
+    for name, group in wiring.imus.items():
+        first, *others = map(wiring.block, group)
+        is_rigid = np.linalg.det(first) > 0 and all(np.allclose(first, other) for other in others)
+        if is_rigid and not np.allclose(first, np.eye(3)):
+            mountings[name] = mounting_angles(first)
+    return Proposal({}, corrections, mountings, search.untold())
+
+
+def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched: dict[str, ChannelFacts]) -> Proposal:
+    def channel(index: int) -> Keys:
+        signal, unit = wiring.signals[index], wiring.units[index]
+        keys: Keys = {"column": matched[signal.name].name, **({"unit": unit} if unit else {})}
+        return keys | ({"trust_log": False} if unit and _states_unit(matched[signal.name], signal.unit) else {})
+
+    tables: dict[str, dict[str, Keys]] = {"channels": {}, "vectors": {}, "signals": {}}
+    columns: dict[str, str | None] = {}
+    stand_in = next((each.name for each in interface.sensors if each.name in matched), None)
+    for row, signal in enumerate(interface.inputs + interface.sensors):
+        keys: Keys = {}
+        if signal.name not in matched:
+            columns[signal.name] = None
+            if stand_in and signal in interface.sensors:
+                tables["channels"]["placeholder"] = {"column": matched[stand_in].name}
+                keys = {"value": "1 * placeholder", "valid": "0"}
+        elif (source := wiring.source(row)) is not None:
+            columns[signal.name] = matched[wiring.signals[source].name].name
+            keys = channel(source) | ({"sign": -1} if wiring.mix[row, source] < 0 else {})
+        else:
+            columns[signal.name], stem = matched[signal.name].name, signal.name[:-1]
+            triad = triads(wiring.signals)[stem]
+            handedness = np.sign(np.linalg.det(wiring.block(triad)))
+            axes = {f"logged_{wiring.signals[index].name}": {"unit": signal.unit} | channel(index) for index in triad}
+            angles = [f"{angle:g} deg" for angle in mounting_angles(handedness * wiring.block(triad))]
+            tables["channels"] |= axes
+            tables["vectors"][stem] = {"channels": list(axes), "mounting": angles}
+            keys = {"value": f"{'-' * (handedness < 0).item()}{stem}.{signal.name[-1]}"}
+        tables["signals"][signal.name] = keys
+    return replace(found, columns=columns, tables=tables)
 
 
 def _states_unit(channel: ChannelFacts, unit: str) -> bool:

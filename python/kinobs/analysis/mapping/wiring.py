@@ -1,0 +1,115 @@
+"""How a log's channels make a model's signals: their units, their signs, and the mounting of each IMU."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinobs.support.samples import Floats
+from kinobs_codegen.interface import Signal
+from kinobs_codegen.mapping.units import logged_in_si
+
+Triad = tuple[int, int, int]
+RIGHT_ANGLED = np.rint(Rotation.create_group("O").as_matrix()) + 0.0
+"""The 24 rotations that take axes to axes."""
+_IMU_CHANNEL = re.compile(r"(.+_[ag])[xyz]")
+_COMMON_UNITS = {
+    "rad": ("deg",),
+    "rad/s": ("deg/s", "rpm"),
+    "m": ("mm",),
+    "m/s": ("km/h", "mph"),
+    "m/s^2": ("g",),
+    "N": ("kN",),
+    "Pa": ("bar", "kPa"),
+    "A": ("mA",),
+    "V": ("mV",),
+    "": ("%",),
+}
+
+
+def spare_axes(signals: Sequence[Signal]) -> tuple[Signal, ...]:
+    """The axes of IMUs that the model does not read. On a turned IMU, it may need their channels."""
+    names = {signal.name for signal in signals}
+    units = {found[1]: signal.unit for signal in signals if (found := _IMU_CHANNEL.fullmatch(signal.name))}
+    axes = {stem + axis: unit for stem, unit in units.items() for axis in "xyz"}
+    return tuple(Signal(name, name, unit, name) for name, unit in axes.items() if name not in names)
+
+
+def triads(signals: Sequence[Signal]) -> dict[str, Triad]:
+    """The places of x, y and z among signals that include the spare axes, by stems such as `imu_a` and `imu_g`."""
+    places = {signal.name: index for index, signal in enumerate(signals)}
+    stems = (found[1] for name in places if (found := _IMU_CHANNEL.fullmatch(name)))
+    return {stem: (places[f"{stem}x"], places[f"{stem}y"], places[f"{stem}z"]) for stem in stems}
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    """Each signal has a channel by its name. The true signals are `mix` times those channels, once they are in SI."""
+
+    signals: tuple[Signal, ...]
+    mix: Floats
+    units: tuple[str, ...]
+    """Of each channel; empty where the log's own is right."""
+
+    @classmethod
+    def as_named(cls, signals: tuple[Signal, ...]) -> Self:
+        return cls(signals, np.eye(len(signals)), ("",) * len(signals))
+
+    @property
+    def matrix(self) -> Floats:
+        return self.mix * [logged_in_si(unit).magnitude if unit else 1.0 for unit in self.units]
+
+    @property
+    def imus(self) -> dict[str, list[Triad]]:
+        found: dict[str, list[Triad]] = {}
+        for stem, triad in triads(self.signals).items():
+            found.setdefault(stem[:-2], []).append(triad)
+        return found
+
+    def block(self, triad: Triad) -> Floats:
+        return self.mix[np.ix_(triad, triad)]
+
+    def source(self, index: int) -> int | None:
+        """The channel that a signal takes, or None if it takes several."""
+        sources = np.flatnonzero(self.mix[index])
+        return int(sources[0]) if len(sources) == 1 else None
+
+    def turned(self, group: Sequence[Triad], rotation: Floats) -> Self:
+        mix = self.mix.copy()
+        for triad in group:
+            mix[list(triad)] = rotation @ mix[list(triad)]
+        return replace(self, mix=mix)
+
+    def negated(self, index: int) -> Self:
+        return replace(self, mix=self.mix * np.where(np.arange(len(self.mix)) == index, -1, 1)[:, None])
+
+    def remountings(self) -> Iterator[Self]:
+        for group in self.imus.values():
+            yield from (self.turned(group, rotation) for rotation in RIGHT_ANGLED)
+
+    def rewirings(self) -> Iterator[Self]:
+        """With one signal reversed, or with one of an IMU's triads turned without the other."""
+        yield from map(self.negated, range(len(self.signals)))
+        for triad in (triad for group in self.imus.values() if len(group) > 1 for triad in group):
+            yield from (self.turned([triad], rotation) for rotation in RIGHT_ANGLED)
+
+    def conversions(self) -> Iterator[Self]:
+        """With one channel or one triad in another unit. A wrong unit can hide a wrong sign, so it tries both."""
+        for group in [*triads(self.signals).values(), *((index,) for index in range(len(self.signals)))]:
+            for unit in ("", *_COMMON_UNITS.get(self.signals[group[0]].unit, ())):
+                units = tuple(unit if index in group else old for index, old in enumerate(self.units))
+                yield (converted := replace(self, units=units))
+                if len(group) == 1:
+                    yield converted.negated(group[0])
+
+
+def mounting_angles(rotation: Floats) -> tuple[float, float, float]:
+    """Roll, pitch and yaw in degrees, as a mapping file has them. At a pitch of 90° the roll is zero."""
+    (xx, xy, _), (yx, yy, _), (zx, zy, zz) = rotation + 0.0
+    level = np.hypot(xx, yx)
+    roll, yaw = (np.arctan2(zy, zz), np.arctan2(yx, xx)) if level > 1e-9 else (0.0, np.arctan2(-xy, yy))
+    first, second, third = (np.degrees([roll, np.arctan2(-zx, level), yaw]).round(1) + 0.0).tolist()
+    return first, second, third
