@@ -108,7 +108,7 @@ def top():
     )
 
 
-@pytest.mark.parametrize("angles", [(0, 90, 180), (0, 20, 110)])
+@pytest.mark.parametrize("angles", [(0, 90, 180), (180, 0, 90)])
 def test_the_proposal_finds_an_imu_s_mounting(top, angles, tmp_path):
     motion = kinobs.simulate(top, duration=5)
     log, mounting = {"t_s": motion["t_s"]}, Rotation.from_euler("xyz", angles, degrees=True)

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.spatial.transform import Rotation
 
-from kinobs.analysis.mapping.wiring import RIGHT_ANGLED, Triad, Wiring
+from kinobs.analysis.mapping.wiring import Wiring
 from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
@@ -19,8 +17,6 @@ LEAST_GAIN = 2.0
 """A change is evident if the product of the sensors' prediction errors shrinks by this factor."""
 STRETCHES, LEAST_T, LEAST_STEADY_GAIN = 20, 4.0, 1.02
 """A change of signs is also evident if it gains this little in most stretches of the log, by Student's paired t."""
-STARTS, FIRST_TURN, MOST_TURNS = 3, math.radians(20), 80
-"""Of the search for a mounting between the right angles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +61,6 @@ class Search:
             for changes in (Wiring.remountings, Wiring.conversions, Wiring.rewirings):
                 while better := [each for each in self._trials_of(changes(self.best.wiring)) if each.beats(self.best)]:
                     self.best = min(better, key=attrgetter("misfit"))
-        for group in self.best.wiring.imus.values():
-            if self._heard[np.ravel(group)].all():
-                self._refine(group)
 
     def untold(self) -> list[str]:
         """The signals that would fit about as well reversed, or from another axis of their IMU."""
@@ -76,24 +69,6 @@ class Search:
         rivals = [each.wiring for each in others if not self.best.beats(each)]
         differing = (row for row in self._used if any((each.mix[row] != wiring.mix[row]).any() for each in rivals))
         return [wiring.signals[row].name for row in differing]
-
-    def _refine(self, group: list[Triad]) -> None:
-        """Between the right angles, the best of them need not be the nearest, so it starts from several."""
-        mix, rows = self.best.wiring.mix.copy(), np.ravel(group)
-        mix[rows] = np.eye(len(mix))[rows]
-        rigid = replace(self.best.wiring, mix=mix)
-        starts = sorted(self._trials_of(rigid.turned(group, each) for each in RIGHT_ANGLED), key=attrgetter("misfit"))
-        found = min((self._descend(each.wiring, group) for each in starts[:STARTS]), key=attrgetter("misfit"))
-        if self.best.misfit - found.misfit > math.log(LEAST_GAIN):
-            self.best = found
-
-    def _descend(self, start: Wiring, group: list[Triad]) -> Trial:
-        def turned(angles: Floats) -> Trial:
-            return self._try(start.turned(group, Rotation.from_rotvec(angles).as_matrix()))
-
-        simplex = np.vstack([np.zeros(3), FIRST_TURN * np.eye(3)])
-        options = {"initial_simplex": simplex, "maxfev": MOST_TURNS}
-        return turned(minimize(lambda each: turned(each).misfit, simplex[0], method="Nelder-Mead", options=options).x)
 
     def _trials_of(self, wirings: Iterable[Wiring]) -> list[Trial]:
         possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()

@@ -133,7 +133,7 @@ def _findings(search: Search, rows: list[int]) -> Proposal:
     corrections, mountings = [], {}
     for row in rows:
         source = wiring.source(row)
-        sign, source = (1, row) if source is None else (int(wiring.mix[row, source]), source)
+        sign = int(wiring.mix[row, source])
         if sign < 0 or wiring.units[source] or source != row:
             other = wiring.signals[source].name * (source != row)
             corrections.append(Correction(wiring.signals[row].name, sign, wiring.units[source], gain, other))
@@ -151,7 +151,7 @@ def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched:
         keys: Keys = {"column": matched[signal.name].name, **({"unit": unit} if unit else {})}
         return keys | ({"trust_log": False} if unit and _states_unit(matched[signal.name], signal.unit) else {})
 
-    tables: dict[str, dict[str, Keys]] = {"channels": {}, "vectors": {}, "signals": {}}
+    tables: dict[str, dict[str, Keys]] = {"channels": {}, "signals": {}}
     columns: dict[str, str | None] = {}
     stand_in = next((each.name for each in interface.sensors if each.name in matched), None)
     for row, signal in enumerate(interface.inputs + interface.sensors):
@@ -161,18 +161,10 @@ def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched:
             if stand_in and signal in interface.sensors:
                 tables["channels"]["placeholder"] = {"column": matched[stand_in].name}
                 keys = {"value": "1 * placeholder", "valid": "0"}
-        elif (source := wiring.source(row)) is not None:
+        else:
+            source = wiring.source(row)
             columns[signal.name] = matched[wiring.signals[source].name].name
             keys = channel(source) | ({"sign": -1} if wiring.mix[row, source] < 0 else {})
-        else:
-            columns[signal.name], stem = matched[signal.name].name, signal.name[:-1]
-            triad = triads(wiring.signals)[stem]
-            handedness = np.sign(np.linalg.det(wiring.block(triad)))
-            axes = {f"logged_{wiring.signals[index].name}": {"unit": signal.unit} | channel(index) for index in triad}
-            angles = [f"{angle:g} deg" for angle in mounting_angles(handedness * wiring.block(triad))]
-            tables["channels"] |= axes
-            tables["vectors"][stem] = {"channels": list(axes), "mounting": angles}
-            keys = {"value": f"{'-' * (handedness < 0).item()}{stem}.{signal.name[-1]}"}
         tables["signals"][signal.name] = keys
     return replace(found, columns=columns, tables=tables)
 

@@ -72,10 +72,9 @@ class Wiring:
     def block(self, triad: Triad) -> Floats:
         return self.mix[np.ix_(triad, triad)]
 
-    def source(self, index: int) -> int | None:
-        """The channel that a signal takes, or None if it takes several."""
-        sources = np.flatnonzero(self.mix[index])
-        return int(sources[0]) if len(sources) == 1 else None
+    def source(self, index: int) -> int:
+        """The channel that a signal takes."""
+        return int(np.flatnonzero(self.mix[index])[0])
 
     def turned(self, group: Sequence[Triad], rotation: Floats) -> Self:
         mix = self.mix.copy()

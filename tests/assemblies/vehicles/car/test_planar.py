@@ -46,7 +46,7 @@ def test_the_driver_changes_lane_and_comes_back():
 
 def test_the_driver_brakes_as_hard_as_the_friction_of_each_place_allows_and_holds_the_car():
     driver = {"manoeuvre": "start_stop", "rolling_start": True, "speed": 15, "deceleration": 4}
-    values = true_motion(planar_with(driver=driver, road={"friction": "where(x > 15, 0.2, 1)"}), duration=8).values
+    values = true_motion(planar_with(driver=driver, road={"friction": "where(x > 15, 0.2, 1)"}), duration=10).values
     on_ice = (values["chassis_x"] > 17) & (values["speed"] > 1)
     used = np.max([-values[f"{wheel}_fx"] / values[f"{wheel}_fz"] for wheel in WHEELS], axis=0)
     assert values["thrust"][31:][values["chassis_x"][31:] < 13] == pytest.approx(-4)
