@@ -179,6 +179,20 @@ def test_a_value_from_the_command_line_is_drawn_and_not_saved(tmp_path):
     assert editor.save("hatch.toml").read_text() == HATCH
 
 
+def test_a_value_from_the_command_line_does_not_hide_a_bad_edit(tmp_path):
+    editor = Editor(Document(hatch_file(tmp_path), kinobs.Options(values={"m": 10.0})))
+    editor.enter(("parameters", "m"), "-12 kg")
+    assert editor.parts()["parameters"]["parameters", "m"].is_wrong
+    assert editor.save("hatch.toml").read_text() == HATCH
+
+
+def test_gravity_and_frames_have_fields(tmp_path):
+    editor = Editor(Document(hatch_file(tmp_path, "[points]", "[frames]\nroof = { angle = 0.1 }\n[points]")))
+    editor.enter(("gravity",), "[0, -1.62]")
+    editor.enter(("frames", "roof", "angle"), "0.2")
+    assert all(each in editor.document.text for each in ("gravity = [0, -1.62]", "angle = 0.2"))
+
+
 def test_every_examples_values_come_back_from_their_fields():
     for name in kinobs.example_names():
         for part in parts_of(kinobs.example_path(name).read_text(encoding="utf-8")).values():

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pytest
-import trimesh
 
 import kinobs
 from kinobs.studio.document import Document
@@ -15,7 +14,6 @@ from kinobs.studio.scene.manoeuvres import SWEEP, perform
 from kinobs.studio.scene.poser import Poser, placed
 from kinobs.studio.scene.recording import Recorded, record
 from kinobs.studio.scene.replay import Replay
-from kinobs.studio.shapes import users_meshes
 from kinobs.studio.status import legend, remarks, status_at, timeline
 
 
@@ -119,11 +117,3 @@ def test_a_cars_curves_pass_through_its_drawn_pose():
 def test_the_rig_shakes_the_fork():
     recorded, _ = perform(Document("motorcycle").draft, SWEEP, 0, True)
     assert np.ptp(recorded.truth["fork_length"]) > 0.01 and not recorded.estimate
-
-
-def test_meshes_are_found_by_body_and_a_bad_one_is_named(tmp_path):
-    trimesh.creation.box((1, 2, 3)).export(tmp_path / "crank.stl")
-    assert np.ptp(users_meshes(tmp_path)["crank"].vertices, axis=0) == pytest.approx([1, 2, 3])
-    (tmp_path / "rocker.ply").write_text("nothing")
-    with pytest.raises(kinobs.KinobsError, match=r"rocker\.ply"):
-        users_meshes(tmp_path)

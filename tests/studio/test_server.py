@@ -1,5 +1,6 @@
 """Other web pages cannot work the studio. Each request goes to the test's own server, and only its headers differ."""
 
+import signal
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -9,6 +10,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from command_line import exit_code
+from hatch import HATCH, hatch_file
 from kinobs.studio.app import Studio
 from kinobs.studio.server import LOOPBACK, LocalServer
 
@@ -39,6 +41,27 @@ def test_a_busy_port_is_reported(port, monkeypatch, capsys):
     monkeypatch.setattr(Studio, "serve", lambda studio: (studio.close(), serve(studio)))
     assert exit_code("studio", "pendulum", "--port", port, "--no-browser") == 0
     assert f"Port {port} is busy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_closing_keeps_unsaved_edits_in_a_new_file(ending, tmp_path, monkeypatch, capsys):
+    file, text = hatch_file(tmp_path), HATCH.replace("\n", "\r\n").encode("utf-8-sig")
+    file.write_bytes(text)
+    (tmp_path / "hatch_unsaved.toml").write_text("earlier")
+
+    def edit_and_end(studio, _):
+        studio.editor.enter(("parameters", "m"), "13 kg")
+        studio.editor.start_from("pendulum")
+        signal.raise_signal(ending)
+
+    monkeypatch.setattr(Studio, "_turn", edit_and_end)
+    exit_code("studio", file, "--no-browser")
+    assert {each.name: each.read_bytes() for each in tmp_path.iterdir()} == {
+        "hatch.toml": text,
+        "hatch_unsaved.toml": b"earlier",
+        "hatch_unsaved_2.toml": text.replace(b"12 kg", b"13 kg"),
+    }
+    assert "hatch_unsaved_2.toml" in capsys.readouterr().out
 
 
 def test_its_own_page_connects(port):

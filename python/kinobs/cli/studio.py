@@ -1,15 +1,19 @@
 import webbrowser
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.shared import ModelArgument, with_options
 from kinobs.support.extras import install_hint
+from kinobs.support.files import _exiting_on_termination
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
+
+if TYPE_CHECKING:
+    from kinobs.studio.document import Document
 
 
 @with_options
@@ -28,8 +32,21 @@ def command(
     studio = Studio(model, log, port, options)
     if port and studio.port != port:
         print(f"Port {port} is busy, so the studio has taken {studio.port}.")
-    print(f"The studio is at {studio.url}. Press Ctrl+C to close it.", flush=True)
-    if browser:
-        webbrowser.open(studio.url)
-    with suppress(KeyboardInterrupt):
-        studio.serve()
+    try:
+        with _exiting_on_termination(), suppress(KeyboardInterrupt):
+            print(f"The studio is at {studio.url}. Press Ctrl+C to close it.", flush=True)
+            if browser:
+                webbrowser.open(studio.url)
+            studio.serve()
+    finally:
+        # Every file is written before anything is printed, since the terminal may have gone.
+        print("".join([_keep_unsaved(document) for document in studio.editor.documents]), end="")
+
+
+def _keep_unsaved(document: "Document") -> str:
+    """Gives what to tell the user."""
+    try:
+        path = document.keep_unsaved()
+    except KinobsError as error:
+        return f"{error}\nThis is {document.file_name} with your unsaved edits:\n\n{document.text}\n"
+    return f"Your unsaved edits to {document.file_name} are kept in {path}.\n" if path else ""

@@ -17,6 +17,7 @@ from kinobs.studio.editor import Editor
 from kinobs.studio.fields import TextFields
 from kinobs.studio.figure import BLUE
 from kinobs.studio.jobs import recorded_log, zipped_bundle
+from kinobs.studio.meshes import users_meshes
 from kinobs.studio.pose_panel import PosePanel
 from kinobs.studio.replay_panel import ReplayPanel
 from kinobs.studio.scene.benches import rig_model
@@ -27,7 +28,7 @@ from kinobs.studio.scene.recording import Recorded
 from kinobs.studio.scene.replay import Replay
 from kinobs.studio.scene.sketch import sketch
 from kinobs.studio.server import LOOPBACK, LocalServer
-from kinobs.studio.shapes import Shape, users_meshes
+from kinobs.studio.shapes import Shape
 from kinobs.studio.stage import Stage
 from kinobs.studio.status import remarks
 from kinobs.studio.widgets import STYLE, Events, Message, offer
@@ -98,6 +99,7 @@ class Studio:
         gui.add_html(STYLE)
         self._texts = TextFields(gui, events)
         self._problems, self._message = Message(gui, "pinned"), Message(gui, "pinned")
+        self._missing_meshes = Message(gui)
         self._work, self._curves = WorkPanel(gui, events, self._message), CurvesPanel(gui, events)
         tabs = gui.add_tab_group()
         for title in ("Replay", "Build", "Pose", "File") if self._log else ("Build", "Pose", "Replay", "File"):
@@ -138,7 +140,8 @@ class Studio:
         offer(self._manoeuvre, manoeuvres(vehicle))
         self._message.say()
         self._problems.say(" ".join(self.editor.problems()), "bad")
-        self._saving.say("Saved." if document.is_saved else "Not saved yet.")
+        state = "Saved." if document.is_saved else "Not saved yet."
+        self._saving.say("Nothing can be saved until the mistake is mended." if document.mistake else state)
         self._build.show()
         if document is not self._named:
             self._named, self._drawn = document, None
@@ -152,7 +155,7 @@ class Studio:
         self._curves.window.visible = self.document.draft.vehicle() is not None
         if self.document.poser:
             poser = self._poser(self.document.draft, self.document.poser, self._on_rig.value)
-            self._stage.draw(poser.sketch, self._meshes())
+            self._stage.draw(poser.sketch, self._meshes(self.document.draft, self.document.poser))
             self._pose.attach(poser)
 
     def _draw_afresh(self) -> None:
@@ -167,9 +170,12 @@ class Studio:
         wheels = {name: each for name, each in on_road.sketch.wheels.items() if each.centre.body in mounted.centres}
         return Poser(replace(mounted, wheels=wheels))
 
-    def _meshes(self) -> dict[str, Shape]:
-        with self._message.explaining():
-            return users_meshes(self.document.folder / f"{Path(self.document.file_name).stem}_meshes")
+    def _meshes(self, draft: Draft, poser: Poser) -> dict[str, Shape]:
+        with self._missing_meshes.explaining():
+            meshes, errors = users_meshes(draft, poser.sketch)
+            more = f" ({len(errors)} meshes in all are not shown)" * (len(errors) > 1)
+            self._missing_meshes.say(f"Not shown: {errors[0]}{more}" if errors else "", "warning")
+            return meshes
         return {}
 
     def _follow_file(self) -> None:
@@ -217,16 +223,17 @@ class Studio:
 
     def _perform(self) -> None:
         (draft, poser), manoeuvre = self._sound(), self._manoeuvre.value
-        show = partial(self._show, draft, self._poser(draft, poser, manoeuvre == SWEEP))
+        show = partial(self._show, draft, self._poser(draft, poser, manoeuvre == SWEEP), self._meshes(draft, poser))
         self._work.start(show, perform, draft, manoeuvre, self._speed.value, self._observes.value)
 
     def _replay_log(self) -> None:
         draft, poser = self._sound()
-        self._work.start(partial(self._show, draft, poser), recorded_log, draft, self._log, self._observes.value)
+        show = partial(self._show, draft, poser, self._meshes(draft, poser))
+        self._work.start(show, recorded_log, draft, self._log, self._observes.value)
 
-    def _show(self, draft: Draft, poser: Poser, recorded: Recorded, remark: str) -> None:
+    def _show(self, draft: Draft, poser: Poser, meshes: dict[str, Shape], recorded: Recorded, remark: str) -> None:
         replay = Replay(draft, poser, recorded)
-        self._stage.draw(poser.sketch, self._meshes(), replay)
+        self._stage.draw(poser.sketch, meshes, replay)
         self._curves.window.visible = False
         self._pose.attach(poser, is_enabled=False)
         self._replay.attach(replay)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kinobs.simulation import true_motion
+from kinobs.studio.scene.draft import Draft
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.model.model import Model
@@ -33,11 +34,11 @@ def require_model(model: Model, options: Options) -> None:
     true_motion(model, options, duration=system.step)
 
 
-def observer_refusal(model: Model, options: Options) -> KinobsError | None:
+def observer_refusal(draft: Draft) -> KinobsError | None:
     """Why no observer can be generated. This takes seconds for a vehicle."""
     try:
         with explained():
-            design(model, options)
+            design(draft.model(), draft.options)
     except KinobsError as error:
         return error
     return None

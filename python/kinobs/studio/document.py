@@ -1,14 +1,15 @@
 """The model file that is being edited: its text, the texts before it, and the file on disk."""
 
 import codecs
+import os
 import tomllib
-from contextlib import suppress
-from itertools import groupby
+from dataclasses import replace
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-from kinobs.loading.catalog import EXAMPLES, model_path
-from kinobs.loading.modelfile import read_tables
+from kinobs.loading.catalog import EXAMPLES, is_imported, model_path
+from kinobs.loading.modelfile import imported_text, read_tables
 from kinobs.studio.checks import explained, observer_refusal, require_model
 from kinobs.studio.rewriting import Change, Key, rebased, rewritten
 from kinobs.studio.scene.draft import Draft
@@ -27,9 +28,10 @@ class Document:
 
     def __init__(self, model: str | Path, options: Options = DEFAULTS, folder: Path | None = None) -> None:
         path = model_path(model).resolve()
-        self.path = None if path.parent == EXAMPLES.resolve() else path
-        """None for an example that has not been saved."""
-        self.folder = self.path.parent if self.path else folder or Path.cwd()
+        is_example = path.parent == EXAMPLES.resolve()
+        self.path = None if is_example or is_imported(path) else path
+        """None for an example or an imported file that has not been saved."""
+        self.folder = (folder or Path.cwd()) if is_example else path.parent
         self.file_name, self.options = path.name, options
         self.text = self._saved = ""
         self.draft, self._earlier = self._draft(""), list[str]()
@@ -42,7 +44,11 @@ class Document:
         self.overruled: dict[Key, Any] = {}
         """The unsaved values that another program's last edit replaced."""
         self._seen: bytes | None = None
-        self._read(path)
+        if is_imported(path):
+            self.file_name = self.free_name(path.name.partition(".")[0])
+            self._merge(imported_text(path))
+        else:
+            self._read(path)
 
     @property
     def is_saved(self) -> bool:
@@ -51,6 +57,11 @@ class Document:
     @property
     def can_undo(self) -> bool:
         return bool(self._earlier)
+
+    def free_name(self, stem: str) -> str:
+        """For a new model file in the folder."""
+        names = (f"{stem}_{number}.toml" if number > 1 else f"{stem}.toml" for number in count(1))
+        return next(name for name in names if not os.path.lexists(self.folder / name))
 
     def change(self, *changes: Change) -> None:
         with explained():
@@ -82,9 +93,7 @@ class Document:
             raise self.mistake or KinobsError("there is no model to save")
         with explained():
             self._require_observer(self.draft, self._saved)
-            path, content = self.folder / file_name, self.text.encode()
-            if (self._seen or b"").startswith(codecs.BOM_UTF8):
-                content = codecs.BOM_UTF8 + content
+            path, content = self.folder / file_name, self._content()
             if path != self.path or not path.exists():
                 write_new(path, content)
             elif self.file_problem or path.read_bytes() != self._seen:
@@ -104,14 +113,27 @@ class Document:
         self.draft, self.overruled = self._draft(self.text), {}
         return path
 
+    def keep_unsaved(self) -> Path | None:
+        """Writes the text to a new file, unchecked, if it has unsaved edits."""
+        if self.text == self._saved:
+            return None
+        path = self.folder / self.free_name(f"{Path(self.file_name).stem}_unsaved")
+        write_new(path, self._content())
+        return path
+
+    def _content(self) -> bytes:
+        return self.text.encode("utf-8-sig" if (self._seen or b"").startswith(codecs.BOM_UTF8) else "utf-8")
+
     def _require_observer(self, draft: Draft, before: str) -> None:
-        """A model that is still being written, and has no sensor yet, may be edited and saved with that same lack."""
-        if refusal := observer_refusal(draft.model(), self.options):
-            known = None
-            with suppress(KinobsError):
-                known = observer_refusal(self._draft(before).model(), self.options)
-            if known is None or known.place != refusal.place:
-                raise refusal
+        """A model that is still being written, and has no sensor yet, may be edited and saved with that same lack.
+
+        The command line's options are not saved, so they must not hide a mistake in the file.
+        """
+        for options in (self.options,) if self.options == DEFAULTS else (self.options, DEFAULTS):
+            if refusal := observer_refusal(replace(draft, options=options)):
+                known = observer_refusal(replace(self._draft(before), options=options))
+                if known is None or known.place != refusal.place:
+                    raise refusal
 
     def _read(self, path: Path) -> bool:
         try:

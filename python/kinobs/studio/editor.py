@@ -1,6 +1,5 @@
 """What the Build and File tabs do and show, apart from their widgets."""
 
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +29,11 @@ class Editor:
     @property
     def can_undo(self) -> bool:
         return self._just_refused in self.refused or self.document.can_undo or bool(self._left)
+
+    @property
+    def documents(self) -> list[Document]:
+        """All that may hold unsaved edits."""
+        return [*self._left, self.document]
 
     def parts(self) -> dict[str, dict[Key, Field]]:
         parts = parts_of(self.document.text)
@@ -101,8 +105,7 @@ class Editor:
     def start_from(self, example: str) -> None:
         """As a new file with a free name. The opened one is left as it is, and `undo` goes back to it."""
         document = Document(example_path(example), self.document.options, self.document.folder)
-        names = (f"{example}_{number}.toml" if number > 1 else f"{example}.toml" for number in count(1))
-        document.file_name = next(name for name in names if not (document.folder / name).exists())
+        document.file_name = document.free_name(example)
         self._left.append(self.document)
         self.document, self.refused = document, {}
 
@@ -120,13 +123,17 @@ class Editor:
     def problems(self) -> list[str]:
         """What is wrong now, for as long as it is."""
         document = self.document
-        found = [f"{error}." for error in (document.file_problem, document.mistake) if error]
+        found = [_sentence(error) for error in (document.file_problem, document.mistake) if error]
         if self.refused:
             found.append(f"Refused, and not saved: {', '.join('.'.join(key) for key in self.refused)}.")
         return found + [
             f"Another program changed {'.'.join(key)}. Your unsaved value was {as_text(value)}."
             for key, value in document.overruled.items()
         ]
+
+
+def _sentence(error: KinobsError) -> str:
+    return f"{error}" if str(error).endswith(("?", ".")) else f"{error}."
 
 
 def _values(text: str) -> dict[Key, Any]:

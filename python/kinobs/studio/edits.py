@@ -12,18 +12,22 @@ from kinobs.loading.modelfile import read_tables
 from kinobs.studio.rewriting import Change, Key, assign, inline, leaves, refill, table_at
 from kinobs.studio.scene.draft import Vehicle
 
-_SECTIONS: tuple[str, ...] = ("assemblies", "parameters", "points", "bodies", "joints", "forces", "sensors")
-_SECTIONS += ("inputs", "states", "variables", "outputs", "start", "observer", "simulation")
+_SECTIONS: tuple[str, ...] = ("assemblies", "parameters", "frames", "points", "bodies", "joints", "forces", "sensors")
+_SECTIONS += ("parts", "instances", "inputs", "states", "variables", "outputs", "gravity")
+_SECTIONS += ("start", "observer", "simulation")
 
 
 def parts_of(text: str) -> dict[str, dict[Key, Any]]:
     """The file's values, in groups of a size to show together: an assembly, one of its ends, or a section."""
     groups: dict[Key, dict[Key, Any]] = {}
+    meshes: set[Key] = set()
     for key, value in leaves(tomllib.loads(text)):
-        if key[0].lower() in _SECTIONS and key[1:] and key[-1] != "type":
+        if (key[-1], value) == ("type", "mesh"):
+            meshes.add(key[:-1])
+        elif key[0].lower() in _SECTIONS and key[-1] != "type":
             depth = 1 if key[0].lower() != "assemblies" else 3 if key[3:] and key[2] in ("front", "rear") else 2
             groups.setdefault(key[:depth], {})[key] = value
-    order = sorted(groups, key=lambda key: (len(key) != 3, _SECTIONS.index(key[0].lower())))
+    order = sorted(groups, key=lambda key: (key in meshes, len(key) != 3, _SECTIONS.index(key[0].lower())))
     return {".".join(key[1:] if key[1:] and key[1] not in _SECTIONS else key): groups[key] for key in order}
 
 

@@ -61,9 +61,13 @@ class Figure:
         sketch, gauge = self._sketch, self._gauge * (0.9 if self._is_ghost else 1)
         if body == GROUND:
             anchors = [shapes.box(at - 2.5 * gauge * sketch.up, 2.5 * gauge) for at in sketch.attachments(body)]
-            self._add(body, "shape", [] if self._is_ghost else [mesh] if mesh else anchors, GREY)
+            self._add(
+                body, "shape", [] if self._is_ghost else [mesh] if mesh else anchors, GREY, flat_shading=bool(mesh)
+            )
             return
-        self._add(body, "shape", [mesh] if mesh else shapes.skeleton(sketch, body, gauge), BLUE)
+        self._add(
+            body, "shape", [mesh] if mesh else shapes.skeleton(sketch, body, gauge), BLUE, flat_shading=bool(mesh)
+        )
         if body == CHASSIS and len(sketch.wheels) == 4 and not mesh:
             shell = shapes.car_body(list(sketch.wheels.values()))
             self._add(body, "shell", shell, BLUE, opacity=0.3, flat_shading=True)

@@ -1,7 +1,6 @@
 """Triangle meshes for the parts of a sketch."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +8,7 @@ import trimesh
 from numpy.typing import NDArray
 
 from kinobs.studio.scene.sketch import Sketch, WheelOutline
-from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.vectors import Floats
-
-MESH_SUFFIXES = (".stl", ".obj", ".ply")
 
 
 class Shape(NamedTuple):
@@ -96,19 +92,3 @@ def joined(shapes: list[Shape]) -> Shape:
     starts = np.cumsum([0, *(len(shape.vertices) for shape in shapes)])
     faces = [shape.faces + start for shape, start in zip(shapes, starts, strict=False)]
     return Shape(np.vstack([shape.vertices for shape in shapes]), np.vstack(faces))
-
-
-def users_meshes(folder: Path) -> dict[str, Shape]:
-    """By body: the files BODY.stl, .obj or .ply, in metres and where the body is drawn."""
-    files = sorted(folder.iterdir()) if folder.is_dir() else []
-    return {file.stem: _read(file) for file in files if file.suffix.lower() in MESH_SUFFIXES}
-
-
-def _read(file: Path) -> Shape:
-    try:
-        shape = _shape(trimesh.load_mesh(file, skip_materials=True))
-    except Exception as error:  # each of trimesh's readers fails in its own way
-        raise KinobsError(f"is not a mesh that can be read: {error}", file=str(file)) from None
-    if not len(shape.faces):
-        raise KinobsError("has no triangles", file=str(file))
-    return shape
