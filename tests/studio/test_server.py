@@ -1,4 +1,4 @@
-"""Other web pages cannot work the studio. Each request goes to the test's own server, and only its headers differ."""
+"""Starting, closing, and keeping other web pages out. Each request goes to the test's own server."""
 
 import signal
 from contextlib import closing
@@ -77,3 +77,11 @@ def test_another_page_does_not(port, origin):
 def test_the_page_is_served_under_local_names_only_and_may_not_be_framed(port):
     assert [fetched(port, host).status for host in (LOOPBACK, "localhost", "elsewhere.invalid")] == [200, 200, 403]
     assert fetched(port, LOOPBACK).headers["Content-Security-Policy"] == "frame-ancestors 'none'"
+
+
+def test_a_file_with_a_mistake_is_not_called_saved(tmp_path):
+    studio = Studio(hatch_file(tmp_path, '"lid"], p', '"li"], p'))
+    studio.close()
+    studio.serve()
+    assert "Nothing can be saved" in studio._saving.box.content
+    assert studio.editor.problems()[0].endswith("did you mean 'lid'?")
