@@ -29,5 +29,5 @@ def cost_of(case):
     """A case of the benchmark over its whole run, or an example as it is over its first steps."""
     if case in BENCHMARK:
         example, name = case.split()
-        return cost(example, kinobs.Options(filter=name, values=PROTOCOL))
+        return cost(example, kinobs.Options(filter=name, values=PROTOCOL, exact_model=True))
     return cost(case, kinobs.Options(), EXAMPLE_STEPS)

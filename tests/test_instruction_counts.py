@@ -55,7 +55,7 @@ def test_an_example_keeps_its_count_and_its_stack_bound(example):
 @pytest.mark.parametrize(("example", "name"), BY_HAND)
 def test_the_benchmark_is_as_accurate_as_by_hand(example, name):
     path = shared_file(f"data/linkages/{example}.csv")
-    log, estimates = pd.read_csv(path), run(example, path, Options(filter=name, values=PROTOCOL))
+    log, estimates = pd.read_csv(path), run(example, path, Options(filter=name, values=PROTOCOL, exact_model=True))
     angles = [column[4:] for column in log if column in ("ref_z1", "ref_z2")]
     error = 1000 * np.mean([rms((estimates[angle] - log[f"ref_{angle}"])[log["t_s"] > 2]) for angle in angles])
     print(f"RMSE {error:.3f} mrad")
@@ -76,6 +76,6 @@ def test_the_benchmark_costs_less_than_by_hand(example, name):
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 10))])
 @pytest.mark.parametrize(("example", "name"), BY_HAND)
 def test_other_proportions_cost_about_the_same(example, name, seed):
-    found = cost(random_linkage(example, seed), Options(filter=name), steps=600).instructions_mean
+    found = cost(random_linkage(example, seed), Options(filter=name, exact_model=True), steps=600).instructions_mean
     print(f"{example} {name}: {found / RECORDED[f'{example} {name}']:.3f} times the benchmark's")
     assert found <= 1.3 * RECORDED[f"{example} {name}"]
