@@ -18,7 +18,9 @@ def main(examples: list[str]) -> None:
     with ProcessPoolExecutor() as pool:
         for case, cost in zip(chosen, pool.map(cost_of, chosen), strict=True):
             before, counts[case] = counts.get(case), round(cost.instructions_mean)
-            print(f"{case}: {before} -> {counts[case]}", flush=True)
+            print(
+                f"{case}: {before} -> {counts[case]} (worst {cost.instructions_max}, {cost.flash_bytes} B)", flush=True
+            )
     kept = {case: counts[case] for case in cases if case in counts}
     RECORD.write_text(json.dumps(kept, indent=2) + "\n", encoding="utf-8", newline="\n")
 

@@ -1,6 +1,7 @@
 """The cases whose instructions on the emulated Cortex-M4F are recorded, and how each is measured."""
 
 import json
+from functools import cache
 
 import kinobs
 from kinobs.bench import bench_bundle
@@ -25,6 +26,7 @@ def cost(model, options, steps=None):
     return bench_bundle(bundle, samples, target="cortex-m4f", breakdown=False)
 
 
+@cache
 def cost_of(case):
     """A case of the benchmark over its whole run, or an example as it is over its first steps."""
     if case in BENCHMARK:
