@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 import numpy as np
+from numpy.typing import NDArray
 
 from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.mechanics.reduction import Reduced
@@ -134,7 +135,7 @@ class OperatingPoints:
     def _at(self, points: Floats, memory: Floats) -> Floats:
         return np.array(self._function(ca.DM(memory), points[: self._size], points[self._size :]))
 
-    def _jacobian(self, point: Floats, memory: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    def _jacobian(self, point: Floats, memory: Floats, columns: NDArray[np.intp]) -> tuple[Floats, Floats]:
         scales = np.concatenate([np.where(self._spreads > 0, self._spreads, 1), np.ones(len(point) - self._size)])
         nudges = NUDGE * np.maximum(scales, 1e-2 * np.abs(point))[columns]
         values = self._at(point[:, None] + np.pad(np.eye(len(point))[:, columns] * nudges, ((0, 0), (1, 0))), memory)

@@ -47,9 +47,9 @@ class Search:
         self._fresh = np.hstack([np.isfinite(samples.inputs), samples.fresh & np.isfinite(samples.sensors)])
         latest = np.maximum.accumulate(np.where(self._fresh, np.arange(len(values))[:, None], 0))
         self._held = np.nan_to_num(np.take_along_axis(np.where(self._fresh, values, 0), latest, axis=0))
-        self._inputs, self._heard = samples.inputs.shape[1], self._fresh.any(axis=0)
+        self._inputs, self._heard = samples.inputs.shape[1], np.asarray(self._fresh.any(axis=0))
         self._count = self._inputs + len(observer.interface.sensors)
-        self._used = np.flatnonzero(self._heard[: self._count])
+        self._used: list[int] = np.flatnonzero(self._heard[: self._count]).tolist()
         self._trials: dict[bytes, Trial] = {}
         self.first = self.best = self._try(Wiring.as_named(signals))
 

@@ -91,7 +91,8 @@ def check_mapping(observer: Observer, log: Log, progress: Progress) -> Proposal:
     """For an observer that has its mapping already."""
     own, read = observer.interface.inputs + observer.interface.sensors, _first_samples(log, observer.interface)
     spare = spare_axes(own)
-    sensors, fresh = (np.pad(each, ((0, 0), (0, len(spare)))) for each in (read.sensors, read.fresh))
+    widths = ((0, 0), (0, len(spare)))
+    sensors, fresh = np.pad(read.sensors, widths), np.pad(read.fresh, widths)
     search = Search(observer, own + spare, replace(read, sensors=sensors, fresh=fresh), progress)
     heard = np.r_[np.isfinite(read.inputs).any(axis=0), read.fresh.any(axis=0)]
     return _findings(search, np.flatnonzero(heard).tolist())
