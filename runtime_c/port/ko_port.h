@@ -106,8 +106,8 @@ typedef union {
 
 #if defined(KO_FMAF_IN_DOUBLE) || \
     (defined(__ARM_FP) && ((__ARM_FP & 8) != 0) && !defined(__ARM_FEATURE_FMA) && !defined(__aarch64__))
-/* This FPU cannot fuse, and newlib's fmaf rounds twice. In double precision the product is exact, and a sum that is
- * rounded to odd then rounds to the right float (Boldo and Melquiond). */
+/* For an FPU that cannot fuse, whose library's fmaf may round twice. In double precision the product is exact, and a
+ * sum that is rounded to odd then rounds to the right float (Boldo and Melquiond). */
 KO_NOINLINE float ko_fmaf_in_double(float a, float b, float c)
 {
     const double product = (double)a * (double)b;

@@ -8,7 +8,7 @@ import typer
 from kinobs.cli.log_options import OneLog
 from kinobs.cli.shared import ModelArgument, with_options
 from kinobs.support.extras import install_hint
-from kinobs.support.files import _exiting_on_termination
+from kinobs.support.files import exiting_on_termination
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.options import Options
 
@@ -33,7 +33,7 @@ def command(
     if port and studio.port != port:
         print(f"Port {port} is busy, so the studio has taken {studio.port}.")
     try:
-        with _exiting_on_termination(), suppress(KeyboardInterrupt):
+        with exiting_on_termination(), suppress(KeyboardInterrupt):
             print(f"The studio is at {studio.url}. Press Ctrl+C to close it.", flush=True)
             if browser:
                 webbrowser.open(studio.url)

@@ -44,7 +44,7 @@ def replacing_if_given(path: FilePath | None, keep: Iterable[object]) -> Abstrac
 @contextmanager
 def _beside(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.partial")
-    with _exiting_on_termination():
+    with exiting_on_termination():
         try:
             with partial.open("xb") as file:
                 yield file
@@ -57,7 +57,7 @@ def _beside(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _exiting_on_termination() -> Iterator[None]:
+def exiting_on_termination() -> Iterator[None]:
     """By default these signals end Python without any `finally`. A program's own handlers are left in place."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():  # no other may set a handler
