@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kinobs.analysis.verification import verify
+from kinobs.loading.modelfile import assemble
 from kinobs.reference.reduced import Reduced
 from kinobs.simulation.plant import plant_of
 from kinobs.support.samples import Samples
@@ -27,7 +28,7 @@ def sketch(text):
 def as_released(example):
     """An example as version 0.1.0 had it, with noise settings that were tuned with the truth in view."""
     file = zipfile.Path(Path(__file__).with_name("releases") / "0.1.0.zip") / "examples" / f"{example}.toml"
-    return Model.from_table({"name": example, **tomllib.loads(file.read_text(encoding="utf-8"))})
+    return assemble({"name": example, **tomllib.loads(file.read_text(encoding="utf-8"))})
 
 
 def reduced_of(model):

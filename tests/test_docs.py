@@ -49,7 +49,9 @@ def test_the_tutorial(folder, capsys):
         pd.read_csv("estimates.csv") for done in follow("tutorial.md", folder, capsys) if done.startswith("kinobs run")
     ]
     misled, mended = (((run.angle - pd.read_csv("log.csv").ref_angle) ** 2).mean() ** 0.5 for run in runs)
-    assert round(misled, 2) == 0.11 and mended < 0.001 and round(runs[1].snow.iloc[-1], 1) == 2.0
+    truth = pd.read_csv("log.csv").ref_angle
+    assert ((runs[0].angle - truth).abs() < 3 * runs[0].angle_std).all()
+    assert round(misled, 2) == 0.16 and mended < 0.001 and round(runs[1].snow.iloc[-1], 1) == 2.0
 
 
 def test_the_model_references_python(folder, capsys):

@@ -42,18 +42,35 @@ KO_NOINLINE void ko_recheck_calibration(const ko_parameters *parameters, ko_core
     core->faults = faults;
 }
 
-KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
+/* The checks of every KO_CHECK_STEPS steps take turns, so that no one step has them all. */
+#define KO_CHECK_SPACING (KO_CHECK_STEPS / 4U)
+
+KO_INLINE uint32_t ko_check_in_turn(const ko_parameters *parameters, ko_core *core)
 {
+    const uint32_t turn = (core->steps % KO_CHECK_STEPS) / KO_CHECK_SPACING;
     uint32_t status = 0U;
-    if (KO_UNLIKELY((core->steps % KO_CHECK_STEPS) == 0U)) {
+    if (turn == 0U) {
         ko_recheck_calibration(parameters, core);
-        status = ko_test_means(parameters, core);
-#if KO_LEARNS_NOISE
-        ko_learn_noise(core);
-#endif
 #if KO_LEARNED > 0
         ko_find_speed_band(core);
 #endif
+    } else if (turn == 1U) {
+        status = ko_test_means(parameters, core);
+#if KO_LEARNS_NOISE
+    } else if (turn == 2U) {
+        ko_learn_noise(core);
+#endif
+    } else {
+        /* nothing is due */
+    }
+    return status;
+}
+
+KO_INLINE uint32_t ko_take_sample(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
+{
+    uint32_t status = 0U;
+    if (KO_UNLIKELY((core->steps % KO_CHECK_SPACING) == 0U)) {
+        status = ko_check_in_turn(parameters, core);
     }
     status |= core->faults;
     KO_OUTER for (int32_t i = 0; i < KO_INPUTS; i++) {

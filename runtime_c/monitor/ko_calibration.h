@@ -4,7 +4,7 @@
 
 #include "ko_model.h"
 
-KO_NOINLINE uint32_t ko_check_calibration(const ko_parameters *parameters, bool is_sound)
+KO_INLINE uint32_t ko_check_calibration(const ko_parameters *parameters, bool is_sound)
 {
     return (ko_model_is_calibrated(parameters) && is_sound) ? 0U : KO_BAD_CALIBRATION;
 }

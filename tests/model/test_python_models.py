@@ -26,7 +26,7 @@ def arm(drive=0.0):
     [
         (lambda: Body(mas=1), "Body: unknown key 'mas'; did you mean 'mass'?"),
         (lambda: Body(1), "Body: takes its arguments by name: mass, "),
-        (lambda: Encoder(joint="q"), "Encoder.noise: this is needed"),
+        (lambda: Encoder(noise=0.1), "Encoder.joint: this is needed"),
         (lambda: arm().but(gravty=(0, 0)), "did you mean 'gravity'?"),
         (lambda: arm().but(joints={"q": {"type": "revolute", "at": (0, 0)}}), "joints.q.bodies: this is needed"),
         (lambda: arm(ca.SX.sym("x")), "Revolute.drive: needs a function that makes the CasADi expression"),

@@ -52,7 +52,7 @@ def test_the_tutorial_still_works(tmp_path, monkeypatch, capsys):
     steps = follow_blocks([block for block in found if block.language != "text"], tmp_path, capsys)
     printed = "".join(capsys.readouterr().out for _ in steps)
     (angle,) = re.findall(r"^angle (\S+) deg, status 0$", printed, re.MULTILINE)
-    assert float(angle) == pytest.approx(20, abs=0.25)  # one deviation of the lid's angle at rest
+    assert angle == "20.0"
     assert "snow 2.0 kg\nthe same angle: True\nverified: True\n" in printed
 
 

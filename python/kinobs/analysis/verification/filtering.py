@@ -163,8 +163,11 @@ def _window_errors(
         misjudged = _beyond_rounding(
             shortest(theirs - ours, reference.dynamics.periods[is_judged]), samples.sensors[k, is_judged], run
         )
+        # A precise sensor's prediction is rounded too, and no gain passes more of that on than this.
+        eps = float(np.finfo(real_type(run.estimates.interface)).eps)
+        carried = np.sqrt(np.diag(outcome.p)) * np.sum(eps * np.abs(samples.sensors[k, is_judged]) / np.sqrt(variances))
         found = {
-            "states": np.abs(misses) / scales.states,
+            "states": np.maximum(np.abs(misses) - carried, 0) / scales.states,
             "stds": np.abs(np.array(spreads) - 1),
             "innovations": misjudged / np.sqrt(variances),
             "variances": np.abs(np.sqrt(their_variances / variances) - 1),

@@ -146,10 +146,10 @@ class Monitor:
     def begin(self, u: Floats, variances: Floats) -> int:
         """Holds inputs that are not finite. Says how often P must be widened: once for each lost input that is back."""
         self.status, self.questioned = 0, ()
-        if self.steps % limits.CHECK_STEPS == 0:
+        if self.steps % limits.CHECK_STEPS == limits.CHECK_STEPS // 4:
             self._test_means()
-            if self.rules.learns_noise:
-                self._learn_noise()
+        if self.steps % limits.CHECK_STEPS == limits.CHECK_STEPS // 2 and self.rules.learns_noise:
+            self._learn_noise()
         is_given = np.isfinite(u)
         returns = int(np.count_nonzero(self.lost_inputs & is_given))
         if returns:

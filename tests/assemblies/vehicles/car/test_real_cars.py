@@ -9,13 +9,15 @@ import pytest
 import kinobs
 from car_trials import rav4_table, rms
 from kinobs.host.recordings import read_recording
+from sketches import as_released
 from support import shared_file
 
 
 @pytest.mark.parametrize("name", ["race_car_planar", pytest.param("race_car", marks=pytest.mark.slow)])
 def test_the_ferrari_s_sideslip_in_the_half_that_was_fitted_and_the_half_that_was_not(name):
     table = pd.read_csv(shared_file("data/car_revs_250lm/part1.csv"))
-    estimates = kinobs.run(name, table.drop(columns=["ref_vy_mps", "ref_sideslip_rad"]))
+    model = as_released(name) if name == "race_car_planar" else name  # with noise settings fitted to the first half
+    estimates = kinobs.run(model, table.drop(columns=["ref_vy_mps", "ref_sideslip_rad"]))
     errors = np.degrees(np.interp(table.t_s, estimates.time, estimates["sideslip"]) - table.ref_sideslip_rad.to_numpy())
     first, second = map(rms, np.array_split(errors, 2))
     print(f"{first:.3f} deg, {second:.3f} deg")
