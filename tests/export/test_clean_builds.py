@@ -42,7 +42,9 @@ def test_the_models_have_the_features_that_they_stand_for():
     features |= {"bare": ["INPUTS 0", "OUTPUTS 0", "DELAY 0U"], "newton": ["LOOP_MEMORY 1"], "four_bar": ["SEARCHED 1"]}
     for kind in KINDS[::2]:
         bundle = rigs.bundle(*kind)
-        assert all(f"#define KO_{each}\n" in bundle.files[f"{bundle.interface.prefix}.c"] for each in features[kind[0]])
+        assert all(
+            f"#define KO_{each}\n" in bundle.files[f"{bundle.interface.prefix}_model.h"] for each in features[kind[0]]
+        )
     assert rigs.bundle(*KINDS[-1]).interface.map_error is not None
 
 

@@ -70,7 +70,7 @@ def test_the_estimate_and_the_whole_covariance_are_the_kalman_filters(name):
 
 def test_the_continuous_filter_has_the_same_covariance():
     readings, pushes = np.zeros((300, 2)), np.zeros(300)
-    quiet = sketch(TWO_MASSES.replace("noise = 0.01", "noise = 0.01, detect_stuck = false"))
+    quiet = sketch(TWO_MASSES.replace(", noise = ", ", detect_stuck = false, noise = "))
     trace = build(quiet, Options(filter="cekf", precision="double")).trace(
         samples_of(STEP, readings, pushes), beliefs=True
     )

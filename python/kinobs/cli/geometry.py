@@ -4,7 +4,6 @@ import typer
 
 from kinobs.cli.output import print_json, print_results, showing_progress
 from kinobs.cli.shared import AsJson, ModelArgument, Report, with_options
-from kinobs.report.geometry import geometry_page, geometry_results
 from kinobs.support.files import replacing_if_given
 from kinobs_codegen.options import Options
 
@@ -21,6 +20,7 @@ def command(
     """Tabulate a motorcycle's geometry over its suspension travel."""
     with showing_progress("Moving the suspensions"), replacing_if_given(report, inputs) as page:
         from kinobs.analysis.motorcycle.geometry import geometry
+        from kinobs.report.geometry import geometry_page, geometry_results
 
         found = geometry(model, options, spacing=spacing)
         if page:

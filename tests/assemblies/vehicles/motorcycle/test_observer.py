@@ -116,7 +116,8 @@ def test_it_runs_throughout_a_real_ride_logged_by_a_phone():
     print(f"{steady.sum() / 1000:.1f} s of steady turns at {rms(lean[steady]):.1f} deg:", end=" ")
     print(f"{further.mean():.1f} deg further in, RMS {rms(further):.1f} deg")
     assert np.isfinite(estimates.values).all() and estimates.time[-1] > 105
-    assert not np.any(estimates.status & Status.DIVERGED)
+    # It sets off six deviations slower than the GPS says, and must notice that once.
+    assert estimates.time[estimates.status & Status.DIVERGED > 0].tolist() == [pytest.approx(8, abs=4)]
     assert rms(further) < 0.5 * rms(lean[steady])
 
 
