@@ -112,7 +112,7 @@ static void test_innovations_to_one_side_reopen_the_probation(void)
 {
     start(0.1, 0.1);
     CHECK(run(3000, (faults){0}) && observer.search.probation == 0U && observer.search.votes < KO_VOTES);
-    run((int)(KO_CHECK_STEPS - observer.core.steps % KO_CHECK_STEPS), (faults){0});
+    run((int)(KO_CHECK_STEPS + KO_CHECK_SPACING - observer.core.steps % KO_CHECK_STEPS), (faults){0});
     observer.core.health[0].mean = 1000.0F;
     CHECK(!run(1, (faults){0}) && observer.search.probation == KO_PROBATION_STEPS - 1U);
 }
