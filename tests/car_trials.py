@@ -96,7 +96,7 @@ def scores(found, true):
     static = UNLIKE_THE_OBSERVER["mass"] * 9.81 / 4
     errors = {name: found[name] - true[name] for name in found.keys() & true.keys()}
     forces = {axis: max(rms(errors[f"{wheel}_{axis}"]) for wheel in WHEELS) / static * 100 for axis in ("fz", "fy")}
-    friction = np.abs(errors["road_friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
+    friction = np.abs(errors["friction"][found["t_s"] > found["t_s"][-1] - 2]).max()
     return {"sideslip": np.degrees(rms(errors["sideslip"][true["speed"] > 5])), **forces, "friction": float(friction)}
 
 

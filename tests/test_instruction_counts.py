@@ -44,7 +44,7 @@ def test_an_example_keeps_its_count_and_its_stack_bound(example):
     assert 0 < found.stack_measured_bytes <= found.stack_bytes
 
 
-@pytest.mark.parametrize("example", [missed("car", reason="it has 55 states, for loads, wear and ice"), "motorcycle"])
+@pytest.mark.parametrize("example", [missed("car", reason="it takes 285 KB of flash"), "motorcycle"])
 def test_a_vehicle_fits_a_small_ecu(example):
     found, (mean, worst) = cost_of(example), VEHICLE_LIMITS[example]
     assert found.step_s == 0.001

@@ -30,7 +30,7 @@ def test_the_basic_car_follows_the_ferrari_from_brochure_values():
 @pytest.mark.parametrize("kind", ["ordinary", "wheelspin", "anti-lock"])
 def test_the_full_car_does_not_mislead(kind):
     log = drawn_log(drawn_motion(kind, 100), 100)
-    found = pd.DataFrame(kinobs.run("car", pd.DataFrame(log)).columns())
+    found = pd.DataFrame(kinobs.run("car_everyday", pd.DataFrame(log)).columns())
     scores = drive_scores(found, {name: log[f"ref_{name}"] for name in ("sideslip", "speed")})
     print(scores)
     assert scores["misleading"] <= 0.02 and scores["valid"] >= 0.9
