@@ -10,6 +10,7 @@
 #define KO_ISOLATION_H
 
 #include "monitor/ko_measurement.h"
+#include "monitor/ko_state_set.h"
 
 #define KO_WELL_AGREEING KO_REAL(0.05) /* the filtered NIS of a witness while converging, over the squared gate */
 #define KO_OLDEST 0x20000000U /* steps */
@@ -23,16 +24,18 @@ typedef struct {
 
 KO_FUNCTION ko_others ko_poll_others(const ko_core *core, int32_t sensor, ko_real gate)
 {
-    ko_others others = {0, 0U, false};
+    ko_others others = {0, {{0U}}, false};
     for (int32_t i = 0; i < KO_SENSORS; i++) {
         const ko_health *const other = &core->health[i];
         const ko_isolation *const its = &other->isolation;
         const bool is_faulty = its->is_isolated && (its->has_repeated || (its->steps >= KO_LOST_STEPS));
-        if ((i != sensor) && ((ko_sensors[i].coupled & ko_sensors[sensor].coupled) != 0U) && !is_faulty &&
+        if ((i != sensor) && ko_share_states(&ko_sensors[i].coupled, &ko_sensors[sensor].coupled) && !is_faulty &&
             ((other->flags & (KO_MISSING_SAMPLES | KO_STUCK_SENSOR)) == 0U)) {
             const bool is_unsure = core->is_converging && (other->filtered_nis > (KO_WELL_AGREEING * gate));
-            others.agreeing += is_unsure ? 0 : 1;
-            others.observed |= is_unsure ? 0U : ko_sensors[i].observes;
+            if (!is_unsure) {
+                others.agreeing++;
+                ko_add_states(&others.observed, &ko_sensors[i].observes);
+            }
             others.is_disputed = others.is_disputed || (other->run >= KO_FEW_SAMPLES);
         }
     }
@@ -128,7 +131,7 @@ KO_FUNCTION void ko_question_parameters(ko_core *core, int32_t sensor)
 {
 #if KO_LEARNED > 0
     for (int32_t k = 0; k < KO_LEARNED; k++) {
-        if (ko_learned[k].is_parameter && ((ko_sensors[sensor].reads & ko_learned[k].member) != 0U)) {
+        if (ko_learned[k].is_parameter && ko_has_state(&ko_sensors[sensor].reads, ko_learned[k].state)) {
             core->learning[k].is_questioned = true;
         }
     }
@@ -142,7 +145,9 @@ KO_FUNCTION void ko_question_parameters(ko_core *core, int32_t sensor)
 KO_FUNCTION bool ko_has_witnesses(ko_core *core, int32_t sensor, const ko_reading *reading, ko_others others)
 {
     ko_isolation *const isolation = &core->health[sensor].isolation;
-    const bool is_observed = (ko_sensors[sensor].reads & ~(others.observed | KO_LEARNED_STATES)) == 0U;
+    ko_state_set known = others.observed;
+    ko_add_states(&known, &ko_learned_states);
+    const bool is_observed = ko_is_subset(&ko_sensors[sensor].reads, &known);
     const bool is_old = isolation->steps >= KO_OFFSET_STEPS;
     const bool is_pinned = is_old || (isolation->trial_end > 0U) ||
                            ((reading->variance - reading->noise) <= isolation->most_spread);

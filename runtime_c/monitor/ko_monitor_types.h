@@ -4,12 +4,12 @@
 
 #include "filter/ko_context.h"
 
+#define KO_SET_WORDS ((KO_STATES + 31) / 32)
+
 /* Some of the states, a bit for each. */
-#if KO_STATES > 32
-typedef uint64_t ko_state_set;
-#else
-typedef uint32_t ko_state_set;
-#endif
+typedef struct {
+    uint32_t words[KO_SET_WORDS];
+} ko_state_set;
 
 typedef struct {
     ko_real period;        /* readings that differ by whole periods mean the same; 0 for none */
@@ -28,7 +28,6 @@ typedef struct {
 /* A sensor's bias or an estimated parameter. */
 typedef struct {
     int32_t state;
-    ko_state_set member; /* that state alone */
     ko_real lower;
     ko_real upper;
     ko_real thresholds[KO_SPEED_BANDS]; /* the information in one step that shows it to be excited, and not by noise */

@@ -19,42 +19,46 @@ typedef struct {
 
 KO_FUNCTION ko_doubtful_states ko_find_doubtful(const ko_core *core, const ko_real std[])
 {
-    ko_doubtful_states found = {0U, 0U, false};
-    ko_state_set deprived = 0U;
-    ko_state_set observed = 0U;
-    ko_state_set member = 1U;
+    ko_doubtful_states found = {{{0U}}, {{0U}}, false};
+    ko_state_set deprived = {{0U}};
+    ko_state_set observed = {{0U}};
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         const ko_health *const health = &core->health[j];
         if ((health->flags & KO_SENSOR_FAULTS) == 0U) {
-            observed |= ko_sensors[j].observes;
+            ko_add_states(&observed, &ko_sensors[j].observes);
         } else {
-            found.unobserved |= ko_sensors[j].observes;
-            deprived |= ko_sensors[j].coupled;
+            ko_add_states(&found.unobserved, &ko_sensors[j].observes);
+            ko_add_states(&deprived, &ko_sensors[j].coupled);
         }
         if (((health->flags & KO_STUCK_SENSOR) != 0U) && ko_is_believed(&health->stuck) &&
             !health->isolation.is_isolated) {
-            found.corrupted |= ko_sensors[j].coupled;
+            ko_add_states(&found.corrupted, &ko_sensors[j].coupled);
         }
     }
-    found.unobserved &= ~observed;
+    ko_remove_states(&found.unobserved, &observed);
     for (int32_t i = 0; i < KO_STATES; i++) {
         if ((ko_square(std[i]) * core->inverse_cap[i]) > KO_NEARLY_CAPPED) {
-            found.unobserved |= member;
+            ko_add_state(&found.unobserved, i);
         }
-        if (((member & deprived & KO_ANGLES) != 0U) && (std[i] > (KO_DEGRADED * core->healthy_std[i]))) {
-            found.unobserved |= deprived; /* the model is linearised about it */
+        if (ko_has_state(&deprived, i) && ko_has_state(&ko_angles, i) &&
+            (std[i] > (KO_DEGRADED * core->healthy_std[i]))) {
+            ko_add_states(&found.unobserved, &deprived); /* the model is linearised about it */
             found.is_adrift = true;
         }
+    }
 #if KO_LEARNED > 0
-        for (int32_t k = 0; k < KO_LEARNED; k++) {
-            if ((ko_learned[k].state == i) && ko_is_implausible(core, k)) {
-                /* The sensors that are left may agree with the model only because it has gone so far. */
-                found.corrupted |= ((member & observed & deprived) != 0U) ? deprived : member;
+    const ko_state_set relied_on = ko_common_states(&observed, &deprived);
+    for (int32_t k = 0; k < KO_LEARNED; k++) {
+        const int32_t state = ko_learned[k].state;
+        if (ko_is_implausible(core, k)) {
+            ko_add_state(&found.corrupted, state);
+            /* The sensors that are left may agree with the model only because it has gone so far. */
+            if (ko_has_state(&relied_on, state)) {
+                ko_add_states(&found.corrupted, &deprived);
             }
         }
-#endif
-        member <<= 1U;
     }
+#endif
     return found;
 }
 
@@ -78,8 +82,8 @@ KO_NOINLINE void ko_judge_estimates(ko_core *core, uint32_t status, const ko_rea
     core->is_adrift = doubtful.is_adrift;
     for (int32_t k = 0; k < KO_ESTIMATES; k++) {
         const bool has_grown = is_degraded && (std[k] > (KO_DEGRADED * core->healthy_std[k]));
-        const bool is_informed = !has_grown && ((ko_needs[k] & doubtful.unobserved) == 0U);
-        valid[k] = ((status & KO_NONE_VALID) == 0U) && ((ko_needs[k] & doubtful.corrupted) == 0U) &&
+        const bool is_informed = !has_grown && !ko_share_states(&ko_needs[k], &doubtful.unobserved);
+        valid[k] = ((status & KO_NONE_VALID) == 0U) && !ko_share_states(&ko_needs[k], &doubtful.corrupted) &&
                    (is_informed || ko_has_max_std[k]);
         for (int32_t i = 0; ((status & KO_LOST_INPUT) != 0U) && (i < KO_INPUTS); i++) {
             valid[k] = valid[k] && !(ko_is_lost(core, i) && ko_input_affects[i][k]);

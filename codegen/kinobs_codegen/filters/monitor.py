@@ -1,7 +1,7 @@
 """What the runtime's monitor needs to know of a model: which estimates depend on which sensors and inputs."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -156,8 +156,10 @@ class Monitor:
         return [ratio ** -(index + 1) for index in range(count)]
 
     @staticmethod
-    def bits(members: Iterable[bool]) -> int:
-        return sum(1 << index for index, is_member in enumerate(members) if is_member)
+    def words(members: Sequence[bool]) -> list[int]:
+        """Of a `ko_state_set`."""
+        groups = (members[first : first + 32] for first in range(0, len(members), 32))
+        return [sum(1 << index for index, is_member in enumerate(group) if is_member) for group in groups]
 
     def limits(self, name: str, precision: str) -> tuple[float, float]:
         """What a parameter or setting may be. A deviation's square, and its cap's, must be ordinary numbers."""

@@ -27,7 +27,7 @@ from kinobs_codegen.symbolic.identities import simplified
 from kinobs_codegen.symbolic.polynomials import in_powers_of
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
-MAX_STATES = 64
+MAX_STATES = 128
 MAX_COLLECTED = 24
 
 
