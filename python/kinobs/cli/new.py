@@ -20,6 +20,7 @@ def command(
 ) -> None:
     """Copy an example to start from, or import a machine."""
     from kinobs.loading.catalog import example_names, example_path, is_imported, model_path
+    from kinobs.loading.modelfile import whole_text
     from kinobs.support.files import write_new
 
     if is_imported(file):
@@ -34,7 +35,7 @@ def command(
     elif floating or arg:
         raise KinobsError("--floating and --arg are for a URDF, xacro or MJCF file, and not for an example")
     else:
-        content, remarks = example_path(source).read_bytes(), []
+        content, remarks = whole_text(example_path(source)).encode(), []
     write_new(file, content)
     for line in (f"Wrote {file}.", *remarks):
         say(line)

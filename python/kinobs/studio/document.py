@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kinobs.loading.catalog import EXAMPLES, is_imported, model_path
-from kinobs.loading.modelfile import imported_text, read_tables
+from kinobs.loading.modelfile import needs_others, read_tables, whole_text
 from kinobs.studio.checks import explained, observer_refusal, require_model
 from kinobs.studio.rewriting import Change, Key, rebased, rewritten
 from kinobs.studio.scene.draft import Draft
@@ -23,14 +23,23 @@ _SMALL = 8
 """With up to this many coordinates, deriving the observer is quick enough to do for each edit."""
 
 
+def _needs_others(path: Path) -> bool:
+    """A file that cannot be read is opened as it is, so that it can be mended."""
+    try:
+        return is_imported(path) or needs_others(path)
+    except (KinobsError, OSError):
+        return False
+
+
 class Document:
     """The text is always TOML. Only another program can put a mistake in it, since a bad `change` raises instead."""
 
     def __init__(self, model: str | Path, options: Options = DEFAULTS, folder: Path | None = None) -> None:
         path = model_path(model).resolve()
         is_example = path.parent == EXAMPLES.resolve()
-        self.path = None if is_example or is_imported(path) else path
-        """None for an example or an imported file that has not been saved."""
+        is_copy = _needs_others(path)
+        self.path = None if is_example or is_copy else path
+        """None until it is saved, for an example, an imported file or one that extends another."""
         self.folder = (folder or Path.cwd()) if is_example else path.parent
         self.file_name, self.options = path.name, options
         self.text = self._saved = ""
@@ -44,9 +53,9 @@ class Document:
         self.overruled: dict[Key, Any] = {}
         """The unsaved values that another program's last edit replaced."""
         self._seen: bytes | None = None
-        if is_imported(path):
+        if is_copy:
             self.file_name = self.free_name(path.name.partition(".")[0])
-            self._merge(imported_text(path))
+            self._merge(whole_text(path))
         else:
             self._read(path)
 
