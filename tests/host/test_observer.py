@@ -48,10 +48,8 @@ def test_a_cached_observer_needs_neither_casadi_nor_a_compiler_and_an_edit_is_no
     path = tmp_path / "mine.toml"
     path.write_text(text := example_path("four_bar").read_text(encoding="utf-8"), encoding="utf-8")
     build(path)
-    script = (
-        "import sys, kinobs; kinobs.build(sys.argv[1]); print({'casadi', 'kinobs.host.compiler'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script, path], text=True).strip() == "set()"
+    script = "import subprocess, sys, kinobs; del subprocess.run; kinobs.build(sys.argv[1]); print(*sys.modules)"
+    assert "casadi" not in subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
     path.write_text(text.replace('"5 ms"', '"4 ms"'), encoding="utf-8")
     assert build(path).interface.step == 0.004
 

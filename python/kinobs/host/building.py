@@ -6,10 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from kinobs.host.cache import BINDING, entry, fingerprints, read_intact, seal
+from kinobs.host.cache import BINDING, entry, fingerprints
 from kinobs.host.mapping import mapping_library
 from kinobs.host.observer import Observer
 from kinobs.loading.catalog import model_path
+from kinobs.support.cache import LIBRARY_SUFFIX, compile_into, read_intact, seal
 from kinobs.support.files import replacing
 from kinobs_codegen.interface import Bundle, Interface
 from kinobs_codegen.options import DEFAULTS, Options
@@ -66,7 +67,7 @@ def load_bundle(bundle: Bundle, binding: Path = BINDING) -> Observer:
 
 
 def compiled_library(bundle: Bundle, binding: Path) -> Path:
-    library: Path = entry([*bundle.files.values(), binding.read_bytes()], ".dll" if os.name == "nt" else ".so")
+    library: Path = entry([*bundle.files.values(), binding.read_bytes()], LIBRARY_SUFFIX)
     _compile_once(bundle, binding, library)
     return library
 
@@ -80,6 +81,4 @@ def ready_for_logs(bundle: Bundle) -> Bundle:
 
 def _compile_once(bundle: Bundle, binding: Path, library: Path) -> None:
     if not read_intact(library):
-        from kinobs.host.compiler import compile_library
-
-        compile_library(bundle, binding, library)
+        compile_into(library, bundle.files, binding, f"-DKO_MODEL={bundle.interface.prefix}")

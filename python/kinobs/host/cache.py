@@ -1,15 +1,12 @@
 """Compiled observers on disk, found again by what they were made from."""
 
 import hashlib
-import os
-import platform
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 import kinobs_codegen
+from kinobs.support.cache import entry as any_entry
 from kinobs_codegen.shipped import RUNTIME, TARGETS
 
 BINDING = TARGETS / "host" / "binding.c"
@@ -19,33 +16,7 @@ GENERATING_FOLDERS = ("assemblies", "host", "loading", "reference")
 
 def entry(parts: Iterable[str | bytes], suffix: str) -> Path:
     """Where the thing made from `parts` by this kinobs, on this machine, is kept."""
-    folder = Path(os.environ.get("KINOBS_CACHE") or user_cache_path("kinobs", appauthor=False))
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    digest = hashlib.sha256(_generator_digest())
-    for part in (platform.node(), platform.machine(), os.environ.get("CC", ""), *parts):
-        digest.update(
-            hashlib.sha256(part.encode(errors="backslashreplace") if isinstance(part, str) else part).digest()
-        )
-    return folder / f"{digest.hexdigest()[:32]}{suffix}"
-
-
-def seal(path: Path, content: bytes) -> None:
-    """Record that the entry may hold `content`. Do so before it appears, as other processes may be looking for it."""
-    _seal_of(path, content).touch()
-
-
-def read_intact(path: Path) -> bytes | None:
-    """None if the entry is missing or damaged, as by a full disk or a power cut. Loading such a library would crash."""
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    return content if _seal_of(path, content).exists() else None
-
-
-def _seal_of(path: Path, content: bytes) -> Path:
-    """An empty file named by the checksum, so that processes that build the same entry at once cannot conflict."""
-    return path.with_name(f"{path.stem}.{hashlib.sha256(content).hexdigest()[:32]}")
+    return any_entry([_generator_digest(), *parts], suffix)
 
 
 def fingerprints(paths: Iterable[str | Path]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import casadi as ca
 import numpy as np
 
+from kinobs.reference.algebra import along
 from kinobs.reference.constraints import constraints
 from kinobs.reference.natural import NaturalCoordinates, common_axis
 from kinobs_codegen.model.base import GROUND
@@ -33,7 +34,7 @@ class Equations:
         self.prescribed = Travel(*(stack(travel[order] for travel in prescribed.values()) for order in range(3)))
         self.joint_gaps = stack(constraint.gaps for constraint in self._constraints.values())
         self.gaps = stack([self.joint_gaps, self.prescribed_coordinates - self.prescribed.value])
-        slips = stack(constraint.slips for constraint in self._constraints.values())
+        self._slips = slips = stack(constraint.slips for constraint in self._constraints.values())
         self.matrix = ca.vertcat(natural.jacobian(self.gaps), ca.jacobian(slips, natural.velocity))
         self.imposed_rates, self.imposed_accelerations = (
             stack([zeros(self.joint_gaps.numel()), values, zeros(slips.numel())]) for values in self.prescribed[1:]
@@ -78,8 +79,9 @@ class Equations:
     @cached_property
     def drift(self) -> ca.SX:
         """The constraints on the accelerations are `matrix` w' + `drift` = 0."""
-        rates = ca.densify(self.matrix @ self.natural.velocity)
-        return self.without_acceleration(self.natural.rate_of(rates)) - self.imposed_accelerations
+        pose, pose_rate = self.natural.pose, self.natural.pose_rate
+        rates = stack([along(self.gaps, pose, pose_rate), self._slips])
+        return along(rates, pose, pose_rate) - self.imposed_accelerations
 
     @cached_property
     def _gravity(self) -> ca.SX:

@@ -71,8 +71,7 @@ class MatrixR:
 
     @cached_property
     def _velocity(self) -> ca.SX:
-        imposed = self._velocity_solver.solve(stack([self.equations.imposed_rates, zeros(self.speeds.numel())]))
-        return ca.densify(self._r @ self.speeds + imposed)
+        return ca.densify(self._velocity_solver.solve(stack([self.equations.imposed_rates, self.speeds])))
 
     @cached_property
     def _acceleration(self) -> ca.SX:
