@@ -100,6 +100,8 @@ class ObserverSettings(Part):
     """A first sample that sets the state of this name also sets another, at this ratio to it."""
     initial_std: ByName = Field(default_factory=dict)
     process_noise: ByName = Field(default_factory=dict)
+    noise_factors: dict[str, Value] = Field(default_factory=dict)
+    """By coordinate or state, an expression in states, inputs and parameters that multiplies its process noise."""
     max_std: dict[str, Value] = Field(default_factory=dict)
     unknown_forces: dict[str, Unknown] = Field(default_factory=dict)
     adaptive: bool = False
@@ -131,6 +133,8 @@ class Simulation(Part):
     signals: dict[str, Value] = Field(default_factory=dict)
     variables: dict[Name, Value] = Field(default_factory=dict)
     """They replace or add to the model's."""
+    truths: dict[Name, Value] = Field(default_factory=dict)
+    """By estimate, its true value, where that is not the plant's value of the same name."""
     lookups: dict[Name, Lookup] = Field(default_factory=dict)
     parameters: dict[str, Value] = Field(default_factory=dict)
 
@@ -156,6 +160,8 @@ class Model(Part):
     states: dict[Name, Annotated[State, shorthand("rate")]] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     variables: dict[Name, Value] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     sensors: dict[Name, AnySensor] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    sensor_errors: dict[Name, Value] = Field(default_factory=dict, max_length=MAX_ENTRIES)
+    """By channel, an expression that adds to its reading."""
     outputs: dict[Name, Annotated[Output, shorthand("value")]] = Field(default_factory=dict, max_length=MAX_ENTRIES)
     start: dict[str, Value] = Field(default_factory=dict)
     observer: ObserverSettings

@@ -1,6 +1,6 @@
 """What every reference filter is told of an observer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -43,6 +43,8 @@ class Setup:
     the estimate that has the index in the last column."""
     ranges: Floats | float = np.inf
     """Of the sensors."""
+    noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
+    """From a state and the inputs, the factors on `densities`."""
 
     def with_tolerances(self, values: Floats, stds: Floats) -> Floats:
         """Of the first so many estimates."""
