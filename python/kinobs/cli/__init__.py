@@ -1,5 +1,7 @@
 """The command line. Each command is the function `command` in the module of its name."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from kinobs.cli.progress import with_display
 from kinobs_codegen import __version__
 from kinobs_codegen.errors import KinobsError
 
@@ -59,13 +62,14 @@ def application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name in COMMANDS:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
+        app.command(name)(with_display(import_module(f"{__name__}.{name}").command))
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     # The matrices are small, and on a busy machine BLAS threads that wait for each other take several times as long.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or Python takes a tenth of a second to look for garbage as it ends
     try:
         application()(arguments, prog_name="kinobs")
     except KinobsError as error:

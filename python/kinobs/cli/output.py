@@ -3,26 +3,24 @@
 import json
 import math
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from kinobs.cli.progress import current_display
 from kinobs.report.content import Results, Table
 from kinobs.support.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-_SECONDS_BETWEEN_LINES = 5.0
 
-
-def _console(stderr: bool = False) -> "Console":
+def _console() -> "Console":
     from rich.console import Console
 
     # Users' names are never markup. In a pipe there is no width to wrap at.
-    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -72,26 +70,8 @@ def _printable(text: str) -> str:
 
 @contextmanager
 def showing_progress(first_stage: str = "Starting") -> Iterator[Progress]:
-    """A bar on a terminal, and elsewhere a line now and then."""
-    if not sys.stderr.isatty():
-        yield _occasional_lines()
-        return
-    from rich import progress
-
-    columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
-    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=_console(True), transient=True) as bar:
-        task = bar.add_task(first_stage, total=None)
-        # Just short of the whole, since a finished task stops its clock and another stage may follow.
-        yield lambda stage, fraction: bar.update(task, description=stage, total=1.001, completed=fraction)
-
-
-def _occasional_lines() -> Progress:
-    last = time.monotonic()
-
-    def report(stage: str, fraction: float) -> None:
-        nonlocal last
-        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
-            last = time.monotonic()
-            print(f"{stage}: {fraction:.0%}", file=sys.stderr)
-
-    return report
+    """Names the stages of a command's work on its display."""
+    display = current_display.get()
+    display.report(first_stage, None)
+    yield display.report
+    display.report("Finishing", None)

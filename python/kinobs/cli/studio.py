@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kinobs.cli.log_options import OneLog
+from kinobs.cli.progress import current_display
 from kinobs.cli.shared import ModelArgument, with_options
 from kinobs.support.extras import install_hint
 from kinobs.support.files import exiting_on_termination
@@ -30,6 +31,7 @@ def command(
     from kinobs.studio.app import Studio
 
     studio = Studio(model, log, port, options)
+    current_display.get().end()
     if port and studio.port != port:
         print(f"Port {port} is busy, so the studio has taken {studio.port}.")
     try:
