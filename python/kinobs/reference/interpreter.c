@@ -1,6 +1,7 @@
 /* Evaluates the instructions of a CasADi function. interpreter.py defines OPERATIONS and the codes before this text. */
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef _WIN32
 #define EXPORT __declspec(dllexport)
@@ -49,7 +50,8 @@ EXPORT int32_t read_listing(const char *text, int32_t count, node nodes[], int32
             }
             nodes[line].operands[found++] = writers[variable];
             if (found == 1) {
-                nodes[line].code = *text == '+' ? ADD : *text == '-' ? SUB : *text == '*' ? MUL : *text == '/' ? DIV : NONE;
+                const char sign = *text;
+                nodes[line].code = sign == '+' ? ADD : sign == '-' ? SUB : sign == '*' ? MUL : sign == '/' ? DIV : NONE;
             }
         }
         text++;
@@ -58,6 +60,34 @@ EXPORT int32_t read_listing(const char *text, int32_t count, node nodes[], int32
         }
     }
     return count;
+}
+
+/* Value numbering: a node that repeats an earlier one gets the code NONE, and its readers read that one. The hash
+ * table has `mask` + 1 entries, a power of two above `count`. It and `firsts` come filled with NONE. */
+EXPORT void merge_repeats(int32_t count, node nodes[], int32_t firsts[], uint32_t mask, int32_t table[])
+{
+    for (int32_t i = 0; i < count; i++) {
+        int32_t *const code = &nodes[i].code, *const operands = nodes[i].operands;
+        const int32_t a = operands[0] == NONE ? NONE : firsts[operands[0]];
+        const int32_t b = operands[1] == NONE ? NONE : firsts[operands[1]];
+        const int swaps = (*code == ADD || *code == MUL) && a > b;
+        operands[0] = swaps ? b : a;
+        operands[1] = swaps ? a : b;
+        firsts[i] = i;
+        if (*code == NONE || *code == OUTPUT) {
+            continue;
+        }
+        uint32_t place = (((uint32_t)operands[0] * 2654435761U + (uint32_t)operands[1]) * 2246822519U) >> 4 & mask;
+        while (table[place] != NONE && memcmp(&nodes[table[place]], &nodes[i], sizeof(node))) {
+            place = (place + 1U) & mask;
+        }
+        if (table[place] == NONE) {
+            table[place] = i;
+        } else {
+            firsts[i] = table[place];
+            nodes[i] = (node){NONE, {NONE, NONE, NONE}};
+        }
+    }
 }
 
 /* List scheduling: each run takes all instructions of one code whose operands are ready, so a branch is rare.

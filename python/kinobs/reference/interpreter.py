@@ -55,6 +55,10 @@ class Program(NamedTuple):
     evaluate: Callable[[], object]
 
 
+def is_available() -> bool:
+    return _library() is not None
+
+
 def translate(function: ca.Function) -> Program | None:
     """For an SX function with dense arguments. None without a C compiler, or if it has an operation unknown here."""
     if (library := _library()) is None:
@@ -79,6 +83,8 @@ def translate(function: ca.Function) -> Program | None:
     constants = np.flatnonzero(codes == ca.OP_CONST).tolist()
     slots[constants] = starts[-1] + np.arange(len(constants))
     codes[(codes == ca.OP_INPUT) | (codes == ca.OP_CONST)] = _NONE
+    firsts, table = np.full(count, _NONE, np.int32), np.full(2 << count.bit_length(), _NONE, np.int32)
+    library.merge_repeats(count, _address(nodes), _address(firsts), len(table) - 1, _address(table))
     _fuse_products(nodes)
     program, scratch = np.empty((2 * count + 1, 4), np.uint32), np.zeros(9 * count, np.int32)
     fixed = starts[-1] + len(constants)
@@ -114,12 +120,12 @@ def _address(array: NDArray[Any]) -> ctypes.c_void_p:
 @cache
 def _library() -> ctypes.CDLL | None:
     operations = " ".join(f"OPERATION({code}, {formula})" for code, formula in (_FORMULAS | _FUSED).items())
-    macros = {"ADD": ca.OP_ADD, "SUB": ca.OP_SUB, "MUL": ca.OP_MUL, "DIV": ca.OP_DIV, "CODES": _CODES}
+    macros = {name: getattr(ca, f"OP_{name}") for name in ("ADD", "SUB", "MUL", "DIV", "OUTPUT")} | {"CODES": _CODES}
     source = "".join(f"#define {name} {value}\n" for name, value in (macros | {"OPERATIONS": operations}).items())
     source += Path(__file__).with_suffix(".c").read_text(encoding="utf-8")
     try:
         if not read_intact(path := entry([source], LIBRARY_SUFFIX)):
-            compile_into(path, {"interpreter.c": source}, "interpreter.c")
+            compile_into(path, {"interpreter.c": source}, "interpreter.c", "-funroll-loops")
         return ctypes.CDLL(str(path))
     except (KinobsError, OSError):
         return None

@@ -1,5 +1,7 @@
 """Data that a simulation reads as it goes, and holds like inputs."""
 
+import math
+
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.symbolic.vectors import Floats, stack
 
@@ -22,6 +24,6 @@ class Lookups:
 
     def read(self, arguments: Floats, t: float, u: Floats) -> None:
         """Put the results for these values of `arguments` into the inputs."""
-        if abs(arguments.sum()) < float("inf"):  # a motion that has run away is reported by its integrator
+        if math.isfinite(sum(arguments.tolist())):  # a motion that has run away is reported by its integrator
             for read, asked, answered in self._readers:
                 u[answered] = read(arguments[asked], t)

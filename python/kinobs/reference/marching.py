@@ -6,6 +6,7 @@ from contextlib import suppress
 import casadi as ca
 import numpy as np
 
+from kinobs.reference import interpreter
 from kinobs.reference.equations import Equations
 from kinobs.reference.kernel import Kernel
 from kinobs.reference.lookups import Halt, Lookups
@@ -17,6 +18,7 @@ from kinobs_codegen.symbolic.vectors import Floats, stack
 
 PENALTY = 1e5
 """Of the heaviest mass. Each pass of the solve shrinks the constraints' error by about this factor."""
+WEIGHTS = np.array([2, 3, 4]) / 9
 CLOSED = 1e-7
 MAX_PROJECTIONS = 30
 LONGEST_MOVE = 0.2
@@ -42,21 +44,22 @@ class Marcher:
         )
 
         def kernel(*outputs: ca.SX) -> Kernel:
-            return Kernel(arguments, ca.cse(list(outputs)))
+            # Our interpreter merges repeated expressions itself, in far less time.
+            return Kernel(arguments, outputs if interpreter.is_available() else ca.cse(list(outputs)))
 
         self.lookups = Lookups(equations.scene)
         self.questions, self.signals = kernel(self.lookups.arguments), kernel(equations.scene.signals())
-        self.record, self._rate, self._project = kernel(rate, recorded), kernel(rate), kernel(*self._projection())
+        self.record, self._project = kernel(rate, recorded), kernel(*self._projection())
+        self._rates = np.empty((len(WEIGHTS), self.motion.numel()))
 
     def expect(self, samples: int, substeps: int) -> None:
-        self.record.expect(samples)
-        self._rate.expect(samples * (3 * substeps - 1))
+        self.record.expect(samples * substeps * len(WEIGHTS))
         self._project.expect(samples * substeps)
 
     def close(self, motion: Floats, u: Floats, t: float) -> Floats:
         for _ in range(MAX_PROJECTIONS):
             motion, gap = self._project(motion, u, t)
-            if gap[0] < CLOSED and np.isfinite(motion).all():
+            if gap[0] < CLOSED and math.isfinite(motion.dot(motion)):
                 return motion.copy()
         raise KinobsError(
             f"the motion cannot be followed past t = {t:.6g} s: the mechanism locks there, or this step is too long",
@@ -65,10 +68,11 @@ class Marcher:
 
     def advance(self, motion: Floats, u: Floats, t: float, step: float, first: Floats | None) -> Floats:
         """`first` is the rate at the start, if that is known."""
-        first = (self._rate(motion, u, t)[0] if first is None else first).copy()
-        second = self._rate(motion + step / 2 * first, u, t + step / 2)[0].copy()
-        third = self._rate(motion + 3 / 4 * step * second, u, t + 3 / 4 * step)[0]
-        return motion + step / 9 * (2 * first + 3 * second + 4 * third)
+        rates = self._rates
+        rates[0] = self.record(motion, u, t)[0] if first is None else first
+        rates[1] = self.record(motion + step / 2 * rates[0], u, t + step / 2)[0]
+        rates[2] = self.record(motion + 3 / 4 * step * rates[1], u, t + 3 / 4 * step)[0]
+        return motion + step * WEIGHTS.dot(rates)
 
     def _solve(self, right: ca.SX) -> ca.SX:
         return ca.ldl_solve(ca.densify(right), *self._factors)
@@ -118,7 +122,7 @@ def march(
             first, rows[index] = marcher.record(motion, u, t)
             done = index + 1
             motion = marcher.advance(motion, u, t, step, first)
-            for later in t + step * np.arange(1, substeps):
+            for later in (t + step * substep for substep in range(1, substeps)):
                 marcher.lookups.read(marcher.questions(motion, u, later)[0], later, u)
                 motion = marcher.advance(marcher.close(motion, u, later), u, later, step, None)
             if index % SAMPLES_BETWEEN_REPORTS == 0:

@@ -61,8 +61,13 @@ class MatrixR:
         return LeastSquares(self.natural.jacobian(self.gaps))
 
     @cached_property
+    def velocity_matrix(self) -> ca.SX:
+        """Takes the velocities to the constraints' rates, and in its last rows to the speeds."""
+        return ca.vertcat(self.equations.matrix, ca.jacobian(self.speed_values, self.natural.velocity))
+
+    @cached_property
     def _velocity_solver(self) -> LeastSquares:
-        return LeastSquares(ca.vertcat(self.equations.matrix, ca.jacobian(self.speed_values, self.natural.velocity)))
+        return LeastSquares(self.velocity_matrix)
 
     @cached_property
     def _r(self) -> ca.SX:

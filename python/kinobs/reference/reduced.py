@@ -62,6 +62,10 @@ class Reduced:
     def outputs(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
         return self._outputs(x, u, p, t)
 
+    def pose(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> Floats:
+        """In natural coordinates."""
+        return self.evaluate(lambda pose, _: pose, x, u, p, t)
+
     def coordinates(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> dict[str, tuple[float, ...]]:
         """Every joint coordinate's value, rate and acceleration."""
         rows = self._coordinates(x, u, p, t).reshape(-1, 3).tolist()
@@ -83,8 +87,18 @@ class Reduced:
     def require_mass(self, x: ArrayLike, u: ArrayLike, p: ArrayLike, t: float) -> None:
         """Refuse a motion that moves no mass."""
         if scales := list(self.equations.scales(self.freedoms.moving)):
-            mass = self.quantity(ca.vec(self.form.reduced_mass))(x, u, p, t).reshape(len(scales), -1)
-            sizes, motions = np.linalg.eigh(mass * np.outer(scales, scales))
+            matrices = Kernel(
+                [self.form.natural.pose, self.form.arguments], [self.form.velocity_matrix, self.equations.mass]
+            )
+            count = self.form.natural.velocity.numel()
+
+            def reduced_mass(pose: Floats, arguments: Floats) -> Floats:
+                """In numbers, since R as an expression is the largest that there is."""
+                matrix, mass = (each.reshape(-1, count) for each in matrices(pose, arguments))
+                r = np.linalg.lstsq(matrix, np.eye(len(matrix))[:, -len(scales) :])[0]
+                return r.T @ mass @ r
+
+            sizes, motions = np.linalg.eigh(self.evaluate(reduced_mass, x, u, p, t) * np.outer(scales, scales))
             if not sizes[0] > 1e-13 * sizes[-1]:
                 name = self.freedoms.moving[np.abs(motions[:, 0]).argmax()]
                 place = f"joints.{self.system.mechanism.coordinates[name].joint}"

@@ -29,7 +29,7 @@ def plant_of(model: Model) -> Plant:
     reduced = Reduced(system, choose_freedoms(system))
     start = _start(reduced)
     with located("start"):
-        reduced.coordinates(start, values_of(system.inputs), values_of(system.parameters), 0.0)
+        reduced.pose(start, values_of(system.inputs), values_of(system.parameters), 0.0)
     return Plant(reduced, start)
 
 
