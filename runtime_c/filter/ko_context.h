@@ -39,7 +39,7 @@
 #define KO_PHASE(phase)
 #endif
 #ifndef KO_TRACE_PREDICTION
-#define KO_TRACE_PREDICTION(context, cache, belief, next)
+#define KO_TRACE_PREDICTION(context, cache, prior, belief, next)
 #endif
 #ifndef KO_TRACE_POINTS
 #define KO_TRACE_POINTS(context, potter, factor, rows)

@@ -1,5 +1,5 @@
-/* The step of a filter that advances P in every step. The work is done on a copy of the belief, which is stored only
- * if it is finite. The filter itself provides ko_update and ko_predict. */
+/* The step of a filter that advances P in every step. The work is done on a copy of the belief, and the state is kept
+ * only if it is finite. The filter itself provides ko_update and ko_predict. */
 #ifndef KO_FULL_RATE_H
 #define KO_FULL_RATE_H
 
@@ -46,7 +46,9 @@ KO_INLINE ko_real ko_fill(const ko_core *core, const ko_belief *next, const ko_e
 KO_INLINE uint32_t ko_store(const ko_context *context, ko_core *core, ko_belief *next, ko_products *products)
 {
     const uint32_t status = ko_keep_memory(context, core, next->x, products->memory, products->margins);
+#if !KO_PREDICTS_IN_PLACE
     ko_copy_belief(&core->belief, next);
+#endif
 #if KO_ATTITUDES
     ko_real margin[1];
     ko_model_attitude_margin(context, next->x, margin);
@@ -63,7 +65,15 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     const ko_context context = ko_context_of(parameters, core);
     ko_step_cache cache;
     ko_belief belief;
-    ko_belief next;
+#if KO_PREDICTS_IN_PLACE /* a recovery replaces P, so it needs only the state of the prior */
+    ko_belief *const next = &core->belief;
+    ko_real prior[KO_STATES];
+#else
+    ko_belief predicted;
+    ko_belief *const next = &predicted;
+    const ko_real *const prior = core->belief.x;
+    (void)prior; /* only tracing reads it */
+#endif
     ko_products products;
 
     /* Take the inputs, and initialise from the first samples. */
@@ -72,7 +82,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     /* Update, and take back what the learned states may not have of it. */
     KO_PHASE(2);
     ko_copy_belief(&belief, &core->belief);
-    status |= ko_update(&context, core, &cache, &belief, sample, &next, &products);
+    status |= ko_update(&context, core, &cache, &belief, sample, next, &products);
 #if KO_LEARNED > 0
     ko_learn(core, &belief);
 #endif
@@ -83,9 +93,12 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     /* Predict. */
     KO_PHASE(1);
-    ko_predict(&context, &cache, &belief, &next, &products);
-    ko_add_noise(&context, core, next.p);
-    KO_TRACE_PREDICTION(&context, &cache, &belief, &next);
+#if KO_PREDICTS_IN_PLACE
+    ko_copy(prior, next->x, KO_STATES);
+#endif
+    ko_predict(&context, &cache, &belief, next, &products);
+    ko_add_noise(&context, core, next->p);
+    KO_TRACE_PREDICTION(&context, &cache, prior, &belief, next);
 
     /* Report the posterior. */
     KO_PHASE(3);
@@ -95,14 +108,17 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 #endif
 
     /* Store the prediction, or recover if it is not finite. */
-    const ko_real fill = ko_fill(core, &next, estimates);
+    const ko_real fill = ko_fill(core, next, estimates);
     const bool is_roomy = fill < KO_NEARLY_CAPPED;
     if (KO_UNLIKELY(!is_roomy) && !ko_is_finite(fill)) {
+#if KO_PREDICTS_IN_PLACE
+        ko_copy(next->x, prior, KO_STATES);
+#endif
         ko_recover(parameters, core);
         ko_report_failure(&context, core, estimates);
         status |= KO_DIVERGED | KO_CONVERGING;
     } else {
-        status |= ko_store(&context, core, &next, &products);
+        status |= ko_store(&context, core, next, &products);
         if (KO_UNLIKELY(!is_roomy)) {
             status |= ko_cap(core);
         }

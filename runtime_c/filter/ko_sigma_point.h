@@ -4,9 +4,6 @@
 
 #include "filter/ko_condition.h"
 #include "filter/ko_full_rate.h"
-#if KO_SPLIT_STEP
-#include "linalg/ko_propagate.h"
-#endif
 
 #if KO_UNROLL_POINTS
 #define KO_EACH_POINT KO_UNROLL_WHOLE
@@ -53,13 +50,19 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
     ko_real base[KO_STATES];
     ko_real point[KO_STATES];
     ko_real change[KO_STATES];
+#if KO_SPLIT_STEP
+    ko_real centre[KO_STATES];
+    ko_model_report(context, belief->x, products->outputs, products->gradients, centre, products->memory,
+                    products->margins, cache);
+#else
     ko_real spare_memory[KO_ROOM(KO_MEMORY)];
     ko_real spare_margins[2];
     ko_model_report(context, belief->x, products->outputs, products->gradients, cache);
-#if KO_SPLIT_STEP /* the step starts with a linear part, and the points are drawn after it */
+#endif
+#if KO_DRIFTS /* the step starts with a linear part, and the points are drawn after it */
     const ko_belief *const start = next;
     ko_model_propagate(context, belief->x, next->x, cache);
-    ko_propagate(context, cache, belief, next);
+    ko_model_propagate_covariance(context, belief->p, next->p, cache);
 #else
     const ko_belief *const start = belief;
 #endif
@@ -72,14 +75,25 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
         if ((k > 0) && (ko_column_of(k) < KO_POSITIONS)) {
             ko_model_pose(context, point, cache);
         }
+#if KO_SPLIT_STEP
+        ko_model_advance(context, point, change, cache);
+#else
         ko_real *const memory = (k == 0) ? products->memory : &spare_memory[0];
         ko_real *const margins = (k == 0) ? products->margins : &spare_margins[0];
         ko_model_advance(context, point, change, memory, margins, cache);
+#endif
         ko_keep(change, KO_STATES, k, rows);
     }
 
     /* Find the mean and the covariance of the results. */
+#if KO_SPLIT_STEP /* the centre moves by the integrator's step, and the points only tell how the others differ from it */
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        centre[i] = belief->x[i] + (centre[i] - rows[i][0]);
+    }
+    ko_step_moments(centre, factor, next->x, rows);
+#else
     ko_step_moments(start->x, factor, next->x, rows);
+#endif
     KO_TRACE_POINTS(context, NULL, factor, rows);
     ko_gather(next, rows);
 }

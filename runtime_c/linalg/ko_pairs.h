@@ -1,73 +1,230 @@
-/* Takes two samples out of a large P in one pass, since loading and storing P is most of the work of each. */
+/* The algebra of a large filter's update. It takes two samples out of P in one pass, since loading and storing P is
+ * most of the work of each. */
 #ifndef KO_PAIRS_H
 #define KO_PAIRS_H
 
 #include "linalg/ko_covariance.h"
 
 #define KO_HELD 14 /* columns whose two products stay in registers */
+#define KO_MOST_TAKEN KO_REAL(0.9375) /* of a variance, by a plain update that is sharp */
 
-/* An update that P has yet to take. */
+/* Where the loop over the linear sensors is unrolled, the compiler knows each one's pattern. */
+#if KO_KNOWS_PATTERNS
+#define KO_EACH_LINEAR KO_EACH_SENSOR
+#define KO_OF_COLUMN KO_FIXED_OR_SOME
+#else
+#define KO_EACH_LINEAR
+#define KO_OF_COLUMN KO_INNER
+#endif
+
+/* The update at hand has the place `count`. If that is 1, P has yet to take the one before it. */
 typedef struct {
-    ko_real product[KO_STATES];
-    ko_real gain[KO_STATES];
-    bool is_due;
+    ko_real product[2][KO_STATES];
+    ko_real gain[2][KO_STATES];
+    int32_t count;
 } ko_pending;
 
-/* Makes `product` = P row' what it will be after the pending update. */
-KO_INLINE void ko_anticipate(const ko_pending *pending, const ko_real row[], const bool pattern[], ko_real product[])
+/* start + row . vector, for row j of H. */
+KO_INLINE ko_real ko_row_dot(int32_t j, const ko_real row[], const ko_real vector[], ko_real start)
 {
-    if (pending->is_due) {
-        const ko_real overlap = ko_sparse_dot(row, pattern, pending->product, KO_REAL(0.0));
+    ko_real sum = start;
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
+        if ((KO_KNOWS_PATTERNS == 0) || ko_sensor_pattern[j][k]) { /* in a loop, asking costs more than a zero */
+            sum = ko_fma(row[k], vector[k], sum);
+        }
+    }
+    return sum;
+}
+
+/* sum += weight * column k of P. The first term of a sum sets it. */
+KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight, bool is_first, ko_real sum[])
+{
+    KO_OF_COLUMN for (int32_t i = 0; i < k; i++) {
+        sum[i] = is_first ? (belief->p[i][k] * weight) : ko_fma(belief->p[i][k], weight, sum[i]);
+    }
+    KO_OF_COLUMN for (int32_t i = k; i < KO_STATES; i++) {
+        sum[i] = is_first ? (belief->p[k][i] * weight) : ko_fma(belief->p[k][i], weight, sum[i]);
+    }
+}
+
+#if KO_KNOWS_PATTERNS
+/* product = P row' */
+KO_INLINE void ko_times_row(const ko_belief *belief, int32_t j, const ko_real row[], ko_real product[])
+{
+    const bool *const pattern = ko_sensor_pattern[j];
+    bool is_first = true;
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        product[i] = KO_REAL(0.0);
+    }
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
+        if (pattern[k]) {
+            ko_add_column(belief, k, row[k], is_first, product);
+            is_first = false;
+        }
+    }
+}
+#else
+/* Reads each entry of P once, for both of its places. */
+KO_NOINLINE void ko_times_dense_row(ko_belief *belief, const ko_real row[], ko_real product[])
+{
+    ko_real sums[KO_STATES];
+    KO_FIXED for (int32_t i = KO_STATES - 1; i >= 0; i--) {
+        const ko_real *const entries = ko_near(belief->p[i]);
+        sums[i] = entries[i] * row[i];
+        KO_FIXED for (int32_t j = i + 1; j < KO_STATES; j++) {
+            sums[i] = ko_fma(entries[j], row[j], sums[i]);
+            sums[j] = ko_fma(entries[j], row[i], sums[j]);
+        }
+    }
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        product[i] = sums[i];
+    }
+}
+
+/* product = P row', where the row is zero outside its pattern. */
+KO_NOINLINE void ko_times_row(ko_belief *belief, int32_t j, const ko_real row[], ko_real product[])
+{
+    const bool *const pattern = ko_sensor_pattern[j];
+    int32_t filled = 0;
+    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
+        filled += pattern[k] ? 1 : 0;
+        product[k] = KO_REAL(0.0);
+    }
+    if (filled > (KO_STATES / 5)) {
+        ko_times_dense_row(belief, row, product);
+    } else {
+        int32_t k = 0;
+        while (filled > 0) {
+            if (pattern[k]) {
+                ko_add_column(belief, k, row[k], false, product);
+                filled--;
+            }
+            k++;
+        }
+    }
+}
+#endif
+
+/* P -= K (P h')'. This loses as many digits as the innovation's variance has over the sensor's. */
+KO_NOINLINE void ko_shrink(ko_belief *belief, const ko_real product[], const ko_real gain[])
+{
+    ko_real held[KO_STATES];
+    KO_FIXED for (int32_t j = 0; j < KO_STATES; j++) {
+        held[j] = product[j];
+    }
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        ko_real *const row = ko_near(belief->p[i]);
+        const ko_real weight = gain[i];
+        KO_FIXED for (int32_t j = i; j < KO_STATES; j++) {
+            row[j] = ko_fma(-weight, held[j], row[j]);
+        }
+    }
+}
+
+/* P = (I - K h) P (I - K h)' + K r K', in Joseph's form but with n^2 work: `excess` is what the plain update's
+ * rounding leaves wrong along h, and a second update takes it out. */
+KO_NOINLINE void ko_shrink_exactly(ko_belief *belief, const ko_real row[], const bool pattern[],
+                                   const ko_real product[], const ko_real gain[], ko_real noise)
+{
+    ko_real excess[KO_STATES];
+    for (int32_t i = 0; i < KO_STATES; i++) {
+        excess[i] = -(gain[i] * noise);
+    }
+    for (int32_t k = 0; k < KO_STATES; k++) {
+        if (pattern[k]) {
+            for (int32_t i = 0; i < KO_STATES; i++) {
+                excess[i] = ko_fma(ko_fma(-gain[i], product[k], ko_covariance(belief, i, k)), row[k], excess[i]);
+            }
+        }
+    }
+    ko_shrink(belief, product, gain);
+    ko_shrink(belief, gain, excess);
+}
+
+/* Makes `product` = P row' what it will be after the pending update. */
+KO_INLINE void ko_anticipate(const ko_pending *pending, int32_t j, const ko_real row[], ko_real product[])
+{
+    if (pending->count > 0) {
+        const ko_real overlap = ko_row_dot(j, row, pending->product[0], KO_REAL(0.0));
         KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
-            product[i] = ko_fma(-overlap, pending->gain[i], product[i]);
+            product[i] = ko_fma(-overlap, pending->gain[0][i], product[i]);
         }
     }
 }
 
 /* `ko_shrink` for both updates, in the columns from `first` up to `end`. */
-KO_INLINE void ko_shrink_columns(ko_belief *belief, const ko_pending *pending, const ko_real product[],
-                                 const ko_real gain[], int32_t first, int32_t end)
+KO_INLINE void ko_shrink_columns(ko_belief *belief, const ko_pending *pending, int32_t first, int32_t end)
 {
     ko_real earlier[KO_STATES];
     ko_real later[KO_STATES];
     KO_FIXED for (int32_t j = first; j < end; j++) {
-        earlier[j] = pending->product[j];
-        later[j] = product[j];
+        earlier[j] = pending->product[0][j];
+        later[j] = pending->product[1][j];
     }
     KO_FIXED for (int32_t i = 0; i < end; i++) {
         ko_real *const row = ko_near(belief->p[i]);
-        const ko_real earlier_gain = pending->gain[i];
-        const ko_real later_gain = gain[i];
+        const ko_real earlier_gain = pending->gain[0][i];
+        const ko_real later_gain = pending->gain[1][i];
         const int32_t start = (i > first) ? i : first;
-        KO_FIXED for (int32_t j = start; j < end; j++) {
+        KO_FIXED_OR_SOME for (int32_t j = start; j < end; j++) {
             row[j] = ko_fma(-later_gain, later[j], ko_fma(-earlier_gain, earlier[j], row[j]));
         }
     }
 }
 
-/* Does the pending update with this one, or else leaves this one pending. */
-KO_NOINLINE void ko_shrink_in_pairs(ko_belief *belief, ko_pending *pending, const ko_real product[],
-                                    const ko_real gain[])
+KO_NOINLINE void ko_shrink_twice(ko_belief *belief, const ko_pending *pending)
 {
-    if (pending->is_due) {
-        KO_FIXED for (int32_t end = KO_STATES; end > 0; end -= KO_HELD) {
-            const int32_t width = (end > KO_HELD) ? KO_HELD : end;
-            const int32_t first = end - width;
-            ko_shrink_columns(belief, pending, product, gain, first, end);
-        }
-    } else {
-        ko_copy(pending->product, product, KO_STATES);
-        ko_copy(pending->gain, gain, KO_STATES);
+    KO_FIXED for (int32_t end = KO_STATES; end > 0; end -= KO_HELD) {
+        const int32_t width = (end > KO_HELD) ? KO_HELD : end;
+        ko_shrink_columns(belief, pending, end - width, end);
     }
-    pending->is_due = !pending->is_due;
 }
 
 KO_INLINE void ko_shrink_pending(ko_belief *belief, ko_pending *pending)
 {
-    if (pending->is_due) {
-        ko_shrink(belief, pending->product, pending->gain);
+    if (pending->count > 0) {
+        ko_shrink(belief, pending->product[0], pending->gain[0]);
     }
-    pending->is_due = false;
+    pending->count = 0;
+}
+
+/* Whether the update at hand takes nearly all of some state's variance. If it does not, P's entries stay so large
+ * that their own rounding is about that of the plain update. */
+KO_NOINLINE bool ko_narrows_sharply(const ko_belief *belief, const ko_pending *pending)
+{
+    const ko_real *const product = pending->product[pending->count];
+    const ko_real *const gain = pending->gain[pending->count];
+    bool is_sharp = false;
+    for (int32_t i = 0; (i < KO_STATES) && !is_sharp; i++) {
+        const ko_real taken = (pending->count > 0) ? (pending->gain[0][i] * pending->product[0][i]) : KO_REAL(0.0);
+        is_sharp = (gain[i] * product[i]) > (KO_MOST_TAKEN * (belief->p[i][i] - taken));
+    }
+    return is_sharp;
+}
+
+/* Adds a sample's share to `correction`, and takes it out of P now or with the next sample. */
+KO_INLINE void ko_absorb(ko_belief *belief, ko_pending *pending, int32_t j, const ko_real row[],
+                         const ko_real product[], ko_real inverse, ko_real innovation, ko_real noise,
+                         ko_real correction[])
+{
+    ko_real *const kept = ko_near(pending->product[pending->count]);
+    ko_real *const gain = ko_near(pending->gain[pending->count]);
+    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
+        const ko_real own = product[i];
+        const ko_real share = own * inverse;
+        kept[i] = own;
+        gain[i] = share;
+        correction[i] = ko_fma(share, innovation, correction[i]);
+    }
+    if (KO_UNLIKELY(!(((KO_SHARP * noise) * inverse) > KO_REAL(1.0))) && ko_narrows_sharply(belief, pending)) {
+        ko_shrink_pending(belief, pending);
+        ko_shrink_exactly(belief, row, ko_sensor_pattern[j], kept, gain, noise);
+    } else if (pending->count > 0) {
+        ko_shrink_twice(belief, pending);
+        pending->count = 0;
+    } else {
+        pending->count = 1;
+    }
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* The binding, and what a smoother needs besides: a record of each step, and the estimates for any belief. */
 
-static void kb_record_prediction(const void *context, void *cache, const void *belief, const void *next);
+static void kb_record_prediction(const void *context, void *cache, const void *prior, const void *belief,
+                                 const void *next);
 static inline void kb_record_points(const void *context, void *potter, const void *factor, const void *rows);
 
 #define KO_TRACE_PREDICTION kb_record_prediction
@@ -55,12 +56,13 @@ static void kb_restate(const ko_context *context, kb_record *record)
 }
 #endif
 
-static void kb_record_prediction(const void *context, void *cache, const void *belief, const void *next)
+static void kb_record_prediction(const void *context, void *cache, const void *prior, const void *belief,
+                                 const void *next)
 {
     kb_record *const record = kb_record_of(context);
     if (record != NULL) {
         record->core = *((const ko_context *)context)->core;
-        ko_copy(record->prior, record->core.belief.x, KO_STATES);
+        ko_copy(record->prior, prior, KO_STATES);
         record->posterior = *(const ko_belief *)belief;
         record->prediction = *(const ko_belief *)next;
         kb_finish_cross(context, cache, &record->posterior, record->cross);

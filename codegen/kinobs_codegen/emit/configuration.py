@@ -8,8 +8,6 @@ from kinobs_codegen.filters.block_rows import BLOCK
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.excitation import SPEED_BANDS
 
-SMALL_WORK = 1300
-"""The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
 MOST_UNROLLED = 36
 """A pass over a triangle of P is unrolled whole up to this many states."""
 
@@ -17,7 +15,6 @@ MOST_UNROLLED = 36
 def configuration(design: Design, printer: Printer) -> Constants:
     system, transition, own = design.system, design.transition, design.filter
     states, sensors, outputs = transition.size, len(system.channels), len(design.outputs)
-    is_small = states**2 * (2 * states + 2 * sensors + outputs / 2) <= SMALL_WORK and sensors + outputs <= 32
     inlined = {function.name for function in printer.functions if function.inline}
     found: Constants = {
         "DOUBLE": design.precision == "double",
@@ -45,11 +42,12 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "SPEED_BANDS": len(SPEED_BANDS),
         "SAVED": sum(each.is_saved for each in design.learned),
         "COVARIANCE_STEPS": own.covariance_steps,
-        "SMALL": is_small,
+        "SMALL": own.is_small,
         "MOST_UNROLLED": MOST_UNROLLED,
         "BLOCK": BLOCK,
         "SHARP": SHARP,
-        "PAIRED": False,
+        "KNOWS_PATTERNS": False,
+        "PREDICTS_IN_PLACE": False,
         "LEARNS_NOISE": design.learns_noise,
         "RAISES_PROCESS_NOISE": bool(design.raised_states),
         "ADAPTIVE": system.model.observer.adaptive,
@@ -57,7 +55,7 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "TIMED": transition.reads_time,
         "LOOP_MEMORY": design.has_loop_memory,
         **design.initialisation.constants(),
-        **own.constants(is_small, inlined),
+        **own.constants(own.is_small, inlined),
     }
     return {name: int(value) if isinstance(value, bool) else value for name, value in found.items()}
 

@@ -14,6 +14,8 @@ from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.symbolic.vectors import Floats
 
+SMALL_WORK = 1300
+"""The covariance algebra is unrolled whole up to this many multiply-adds, roughly counted."""
 SHARP = 300.0
 """A sample is sharp if its innovation's variance is over this many times its sensor's. It gets an exact update."""
 Constants = Mapping[str, int | float]
@@ -51,6 +53,12 @@ class KalmanFilter(ABC):
     def covariance_steps(self) -> int:
         """P advances once in so many steps."""
         return 1
+
+    @property
+    def is_small(self) -> bool:
+        states, reduced = self.transition.size, self.transition.reduced
+        sensors, outputs = len(reduced.system.channels), reduced.outputs.value.numel()
+        return bool(states**2 * (2 * states + 2 * sensors + outputs / 2) <= SMALL_WORK and sensors + outputs <= 32)
 
     @property
     def span(self) -> float:

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.filters.base import ConstantArray, Constants, KalmanFilter
 from kinobs_codegen.filters.equations import (
@@ -16,14 +18,14 @@ from kinobs_codegen.filters.equations import (
     propagate_stages,
     step_arguments,
 )
-from kinobs_codegen.filters.integrators import linear_step
-from kinobs_codegen.filters.kernel import Argument, Kernel, Stage, matrix_argument
+from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.filters.propagation import Form, HeavyRows, Propagation, cheapest_form
 from kinobs_codegen.filters.transition import Transition
 
-LIGHT_ENTRIES = 4
-MOST_HELD = 14
-"""Two rows of so many states fit an FPU's 32 registers."""
-DENSE = 0.75
+MOST_PRINTED = 6000
+"""Multiply-adds of F P Fᵀ that may be straight-line code."""
+MOST_UNROLLED_UPDATE = 1500
+"""Likewise, roughly, of the sensors' products with P."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +44,75 @@ class Ekf(KalmanFilter):
         return list(range(len(self.transition.reduced.system.channels)))
 
     @cached_property
+    def form(self) -> Form:
+        """A small filter would gain little by the trapezoidal rule."""
+        return cheapest_form(self.transition, [Form.SPLIT_STEP, Form.TRAPEZOID][: 1 + (not self.is_small)])
+
+    @property
+    def heavy_rows(self) -> HeavyRows | None:
+        heavy = None if self._is_by_columns else self._propagation.heavy
+        return heavy if heavy and heavy.rows else None
+
+    @property
+    def sensor_groups(self) -> dict[tuple[int, ...], list[int]]:
+        """The rows of H, by the columns that they use."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for row, pattern in enumerate(self.equations.sensor_pattern):
+            groups.setdefault(tuple(np.flatnonzero(pattern).tolist()), []).append(row)
+        return groups
+
+    @cached_property
     def equations(self) -> FilterEquations:
-        return _equations(self.transition, self.is_continuous, self.linearises_once)
+        (stages, _, sensors, outputs), propagation = self._step, self._propagation
+        vector, light = ca.SX.sym("vector", self.transition.size), list[bool]()
+        if self._is_by_columns:
+            light = propagation.light_rows if any(propagation.light_rows) else []
+            ending = propagate_stages(vector, propagation.staged(vector), light)
+        else:  # the host's smoother and `verify` still multiply by vectors
+            (for_host,) = propagate_stages(vector, ca.densify(propagation.last @ (propagation.first @ vector)), [])
+            ending = [replace(for_host, calls=0), *propagation.stages()]
+        kernels = [Kernel("step", [*stages, *ending])]
+        return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
 
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
-        is_dense = any(stage.name == "transition" for stage in self.equations.kernels[0][0].stages)
-        return {"LIGHT_ROWS": bool(self.equations.light_rows), "DENSE_TRANSITION": is_dense, "PAIRED": is_dense}
+        heavy, pattern = self.heavy_rows, self.equations.sensor_pattern
+        return {
+            "BY_COLUMNS": self._is_by_columns,
+            "LIGHT_ROWS": bool(self.equations.light_rows),
+            "HEAVY_ROWS": len(heavy.rows) if heavy else 0,
+            "HEAVY_FIRST": heavy.columns.start if heavy else 0,
+            "HEAVY_COLUMNS": len(heavy.columns) if heavy else 0,
+            "KNOWS_PATTERNS": bool((pattern.sum() + 4 * len(pattern)) * self.transition.size <= MOST_UNROLLED_UPDATE),
+            "PREDICTS_IN_PLACE": not is_small,
+        }
 
     def tables(self) -> list[ConstantArray]:
         light = ConstantArray("light_rows", "bool", self.equations.light_rows, "The rows of F that have few entries.")
-        return [light] * bool(self.equations.light_rows) + super().tables()
+        tables = [table for table in super().tables() if not (self.is_small and table.name == "sensor_pattern")]
+        return [light] * bool(self.equations.light_rows) + tables
+
+    @cached_property
+    def _step(self) -> "_Step":
+        return _step(self.transition, self.is_continuous, self.linearises_once)
+
+    @cached_property
+    def _propagation(self) -> Propagation:
+        return Propagation(self.transition, self.form, self._step.jacobian)
+
+    @cached_property
+    def _is_by_columns(self) -> bool:
+        return self.transition.size > SMALL_STATES and self._propagation.is_cheaper_by_columns(MOST_PRINTED)
 
 
-def _equations(transition: Transition, continuous: bool, once: bool) -> FilterEquations:
-    prior, posterior, vector = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "vector"))
+class _Step(NamedTuple):
+    stages: list[Stage]
+    jacobian: ca.SX
+    sensors: Linear
+    outputs: Linear
+
+
+def _step(transition: Transition, continuous: bool, once: bool) -> _Step:
+    prior, posterior = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior"))
     reduced, correction = transition.reduced, posterior - prior
     if once:
         rates, sensors, outputs = linearise(transition, prior, reduced.rate, reduced.measurements, reduced.outputs)
@@ -80,25 +137,7 @@ def _equations(transition: Transition, continuous: bool, once: bool) -> FilterEq
             "advance", "The outputs, and the change of the state over one step.", [Argument("x", posterior)], results
         ),
     ]
-    products, light = transition.propagations(jacobian, vector), _light_rows(transition, jacobian)
-    kernels = [Kernel("step", [*stages, *propagate_stages(vector, product, light)]) for product in products]
-    if SMALL_STATES < transition.size <= MOST_HELD and not light:
-        matrix = ca.jacobian(products[-1], vector)
-        if matrix.nnz() >= DENSE * matrix.numel():
-            places = [(row, column) for column in range(transition.size) for row in range(transition.size)]
-            whole = Stage("transition", "F.", [], [matrix_argument("f", places, ca.vec(ca.densify(matrix)))])
-            kernels = [Kernel("step", [*kernels[-1].stages, whole])]
-    return FilterEquations([kernels, [outputs.variances()]], sensors.pattern, light)
-
-
-def _light_rows(transition: Transition, jacobian: ca.SX) -> list[bool]:
-    """Those of a large F that read few states. Of F P Fᵀ, they need only meet each other."""
-    if transition.size <= SMALL_STATES:
-        return []
-    entries, vector = ca.SX.sym("a", jacobian.sparsity()), ca.SX.sym("vector", transition.size)
-    product = linear_step(transition.integrator, entries, vector, transition.step, transition.positions)
-    light = [count <= LIGHT_ENTRIES for count in ca.DM(ca.jacobian_sparsity(product, vector), 1).full().sum(axis=1)]
-    return [bool(each) for each in light] if any(light) else []
+    return _Step(stages, jacobian, sensors, outputs)
 
 
 def _linearise_step(transition: Transition, state: ca.SX) -> list[Linear]:

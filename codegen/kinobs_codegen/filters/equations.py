@@ -47,6 +47,13 @@ def propagate_stages(
     return stages
 
 
+def upper_argument(name: str, matrix: ca.SX, places: Sequence[tuple[int, int]] = ()) -> Argument:
+    """The upper triangle of a covariance, column by column or in the order of `places`."""
+    count, entries = matrix.size1(), ca.densify(matrix).nonzeros()
+    places = places or [(row, column) for column in range(count) for row in range(column + 1)]
+    return matrix_argument(name, places, stack(entries[row + count * column] for row, column in places))
+
+
 def periodic_readings(transition: Transition) -> ca.SX:
     """The sensors' readings, less whole periods that come from counted turns: they would only cost digits."""
     reduced, readings = transition.reduced, []
@@ -97,7 +104,7 @@ class Linear:
         halved = upper - ca.diag(ca.diag(upper)) / 2
         rows = ca.vertsplit(self.with_entries(given.nonzeros())) if given.size1() else ()
         variances = stack(2 * (row @ (halved @ row.T)) for row in rows)
-        inputs = [self.argument("gradients", given), Linear(self.value, upper).argument("p")]
+        inputs = [self.argument("gradients", given), upper_argument("p", upper)]
         stage = Stage("output_variances", "The outputs' variances.", inputs, [Argument("variances", variances)])
         return Kernel(stage.name, [stage])
 

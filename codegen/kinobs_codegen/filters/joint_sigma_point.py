@@ -34,6 +34,10 @@ class JointSigmaPoint(SigmaPoint):
     name = "joint_sigma_point"
 
     @cached_property
+    def splits_step(self) -> bool:
+        return False
+
+    @cached_property
     def levels(self) -> Levels:
         reduced = self.transition.reduced
         return levels_of(stack([reduced.rate.value, reduced.measurements.value]), reduced.state, self.points)
@@ -53,7 +57,7 @@ class JointSigmaPoint(SigmaPoint):
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
         return {
             **super().constants(is_small, inlined),
-            "PAIRED": True,
+            "KNOWS_PATTERNS": True,
             "MOST_UNROLLED": 48,  # beside its kernels, the passes over P are short
             "POSTERIOR_SHARP": 3e4,  # the posterior is only reported, for which two digits of its variances will do
         }

@@ -1,7 +1,7 @@
 """The sigma-point filters: unscented, central-difference and spherical simplex. They differ only in their points."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import casadi as ca
@@ -17,6 +17,7 @@ from kinobs_codegen.filters.equations import (
 )
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.points import PointSet
+from kinobs_codegen.filters.propagation import Form, cheapest_form, covariance_stages, half_drift
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.symbolic.vectors import stack
 
@@ -35,16 +36,27 @@ class SigmaPoint(KalmanFilter):
         return list(range(self.transition.size))
 
     @cached_property
+    def splits_step(self) -> bool:
+        """Then the points take the split step, of one evaluation each. Only their centre takes the integrator's."""
+        return self.transition.integrator != "taylor" and (
+            cheapest_form(self.transition, [Form.SPLIT_STEP]) == Form.SPLIT_STEP
+        )
+
+    @property
+    def drifts(self) -> bool:
+        """Whether the points are drawn after half a step of the positions."""
+        return self.splits_step or (self.transition.integrator == "leapfrog" and self.transition.drift is not None)
+
+    @cached_property
     def equations(self) -> FilterEquations:
-        return _equations(self.transition, self.points)
+        return _equations(self.transition, self.points, self.drifts, self.splits_step)
 
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
         return {
             "SAMPLED": len(self.other_sensors),
             "SIMPLEX": bool(self.points.simplex_scales),
-            "SPLIT_STEP": self.transition.drift is not None,
-            "LIGHT_ROWS": False,
-            "DENSE_TRANSITION": False,
+            "DRIFTS": self.drifts,
+            "SPLIT_STEP": self.splits_step,
             "UNROLL_POINTS": is_small and {"ko_model_pose", "ko_model_advance", "ko_model_sense"} <= inlined,
             "POINT_WEIGHT": self.points.weight,
             "SPREAD": self.points.spread,
@@ -65,10 +77,10 @@ class SigmaPoint(KalmanFilter):
         ]
 
 
-def _equations(transition: Transition, points: PointSet) -> FilterEquations:
+def _equations(transition: Transition, points: PointSet, drifts: bool, splits: bool) -> FilterEquations:
     """Points that differ from the centre only in speeds and states share the work of its pose."""
     centre, point, vector = (ca.SX.sym(name, transition.size) for name in ("centre", "point", "vector"))
-    reduced, positions, drifts = transition.reduced, transition.positions, transition.drift is not None
+    reduced, positions = transition.reduced, transition.positions
     pose, motion, poses = (
         part_of(point, 0, positions),
         part_of(point, positions, transition.size),
@@ -82,14 +94,20 @@ def _equations(transition: Transition, points: PointSet) -> FilterEquations:
     ]
     (outputs,) = linearise(transition, centre, reduced.outputs)
     results = [Argument("outputs", outputs.value), outputs.argument("gradients")]
+    results += step_arguments(transition.advance(centre, ca.SX())) if splits else []
     stages = [Stage("report", "The outputs, and what all points share.", [Argument("x", centre)], results)]
     if drifts:
-        drifted = vector + transition.at(transition.drift, vector)
-        stages += propagate_stages(vector, drifted, [], "A vector, half a step's drift on.")
+        drift, unit = half_drift(transition), ca.SX.eye(transition.size)
+        (moved,) = propagate_stages(vector, drift @ vector, [], "A vector, half a step's drift on.")
+        stages += [replace(moved, calls=1), *covariance_stages(unit, drift, [])]
+    if splits:
+        endings = [[Argument("change", transition.split_step(point))]]
+    else:
+        forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
+        steps = (form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts) for form in forms)
+        endings = [step_arguments(step) for step in steps]
     stages.append(Stage("pose", "What a step needs of its first pose.", [pose], [], calls=poses))
-    forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
-    steps = (step_arguments(form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts)) for form in forms)
-    last = (Stage("advance", "The change of the state over one step.", [motion], step, points.count) for step in steps)
+    last = (Stage("advance", "The change of a point over one step.", [motion], each, points.count) for each in endings)
     kernels = [[Kernel("sense", sense)], [Kernel("step", [*stages, stage]) for stage in last], [outputs.variances()]]
     return FilterEquations(kernels, np.zeros((0, 0), bool), [])
 

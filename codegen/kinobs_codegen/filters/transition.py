@@ -5,7 +5,7 @@ from functools import cached_property, reduce
 
 import casadi as ca
 
-from kinobs_codegen.filters.integrators import INTEGRATORS, NEED_JACOBIAN, Problem, linear_step
+from kinobs_codegen.filters.integrators import INTEGRATORS, NEED_JACOBIAN, Problem
 from kinobs_codegen.mechanics.memory import Slot
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.symbolic.graphs import reusable, uses
@@ -46,18 +46,20 @@ class Transition:
         return uses(stack([self._results, reduced.measurements.value, reduced.outputs.value]), [reduced.system.time])[0]
 
     @cached_property
+    def speeds(self) -> list[int]:
+        """The state that is each position's rate. It is empty unless all have one."""
+        states = {symbol.element_hash(): index for index, symbol in enumerate(self.reduced.state.nonzeros())}
+        rates = [rate.element_hash() for rate in self.reduced.rate.value.nonzeros()[: self.positions]]
+        return [states[rate] for rate in rates] if all(rate in states for rate in rates) else []
+
+    @cached_property
     def drift(self) -> ca.SX | None:
-        """Leapfrog's first half step, where that only adds speeds to positions.
+        """Half a step of the positions, where that only adds speeds to them.
 
         Being linear, it can be applied to a covariance exactly. Sigma points drawn after it share poses.
         """
-        rates = self.reduced.rate.value.nonzeros()[: self.positions]
-        is_linear = all(rate.is_symbolic() and any(uses(rate, self.reduced.state.nonzeros())) for rate in rates)
-        return (
-            stack([*rates, zeros(self.size - self.positions)]) * (self.step / 2)
-            if is_linear and self.integrator == "leapfrog"
-            else None
-        )
+        rates = [self.reduced.state[speed] for speed in self.speeds]
+        return stack([*rates, zeros(self.size - self.positions)]) * (self.step / 2) if rates else None
 
     def advance(
         self,
@@ -105,14 +107,12 @@ class Transition:
         moved = stack([state + stack([*drift, zeros(self.size - self.positions)]), time + self.step / 2])
         return ca.substitute(expression, self._place, moved)
 
-    def propagations(self, jacobian: ca.SX, vector: ca.SX) -> list[ca.SX]:
-        """F × vector: stage by stage, or for a small model also through F's entries."""
-        staged = linear_step(self.integrator, jacobian, vector, self.step, self.positions)
-        if self.size > 16:
-            return [staged]
-        entries = ca.SX.sym("entry", jacobian.sparsity())
-        matrix = ca.jacobian(linear_step(self.integrator, entries, vector, self.step, self.positions), vector)
-        return [staged, stack([ca.substitute(matrix, entries, jacobian) @ vector])]
+    def split_step(self, drifted: ca.SX) -> ca.SX:
+        """The change from a state that has had its `drift`: Euler's step of all else, and the other half drift."""
+        place = stack([drifted, self.reduced.system.time + self.step / 2])
+        rates = ca.substitute(self.reduced.rate.value, self._place, place)
+        kick = stack([zeros(self.positions), self.step * rates[self.positions :]])
+        return kick + self.at(self.drift, drifted + kick)
 
 
 def _needed_slots(reduced: Reduced) -> list[Slot]:

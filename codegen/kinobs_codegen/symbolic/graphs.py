@@ -14,6 +14,8 @@ NEAREST = ca.Function("nearest", [_NUMBER], [_NUMBER - ca.remainder(_NUMBER, 1)]
 COMMON = "common"
 """Names a function's last input, if many calls give it the same values. The C printer then stores those once."""
 
+_SWITCHES = {ca.OP_FMIN, ca.OP_FMAX, ca.OP_FABS, ca.OP_LT, ca.OP_LE, ca.OP_IF_ELSE_ZERO, ca.OP_SIGN, ca.OP_COPYSIGN}
+
 
 class Instruction(NamedTuple):
     """Values are numbered in the order in which they are made. A call makes one for each of its outputs."""
@@ -73,6 +75,18 @@ def uses(expression: ca.SX, symbols: Sequence[ca.SX]) -> list[bool]:
     """Which symbols appear. Unlike a Jacobian's pattern, this sees through comparisons and calls."""
     present = {symbol.element_hash() for symbol in ca.symvar(expression)}
     return [symbol.element_hash() in present for symbol in symbols]
+
+
+def switches_on(expression: ca.SX, symbols: Sequence[ca.SX]) -> bool:
+    """Whether a limit, a comparison or another choice has an operand that depends on one of the symbols."""
+    function, used = function_of(expression)
+    is_own, depends = uses(stack(symbols), used.nonzeros()), list[bool]()
+    for op, arguments, detail in instructions(function):
+        found = is_own[detail[1]] if op == ca.OP_INPUT else any(depends[argument] for argument in arguments)
+        if found and op in _SWITCHES:
+            return True
+        depends += [found] * (detail.nnz_out() if op == ca.OP_CALL else op != ca.OP_OUTPUT)
+    return False
 
 
 def reusable(name: str, arguments: Sequence[ca.SX], result: ca.SX, limit: int) -> Callable[..., ca.SX]:

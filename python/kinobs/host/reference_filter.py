@@ -16,7 +16,7 @@ from kinobs.reference.filters.learning import Learned, Learner, Prior, SpeedBand
 from kinobs.reference.filters.monitor import Rules, Sensor
 from kinobs.reference.filters.multirate import Multirate
 from kinobs.reference.filters.setup import Setup
-from kinobs.reference.filters.sigma_point import SigmaPoint
+from kinobs.reference.filters.sigma_point import SigmaPoint, SplitStepSigmaPoint
 from kinobs_codegen.filters import attitudes, ekf, joint_sigma_point, multirate, noise, sigma_point, timeouts
 from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.design import Design
@@ -51,8 +51,8 @@ class ReferenceObserver:
 
 def _ekf(generated: ekf.Ekf, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
     if generated.is_continuous:
-        return ContinuousEkf(model, setup)
-    return (PriorLinearisedEkf if generated.linearises_once else Ekf)(model, setup)
+        return ContinuousEkf(model, setup, generated.form)
+    return (PriorLinearisedEkf if generated.linearises_once else Ekf)(model, setup, generated.form)
 
 
 def _multirate(generated: multirate.Multirate, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
@@ -63,9 +63,9 @@ def _multirate(generated: multirate.Multirate, model: DiscreteModel, setup: Setu
 def _sigma_point(generated: sigma_point.SigmaPoint, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
     """With a split step, the points are drawn after the positions' first half step."""
     transition, basis = generated.transition, np.eye(generated.transition.size)
-    if transition.drift is not None:
+    if generated.drifts:
         basis += numbers(ca.densify(ca.jacobian(transition.drift, transition.reduced.state))).reshape(basis.shape)
-    return SigmaPoint(model, setup, _transform(generated), basis)
+    return (SplitStepSigmaPoint if generated.splits_step else SigmaPoint)(model, setup, _transform(generated), basis)
 
 
 def _joint_sigma_point(

@@ -8,7 +8,7 @@
 int main(void)
 {
     large_inputs in = {.sum = KO_REAL(1.5), .sum_fresh = true};
-#if KO_PAIRED
+#if (KO_LINEAR > 0) && (KO_LINEAR < KO_SENSORS)
     in.shake_fresh = true;
 #endif
     static large_observer observer;

@@ -1,13 +1,20 @@
 """The extended Kalman filter, and two forms of it that linearise only once in a step."""
 
+from kinobs.reference.filters.discrete import DiscreteModel
 from kinobs.reference.filters.full_rate import FullRate
 from kinobs.reference.filters.integrators import half_step, transition_matrix
 from kinobs.reference.filters.kalman import Forecast, linear_forecast
+from kinobs.reference.filters.setup import Setup
 from kinobs_codegen.symbolic.vectors import Floats
 
 
 class Ekf(FullRate):
     """It linearises the sensors at the prior, and the dynamics at the posterior."""
+
+    def __init__(self, model: DiscreteModel, setup: Setup, form: str = "integrator") -> None:
+        """`form` is that of `transition_matrix`."""
+        super().__init__(model, setup)
+        self._form = form
 
     def forecast(self, x: Floats, p: Floats, u: Floats, t: float) -> Forecast:
         return linear_forecast(self.model.dynamics, x, p, u, t)
@@ -26,7 +33,7 @@ class Ekf(FullRate):
         return dynamics.rate_jacobian(x, u, t)
 
     def transition_jacobian(self, a: Floats) -> Floats:
-        return transition_matrix(self.model.integrator, a, self.model.step, self.model.dynamics.positions)
+        return transition_matrix(self.model.integrator, a, self.model.step, self.model.dynamics.positions, self._form)
 
     def _advance(self, prior: Floats, x: Floats, u: Floats, t: float, a: Floats) -> Floats:
         return self.model.advance(x, u, t, a)

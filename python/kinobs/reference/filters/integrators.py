@@ -53,5 +53,17 @@ def half_step(f: Rate, x: Floats, h: float, positions: int) -> Floats:
     return x + h / 2 * f(x, 0.0) * (np.arange(x.shape[-1]) < positions)
 
 
-def transition_matrix(method: str, a: Floats, h: float, positions: int) -> Floats:
-    return integrate(method, lambda d, _: d @ a.T, np.eye(len(a)), h, positions, a).T
+def split_step(f: Rate, x: Floats, h: float, positions: int) -> Floats:
+    """Half a step of the positions, Euler's step of all else, and the other half."""
+    middle = half_step(f, x, h, positions)
+    return half_step(f, middle + h * f(middle, h / 2) * (np.arange(x.shape[-1]) >= positions), h, positions)
+
+
+def transition_matrix(method: str, a: Floats, h: float, positions: int, form: str = "integrator") -> Floats:
+    unit = np.eye(len(a))
+    if form == "split step":
+        return split_step(lambda d, _: d @ a.T, unit, h, positions).T
+    f = integrate(method, lambda d, _: d @ a.T, unit, h, positions, a).T
+    if form == "trapezoid":
+        f[:positions] = unit[:positions] + h / 2 * a[:positions] @ (unit + f)
+    return f

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinobs.reference.filters.discrete import DiscreteModel
 from kinobs.reference.filters.full_rate import FullRate
+from kinobs.reference.filters.integrators import split_step
 from kinobs.reference.filters.kalman import Forecast, shortest
 from kinobs.reference.filters.setup import Setup
 from kinobs.reference.filters.transforms import Function, Transform
@@ -34,3 +35,17 @@ class SigmaPoint(FullRate):
     def _measure(self, points: Floats, u: Floats, t: float) -> Floats:
         values = self.model.dynamics.measure(self.model.within_ranges(points), u, t)
         return values[0] + shortest(values - values[0], self.model.dynamics.periods)
+
+
+class SplitStepSigmaPoint(SigmaPoint):
+    """Its points take the split step. The mean then moves by what the integrator does otherwise with their centre."""
+
+    def predict(self, prior: Floats, x: Floats, p: Floats, u: Floats, t: float) -> tuple[Floats, Floats]:
+        mean, covariance = super().predict(prior, x, p, u, t)
+        return mean + self.model.advance(x, u, t, None) - self._advance(x, u, t, None), covariance
+
+    def _advance(self, points: Floats, u: Floats, t: float, a: Floats | None) -> Floats:
+        model, within = self.model, self.model.within_ranges(points)
+        rate = model.dynamics.rate
+        stepped = split_step(lambda x, since: rate(x, u, t + since), within, model.step, model.dynamics.positions)
+        return stepped + (points - within)
