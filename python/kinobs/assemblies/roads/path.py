@@ -46,10 +46,10 @@ class Line:
     def locate(self, x: float, y: float, index: int) -> Place:
         """The nearest place, sought from `index`, so that a line may cross itself."""
         for _ in range(8):
-            heading, (dx, dy) = float(self.headings[index]), (x - self.points[index, 0], y - self.points[index, 1])
+            heading, dx, dy = self.headings.item(index), x - self.points.item(index, 0), y - self.points.item(index, 1)
             cos, sin = math.cos(heading), math.sin(heading)
             before, index = index, self.ahead(index, along := cos * dx + sin * dy)
             if index == before:
                 break
-        bend = self.curvatures[index] * min(max(along, -SPACING), SPACING)
+        bend = self.curvatures.item(index) * min(max(along, -SPACING), SPACING)
         return Place(index, cos * dy - sin * dx, heading + bend)

@@ -112,6 +112,8 @@ class LaidRoad:
         forward /= np.linalg.norm(forward)
         self.origin, self.axes = np.append(start, height), np.column_stack([forward, np.cross(normal, forward), normal])
         """Of the model's world, in the road's own coordinates."""
+        self._into_world = np.block([[self.axes.T, np.zeros((3, 1))], [-self.origin, 1.0]])
+        """Takes a plane's normal and offset from the road's coordinates."""
 
     @property
     def up(self) -> Floats:
@@ -144,17 +146,20 @@ class LaidRoad:
 
     def plane(self, centre: Floats, time: float, radius: float) -> Floats:
         """The unit normal and the offset of the plane that a wheel touches, in the model's world."""
-        centre = self.origin + self.axes @ centre
+        centre = self.origin + self.axes.dot(centre)
         found = self._surface.contact(centre, radius)
         if found is None:
             raise KinobsError(f"a wheel leaves the road at t = {time:.6g} s, x = {centre[0]:.6g}, y = {centre[1]:.6g}")
-        normal, point = found
+        # In plain numbers, since this runs for each wheel in each step.
+        (nx, ny, nz), (x, y, z) = found[0].tolist(), found[1].tolist()
         if self._roughness:
-            (x, y, _), (nx, ny, nz) = centre.tolist(), normal.tolist()
-            height, rise_x, rise_y = self._roughness.at(x, y)
-            point = centre + np.array([0, 0, height - normal @ (centre - point) / nz])
-            normal = upward(rise_x - nx / nz, rise_y - ny / nz)
-        return np.concatenate([normal @ self.axes, (normal @ (point - self.origin),)])
+            below_x, below_y, _ = centre.tolist()
+            height, rise_x, rise_y = self._roughness.at(below_x, below_y)
+            x, y, z = below_x, below_y, z + height - (nx * (below_x - x) + ny * (below_y - y)) / nz
+            rise_x, rise_y = rise_x - nx / nz, rise_y - ny / nz
+            nz = 1 / math.hypot(rise_x, rise_y, 1.0)
+            nx, ny = -rise_x * nz, -rise_y * nz
+        return self._into_world.dot((nx, ny, nz, nx * x + ny * y + nz * z))
 
     def _height(self, x: float, y: float) -> float:
         return self._surface.height(x, y) + (self._roughness.at(x, y)[0] if self._roughness else 0.0)

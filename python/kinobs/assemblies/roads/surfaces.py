@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +29,10 @@ class Plane:
     rise: tuple[float, float]
 
     def contact(self, centre: Floats, radius: float) -> tuple[Floats, Floats]:
+        return self._contact
+
+    @cached_property
+    def _contact(self) -> tuple[Floats, Floats]:
         return upward(*self.rise), np.zeros(3)
 
     def height(self, x: float, y: float) -> float:

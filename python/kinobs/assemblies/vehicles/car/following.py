@@ -24,7 +24,8 @@ class Follower:
 
     def advise(self, pose: Floats, time: float) -> tuple[float, float]:
         """The curvature to steer for and the speed to aim at, from the car's place, forward axis and speed."""
-        line, place, forward, speed = self._line, self._origin + self._axes @ pose[:3], self._axes @ pose[3:6], pose[6]
+        line, speed = self._line, pose.item(6)
+        place, forward = (self._origin + self._axes.dot(pose[:3])).tolist(), self._axes.dot(pose[3:6]).tolist()
         if time == 0:
             self._index = int(((line.points - place) ** 2).sum(axis=1).argmin())
         self._index, offset, heading = line.locate(place[0], place[1], self._index)
