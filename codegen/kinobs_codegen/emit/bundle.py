@@ -27,7 +27,7 @@ def bundle(design: Design, earlier: Sequence[Layout] = ()) -> Bundle:
         design,
         interface,
         printer,
-        config={**configuration(design, printer), **blocks},
+        config={**configuration(design, printer), **blocks, "LATE": 0},
         layouts=layouts,
         saved_words=1 + max(layout.checksum for layout in layouts),
         has_sine_table=has_sine_table,

@@ -50,6 +50,11 @@ class Channel:
     """Its share is part of `noise`."""
 
     @property
+    def oldest(self) -> int:
+        """The greatest age of a sample, in steps."""
+        return self.delay
+
+    @property
     def column(self) -> str:
         return self.sensor.column or self.name
 
