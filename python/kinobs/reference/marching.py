@@ -9,7 +9,7 @@ import numpy as np
 from kinobs.reference import interpreter
 from kinobs.reference.equations import Equations
 from kinobs.reference.kernel import Kernel
-from kinobs.reference.lookups import Halt, Lookups
+from kinobs.reference.lookups import Halt, Lookups, arguments_of
 from kinobs.reference.reduced import Reduced
 from kinobs.support.progress import Progress
 from kinobs_codegen.errors import KinobsError
@@ -48,7 +48,7 @@ class Marcher:
             return Kernel(arguments, outputs if interpreter.is_available() else ca.cse(list(outputs)))
 
         self.lookups = Lookups(equations.scene)
-        self.questions, self.signals = kernel(self.lookups.arguments), kernel(equations.scene.signals())
+        self.questions, self.signals = kernel(arguments_of(equations.scene)), kernel(equations.scene.signals())
         self.record, self._project = kernel(rate, recorded), kernel(*self._projection())
         self._rates = np.empty((len(WEIGHTS), self.motion.numel()))
 
