@@ -30,7 +30,10 @@ class Scene(MotionScope):
         return stack(state.rate(self) for state in self.system.states.values())
 
     def measurements(self) -> ca.SX:
-        return stack(sensor_laws.reading(self, channel) for channel in self.system.channels)
+        return stack(sensor_laws.reading(self, channel) + self._error(channel.name) for channel in self.system.channels)
+
+    def _error(self, channel: str) -> ca.SX:
+        return self.scalar(self.model.sensor_errors.get(channel, 0.0), place=f"sensor_errors.{channel}")
 
     def outputs(self) -> ca.SX:
         found = self.model.outputs.items()

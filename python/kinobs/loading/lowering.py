@@ -6,8 +6,9 @@ from typing import Any
 from kinobs.assemblies.base import entry_keys, section
 from kinobs.loading.frames import in_world_axes, uses_frames
 from kinobs.loading.instances import with_instances
-from kinobs_codegen.errors import KinobsError, located
+from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.sensors import Imu
 
 INSTRUMENTS = ("gnss", "magnetometer", "strain_gauge", "toothed_wheel")
 """The types of sensor that are assemblies."""
@@ -23,12 +24,21 @@ def lowered(given: dict[str, Any], file: str, folder: Path) -> Model:
             tables = in_world_axes(tables)
         start = section(tables, "start")
         if not isinstance(is_balanced := start.get("equilibrium"), bool):
-            return _expanded(tables, file, folder)
+            return _with_known_channels(_expanded(tables, file, folder))
         tables["start"] = {name: value for name, value in start.items() if name != "equilibrium"}
-        model = _expanded(tables, file, folder)
+        model = _with_known_channels(_expanded(tables, file, folder))
         from kinobs.loading.equilibrium import at_equilibrium
 
         return at_equilibrium(model) if is_balanced else model
+
+
+def _with_known_channels(model: Model) -> Model:
+    """Models that are derived from this one may drop sensors, so only a file's `sensor_errors` must name them."""
+    imus = {name: sensor for name, sensor in model.sensors.items() if isinstance(sensor, Imu)}
+    known = [*(model.sensors.keys() - imus), *(f"{name}_{key}" for name, imu in imus.items() for key in imu.channels)]
+    for name in sorted(model.sensor_errors.keys() - known):
+        raise unknown("sensor channel", name, sorted(known), "sensor_errors")
+    return model
 
 
 def _expanded(tables: dict[str, Any], file: str, folder: Path) -> Model:

@@ -1,0 +1,73 @@
+"""State-dependent process noise: `observer.noise_factors`, which multiply the process noise of single states."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import casadi as ca
+import numpy as np
+
+from kinobs_codegen.errors import unknown
+from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.physics.scope import Scope
+from kinobs_codegen.physics.system import System, symbols_of
+from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
+
+
+class _FilterScope(Scope):
+    """Parameters, inputs and the filter's states, and the variables that are made of those alone."""
+
+    def __init__(self, system: System, values: Mapping[str, ca.SX]) -> None:
+        super().__init__(system.model, {**system.scope.symbols, **values}, system.scope.nominal)
+        for name, value in system.model.variables.items():
+            self._definitions[name] = partial(self.value, value, place=f"variables.{name}")
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseFactors:
+    """They are found at the prior. A multirate filter takes that of the first step of its covariance step."""
+
+    transition: Transition
+    is_multirate: bool
+
+    @cached_property
+    def _arrays(self) -> dict[str, ca.SX]:
+        transition = self.transition
+        sizes = {"x": transition.size, "input": len(transition.reduced.system.inputs), "memory": len(transition.slots)}
+        return {name: stack(ca.SX.sym(name) for _ in range(size)) for name, size in sizes.items()}
+
+    @property
+    def places(self) -> dict[str, ca.SX]:
+        """The symbols that `squares` has beside the tunable parameters, by their place in the observer's core."""
+        if not self.transition.reduced.system.model.observer.noise_factors:
+            return {}
+        members = (
+            [f"multirate.{name}" for name in self._arrays] if self.is_multirate else ["belief.x", "input", "memory"]
+        )
+        arrays = zip(members, self._arrays.values(), strict=True)
+        return {f"{member}[{i}]": symbol for member, array in arrays for i, symbol in enumerate(array.nonzeros())}
+
+    @cached_property
+    def squares(self) -> ca.SX:
+        """For each state, the factor on the variance of its process noise."""
+        reduced, (x, inputs, memory) = self.transition.reduced, self._arrays.values()
+        whole, names = x.nonzeros(), reduced.names
+        for index, (slot, size) in reduced.counts.items():
+            whole[index] += size * ca.substitute(slot.total, self.transition.memory, memory)
+        values = dict(zip([*names, *reduced.system.inputs], [*whole, *inputs.nonzeros()], strict=True))
+        scope, noisy = _FilterScope(reduced.system, values), names[self.transition.positions :]
+        squares = dict.fromkeys(names, ca.SX(1))
+        for name, factor in reduced.system.model.observer.noise_factors.items():
+            state = next((each for each in noisy if each in (name, f"{name}_rate", f"{name}_speed")), None)
+            if state is None:
+                raise unknown("coordinate, speed or state", name, noisy, "observer.noise_factors")
+            squares[state] = scope.scalar(factor, place=f"observer.noise_factors.{name}") ** 2
+        return stack(squares.values())
+
+    def evaluator(self, values: Mapping[str, float]) -> Callable[[Floats, Floats], Floats]:
+        """`squares` from a whole state and the inputs, with these values of the tunable parameters."""
+        parameters, (x, inputs, memory) = self.transition.reduced.system.parameters, self._arrays.values()
+        known = stack([*(values[name] for name in parameters), zeros(memory.numel())])
+        squares = ca.substitute(self.squares, stack([symbols_of(parameters), memory]), known)
+        function = ca.Function("noise_factors", [x, inputs], [squares])
+        return lambda state, given: np.ravel(function(state, given))
