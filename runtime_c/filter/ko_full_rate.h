@@ -82,9 +82,15 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     /* Update, and take back what the learned states may not have of it. */
     KO_PHASE(2);
     ko_copy_belief(&belief, &core->belief);
+#if KO_LATE > 0
+    status |= ko_use_late_samples(&context, core, &belief, sample);
+#endif
     status |= ko_update(&context, core, &cache, &belief, sample, next, &products);
 #if KO_LEARNED > 0
     ko_learn(core, &belief);
+#endif
+#if KO_LATE > 0
+    ko_note_correction(core, belief.x);
 #endif
     KO_TRACE_POSTERIOR(core, &belief);
 #if KO_ADAPTIVE

@@ -29,7 +29,7 @@ KO_INLINE void ko_correlate_signs(ko_health *health, ko_real innovation)
 #endif
 
 /* A step without a usable sample from this sensor. */
-KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
+KO_INLINE uint32_t ko_count_miss(ko_core *core, int32_t sensor)
 {
     ko_health *const health = &core->health[sensor];
     if (health->is_routine && (ko_sensors[sensor].timeout == 0U) && (health->last < KO_LARGEST)) {
@@ -44,6 +44,16 @@ KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
         health->flags |= KO_MISSING_SAMPLES;
     }
     return health->flags;
+}
+
+/* For the filters, which are given no late samples. */
+KO_INLINE uint32_t ko_miss(ko_core *core, int32_t sensor)
+{
+#if KO_LATE > 0
+    return (ko_sensors[sensor].delay > 0U) ? 0U : ko_count_miss(core, sensor);
+#else
+    return ko_count_miss(core, sensor);
+#endif
 }
 
 /* The gate widens with the filtered NIS, to suit a sensor that is noisier than declared. */
@@ -113,7 +123,7 @@ KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, in
     const ko_real gate = ko_gate(parameters);
     uint32_t flags = 0U;
     if (!ko_is_finite(value)) {
-        flags = KO_INVALID_SAMPLE | ko_miss(core, sensor);
+        flags = KO_INVALID_SAMPLE | ko_count_miss(core, sensor);
     } else if (!(variance > KO_REAL(0.0))) {
         flags = KO_REJECTED_SAMPLE | KO_DIVERGED;
         core->unsettled = KO_SETTLE_STEPS;
