@@ -13,14 +13,18 @@ from cffi import FFI
 from kinobs.host.building import compiled_library
 from kinobs.host.cache import BINDING
 from kinobs.host.observer import pointer
+from kinobs.reference.lookups import Halt, Lookups
 from kinobs.simulation.readings import Bias, Instrument
 from kinobs.support.samples import Floats, Samples
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Bundle, Interface, Status
 from kinobs_codegen.tolerances.sources import Source
 
 PLANT_LOOP = BINDING.with_name("plant_loop.c")
 TRUE, REST_START, REST_LENGTH = "true__", "rest__start", "rest__length"
 """What the plant has besides the model's names: a prefix for outputs, and two parameters."""
+ASKED = "asked__"
+"""The prefix of the outputs that are the arguments of its lookups, numbered from 0."""
 RAMP = 1.0
 """The seconds in which the signals come to rest."""
 BOUND = math.sqrt(3)
@@ -30,7 +34,7 @@ START_SHARES = (1.0, 0.5, 0.25, 0.0)
 """Of a random start, until the mechanism can be in that pose and does not leave its range at once."""
 OPENING = 0.02
 """The share of a run that counts as at once."""
-BLEW_UP = "blew up"
+BLEW_UP, HALTED = "blew up", "left the road or other data"
 _ENDINGS = {
     Status.DIVERGED | Status.INVALID_SAMPLE: BLEW_UP,
     Status.NEAR_SINGULAR: "reached a singular pose",
@@ -59,6 +63,9 @@ class Population:
     force_decay: float
     """Per second: an unmodelled force lasts for about half a swing of a pendulum of the machine's size."""
     is_hand_tuned: bool
+    lookups: Lookups | None
+    between_lookups: int
+    """In substeps."""
 
 
 @dataclass(frozen=True)
@@ -135,9 +142,14 @@ class Fleet:
                 forces[:, column] = size * history.draw(random, machine.steps, population.step)
         sensors, truth = (np.empty((machine.steps, len(each))) for each in (interface.sensors, interface.estimates))
         parameters, status = np.array([values[name] for name in self._defaults], float), np.zeros(1, np.uint32)
-        arrays = [pointer(self._places), pointer(forces), pointer(sensors), pointer(truth), pointer(status)]
-        rows = self._c.kb_run_plant(pointer(parameters), machine.steps, population.substeps, len(self._forces), *arrays)
-        ending = next((text for flags, text in _ENDINGS.items() if status[0] & flags.value), "")
+        inputs = np.zeros(len(interface.inputs) or 1)
+        look_up, errors = self._callback(truth, inputs)
+        counts = machine.steps, population.substeps, len(self._forces), population.between_lookups
+        arrays = map(pointer, (inputs, self._places, forces, sensors, truth, status))
+        rows = self._c.kb_run_plant(pointer(parameters), *counts, look_up, *arrays)
+        if errors and not isinstance(errors[0], Halt | KinobsError):
+            raise errors[0]
+        ending = next((text for flags, text in _ENDINGS.items() if status[0] & flags.value), HALTED if errors else "")
         # Half a turn within a step cannot be integrated, although the numbers may stay finite for long.
         if (is_fast := (np.abs(truth[:rows, self._turning]) > math.pi / interface.step).any(axis=1)).any():
             rows, ending = int(is_fast.argmax()) + 1, BLEW_UP
@@ -149,6 +161,19 @@ class Fleet:
             {signal.name: true[TRUE + signal.name] for signal in interface.inputs},
             ending,
         )
+
+    def _callback(self, truth: Floats, inputs: Floats) -> tuple[Any, list[BaseException]]:
+        """What the plant calls for its road, driver or recording, and a list that takes what that raises."""
+        errors: list[BaseException] = []
+        if not (lookups := self.population.lookups):
+            return _ffi().NULL, errors
+        first, step = [signal.name for signal in self._interface.estimates].index(f"{ASKED}0"), self._interface.step
+
+        def look_up(row: int, elapsed: int) -> int:
+            lookups.read(truth[row, first : first + lookups.argument_count], elapsed * step, inputs)
+            return 0
+
+        return _ffi().callback("kb_look_up", look_up, 1, lambda _, error, __: errors.append(error)), errors
 
     def read(self, machine: Machine, motion: Motion, observer: Interface) -> tuple[Samples, dict[str, Floats]]:
         """What this observer is given, and the truth with the sensors' biases."""
@@ -170,7 +195,16 @@ class Fleet:
 
 
 @cache
-def _open(library: Path) -> Any:
+def _ffi() -> FFI:
     ffi = FFI()
-    ffi.cdef("size_t kb_run_plant(void *, size_t, size_t, size_t, void *, void *, void *, void *, void *);")
-    return ffi.dlopen(str(library))
+    ffi.cdef("""
+        typedef int kb_look_up(size_t, size_t);
+        size_t kb_run_plant(void *, size_t, size_t, size_t, size_t, kb_look_up *,
+                            void *, void *, void *, void *, void *, void *);
+    """)
+    return ffi
+
+
+@cache
+def _open(library: Path) -> Any:
+    return _ffi().dlopen(str(library))

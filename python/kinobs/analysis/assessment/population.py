@@ -3,21 +3,24 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import casadi as ca
 
-from kinobs.analysis.assessment.machines import RAMP, REST_LENGTH, REST_START, TRUE, Population, Prior
+from kinobs.analysis.assessment.machines import ASKED, RAMP, REST_LENGTH, REST_START, TRUE, Population, Prior
+from kinobs.reference.equations import equations_of
+from kinobs.reference.lookups import Lookups, arguments_of
 from kinobs.simulation.readings import instrument
 from kinobs_codegen.emit.plant import bundle_of_plant, plant_model
-from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.drafting import design, draft
 from kinobs_codegen.filters.settings import POSITION_STD, SPEED_STD, open_speeds
 from kinobs_codegen.model.base import Value
-from kinobs_codegen.model.model import Model, Output, Parameter
+from kinobs_codegen.model.model import Lookup, Model, Output, Parameter
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.motion_scope import MotionScope
+from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.tolerances.sources import GRAVITY, length_of, varied
 
@@ -27,17 +30,15 @@ LEAST_SUBSTEPS = 2
 
 def population_of(model: Model, options: Options) -> Population:
     """Its machines carry every sensor of the model, whether or not the observer reads it."""
-    if model.simulation.lookups:
-        cause = "a compiled plant cannot read a road, a driver or a recording; drive it by [simulation.signals]"
-        raise KinobsError(cause, "simulation")
     is_exact = options.exact_model or model.observer.exact_model
     nominal = draft(
         model.but(observer=model.observer.but(sensors=None)),
         replace(options, sensors=None, exact_model=True, precision="double", formulation="matrix-r"),
     )
     system, variation = nominal.system, varied(nominal.reduced, with_defaults=not is_exact)
-    substeps, inputs = _substeps(system), system.model.inputs
-    truth = _truth(variation.model, nominal, is_exact, substeps)
+    asked, inputs = _substeps(system), system.model.inputs
+    substeps = max(asked, LEAST_SUBSTEPS)
+    truth, lookups = _with_lookups(_truth(variation.model, nominal, is_exact, substeps))
     plant = bundle_of_plant(design(truth, Options(precision="double")))
     frequency = math.sqrt(GRAVITY / length_of(system))
     return Population(
@@ -50,13 +51,15 @@ def population_of(model: Model, options: Options) -> Population:
         {name: 0.0 if is_exact else system.scope.number(each.noise, each.unit) for name, each in inputs.items()},
         frequency / math.pi,
         not is_exact and not open_speeds(nominal.reduced),
+        lookups,
+        substeps // asked,
     )
 
 
 def _substeps(system: System) -> int:
     given = system.model.simulation.step
     longest = system.step if given is None else system.scope.positive(given, "s", place="simulation.step")
-    return max(math.ceil(system.step / longest - 1e-9), LEAST_SUBSTEPS)
+    return math.ceil(system.step / longest - 1e-9)
 
 
 def _truth(model: Model, nominal: Design, is_exact: bool, substeps: int) -> Model:
@@ -89,6 +92,29 @@ def _truth(model: Model, nominal: Design, is_exact: bool, substeps: int) -> Mode
     )
     driving = {TRUE + name: Output(value=signals.get(name, each.value)) for name, each in system.inputs.items()}
     return truth.model_copy(update={"outputs": truth.outputs | aliases | driving})
+
+
+def _with_lookups(truth: Model) -> tuple[Model, Lookups | None]:
+    """Their arguments become outputs. Their results are inputs, each of which is its own signal."""
+    if not truth.simulation.lookups:
+        return truth, None
+    simulation = truth.simulation.but(lookups={name: _pausing(each) for name, each in truth.simulation.lookups.items()})
+    truth = truth.model_copy(update={"simulation": simulation, "variables": truth.variables | {ASKED: arguments_of}})
+    lookups = Lookups(equations_of(resolve(truth)).scene)
+    asked = {f"{ASKED}{k}": Output(value=partial(_argument, k)) for k in range(lookups.argument_count)}
+    answered = {TRUE + name: Output(value=name) for name in simulation.looked_up}
+    return truth.model_copy(update={"outputs": asked | truth.outputs | answered}), lookups
+
+
+def _argument(index: int, scene: Any) -> ca.SX:
+    return scene.lookup(ASKED)[index]
+
+
+def _pausing(lookup: Lookup) -> Lookup:
+    """One with no argument, such as a recording, depends on the time alone, and rests as the signals do."""
+    if lookup.argument != 0.0:
+        return lookup
+    return lookup.but(argument=_signal_time, read=lambda time, _: lookup.read(0 * time, time[0]))
 
 
 _NO_REST = {REST_START: 0.0, REST_LENGTH: 0.0}
