@@ -6,6 +6,7 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.model_noise import with_given_noise
 from kinobs_codegen.filters.settings import settle
 from kinobs_codegen.filters.tolerancing import budget_of
 from kinobs_codegen.mechanics.evaluation import jacobian_at
@@ -45,6 +46,7 @@ def draft(model: Model, options: Options) -> Design:
     if budget.forces:
         observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
         reduced = _reduced(model.but(observer=observer), options.precision)
+    budget = with_given_noise(budget, reduced.system)
     learns_noise = options.learn_noise and not model.observer.exact_model
     is_unfused = options.unfused and options.precision == "single"
     return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise, is_unfused)

@@ -102,6 +102,8 @@ class ObserverSettings(Part):
     process_noise: ByName = Field(default_factory=dict)
     noise_factors: dict[str, Value] = Field(default_factory=dict)
     """By coordinate or state, an expression in states, inputs and parameters that multiplies its process noise."""
+    model_noise: dict[str, Value] = Field(default_factory=dict)
+    """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
     max_std: dict[str, Value] = Field(default_factory=dict)
     unknown_forces: dict[str, Unknown] = Field(default_factory=dict)
     adaptive: bool = False
