@@ -14,6 +14,7 @@ from kinobs_codegen.filters.initialisation import Initialisation
 from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.learning import Learned, learned_states
 from kinobs_codegen.filters.monitor import Monitor
+from kinobs_codegen.filters.noise_factors import NoiseFactors
 from kinobs_codegen.filters.selection import select_filter
 from kinobs_codegen.filters.settings import Settings, open_speeds
 from kinobs_codegen.filters.transition import Transition
@@ -68,14 +69,22 @@ class Design:
         return self.open_states if self.learns_noise and not self.system.model.observer.adaptive else []
 
     @cached_property
+    def noise_factors(self) -> NoiseFactors:
+        return NoiseFactors(self.transition, self.filter.covariance_steps > 1)
+
+    @property
     def noise_scales(self) -> dict[str, ca.SX]:
-        """The factors on the process noise, by their place in the observer's core."""
+        """What the factors on the process noise are made of, by its place in the observer's core."""
+        return self._learned_scales | self.noise_factors.places
+
+    @cached_property
+    def _learned_scales(self) -> dict[str, ca.SX]:
         if self.system.model.observer.adaptive:
             return {f"noise_scale[{i}]": ca.SX.sym("scale") for i in range(self.transition.size)}
         return {"process_scale": ca.SX.sym("scale")} if self.raised_states else {}
 
     def _scales_by_state(self) -> ca.SX:
-        if "process_scale" in (scales := self.noise_scales):
+        if "process_scale" in (scales := self._learned_scales):
             return stack(scales["process_scale"] if name in self.raised_states else 1 for name in self.reduced.names)
         return stack(scales.values()) if scales else ca.SX.ones(self.transition.size)
 
@@ -143,9 +152,10 @@ class Design:
     def kernels(self) -> list[list[Kernel]]:
         """Each as a list of alternatives."""
         transition, settings = self.transition, self.settings
+        scales = self._scales_by_state() * self.noise_factors.squares
         small = [
             noise.sensor_noise(transition, settings, self.budget.model_noise),
-            noise.process_noise(transition, settings, self._scales_by_state(), self.filter.span),
+            noise.process_noise(transition, settings, scales, self.filter.span),
             noise.start(transition, settings),
             *wrapping.kernels(transition),
             *self.initialisation.kernels(),

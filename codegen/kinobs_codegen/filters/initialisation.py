@@ -15,6 +15,7 @@ from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit, speed
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.model.sensors import Formula, PointSensor
+from kinobs_codegen.physics.system import System, symbols_of, values_of
 from kinobs_codegen.symbolic.graphs import uses
 from kinobs_codegen.symbolic.vectors import stack, zeros
 
@@ -90,6 +91,8 @@ def direct_sensors(transition: Transition, settings: Settings) -> list[DirectSen
     counts = stack(slot.symbol for slot in transition.slots if slot.is_count)
     readings = ca.substitute(periodic_readings(transition), counts, zeros(counts.numel())).nonzeros()
     for channel, reading in zip(reduced.system.channels, readings, strict=True):
+        if channel.name in reduced.system.model.sensor_errors:
+            reading = _as_expected(reduced.system, reading)
         direct = _plain_seed(transition, reading)
         if not direct and isinstance(channel.sensor, PointSensor):
             direct = _hidden_seed(transition, settings, reading)
@@ -102,6 +105,12 @@ def direct_sensors(transition: Transition, settings: Settings) -> list[DirectSen
         else:
             found.append(None)
     return _with_ties(found, transition, settings.given)
+
+
+def _as_expected(system: System, reading: ca.SX) -> ca.SX:
+    """With the estimated parameters at their values."""
+    estimated = {name: state for name, state in system.states.items() if name in system.model.parameters}
+    return ca.substitute(reading, symbols_of(estimated), stack(values_of(estimated)))
 
 
 def _plain_seed(transition: Transition, reading: ca.SX) -> DirectSensor | None:

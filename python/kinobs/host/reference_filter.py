@@ -142,6 +142,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
         allowances=allowances,
         ranges=design.saturation * np.array([channel.range for channel in channels]),
+        noise_factors=design.noise_factors.evaluator(values),
     )
 
 

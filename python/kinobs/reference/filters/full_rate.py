@@ -43,7 +43,8 @@ class FullRate(ReferenceFilter):
         innovations = np.full((2, len(given.y)), np.nan)
         x, p, learning, x_next, p_next, centre = self._cycle(belief, given, innovations)
         scales = self._adapt(belief, x, p) if self.setup.adaptive else belief.scales
-        q = self.setup.process_noise(self.model.step, scales * monitor.process_scales)
+        factors = self.setup.noise_factors(belief.x, u) * monitor.process_scales
+        q = self.setup.process_noise(self.model.step, scales * factors)
         x_next, p_next = self._restate(x_next, learner.add_noise(learning, p_next, q))
         monitor.status |= given.pose_flags | self.unbounded(p_next)
         p_next = self._cap(p_next)
