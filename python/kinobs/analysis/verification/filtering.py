@@ -10,7 +10,7 @@ import numpy as np
 
 from kinobs.analysis.verification.checks import Check, Limits
 from kinobs.analysis.verification.faults import EVENTS, event_steps
-from kinobs.analysis.verification.monitoring import verdict_checks
+from kinobs.analysis.verification.monitoring import covariance_steps_of, verdict_checks
 from kinobs.analysis.verification.recording import Run
 from kinobs.analysis.verification.scales import Motion, Scales
 from kinobs.host.reference_filter import ReferenceObserver
@@ -104,7 +104,7 @@ def window_checks(
             with suppress(KinobsError):
                 reference.dynamics.pose(motion.states[k], motion.inputs[k], k * reference.model.step)
         with suppress(*FAILURES):  # the bundle has gone where the mechanism cannot
-            for found in _window_errors(reference, first, run, window, monitors, scales):
+            for found in _window_errors(reference, first, run, _in_phase(window, run), monitors, scales):
                 taken += 1
                 for name, error in found.items():
                     errors[name].append(float(np.max(error, initial=0)))
@@ -124,6 +124,13 @@ def window_checks(
         Check("filter", name, float(np.max(errors[key])), limit) for key, (name, limit) in names.items() if errors[key]
     ]
     return [*checks, Check("filter", "share of the planned steps that go unchecked", 1 - taken / (count or 1), 0.5)]
+
+
+def _in_phase(window: range, run: Run) -> range:
+    """From the first step that opens a covariance step with a forecast, until the bundle starts again."""
+    opens, _, has_forecast = covariance_steps_of(run)
+    start = next((k for k in window if opens[k] and has_forecast[k]), window.stop)
+    return range(start, next((k for k in range(start, window.stop) if not has_forecast[k]), window.stop))
 
 
 def _lead(covariance_steps: int) -> int:
@@ -153,7 +160,7 @@ def _window_errors(
         spreads = [
             run.estimates.stds[k, : len(periods)] / setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
         ]
-        if (k + 1) % steps == 0:
+        if (k + 1 - window.start) % steps == 0:
             spreads.append(np.sqrt(np.diag(stored.p[k]) / np.diag(belief.p)))
         is_judged = np.isfinite(outcome.innovations[0])
         (ours, variances), (theirs, their_variances) = (

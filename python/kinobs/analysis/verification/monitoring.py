@@ -80,6 +80,19 @@ def calibration_check(observer: Observer) -> Check:
     return Check("monitor", "impossible parameters that go without BAD_CALIBRATION", float(missed), 0)
 
 
+def covariance_steps_of(run: Run) -> tuple[Mask, Mask, Mask]:
+    """The steps that open a covariance step, those that close one, and those that have a forecast to judge samples by.
+
+    A bundle that starts again opens a covariance step there and then, and has no forecast during it.
+    """
+    if run.estimates.interface.covariance_steps == 1:
+        every = np.ones(len(run.memory), bool)
+        return every, every, every
+    after = run.memory["core"]["multirate"]
+    has_forecast = after["has_forecast"] & np.append(False, after["has_forecast"][:-1])
+    return after["step"] == 1, after["step"] == 0, has_forecast
+
+
 def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[int]) -> Verdicts:
     design, learner, own, samples = reference.design, reference.setup.learner, run.estimates, run.samples
     found = Verdicts(np.zeros_like(own.status), np.zeros_like(own.valid), np.zeros_like(own.faults), {})
@@ -87,13 +100,14 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
     variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
     is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags
+    opens, closes, has_forecast = covariance_steps_of(run)
     for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), samples.fresh.tolist(), strict=True)):
         if k in wanted:
             found.monitors[k] = monitor.copy()
         monitor.begin(samples.inputs[k], variances[max(k - 1, 0)])
-        if k % steps == 0:
+        if opens[k] or not k:
             noise = monitor.noise.tolist()
-        for j in order if steps == 1 or k >= steps else ():  # the first covariance step has no forecast to judge by
+        for j in order if has_forecast[k] else ():
             if fresh[j]:
                 innovation, variance = run.innovations[k, :, j].tolist()
                 monitor.admit(j, Reading(values[j], innovation, variance, noise[j]))
@@ -106,9 +120,10 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
             monitor.status |= reference.filter.unbounded(np.diag(uninflated))
             monitor.end(uninflated)
         else:  # a covariance step's flag shows in the next, and its inflation is added later
+            unbounded *= bool(has_forecast[k])
             monitor.status |= unbounded
             monitor.end(variances[k])
-            if (k + 1) % steps == 0:
+            if closes[k]:
                 unbounded = reference.filter.unbounded(np.diag(uninflated))
         learning, x = run.learning(k, blank), run.predictions.x[k]
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
