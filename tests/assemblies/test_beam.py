@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kinobs
+from kinobs.host.generation import generate_code
 from sketches import assert_within, at_start, reduced_of
 
 L, M, EI = 6.0, 120.0, 2e7
@@ -69,8 +70,9 @@ def test_a_given_coordinate_is_held_and_the_observer_is_not_told_the_truth_s_loa
     )
     model, weights = model_of(text), np.polynomial.legendre.leggauss(4)
     arm, share = L * (1 - weights[0][0]) / 2, L * weights[1][0] / 2
-    for found, load in ((model.start, 400), (model.observer.initial, 150)):
-        assert found["b_bend1"] == pytest.approx(-5 * (load * arm + M / L * arm**2 / 2) * share / EI, rel=0.01)
+    guesses = {each.name: each.value for each in generate_code(model).interface.parameters}
+    for found, load in ((at_start(model, "b_bend1")[0], 400), (guesses["b_bend1_initial"], 150)):
+        assert found == pytest.approx(-5 * (load * arm + M / L * arm**2 / 2) * share / EI, rel=0.01)
     assert model.start["luff"] == "60 deg"
 
 
@@ -87,7 +89,29 @@ def test_equilibrium_follows_signals_and_states_through_a_loop():
     r = { type = "revolute", bodies = ["a", "b"], at = [0, -1] }
     s = { type = "revolute", bodies = ["b", "c"], at = [1, -1] }
     w = { type = "revolute", bodies = ["ground", "c"], at = [1, 0] }""")
-    assert model.start == pytest.approx({"q": np.arctan(5 / 20), "push": 5}, abs=1e-6)
+    assert_within(at_start(model, "q", "push"), [np.arctan(5 / 20), 5], 1e-6)
+
+
+def test_the_equilibrium_follows_set_and_the_truth_s_variables():
+    model = model_of("""
+    parameters = { stiffness = "100 N/m", mass = "stiffness / 50" }
+    variables.pull = 0
+    bodies.weight = { mass = "mass", centre = [0, 0] }
+    sensors.speed = { type = "tachometer", joint = "y", noise = 0.1 }
+    start.equilibrium = true
+    simulation.variables.pull = 6
+    [joints.y]
+    type = "prismatic"
+    bodies = ["ground", "weight"]
+    at = [0, 0]
+    axis = "y"
+    stiffness = "stiffness"
+    drive = "pull" """)
+    for values, guess, truth in ({}, -0.2, -0.14), ({"stiffness": 200}, -0.2, -0.17), ({"mass": 5}, -0.5, -0.44):
+        options = kinobs.Options(values=values, exact_model=True)
+        assert_within(kinobs.simulate(model, options, duration=0.1)["ref_y"], truth, 1e-9)
+        guesses = {each.name: each.value for each in generate_code(model, options).interface.parameters}
+        assert guesses["y_initial"] == pytest.approx(guess)
 
 
 GEARED = """gravity = [0, 0]

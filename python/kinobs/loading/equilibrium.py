@@ -1,6 +1,6 @@
 """Starts a model where its forces balance."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -11,26 +11,43 @@ from kinobs_codegen.mechanics.choice import choose_freedoms
 from kinobs_codegen.mechanics.evaluation import Evaluator
 from kinobs_codegen.mechanics.reduction import reduce_system
 from kinobs_codegen.model.model import Model, Output
-from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.model.variants import plant
 from kinobs_codegen.physics.resolution import resolve
+from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Floats
 
 BALANCED = 1e-9
 
 
 def at_equilibrium(model: Model) -> Model:
-    """The truth starts in its own equilibrium. The observer expects the model's, since it cannot know the truth's."""
-    true = expected = _equilibrium(model)
-    if model.simulation.parameters or model.simulation.variables:
-        expected = _equilibrium(model.but(simulation=model.simulation.but(parameters={}, variables={})))
-    # A state that is told its initial value no longer takes it from its sensor.
-    read = {sensor.joint for sensor in model.sensors.values() if isinstance(sensor, Encoder)}
-    guesses = {name: value for name, value in expected.items() if value != true.get(name) and name not in read}
-    return model.but(start=model.start | true, observer=model.observer.but(initial=guesses | model.observer.initial))
+    """Its start values are functions of the parameters, so `--set` moves them and the truth has its own."""
+    equilibria = _Equilibria(model)
+    return model.but(start=model.start | {name: partial(equilibria.value, name) for name in equilibria.names})
 
 
-def _equilibrium(model: Model) -> dict[str, Any]:
+class _Equilibria:
+    def __init__(self, model: Model) -> None:
+        self._model, scope = model, Scope(model, {}, {})
+        self._given = {name: scope.number(name) for name in model.parameters}
+        self._found: dict[tuple[object, ...], dict[str, float]] = {}
+        self.names = list(self._solved({}, is_truth=False))
+
+    def value(self, name: str, scope: Scope) -> float:
+        values = {each: scope.number(each) for each in self._given}
+        changed = {each: value for each, value in values.items() if value != self._given[each]}
+        # Only the plant has the simulation's variables.
+        variables = self._model.simulation.variables
+        return self._solved(changed, bool(variables) and variables.items() <= scope.model.variables.items())[name]
+
+    def _solved(self, changed: dict[str, float], is_truth: bool) -> dict[str, float]:
+        if (key := (is_truth, *changed.items())) not in self._found:
+            simulation = self._model.simulation
+            simulation = simulation.but(parameters=changed, variables=simulation.variables if is_truth else {})
+            self._found[key] = _equilibrium(self._model.but(simulation=simulation))
+        return self._found[key]
+
+
+def _equilibrium(model: Model) -> dict[str, float]:
     """The positions and states that `start` leaves open."""
     reduced = reduce_system(resolve(clamped := _clamped(model)), "double")
     evaluator, elements = Evaluator(reduced), settle(reduced, {}).elements
