@@ -10,6 +10,7 @@ from kinobs.host.cache import BINDING, entry, fingerprints
 from kinobs.host.mapping import mapping_library
 from kinobs.host.observer import Observer
 from kinobs.loading.catalog import model_path
+from kinobs.loading.remarks import tell, told_of
 from kinobs.support.cache import LIBRARY_SUFFIX, compile_into, read_intact, seal
 from kinobs.support.files import replacing
 from kinobs_codegen.interface import Bundle, Interface
@@ -46,6 +47,7 @@ def build_with(
             interface, library = Interface.from_json(record["interface"]), index.with_name(record["library"])
             libraries = [library, mapping_library(interface.mapping)] if interface.mapping else [library]
             if all(map(read_intact, libraries)) and fingerprints(record["data_files"]) == record["data_files"]:
+                tell(record["remarks"])
                 return Observer(interface, library), record["notes"]
     from kinobs.loading.modelfile import load
 
@@ -55,7 +57,7 @@ def build_with(
     observer = load_bundle(bundle, binding)
     if index:
         record = {"library": observer.library.name, "interface": observer.interface.to_json(), "data_files": data_files}
-        content = json.dumps(record | {"notes": notes}).encode()
+        content = json.dumps(record | {"notes": notes, "remarks": told_of([path, *loaded.data_files])}).encode()
         seal(index, content)
         with replacing(index) as file:
             file.write(content)

@@ -67,6 +67,8 @@ def convert(path: Path, *, floating: bool = False, arguments: Mapping[str, str] 
             raise KinobsError(
                 f"starts with <{root.tag}>, but URDF and xacro start with <robot>, and MJCF with <mujoco>"
             )
+        if not machine.sections["bodies"]:
+            raise KinobsError("it has no body besides the world")
         if all(joint["type"] == "fixed" for joint in machine.sections["joints"].values()):
             raise KinobsError("nothing in it moves; if its base is free, import it with: kinobs new --floating")
         tables: Table = {"gravity": machine.gravity}

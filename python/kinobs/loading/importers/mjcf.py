@@ -1,5 +1,6 @@
 """Reads MJCF through MuJoCo's compiler, which applies its defaults, includes, units and inertias from shapes."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,10 @@ def read_mjcf(machine: Machine, root: elements.Element, floating: bool) -> None:
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)  # or MuJoCo writes MUJOCO_LOG.TXT into the working folder
     try:
-        spec = mujoco.MjSpec.from_file(str(machine.source))
-        _read_compiled(machine, spec, spec.compile(), floating)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of attributes that it will drop one day
+            spec = mujoco.MjSpec.from_file(str(machine.source))
+            model = spec.compile()
+        _read_compiled(machine, spec, model, floating)
     except (ValueError, mujoco.FatalError) as error:
         raise KinobsError(f"MuJoCo cannot read it: {' '.join(str(error).split())}") from None
     finally:
