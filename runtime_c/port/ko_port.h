@@ -87,6 +87,49 @@
 #define KO_HOLD_IN_REGISTER(pointer) (void)(pointer)
 #endif
 
+/* Each loads neighbouring floats, and returns the place after them. Arm's FPU does so in one instruction and in little
+ * more than half the cycles, but compilers do not use that instruction. The two have registers of their own. */
+KO_INLINE const float *ko_load_four(const float from[], float to[])
+{
+    const float *next = from;
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP) && !defined(__CPPCHECK__)
+    register float a __asm__("s22"), b __asm__("s23"), c __asm__("s24"), d __asm__("s25");
+    __asm__("vldmia %0!, {s22-s25}" : "+r"(next), "=t"(a), "=t"(b), "=t"(c), "=t"(d) : "m"(*(const float(*)[4])from));
+    to[0] = a;
+    to[1] = b;
+    to[2] = c;
+    to[3] = d;
+#else
+    KO_UNROLL_WHOLE for (int32_t i = 0; i < 4; i++) {
+        to[i] = from[i];
+    }
+    next = &next[4];
+#endif
+    return next;
+}
+
+KO_INLINE const float *ko_load_five(const float from[], float to[])
+{
+    const float *next = from;
+#if defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP) && !defined(__CPPCHECK__)
+    register float a __asm__("s27"), b __asm__("s28"), c __asm__("s29"), d __asm__("s30"), e __asm__("s31");
+    __asm__("vldmia %0!, {s27-s31}"
+            : "+r"(next), "=t"(a), "=t"(b), "=t"(c), "=t"(d), "=t"(e)
+            : "m"(*(const float(*)[5])from));
+    to[0] = a;
+    to[1] = b;
+    to[2] = c;
+    to[3] = d;
+    to[4] = e;
+#else
+    KO_UNROLL_WHOLE for (int32_t i = 0; i < 5; i++) {
+        to[i] = from[i];
+    }
+    next = &next[5];
+#endif
+    return next;
+}
+
 /* The exact operations of single precision. These are built in, even in a freestanding build. */
 #if defined(__GNUC__)
 #define KO_SQRTF __builtin_sqrtf
