@@ -24,18 +24,39 @@ KO_NOINLINE void ko_begin_tasks(const ko_context *context, ko_core *core)
         multirate->accepted_before[j] = multirate->accepted[j];
         multirate->accepted[j] = KO_REAL(0.0);
     }
+    multirate->is_factored = false;
     multirate->is_inflating = multirate->wants_inflation;
     multirate->wants_inflation = false;
 }
 
-/* All at once. */
-KO_FUNCTION void ko_find_jacobians(const ko_context *context, ko_core *core)
+KO_FUNCTION void ko_linearise_at_once(const ko_context *context, ko_core *core)
 {
-    ko_begin_tasks(context, core);
     for (int32_t step = 0; step <= KO_LINEARISED; step++) {
         ko_linearise(context, &core->multirate, step);
     }
 }
+
+KO_FUNCTION void ko_find_jacobians(const ko_context *context, ko_core *core)
+{
+    ko_begin_tasks(context, core);
+    ko_linearise_at_once(context, core);
+}
+
+#if KO_ATTITUDES
+/* Between covariance steps, where P is whole. The forecast is restated with P, and the Jacobians are found anew. */
+KO_NOINLINE void ko_restate_multirate(const ko_context *context, ko_core *core)
+{
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        ko_real row[KO_STATES];
+        ko_copy(row, core->multirate.forecast.cross[j], KO_STATES);
+        ko_model_restate_change(context, core->belief.x, row, core->multirate.forecast.cross[j]);
+    }
+    ko_restate(context->parameters, core);
+    ko_copy(core->multirate.x, core->belief.x, KO_STATES);
+    ko_linearise_at_once(context, core);
+    (void)ko_find_deviations(core);
+}
+#endif
 
 /* After a change of P from outside, what was found from it no longer holds. */
 KO_NOINLINE void ko_restart_multirate(ko_core *core)
@@ -46,8 +67,9 @@ KO_NOINLINE void ko_restart_multirate(ko_core *core)
     }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         multirate->accepted[j] = KO_REAL(0.0);
+        multirate->is_used[j] = false;
         for (int32_t i = 0; i < KO_STATES; i++) {
-            multirate->forecast.cross[i][j] = KO_REAL(0.0);
+            multirate->forecast.cross[j][i] = KO_REAL(0.0);
         }
         for (int32_t i = 0; i < KO_SENSORS; i++) {
             multirate->forecast.spread[i][j] = KO_REAL(0.0);
@@ -87,16 +109,27 @@ KO_NOINLINE void ko_finish_tasks(const ko_parameters *parameters, ko_core *core)
 
 /* P is that before any sample of the covariance step. A sample has the gain of the middle one: as if half the others
  * that its sensor gave in the last covariance step had come before it, and had agreed with the estimate. */
+KO_NOINLINE void ko_factor_for_step(ko_multirate *multirate)
+{
+    ko_real weights[KO_SENSORS];
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_real earlier = KO_REAL(0.5) * ko_max(multirate->accepted_before[j] - KO_REAL(1.0), KO_REAL(0.0));
+        weights[j] = earlier + (multirate->is_used[j] ? KO_REAL(1.0) : KO_REAL(0.0));
+        multirate->shares[j] = KO_REAL(1.0) / (earlier + KO_REAL(1.0));
+    }
+    ko_factor_batch(&multirate->forecast, multirate->noise, weights, &multirate->batch);
+    multirate->is_factored = true;
+}
+
+/* The factors serve until the covariance step ends, or other sensors are used. */
 KO_INLINE uint32_t ko_correct(const ko_parameters *parameters, ko_core *core, const ko_sample *sample,
                               const ko_real expected[], ko_real x[])
 {
     ko_multirate *const multirate = &core->multirate;
-    ko_real weights[KO_SENSORS];
     ko_real innovations[KO_SENSORS];
-    ko_batch batch;
     uint32_t status = 0U;
     for (int32_t j = 0; j < KO_SENSORS; j++) {
-        weights[j] = KO_REAL(0.5) * ko_max(multirate->accepted_before[j] - KO_REAL(1.0), KO_REAL(0.0));
+        bool is_used = false;
         innovations[j] = KO_REAL(0.0);
         if (KO_UNLIKELY(!sample->fresh[j])) {
             status |= ko_miss(core, j);
@@ -109,13 +142,22 @@ KO_INLINE uint32_t ko_correct(const ko_parameters *parameters, ko_core *core, co
             reading.nis = (reading.innovation * reading.innovation) / reading.variance;
             if (!KO_UNLIKELY(!ko_admit(parameters, core, j, &reading, &status))) {
                 multirate->accepted[j] += KO_REAL(1.0);
-                weights[j] += KO_REAL(1.0);
-                innovations[j] = reading.innovation / weights[j];
+                innovations[j] = reading.innovation;
+                is_used = true;
             }
         }
+        if (KO_UNLIKELY(is_used != multirate->is_used[j])) {
+            multirate->is_used[j] = is_used;
+            multirate->is_factored = false;
+        }
     }
-    ko_factor_batch(&multirate->forecast, multirate->noise, weights, &batch);
-    ko_apply_batch(&multirate->forecast, &batch, innovations, x);
+    if (!multirate->is_factored) {
+        ko_factor_for_step(multirate);
+    }
+    KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
+        innovations[j] *= multirate->shares[j];
+    }
+    ko_apply_batch(&multirate->forecast, &multirate->batch, innovations, core->belief.x, x);
 #if KO_LEARNED > 0
     for (int32_t k = 0; k < KO_LEARNED; k++) {
         const int32_t i = ko_learned[k].state;
@@ -138,12 +180,16 @@ KO_NOINLINE bool ko_follow(const ko_context *context, ko_core *core, const ko_sa
     ko_real margins[2];
     ko_real outputs[KO_ROOM(KO_OUTPUTS)];
     KO_PHASE(2);
-    ko_copy(x, core->belief.x, KO_STATES);
-    ko_model_sense(context, x, expected, &cache);
+    ko_model_sense(context, core->belief.x, expected, &cache);
     if (core->multirate.has_forecast) {
         *status |= ko_correct(context->parameters, core, sample, expected, x);
+    } else {
+        ko_copy(x, core->belief.x, KO_STATES);
     }
     KO_TRACE_CORRECTED(core, x);
+#if KO_LATE > 0
+    ko_note_correction(core, x);
+#endif
 
     KO_PHASE(1);
     ko_model_advance(context, x, core->multirate.jacobians, change, memory, margins, outputs, &cache);
@@ -179,6 +225,13 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
     }
     if (core->multirate.step == 0) {
         ko_begin_tasks(&context, core);
+#if KO_ATTITUDES
+        ko_real margin[1];
+        ko_model_attitude_margin(&context, core->belief.x, margin);
+        if (KO_UNLIKELY(margin[0] < KO_REAL(0.0))) {
+            ko_restate_multirate(&context, core);
+        }
+#endif
     }
 
     /* Update and predict the state, then do this step's share of the covariance's work. */

@@ -6,7 +6,6 @@
 #ifndef KO_MULTIRATE_TASKS_H
 #define KO_MULTIRATE_TASKS_H
 
-#include "linalg/ko_block_sparse.h"
 #include "linalg/ko_batch.h"
 #include "filter/ko_restart.h"
 
@@ -58,12 +57,13 @@ KO_FUNCTION void ko_learn(ko_core *core, const ko_downdate *downdate)
     for (int32_t k = 0; k < KO_LEARNED; k++) {
         const int32_t i = ko_learned[k].state;
         const ko_real before = core->belief.p[i][i];
-        const ko_real after = before + ko_dot(downdate->left[i], downdate->right[i], KO_SENSORS);
+        const ko_real *const own = ko_downdate_column(downdate, i);
+        const ko_real after = before - ko_downdate_entry(own, own);
         for (int32_t l = k; (core->learning[k].kept > KO_REAL(0.0)) && (l < KO_LEARNED); l++) {
             const int32_t j = ko_learned[l].state;
             const ko_real kept = core->learning[k].kept * core->learning[l].kept;
-            core->belief.p[i][j] =
-                ko_fma(-kept, ko_dot(downdate->left[i], downdate->right[j], KO_SENSORS), core->belief.p[i][j]);
+            const ko_real taken = ko_downdate_entry(own, ko_downdate_column(downdate, j));
+            core->belief.p[i][j] = ko_fma(kept, taken, core->belief.p[i][j]);
         }
         ko_weigh_update(core, k, core->multirate.corrections[k], before, after);
         core->multirate.corrections[k] = KO_REAL(0.0);
@@ -90,7 +90,7 @@ KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
     if (core->multirate.is_inflating) {
         ko_add_inflation(context->parameters, core);
     }
-    ko_mirror(&core->belief);
+    ko_fill_lower(core->belief.p);
 }
 
 /* Says whether the deviations are finite. */
@@ -110,11 +110,20 @@ KO_NOINLINE bool ko_find_deviations(ko_core *core)
 
 KO_NOINLINE void ko_publish(ko_multirate *multirate)
 {
-    for (int32_t block_row = KO_RATE_BLOCK_ROWS; block_row < (KO_RATE_BLOCK_ROWS + KO_SENSOR_BLOCK_ROWS); block_row++) {
-        ko_forecast_spread(block_row, multirate->jacobians, &multirate->scratch.forecast);
+    for (int32_t j = 0; j < KO_SENSORS; j++) {
+        KO_UNROLL_SOME for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
+            const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
+            ko_real row[KO_WIDTH];
+            (void)ko_load_row(&multirate->scratch.cross[j][first], row);
+            ko_store_row(row, &multirate->forecast.cross[j][first]);
+        }
     }
-    ko_set_apart(&multirate->scratch.forecast);
-    multirate->forecast = multirate->scratch.forecast;
+    for (int32_t block_row = KO_RATE_BLOCK_ROWS; block_row < (KO_RATE_BLOCK_ROWS + KO_SENSOR_BLOCK_ROWS); block_row++) {
+        for (int32_t fuller = KO_RATE_BLOCK_ROWS; fuller <= block_row; fuller++) {
+            ko_forecast_spread(block_row, fuller, multirate->jacobians, &multirate->forecast);
+        }
+    }
+    ko_set_apart(&multirate->forecast);
     multirate->flags = multirate->next_flags;
     multirate->has_forecast = true;
 }
@@ -127,11 +136,11 @@ KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task
         ko_weigh_samples(core);
     } else if (task < KO_TASK_FIRST_HALF) {
         KO_PHASE(2);
-        ko_apply_downdate(&multirate->scratch.downdate, (task - KO_TASK_DOWNDATE) * KO_BLOCK, core->belief.p);
+        ko_apply_downdate(&multirate->scratch.downdate, (task - KO_TASK_DOWNDATE) * KO_HEIGHT, core->belief.p);
     } else if (task < KO_TASK_ROWS) {
         KO_PHASE(1);
         ko_half_step(core->belief.p);
-        ko_mirror(&core->belief);
+        ko_fill_lower(core->belief.p);
     } else if (task < KO_TASK_COLUMNS) {
         ko_propagate_rows(task - KO_TASK_ROWS, multirate->jacobians, core->belief.p, multirate->scratch.propagated);
     } else if (task < KO_TASK_SECOND_HALF) {
@@ -142,7 +151,7 @@ KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task
     } else {
         KO_PHASE(2);
         ko_forecast_cross(KO_RATE_BLOCK_ROWS + (task - KO_TASK_FORECAST), multirate->jacobians, core->belief.p,
-                         &multirate->scratch.forecast);
+                          multirate->scratch.cross);
     }
 }
 

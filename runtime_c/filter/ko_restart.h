@@ -173,21 +173,22 @@ KO_NOINLINE uint32_t ko_cap(ko_core *core)
 KO_NOINLINE void ko_restate(const ko_parameters *parameters, ko_core *core)
 {
     const ko_context context = ko_context_of(parameters, core);
-    ko_belief before;
-    ko_real jacobian[KO_STATES][KO_STATES];
-    ko_copy_belief(&before, &core->belief);
-    ko_model_restate(&context, before.x, core->belief.x, jacobian);
-    for (int32_t i = 0; i < KO_STATES; i++) {
-        ko_real product[KO_STATES];
-        for (int32_t j = 0; j < KO_STATES; j++) {
-            product[j] = KO_REAL(0.0);
-            for (int32_t k = 0; k < KO_STATES; k++) {
-                product[j] = ko_fma(jacobian[i][k], ko_covariance(&before, k, j), product[j]);
-            }
+    ko_real x[KO_STATES];
+    ko_real column[KO_STATES];
+    ko_real rows[KO_STATES][KO_STATES];
+    ko_copy(x, core->belief.x, KO_STATES);
+    ko_model_restate(&context, x, core->belief.x, rows);
+    for (int32_t i = 0; i < KO_STATES; i++) { /* P J' takes the place of J, which is mostly zeros */
+        for (int32_t k = 0; k < KO_STATES; k++) {
+            column[k] = ko_covariance(&core->belief, k, i);
         }
-        for (int32_t j = i; j < KO_STATES; j++) {
-            core->belief.p[i][j] = ko_dot(product, jacobian[j], KO_STATES);
+        ko_model_restate_change(&context, x, column, rows[i]);
+    }
+    for (int32_t j = 0; j < KO_STATES; j++) {
+        for (int32_t k = 0; k < KO_STATES; k++) {
+            column[k] = rows[k][j];
         }
+        ko_model_restate_change(&context, x, column, core->belief.p[j]);
     }
 }
 #endif

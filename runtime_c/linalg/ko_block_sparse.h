@@ -19,58 +19,111 @@ KO_INLINE int32_t ko_fitted(int32_t first, int32_t length, int32_t edge)
     return (first > last) ? last : first;
 }
 
-/* The block row times the matrix's columns from `first` on. */
-KO_INLINE void ko_sparse_block(int32_t block_row, const ko_real jacobians[], ko_real matrix[][KO_STATES], int32_t first,
-                            ko_sums *block)
+/* Loads a column of a block, and returns the place after it. */
+KO_INLINE const ko_real *ko_load_column(const ko_real from[], ko_real column[])
 {
-    const int32_t end = ko_block_starts[block_row + 1];
+    ko_copy(column, from, KO_HEIGHT);
+    return &from[KO_HEIGHT];
+}
+
+/* The same for a row. */
+KO_INLINE const ko_real *ko_load_row(const ko_real from[], ko_real row[])
+{
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+        row[c] = from[c];
+    }
+    return &from[KO_WIDTH];
+}
+
+KO_INLINE void ko_store_row(const ko_real row[], ko_real to[])
+{
+    ko_real *const target = ko_near(to);
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+        target[c] = row[c];
+    }
+}
+
+KO_INLINE void ko_add_outer_product(const ko_real column[], const ko_real row[], ko_sums *block)
+{
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            block->sum[r][c] = ko_fma(column[r], row[c], block->sum[r][c]);
+        }
+    }
+}
+
+/* The factors of a product: the columns of a block row, and for each the row that it meets in the other matrix. */
+typedef struct {
+    const ko_real *columns;
+    const ko_real *rows[KO_STATES];
+    int32_t count;
+} ko_terms;
+
+KO_INLINE void ko_list_columns(int32_t block_row, const ko_real jacobians[], ko_terms *terms)
+{
+    const int32_t start = ko_block_starts[block_row];
+    terms->columns = &jacobians[start * KO_HEIGHT];
+    terms->count = ko_block_starts[block_row + 1] - start;
+}
+
+KO_INLINE void ko_list_terms(int32_t block_row, const ko_real jacobians[], ko_real p[][KO_STATES], ko_terms *terms)
+{
+    ko_list_columns(block_row, jacobians, terms);
+    for (int32_t k = 0; k < terms->count; k++) {
+        terms->rows[k] = p[ko_block_columns[ko_block_starts[block_row] + k]];
+    }
+}
+
+/* The block of the product that begins in the column `first`. */
+KO_INLINE void ko_sparse_block(const ko_terms *terms, int32_t first, ko_sums *block)
+{
+    const ko_real *columns = terms->columns;
     KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
         KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
             block->sum[r][c] = KO_REAL(0.0);
         }
     }
-    for (int32_t k = ko_block_starts[block_row]; k < end; k++) {
-        const ko_real *const entries = ko_near(&matrix[ko_block_columns[k]][first]);
-        ko_real weights[KO_HEIGHT];
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            weights[r] = jacobians[(k * KO_HEIGHT) + r];
-        }
-        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-                block->sum[r][c] = ko_fma(weights[r], entries[c], block->sum[r][c]);
-            }
-        }
+    for (int32_t k = 0; k < terms->count; k++) {
+        ko_real column[KO_HEIGHT];
+        ko_real row[KO_WIDTH];
+        (void)ko_load_row(&terms->rows[k][first], row);
+        columns = ko_load_column(columns, column);
+        ko_add_outer_product(column, row, block);
     }
 }
 
-/* The same for a block row of F = I + diag(effective step) A. */
-KO_INLINE void ko_transition_block(int32_t block_row, const ko_real jacobians[], ko_real matrix[][KO_STATES],
-                                   int32_t first, ko_sums *block)
+/* Turns a row of A times a matrix into that of F = I + diag(effective step) A, given the matrix's `own` row. */
+KO_INLINE void ko_apply_effective_step(ko_real effective_step, const ko_real own[], ko_real sums[])
 {
-    ko_sparse_block(block_row, jacobians, matrix, first, block);
-    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-        const int32_t row = ko_block_rows[block_row][r];
-        const ko_real effective_step = jacobians[KO_EFFECTIVE_STEPS + row];
-        const ko_real *const own = ko_near(&matrix[row][first]);
-        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-            block->sum[r][c] = ko_fma(effective_step, block->sum[r][c], own[c]);
-        }
+    ko_real row[KO_WIDTH];
+    (void)ko_load_row(own, row);
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+        sums[c] = ko_fma(effective_step, sums[c], row[c]);
     }
 }
 
 /* A block row of F p. It becomes columns of `propagated`, which stand in ko_order. */
 KO_NOINLINE void ko_propagate_rows(int32_t block_row, const ko_real jacobians[], ko_real p[][KO_STATES],
-                                   ko_real propagated[][KO_STATES])
+                                   ko_real propagated[])
 {
     const int32_t top = ko_fitted(block_row * KO_HEIGHT, KO_HEIGHT, KO_DYNAMIC_ROWS);
+    const ko_real *own[KO_HEIGHT];
+    ko_real steps[KO_HEIGHT];
+    ko_terms terms;
+    ko_list_terms(block_row, jacobians, p, &terms);
+    for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        own[r] = p[ko_block_rows[block_row][r]];
+        steps[r] = jacobians[KO_EFFECTIVE_STEPS + ko_block_rows[block_row][r]];
+    }
     for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
         ko_sums block;
-        ko_transition_block(block_row, jacobians, p, first, &block);
-        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-            ko_real *const target = ko_near(&propagated[first + c][top]);
-            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-                target[r] = block.sum[r][c];
+        ko_sparse_block(&terms, first, &block);
+        ko_real *const target = ko_near(&propagated[(first * KO_DYNAMIC_ROWS) + top]);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            ko_apply_effective_step(steps[r], &own[r][first], block.sum[r]);
+            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                target[(c * KO_DYNAMIC_ROWS) + r] = block.sum[r][c];
             }
         }
     }
@@ -78,66 +131,124 @@ KO_NOINLINE void ko_propagate_rows(int32_t block_row, const ko_real jacobians[],
 
 /* A block row of p = F propagated, where it meets the block rows before it, itself, and the rows that F leaves alone.
  */
-KO_NOINLINE void ko_propagate_columns(int32_t block_row, const ko_real jacobians[], ko_real propagated[][KO_STATES],
-                                 ko_real p[][KO_STATES])
+KO_NOINLINE void ko_propagate_columns(int32_t block_row, const ko_real jacobians[], const ko_real propagated[],
+                                      ko_real p[][KO_STATES])
 {
     const int32_t top = ko_fitted(block_row * KO_HEIGHT, KO_HEIGHT, KO_DYNAMIC_ROWS);
+    int32_t rows[KO_HEIGHT];
+    ko_real *targets[KO_HEIGHT];
+    ko_terms terms;
+    ko_list_columns(block_row, jacobians, &terms);
+    for (int32_t k = 0; k < terms.count; k++) {
+        terms.rows[k] = &propagated[ko_block_columns[ko_block_starts[block_row] + k] * KO_DYNAMIC_ROWS];
+    }
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        rows[r] = ko_block_rows[block_row][r];
+        targets[r] = ko_near(p[rows[r]]);
+    }
     for (int32_t next = 0; next < (top + KO_HEIGHT); next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_DYNAMIC_ROWS);
         ko_sums block;
-        ko_transition_block(block_row, jacobians, propagated, first, &block);
+        ko_sparse_block(&terms, first, &block);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            const int32_t row = ko_order[top + r];
-            KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-                const int32_t column = ko_order[first + c];
-                p[row][column] = block.sum[r][c];
-                p[column][row] = block.sum[r][c];
+            const ko_real *const own = &propagated[(rows[r] * KO_DYNAMIC_ROWS) + first];
+            ko_apply_effective_step(jacobians[KO_EFFECTIVE_STEPS + rows[r]], own, block.sum[r]);
+        }
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            const int32_t column = ko_order[first + c];
+            ko_real *const mirrored = ko_near(p[column]);
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                targets[r][column] = block.sum[r][c];
+                mirrored[rows[r]] = block.sum[r][c];
             }
         }
     }
     for (int32_t k = KO_DYNAMIC_ROWS; k < KO_STATES; k++) {
         const int32_t column = ko_order[k];
+        const ko_real *const entries = &propagated[(column * KO_DYNAMIC_ROWS) + top];
+        ko_real *const mirrored = ko_near(p[column]);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            const int32_t row = ko_order[top + r];
-            const ko_real entry = propagated[column][top + r];
-            p[row][column] = entry;
-            p[column][row] = entry;
+            const ko_real entry = entries[r];
+            targets[r][column] = entry;
+            mirrored[rows[r]] = entry;
         }
     }
 }
 
-/* For a block row of H, its columns of P H'. */
-KO_NOINLINE void ko_forecast_cross(int32_t block_row, const ko_real jacobians[], ko_real p[][KO_STATES],
-                                   ko_forecast *forecast)
+/* Fills the lower triangle, so that a row can stand for a column. */
+KO_NOINLINE void ko_fill_lower(ko_real p[][KO_STATES])
 {
     for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
         const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
-        ko_sums block;
-        ko_sparse_block(block_row, jacobians, p, first, &block);
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            const int32_t row = ko_block_rows[block_row][r];
+        ko_real *below[KO_WIDTH];
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            below[c] = ko_near(p[first + c]);
+        }
+        KO_UNROLL_WHOLE for (int32_t c = 1; c < KO_WIDTH; c++) {
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < c; r++) {
+                below[c][first + r] = below[r][first + c];
+            }
+        }
+        for (int32_t top = 0; top < first; top += KO_HEIGHT) { /* it may reach into that square, which is symmetric */
+            ko_real *targets[KO_WIDTH];
             KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-                forecast->cross[first + c][row] = block.sum[r][c];
+                targets[c] = ko_near(&below[c][top]);
+            }
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                ko_real row[KO_WIDTH];
+                (void)ko_load_row(&p[top + r][first], row);
+                KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+                    targets[c][r] = row[c];
+                }
             }
         }
     }
 }
 
-/* A block row of H times P H', once all of that is known. */
-KO_NOINLINE void ko_forecast_spread(int32_t block_row, const ko_real jacobians[], ko_forecast *forecast)
+/* A block row of H P. */
+KO_NOINLINE void ko_forecast_cross(int32_t block_row, const ko_real jacobians[], ko_real p[][KO_STATES],
+                                   ko_real cross[][KO_STATES])
 {
+    ko_terms terms;
+    ko_list_terms(block_row, jacobians, p, &terms);
+    for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
+        ko_sums block;
+        ko_sparse_block(&terms, first, &block);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            ko_store_row(block.sum[r], &cross[ko_block_rows[block_row][r]][first]);
+        }
+    }
+}
+
+/* Where a block row of H meets another in H P H'. The work grows with the columns of the first. */
+KO_NOINLINE void ko_forecast_spread(int32_t block_row, int32_t other, const ko_real jacobians[], ko_forecast *forecast)
+{
+    const int32_t start = ko_block_starts[block_row];
     const int32_t end = ko_block_starts[block_row + 1];
-    for (int32_t r = 0; r < KO_HEIGHT; r++) {
-        ko_real *const target = ko_near(forecast->spread[ko_block_rows[block_row][r]]);
-        ko_real sums[KO_SENSORS] = {0};
-        for (int32_t k = ko_block_starts[block_row]; k < end; k++) {
-            const ko_real *const entries = ko_near(forecast->cross[ko_block_columns[k]]);
-            KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
-                sums[j] = ko_fma(jacobians[(k * KO_HEIGHT) + r], entries[j], sums[j]);
+    const ko_real *weights = &jacobians[start * KO_HEIGHT];
+    const ko_real *others[KO_HEIGHT];
+    ko_sums block;
+    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_HEIGHT; c++) {
+        others[c] = ko_near(forecast->cross[ko_block_rows[other][c]]);
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            block.sum[r][c] = KO_REAL(0.0);
+        }
+    }
+    for (int32_t k = start; k < end; k++) {
+        ko_real column[KO_HEIGHT];
+        weights = ko_load_column(weights, column);
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_HEIGHT; c++) {
+            const ko_real entry = others[c][ko_block_columns[k]];
+            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+                block.sum[r][c] = ko_fma(column[r], entry, block.sum[r][c]);
             }
         }
-        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
-            target[j] = sums[j];
+    }
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_HEIGHT; c++) {
+            forecast->spread[ko_block_rows[block_row][r]][ko_block_rows[other][c]] = block.sum[r][c];
+            forecast->spread[ko_block_rows[other][c]][ko_block_rows[block_row][r]] = block.sum[r][c];
         }
     }
 }
@@ -147,26 +258,27 @@ KO_NOINLINE void ko_output_deviations(int32_t block_row, const ko_real jacobians
                                       ko_real std[])
 {
     const int32_t start = ko_block_starts[block_row];
+    const int32_t end = ko_block_starts[block_row + 1];
     ko_real halves[KO_HEIGHT] = {0};
-    for (int32_t k = start; k < ko_block_starts[block_row + 1]; k++) {
+    for (int32_t k = start; k < end; k++) {
         const ko_real *const row = p[ko_block_columns[k]];
-        const ko_real *const own = &jacobians[k * KO_HEIGHT];
-        const ko_real half = KO_REAL(0.5) * row[ko_block_columns[k]];
-        ko_real sums[KO_HEIGHT];
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            sums[r] = half * own[r];
-        }
+        const ko_real *weights = &jacobians[start * KO_HEIGHT];
+        ko_real sums[KO_HEIGHT] = {0};
+        ko_real column[KO_HEIGHT];
         for (int32_t before = start; before < k; before++) {
             const ko_real entry = row[ko_block_columns[before]];
+            weights = ko_load_column(weights, column);
             KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-                sums[r] = ko_fma(entry, jacobians[(before * KO_HEIGHT) + r], sums[r]);
+                sums[r] = ko_fma(entry, column[r], sums[r]);
             }
         }
+        const ko_real half = KO_REAL(0.5) * row[ko_block_columns[k]];
+        (void)ko_load_column(weights, column);
         KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            halves[r] = ko_fma(sums[r], own[r], halves[r]);
+            halves[r] = ko_fma(ko_fma(half, column[r], sums[r]), column[r], halves[r]);
         }
     }
-    for (int32_t r = 0; r < KO_HEIGHT; r++) {
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
         std[KO_STATES + ko_block_rows[block_row][r]] = ko_sqrt(ko_abs(halves[r] + halves[r]));
     }
 }

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
+from scipy.spatial.transform import Rotation
 
 import kinobs
 from export import rigs
@@ -73,6 +74,23 @@ def test_a_ripple_at_the_rate_of_the_covariance_steps_does_not_bias_a_parameter(
     assert abs(found["gain"][-1] - 1.3) < 3 * found["gain_std"][-1] < 0.1
 
 
+def test_a_spinning_top_is_followed_through_its_shadow_sets():
+    model = rigs.model("attitude")
+    truth = true_motion(model, duration=4)
+    plain, found = (kinobs.build(model, Options(covariance_step=span)).replay(truth.samples()) for span in (0, 0.02))
+    errors = [_angles(each, truth.values) for each in (plain, found)]
+    assert np.count_nonzero(np.abs(np.diff(found["b"])) > 4) >= 2
+    assert not np.any(found.status & Status.DIVERGED) and rms(errors[1]) < 1.1 * rms(errors[0])
+
+
+def _angles(estimates, truth):
+    """Of the rotation from the true attitude to the estimated one."""
+    ours, theirs = (
+        Rotation.from_mrp(np.column_stack([each[name] for name in "abc"]) / 4) for each in (estimates, truth)
+    )
+    return (ours * theirs.inv()).magnitude()
+
+
 def test_a_silent_sensor_with_no_finite_jacobian_does_no_harm():
     root = Formula(value="sqrt(max(x, 0))", noise=0.1)
     model, log = oscillator(), oscillator_log(2000, push=3)
@@ -91,8 +109,10 @@ def test_a_silent_sensor_with_no_finite_jacobian_does_no_harm():
         ("four_bar", {"integrator": "rk4"}),
         (sketch(RIPPLE), {}),
         (oscillator(delay=0.03), {"precision": "double"}),
+        (rigs.model("attitude"), {"precision": "double"}),
+        (oscillator().but(observer=oscillator().observer.but(initial_std=1e-4)), {"integrator": "taylor"}),
     ],
-    ids=["block-sparse", "map", "inputs", "out-of-sequence"],
+    ids=["block-sparse", "map", "inputs", "out-of-sequence", "attitude", "widened at the start"],
 )
 def test_it_passes_verification(model, choices):
     step = kinobs.build(model).interface.step
@@ -116,7 +136,6 @@ def test_other_filters_and_longer_steps_are_not_multirate(choices):
         (oscillator(), {"covariance_step": "3 m"}, "unit"),
         ("four_bar", {"covariance_step": 0.15}, r"0.15 s is too long: .* use 0.\d+ s, or 0"),
         ("quarter_car", {"covariance_step": "4 ms"}, r"would be \d+.\d times its deviation; use 0 for every step"),
-        (rigs.model("attitude"), {"covariance_step": 0.02}, "ball or free joint"),
     ],
 )
 def test_refusals(model, choices, cause):

@@ -152,6 +152,7 @@ def bundles():
         "mast": generate_code(sketch(MAST)),
         "mast_multirate": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
         "top": generate_code(top, Options(integrator="rk4")),
+        "top_multirate": generate_code(top, Options(integrator="rk4", covariance_step=0.02)),
         "geared": generate_code(geared),
         "plant": generate_plant(rig),
         "geared_plant": generate_plant(geared, Options(integrator="euler")),

@@ -22,7 +22,7 @@ def attitudes(transition: Transition) -> list[tuple[list[int], list[int]]]:
 
 def restate_attitudes(transition: Transition) -> list[Kernel]:
     """An attitude p and -16 p / |p|² are the same rotation, so the state can always stay far from a full turn."""
-    x = ca.SX.sym("x", transition.size)
+    x, vector = (ca.SX.sym(name, transition.size) for name in ("x", "vector"))
     restated, margin = ca.SX(x), ca.SX(1)
     for positions, speeds in attitudes(transition):
         attitude, room = x[positions], ATTITUDE_LIMIT - ca.sumsqr(x[positions])
@@ -48,6 +48,13 @@ def restate_attitudes(transition: Transition) -> list[Kernel]:
             "The same motion, with each attitude the short way round.",
             [Argument("x", x)],
             outputs,
+            inline=False,
+        ),
+        one_stage(
+            "restate_change",
+            "What a small change of the state becomes when the state is restated.",
+            [Argument("x", x), Argument("vector", vector)],
+            [Argument("product", stack([ca.jtimes(restated, x, vector)]))],
             inline=False,
         ),
     ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import casadi as ca
 import numpy as np
 
-HEIGHT, WIDTH = 4, 6
-"""Of a block of a product. Its sums and one column of the block row fit 32 registers."""
+HEIGHT, WIDTH = 4, 5
+"""Of a block of a product. Its sums, a column and a row fit 32 registers."""
 BLOCK = 5
 """The side of a block of a dense product: 25 sums and 6 operands."""
 

@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.filters.base import ConstantArray, Constants, KalmanFilter
-from kinobs_codegen.filters.block_rows import WIDTH, BlockRow, block_order, block_rows_of, height
+from kinobs_codegen.filters.block_rows import WIDTH, BlockRow, block_order, block_rows_of, blocks, height
 from kinobs_codegen.filters.covariance_analysis import SHARPEST, CovarianceAnalysis
 from kinobs_codegen.filters.equations import (
     FilterEquations,
@@ -33,7 +33,7 @@ class Multirate(KalmanFilter):
     """The array `jacobians` holds A, H and the outputs' G in block rows, then each state's effective step."""
 
     name = "multirate"
-    types: ClassVar[list[str]] = ["multirate", "forecast", "downdate", "linearise_cache"]
+    types: ClassVar[list[str]] = ["multirate", "forecast", "batch", "downdate", "linearise_cache"]
     steps: int
 
     @property
@@ -100,6 +100,7 @@ class Multirate(KalmanFilter):
             "SMALL": False,
             "HEIGHT": height(self.transition.size),
             "WIDTH": min(WIDTH, self.transition.size),
+            "PANELS": blocks(self.transition.size),
             "RATE_BLOCK_ROWS": len(self.block_rows[0]),
             "SENSOR_BLOCK_ROWS": len(self.block_rows[1]),
             "BLOCK_ROWS": sum(map(len, self.block_rows)),
@@ -143,9 +144,10 @@ class Multirate(KalmanFilter):
 
     def _read(self, index: int, held: list[ca.SX]) -> ca.SX:
         """A matrix from the stored Jacobians. The kinematic rows are constant, and are not among them."""
-        symbols, linear = dict(zip(self._entries, held, strict=False)), self._linear[index]
-        places = zip(*linear.matrix.sparsity().get_triplet(), strict=True)
-        return linear.with_entries([symbols.get((index, row, column)) for row, column in places])
+        symbols, pattern = dict(zip(self._entries, held, strict=False)), self._linear[index].matrix.sparsity()
+        kinematic = () if index else self.kinematic
+        places = zip(*pattern.get_triplet(), strict=True)
+        return ca.SX(pattern, stack(1 if row in kinematic else symbols[index, row, column] for row, column in places))
 
     def _step(self, held: Argument, jacobian: ca.SX, gradients: ca.SX) -> Kernel:
         """The model is evaluated at the prior, and the held Jacobians carry the correction."""

@@ -5,11 +5,11 @@ from itertools import accumulate
 
 import numpy as np
 
-from kinobs_codegen.filters.block_rows import BLOCK, HEIGHT, BlockRow, blocks
+from kinobs_codegen.filters.block_rows import HEIGHT, BlockRow, blocks
 
 PER_OPERATION = 1.25
 """Of CasADi's, some of which fuse."""
-PER_BLOCK, PER_COLUMN = 130, 40
+PER_BLOCK, PER_COLUMN = 110, 25
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ def schedule(
     def product(block_row: BlockRow, columns: int) -> int:
         return blocks(columns) * (PER_BLOCK + PER_COLUMN * len(block_row.columns))
 
-    half_step, mirror = 7 * kinematic * states, 2 * states**2
+    half_step, mirror = 7 * kinematic * states, states**2
+    factorisation = sensors**3 // 2 + 30 * sensors
     costs: dict[str, list[float]] = {
-        "weigh": [sensors**3 // 2 + 1.3 * states * sensors * (sensors + 4)],
-        "downdate": [(states - top) * (30 + 9 * sensors) for top in range(0, states, BLOCK)],
+        "weigh": [factorisation + states * sensors * (sensors + 8)],
+        "downdate": [blocks(states - top + 2) * (70 + 23 * sensors) for top in range(0, states, HEIGHT)],
         "first_half": [half_step + mirror],
         "rows": [product(block_row, states) for block_row in rate_rows],
         "columns": [product(block_row, HEIGHT * count) + 10 * states for count, block_row in enumerate(rate_rows, 1)],
@@ -48,8 +49,8 @@ def schedule(
     }
     tasks = [cost for each in costs.values() for cost in each]
     kinds = dict(zip(costs, accumulate(map(len, costs.values()), initial=0), strict=False))
-    closing = 7 * sum(len(block_row.columns) ** 2 for block_row in output_rows) + 2 * (states + sensors) * sensors
-    closing += 10 * sensors * sum(len(block_row.columns) for block_row in sensor_rows)
+    closing = 6 * sum(len(block_row.columns) ** 2 for block_row in output_rows) + 2 * states * sensors
+    closing += sum(count * (150 + 35 * len(block_row.columns)) for count, block_row in enumerate(sensor_rows, 1))
     linearisation = PER_OPERATION * operations
     budget = (linearisation + sum(tasks) + closing) / steps
     whole, rest = divmod(linearisation, budget)

@@ -3,7 +3,6 @@
 import math
 
 from kinobs_codegen.errors import KinobsError
-from kinobs_codegen.filters.attitudes import attitudes
 from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.ekf import Ekf
 from kinobs_codegen.filters.equations import SMALL_STATES, has_costly_sensors
@@ -38,6 +37,4 @@ def _covariance_steps(transition: Transition) -> int:
         return 1
     if steps > MAX_COVARIANCE_STEPS:
         raise KinobsError(f"is {steps} steps, but the limit is {MAX_COVARIANCE_STEPS}", place)
-    if attitudes(transition):
-        raise KinobsError("a ball or free joint without 'angles' needs its covariance in every step", place)
     return steps

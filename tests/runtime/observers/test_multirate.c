@@ -65,13 +65,14 @@ static void test_a_sensor_without_a_finite_slope_is_set_apart(void)
     ko_batch joint;
     const ko_real weights[KO_SENSORS] = {KO_REAL(1.0), KO_REAL(0.0), KO_REAL(1.0)};
     const ko_real innovations[KO_SENSORS] = {KO_REAL(0.01), KO_REAL(0.0), KO_REAL(0.0)};
-    ko_real x[KO_STATES] = {0};
+    const ko_real prior[KO_STATES] = {0};
+    ko_real x[KO_STATES];
     start_settled(1.0);
     forecast = observer.core.multirate.forecast;
-    forecast.spread[GYRO][GYRO] = forecast.spread[GYRO][ENCODER] = forecast.cross[0][GYRO] = (ko_real)INFINITY;
+    forecast.spread[GYRO][GYRO] = forecast.spread[GYRO][ENCODER] = forecast.cross[GYRO][0] = (ko_real)INFINITY;
     ko_set_apart(&forecast);
     ko_factor_batch(&forecast, observer.core.multirate.noise, weights, &joint);
-    ko_apply_batch(&forecast, &joint, innovations, x);
+    ko_apply_batch(&forecast, &joint, innovations, prior, x);
     CHECK(isnan(forecast.spread[GYRO][GYRO]) && x[0] > KO_REAL(0.0) && x[0] < innovations[ENCODER]);
 }
 

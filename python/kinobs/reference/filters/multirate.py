@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kinobs.reference.filters.attitudes import restated
 from kinobs.reference.filters.base import Belief, Given, Outcome, Place, ReferenceFilter, judge
 from kinobs.reference.filters.discrete import DiscreteModel
-from kinobs.reference.filters.initialisation import Initialiser, InitialStep
+from kinobs.reference.filters.initialisation import LEAST_PRIOR, Initialiser, InitialStep
 from kinobs.reference.filters.integrators import transition_matrix
 from kinobs.reference.filters.kalman import shortest
+from kinobs.reference.filters.monitor import Mask
 from kinobs.reference.filters.setup import Setup
 from kinobs_codegen.interface import Status
 from kinobs_codegen.symbolic.vectors import Floats
@@ -59,10 +61,12 @@ class MultirateBelief(Belief):
 
 
 class MultirateInitialiser(Initialiser):
-    """P holds for a whole covariance step, so first samples leave it alone, and there is no fit of the pose."""
+    """P holds for a whole covariance step, so first samples only widen it, and there is no fit of the pose."""
 
     def _set_variance(self, now: InitialStep, i: int, measured: float) -> None:
-        return
+        if now.p[i, i] < LEAST_PRIOR * measured:
+            now.p = np.diag(np.diag(now.p))
+            now.p[i, i] = LEAST_PRIOR * measured
 
     def _tested_variance(self, now: InitialStep, i: int) -> float:
         assert now.progress.kept
@@ -99,7 +103,11 @@ class Multirate(ReferenceFilter):
         now, opening, prior, p, learning = belief.current, belief.opening, belief.x, belief.p, belief.learning
         now = replace(now, inputs=(*now.inputs, u), wants_inflation=now.wants_inflation or inflations > 0)
         if not opening or not now.step:
+            prior, jacobian = restated(prior, self.setup.attitudes)
             now, opening = self._open(now, (prior, np.mean(now.inputs, axis=0), t), monitor.noise)
+            if jacobian is not None:
+                p, h = jacobian @ p @ jacobian.T, now.h @ np.linalg.inv(jacobian)
+                now = replace(now, a=opening.a, h=h, places=(opening.place,) * 2)
         x, innovations = prior, np.full((2, len(given.y)), np.nan)
         if now.has_forecast:
             innovation = shortest(given.y - dynamics.measure(prior, u, t), dynamics.periods)
@@ -137,6 +145,16 @@ class Multirate(ReferenceFilter):
         after = replace(belief, x=x_next, p=p_next, learning=learning, current=now, opening=opening)
         return Outcome(x, p, status, innovations, (prior, u, t), places), after
 
+    def _prepare(self, belief: Belief, given: Given) -> Belief:
+        """A change of P begins a new covariance step, which has no forecast, and of A only the kinematic rows."""
+        after = super()._prepare(belief, given)
+        assert isinstance(after, MultirateBelief)
+        if np.array_equal(after.p, belief.p) and after.progress.restarts == belief.progress.restarts:
+            return after
+        now = after.current
+        a = now.a * _is_kinematic(now.a, self.model.dynamics.positions)[:, None]
+        return replace(after, current=CovarianceStep(a, now.h, 0 * now.accepted, now.places, 0 * now.corrections))
+
     def transition_jacobian(self, a: Floats) -> Floats:
         """The filter has no F for a single step, so its probe gives that of Euler's method."""
         return transition_matrix("euler", a, self.model.step, self.model.dynamics.positions)
@@ -160,11 +178,15 @@ def _gain(p: Floats, h: Floats, r: Floats, weights: Floats) -> Floats:
     return gain
 
 
+def _is_kinematic(a: Floats, positions: int) -> Mask:
+    """The positions whose rates are speeds."""
+    nearest = np.eye(len(a))[np.abs(a).argmax(axis=1)]
+    return np.asarray((np.arange(len(a)) < positions) & (np.abs(a - nearest).max(axis=1) < 1e-12))
+
+
 def split_step_transition(a: Floats, span: float, positions: int) -> Floats:
     """Strang splitting: half a step of the positions whose rates are speeds, a step of all else, and another half."""
-    unit = np.eye(len(a))
-    nearest = unit[np.abs(a).argmax(axis=1)]
-    is_kinematic = (np.arange(len(a)) < positions) & (np.abs(a - nearest).max(axis=1) < 1e-12)
+    unit, is_kinematic = np.eye(len(a)), _is_kinematic(a, positions)
     fading = np.maximum(-span * np.diag(a), 0)
     effective_step = np.where(is_kinematic, 0, span * (1 + fading / 2) / (1 + fading + fading**2 / 2))
     half = unit + span / 2 * is_kinematic[:, None] * a
