@@ -1,11 +1,9 @@
 """Reads model files."""
 
-import logging
 import os
 import tomllib
 from collections.abc import Sequence
 from copy import deepcopy
-from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from kinobs.loading.catalog import EXAMPLES, is_imported, model_path
 from kinobs.loading.extension import Tables, anchor_files, base_of, extend, has_place
 from kinobs.loading.lowering import lowered
+from kinobs.loading.remarks import tell
 from kinobs_codegen.errors import KinobsError, located
 from kinobs_codegen.model.model import Model
 
@@ -48,14 +47,8 @@ def _imported(model: str | Path) -> "Imported":
     from kinobs.loading.importers.conversion import convert
 
     imported = convert(model_path(model))
-    for remark in imported.machine.remarks():
-        _warn_once(f"{model}: {remark}")
+    tell({str(model): imported.machine.remarks()})
     return imported
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("kinobs").warning("%s", message)
 
 
 def needs_others(model: str | Path) -> bool:
