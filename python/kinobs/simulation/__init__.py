@@ -141,4 +141,5 @@ def _true_values(plant: Plant) -> dict[str, ca.SX]:
         **dict(zip(freedoms.speeds, entries(freedoms.speed_values(values, rates)), strict=True)),
         **{name: state.symbol for name, state in system.states.items() if name not in biases},
         **dict(zip(system.model.outputs, entries(equations.outputs), strict=True)),
+        **{name: equations.scene.scalar(value) for name, value in system.model.simulation.truths.items()},
     }
