@@ -9,9 +9,14 @@ from kinobs_codegen.tolerances.budget import Budget
 
 
 def with_given_noise(budget: Budget, system: System) -> Budget:
-    """`observer.model_noise` replaces what the tolerances give. It is a density, so a slow sensor gets less."""
+    """`observer.model_noise` replaces what the tolerances give."""
+    return replace(budget, model_noise=budget.model_noise | given_noise(system))
+
+
+def given_noise(system: System) -> dict[str, float]:
+    """For one sample. The model gives a density, so a slow sensor gets less."""
     channels = {channel.name: channel for channel in (*system.channels, *system.unused_channels)}
-    found = dict(budget.model_noise)
+    found = {}
     for name, given in system.model.observer.model_noise.items():
         with located(f"observer.model_noise.{name}"):
             if name not in channels:
@@ -19,4 +24,4 @@ def with_given_noise(budget: Budget, system: System) -> Budget:
             density = system.scope.positive(given, or_zero=True)
         if any(channel.name == name for channel in system.channels):
             found[name] = density / math.sqrt(2 * max(channels[name].interval, 1) * system.step)
-    return replace(budget, model_noise=found)
+    return found
