@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import casadi as ca
-import numpy as np
 
 from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.transition import Transition
@@ -70,4 +69,4 @@ class NoiseFactors:
         known = stack([*(values[name] for name in parameters), zeros(memory.numel())])
         squares = ca.substitute(self.squares, stack([symbols_of(parameters), memory]), known)
         function = ca.Function("noise_factors", [x, inputs], [squares])
-        return lambda state, given: np.ravel(function(state, given))
+        return lambda state, given: function(state, given).full().ravel()
