@@ -6,7 +6,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.mechanics.axes import Axes
-from kinobs_codegen.mechanics.tree import Node, Tree
+from kinobs_codegen.mechanics.tree import Node, Quasi, Tree
 from kinobs_codegen.symbolic.vectors import Expression, Floats, attitude_matrix, stack, tidy, zeros
 
 
@@ -20,11 +20,16 @@ class Pose:
         self.value = {name: ca.SX.sym(name) for name in self.names}
         self.cos = {name: ca.SX.sym(f"cos_{name}") for name, node in self.nodes.items() if node.kind == "rotation"}
         self.sin = {name: ca.SX.sym(f"sin_{name}") for name in self.cos}
-        self.symbols = stack([*self.value.values(), *self.cos.values(), *self.sin.values()])
+        self.matrices = {node: ca.SX.sym("turn", 3, 3) for node in tree.nodes if isinstance(node.coordinates[0], Quasi)}
+        """The rotations of the nodes that have quasi-velocities."""
+        entries = map(ca.vec, self.matrices.values())
+        self.symbols = stack([*self.value.values(), *self.cos.values(), *self.sin.values(), *entries])
         self.circles = [(self.cos[name], self.sin[name]) for name in self.cos]
         self._rotations: dict[tuple[Node, Node], ca.SX] = {}
 
     def symbols_of(self, name: str) -> list[ca.SX]:
+        if (node := self.nodes[name]) in self.matrices:
+            return [self.value[name], *self.matrices[node][:, _place(node, name)].nonzeros()]
         return [self.value[name], *([self.cos[name], self.sin[name]] if name in self.cos else [])]
 
     def values_of(self, name: str, value: Expression, direction: ca.SX | None = None) -> ca.SX:
@@ -33,16 +38,36 @@ class Pose:
             return ca.SX(value)
         return stack([value, stack([ca.cos(value), ca.sin(value)]) if direction is None else direction])
 
+    def values_together(self, values: Mapping[str, ca.SX]) -> list[ca.SX]:
+        """`values_of` each variable. An attitude with quasi-velocities needs all three of its own."""
+        found = {name: self.values_of(name, value) for name, value in values.items()}
+        for node in (node for node in self.matrices if node.coordinates[0].name in values):
+            columns = ca.horzsplit(attitude_matrix(_of(node, values)))
+            found |= {c.name: stack([values[c.name], own]) for c, own in zip(node.coordinates, columns, strict=True)}
+        return list(found.values())
+
     def at(self, values: Mapping[str, Expression]) -> ca.SX:
         """`symbols`, for these values of the variables."""
         trig = [function(values[name]) for function in (ca.cos, ca.sin) for name in self.cos]
-        return stack([*(values[name] for name in self.names), *trig])
+        matrices = (ca.vec(attitude_matrix(_of(node, values))) for node in self.matrices)
+        return stack([*(values[name] for name in self.names), *trig, *matrices])
 
     def change(self, rates: Mapping[str, Expression]) -> ca.SX:
         """The rates of `symbols`, for these rates of the variables."""
         cos_rates = [-self.sin[name] * rates[name] for name in self.cos]
         sin_rates = [self.cos[name] * rates[name] for name in self.cos]
-        return stack([*(rates[name] for name in self.names), *cos_rates, *sin_rates])
+        turning = (ca.vec(ca.skew(_of(node, rates)) @ matrix) for node, matrix in self.matrices.items())
+        return stack([self.value_rates({name: rates[name] for name in self.names}), *cos_rates, *sin_rates, *turning])
+
+    def value_rates(self, rates: Mapping[str, Expression]) -> ca.SX:
+        """How fast these variables' values change. That differs from their rates only for quasi-velocities."""
+        found = dict(rates)
+        for node in (node for node in self.matrices if node.coordinates[0].name in rates):
+            spin, rodrigues = _of(node, rates), self.attitude(node) / 4
+            bent = 2 * (ca.dot(rodrigues, spin) * rodrigues - ca.cross(rodrigues, spin))
+            own = (1 - ca.sumsqr(rodrigues)) * spin + bent
+            found |= zip((coordinate.name for coordinate in node.coordinates), own.nonzeros(), strict=True)
+        return stack(found.values())
 
     def derivative(self, expression: ca.SX, rates: Mapping[str, Expression]) -> ca.SX:
         return ca.densify(ca.jtimes(expression, self.symbols, self.change(rates)))
@@ -104,7 +129,8 @@ class Pose:
     def _compose(self, node: Node, root: Node) -> ca.SX:
         assert node.parent
         if node.kind == "attitude":
-            return self._carried(node.parent, np.eye(3), root) @ attitude_matrix(self.attitude(node))
+            own = self.matrices[node] if node in self.matrices else attitude_matrix(self.attitude(node))
+            return self._carried(node.parent, np.eye(3), root) @ own
         turn, name = self.axes.turns[node], node.coordinates[0].name
         about_z = zeros(3, 3)
         about_z[:2, :2] = ca.blockcat([[self.cos[name], -self.sin[name]], [self.sin[name], self.cos[name]]])
@@ -113,3 +139,11 @@ class Pose:
 
     def _carried(self, node: Node, drawn: Floats, root: Node) -> ca.SX:
         return self.rotation(node, root) @ self.local(node, drawn)
+
+
+def _of(node: Node, values: Mapping[str, Expression]) -> ca.SX:
+    return stack(values[coordinate.name] for coordinate in node.coordinates)
+
+
+def _place(node: Node, name: str) -> int:
+    return [coordinate.name for coordinate in node.coordinates].index(name)

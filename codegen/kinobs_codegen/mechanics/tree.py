@@ -13,6 +13,14 @@ from kinobs_codegen.symbolic.vectors import zeros
 
 
 @dataclass(frozen=True, eq=False)
+class Quasi(Coordinate):
+    """An attitude coordinate whose rate is a quasi-velocity: that part of the angular velocity, in the parent's axes.
+
+    Derivatives by it need no derivative of the attitude's parameters. Only loops may determine it.
+    """
+
+
+@dataclass(frozen=True, eq=False)
 class Node:
     """A frame that moves relative to its parent by one coordinate, or by the three of an attitude."""
 
