@@ -63,6 +63,8 @@ class System:
     """Those of the model that this observer leaves out."""
     added_loads: tuple[Callable[[Any, Loads], None], ...]
     """Each takes a `Scene`, and adds to the loads."""
+    idle: tuple[str, ...] = ()
+    """The coordinates of the balls of those legs whose idle spin is left out."""
 
     @property
     def variables(self) -> dict[str, Variable | State]:
