@@ -2,8 +2,8 @@
 
 import enum
 import json
-from dataclasses import asdict, dataclass
-from typing import Self
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, Self
 
 from kinobs_codegen.options import Filter, Formulation, Integrator, Precision
 
@@ -28,7 +28,8 @@ class Status(enum.IntFlag):
 
 STATUS_MEANINGS = {
     Status.CONVERGING: "The filter has not settled since its start, a reset or a recovery.",
-    Status.INVALID_SAMPLE: "A sample or an input was not finite. The sample was skipped; the input was held.",
+    Status.INVALID_SAMPLE: "A sample or an input was not finite, or a sample's age, accuracy or place was impossible. "
+    "The sample was skipped; the input was held.",
     Status.REJECTED_SAMPLE: "A sample was too far from its prediction, and was skipped.",
     Status.MISSING_SAMPLES: "A sensor is overdue. The estimate runs on the model and the other sensors.",
     Status.STUCK_SENSOR: "A sensor repeats one value although the mechanism should be moving it.",
@@ -58,13 +59,53 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Tag:
+    """What the samples of some sensors bring with them: their age, or their standard deviation."""
+
+    name: str
+    field: str
+    unit: str
+    kind: Literal["age", "accuracy"]
+    sensors: tuple[int, ...]
+    column: str = ""
+    """If it is empty, a log may have a column of the tag's own name."""
+    stamp_column: str = ""
+    """Likewise for an age, the column of the times at which the samples were taken."""
+    stamp_unit: str = "s"
+
+    @property
+    def stamp_name(self) -> str:
+        return self.name.removesuffix("_age") + "_time"
+
+
+@dataclass(frozen=True)
+class Receiver:
+    """A satellite receiver, whose samples come in WGS 84. Its sensors' `unit` is that of the origin's axes."""
+
+    name: str
+    sensors: tuple[int, ...]
+    """Of the latitude, longitude and height, and of the velocity east, north and up; -1 for one that it lacks."""
+    home: tuple[float, ...]
+    """Its antenna as drawn: east, north and up."""
+    origin: tuple[float, ...] | None
+    """Latitude and longitude in degrees, and height, if the model states them."""
+
+
+@dataclass(frozen=True)
 class ChannelMap:
-    """What `prefix`_mapping.h takes: a real for each channel, then `bool NAME_fresh` for each."""
+    """What `prefix`_mapping.h takes: a real for each channel, `int32_t NAME_e7` for each of the `degrees`, then
+    `bool NAME_fresh` for each channel."""
 
     channels: tuple[Signal, ...]
     as_logged: tuple[str, ...]
     """The channels for which the log's own unit is set aside."""
     digest: str
+    sources: tuple[tuple[int, ...], ...] = ()
+    """For each sensor, the channels of its value."""
+    degrees: tuple[int, ...] = ()
+    """The channels that are a latitude or a longitude."""
+    tags: tuple[str, ...] = ()
+    """Those that the mapping's C fills."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +123,8 @@ class Attitude:
 class Interface:
     """The structs of `prefix`.h. Each holds reals in the order given here, then its flags:
 
-    `_inputs`: the inputs, the sensors, then `bool NAME_fresh` for each sensor.
+    `_inputs`: the inputs, the sensors, the tags, `int32_t NAME_e7` for each of the `degrees`, then `bool NAME_fresh`
+    for each sensor.
     `_outputs`: `NAME` and `NAME_std` for each estimate, then `bool NAME_valid` for each, then `bool NAME_fault` for
     each input and each sensor.
     `_parameters` and `_state`: reals alone.
@@ -115,6 +157,18 @@ class Interface:
     """The noise settings that come from the tolerances, and that a fit may scale together."""
     table_checksum: int = 0
     """The CRC-32 of the sine table and the fitted maps."""
+    tags: tuple[Tag, ...] = ()
+    receivers: tuple[Receiver, ...] = ()
+
+    @property
+    def degrees(self) -> list[int]:
+        """The sensors that are given as a latitude or a longitude."""
+        return [sensor for receiver in self.receivers for sensor in receiver.sensors[:2]]
+
+    @property
+    def given_sensors(self) -> tuple[Signal, ...]:
+        """The sensors, in the units in which the caller and the logs give them."""
+        return tuple(replace(each, unit="deg") if j in self.degrees else each for j, each in enumerate(self.sensors))
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=2) + "\n"
@@ -126,13 +180,21 @@ class Interface:
             fields[key] = tuple(Signal(**signal) for signal in fields[key])
         if mapping := fields.get("mapping"):
             channels = tuple(Signal(**signal) for signal in mapping["channels"])
-            fields["mapping"] = ChannelMap(channels, tuple(mapping["as_logged"]), mapping["digest"])
+            fields["mapping"] = ChannelMap(**_with_tuples(mapping) | {"channels": channels})
+        fields["tags"] = tuple(Tag(**_with_tuples(each)) for each in fields.get("tags", ()))
+        fields["receivers"] = tuple(Receiver(**_with_tuples(each)) for each in fields.get("receivers", ()))
         fields["attitudes"] = tuple(
             Attitude(tuple(each["coordinates"]), each["mirror"], tuple(each["heading_speeds"]))
             for each in fields.get("attitudes", ())
         )
         fields["derived_noise"] = tuple(fields.get("derived_noise", ()))
         return cls(**fields)
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_tuples(each) for key, each in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)

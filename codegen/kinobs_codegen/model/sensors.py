@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Figure, Part, Unit, Value, Vector, shorthand
+from kinobs_codegen.model.base import FOLD_CASE, GROUND, LOWER, Figure, Name, Part, Unit, Value, Vector, shorthand
 
 
 class Drift(Part):
@@ -30,6 +30,12 @@ class Sensor(Part):
     column: str = ""
     rate: Value | None = None
     delay: Value = 0.0
+    max_age: Value | None = None
+    """Each sample brings an age of up to this, which adds to the delay."""
+    accuracy: bool | Name = False
+    """Each sample brings its standard deviation, as NAME_accuracy or under this name."""
+    device: Name | None = None
+    """The sensors of one device share an age, and its name selects them all."""
     bias: Unknown | None = None
     detect_stuck: bool = True
 
@@ -86,6 +92,7 @@ class Imu(Part):
     columns: dict[ImuChannel, str] = Field(default_factory=dict)
     rate: Value | None = None
     delay: Value = 0.0
+    max_age: Value | None = None
     detect_stuck: bool = True
 
 
@@ -107,6 +114,17 @@ class Displacement(Sensor):
     offset: Value = 0.0
 
 
+GeodeticPart = Literal["latitude", "longitude", "height", "v_east", "v_north", "v_up"]
+
+
+class Geodetic(Part):
+    """A channel of a satellite receiver, which the observer converts from WGS 84 to the axes of its origin."""
+
+    part: GeodeticPart
+    origin: tuple[float, float, float] | None = None
+    """Latitude and longitude in degrees, and height. Without it, the first fix gives the origin."""
+
+
 class PointSensor(Sensor):
     """A point's position or velocity along an axis that the body `axes` carries."""
 
@@ -115,6 +133,7 @@ class PointSensor(Sensor):
     at: Vector
     axis: Vector
     axes: str = GROUND
+    geodetic: Geodetic | None = None
 
 
 class LoadCell(Sensor):

@@ -15,6 +15,7 @@ from kinobs_codegen.physics.mechanism import Mechanism
 from kinobs_codegen.physics.scope import Scope
 
 MAX_DELAY_STEPS = 256
+_IMU_KEYS = ("body", "rate", "delay", "max_age", "detect_stuck", "mounting_error")
 _IMU_FIGURES = ("noise", "noise_density", "resolution", "range", "gain_error", "bias")
 _UNITS = {
     "gyro": "rad/s",
@@ -48,11 +49,34 @@ class Channel:
     """A sample of this size or more is saturated, and is not used."""
     resolution: float = 0.0
     """Its share is part of `noise`."""
+    max_age: float | None = None
+    """In steps, if each sample brings its own age."""
+    home: float = 0.0
+    """What a part of a receiver's position reads as drawn."""
+
+    @property
+    def device(self) -> str:
+        return self.sensor.device or self.owner
+
+    @property
+    def age_name(self) -> str:
+        return "" if self.max_age is None else f"{self.device}_age"
+
+    @property
+    def accuracy_name(self) -> str:
+        given = self.sensor.accuracy
+        return given if isinstance(given, str) else f"{self.name}_accuracy" * given
 
     @property
     def oldest(self) -> int:
-        """The greatest age of a sample, in steps."""
-        return self.delay
+        """The greatest age of a sample, in steps, with its wait for the next step. It is zero only for a sensor that
+        is neither late nor brings anything with its samples."""
+        own = 0 if self.max_age is None else math.ceil(self.max_age - 1e-9) + 1
+        return max(self.delay + own, bool(self.sensor.accuracy))
+
+    @property
+    def geodetic(self) -> sensors.Geodetic | None:
+        return self.sensor.geodetic if isinstance(self.sensor, sensors.PointSensor) else None
 
     @property
     def column(self) -> str:
@@ -76,13 +100,30 @@ def all_channels(scope: Scope, mechanism: Mechanism, step: float) -> list[Channe
             delay = round(scope.positive(sensor.delay, "s", place=f"{place}.delay", or_zero=True) / step)
             if delay > MAX_DELAY_STEPS:
                 raise KinobsError(f"a delay may last {MAX_DELAY_STEPS} steps, but this is {delay}", f"{place}.delay")
+            max_age = _max_age(scope, sensor, step, delay, f"{place}.max_age")
             noise = _noise(scope, sensor, unit, min(rate, 1 / step), place)
             limit = (
                 math.inf if sensor.range is None else scope.positive(_in_g(sensor.range), unit, place=f"{place}.range")
             )
             timing, resolution = (1 / (rate * step), delay), scope.number(_in_g(sensor.resolution or 0.0))
-            found.append(Channel(name, owner, place, sensor, unit, noise, period, *timing, limit, resolution))
+            rest = limit, resolution, max_age, _home(scope, sensor)
+            found.append(Channel(name, owner, place, sensor, unit, noise, period, *timing, *rest))
     return found
+
+
+def _max_age(scope: Scope, sensor: sensors.Sensor, step: float, delay: int, place: str) -> float | None:
+    if sensor.max_age is None:
+        return None
+    steps = scope.positive(sensor.max_age, "s", place=place, or_zero=True) / step
+    if delay + steps > MAX_DELAY_STEPS:
+        raise KinobsError(f"a sample may be {MAX_DELAY_STEPS} steps old, but this makes {delay + steps:.0f}", place)
+    return steps
+
+
+def _home(scope: Scope, sensor: sensors.Sensor) -> float:
+    if not (isinstance(sensor, sensors.PointSensor) and sensor.geodetic and sensor.type == "position"):
+        return 0.0
+    return float(scope.axis(sensor.axis) @ scope.nominal_of(scope.vector(sensor.at, "m")))
 
 
 def _noise(scope: Scope, sensor: sensors.Sensor, unit: str, rate: float, place: str) -> float:
@@ -112,14 +153,14 @@ def _in_g(value: Value) -> Value:
 
 
 def select(channels: list[Channel], names: Sequence[str] | None) -> list[Channel]:
-    """The channels that `names` picks, by their own name or their IMU's. Sampled motions are always read."""
+    """The channels that `names` picks, by their own name or their device's. Sampled motions are always read."""
     if names is None:
         return channels
-    known = {name: None for channel in channels for name in (channel.owner, channel.name)}
+    known = {name: None for channel in channels for name in (channel.device, channel.owner, channel.name)}
     for name in names:
         if name not in known:
             raise unknown("sensor", name, known, "observer.sensors")
-    return [c for c in channels if c.name in names or c.owner in names or c.place.startswith("joints.")]
+    return [c for c in channels if {c.name, c.owner, c.device} & {*names} or c.place.startswith("joints.")]
 
 
 def _scalar_sensors(scope: Scope) -> Iterator[tuple[str, str, str, sensors.Sensor]]:
@@ -152,7 +193,7 @@ def _imu_channels(scope: Scope, imu: sensors.Imu) -> Iterator[tuple[str, sensors
     axes = {"x": x, "y": np.cross(z, x), "z": z}
     for key in dict.fromkeys(imu.channels):
         kind = "gyro" if key[0] == "g" else "accelerometer"
-        given = {name: getattr(imu, name) for name in ("body", "rate", "delay", "detect_stuck", "mounting_error")}
+        given = {name: getattr(imu, name) for name in _IMU_KEYS}
         given |= {name: getattr(imu, f"{kind}_{name}") for name in _IMU_FIGURES}
         given |= {"axis": axes[key[1]], "column": imu.columns.get(key, "")}
         yield key, sensors.Gyro(**given) if kind == "gyro" else sensors.Accelerometer(at=imu.at, **given)

@@ -23,16 +23,21 @@ class Samples:
     inputs: Floats
     sensors: Floats
     fresh: NDArray[np.bool_]
+    tags: Floats | None = None
+    """Its columns follow the interface's `tags`. Without them, each sample has its sensor's delay and noise."""
+    logged: Floats | None = None
+    """`sensors` as a log gives them, if some are a receiver's. In `sensors` those are in the axes of an origin."""
 
     @staticmethod
     def joined(parts: Sequence["Samples"]) -> "Samples":
-        return Samples(*_joined(parts, "time", "inputs", "sensors", "fresh"))
+        given = [name for name, value in vars(parts[0]).items() if value is not None]
+        return Samples(**dict(zip(given, _joined(parts, *given), strict=True)))
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> "Samples":
-        return Samples(self.time[rows], self.inputs[rows], self.sensors[rows], self.fresh[rows])
+        return Samples(**{name: value[rows] for name, value in vars(self).items() if value is not None})
 
 
 @dataclass(frozen=True)
