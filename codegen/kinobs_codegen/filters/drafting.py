@@ -12,7 +12,7 @@ from kinobs_codegen.filters.tolerancing import budget_of
 from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
-from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
+from kinobs_codegen.mechanics.reduction import MAX_STATES, Reduced, reduce_system
 from kinobs_codegen.model.forces import Spring, Stop
 from kinobs_codegen.model.model import Model
 from kinobs_codegen.model.sensors import Drift
@@ -21,10 +21,16 @@ from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
 from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.symbolic.graphs import uses
+from kinobs_codegen.symbolic.graphs import size, uses
 from kinobs_codegen.symbolic.vectors import Floats, stack
+from kinobs_codegen.tolerances.budget import Budget
+from kinobs_codegen.tolerances.stated import with_estimate
 
 MAX_SENSORS = 64
+MORE_STATES = 0.2
+"""The tolerances may add this share to the states, which makes a step up to half as dear again."""
+MORE_WORK, OTHER_WORK = 1.2, 100
+"""An estimated value is not folded in. That may raise the model's operations, with so many more, by this factor."""
 UNKNOWN_ACCELERATION = 1.0
 UNKNOWN_JERK = 3.0
 """What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
@@ -41,15 +47,35 @@ def draft(model: Model, options: Options) -> Design:
     model = with_options(model, options)
     if options.unknown_forces:
         model = _with_unknown_forces(model, options.precision)
-    reduced = _reduced(model, options.precision)
-    budget = budget_of(reduced)
-    if budget.forces:
-        observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
-        reduced = _reduced(model.but(observer=observer), options.precision)
+    reduced, budget = _with_tolerances(model, options.precision)
     budget = with_given_noise(budget, reduced.system)
     learns_noise = options.learn_noise and not model.observer.exact_model
     is_unfused = options.unfused and options.precision == "single"
     return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise, is_unfused)
+
+
+def _with_tolerances(model: Model, precision: str) -> tuple[Reduced, Budget]:
+    """With the states that the tolerances make worthwhile."""
+    reduced = _reduced(model, precision)
+    count, most_work = reduced.state.numel(), MORE_WORK * _work(reduced)
+    room, chosen = min(max(int(MORE_STATES * count), 1), MAX_STATES - count), list[str]()
+    while (budget := budget_of(reduced, room - len(chosen))).worth_estimating:
+        try:
+            larger = _reduced(with_estimate(model, budget.worth_estimating), precision)
+        except KinobsError:  # such as a value that a table or a sampled motion needs as a number
+            break
+        if _work(larger) > most_work or larger.names[:count] != reduced.names[:count]:
+            break
+        model, reduced = with_estimate(model, budget.worth_estimating), larger
+        chosen.append(budget.worth_estimating)
+    if budget.forces:
+        observer = model.observer.but(unknown_forces=model.observer.unknown_forces | budget.forces)
+        reduced = _reduced(model.but(observer=observer), precision)
+    return reduced, budget
+
+
+def _work(reduced: Reduced) -> int:
+    return size(stack([reduced.rate.value, reduced.measurements.value])) + OTHER_WORK
 
 
 def _reduced(model: Model, precision: str) -> Reduced:

@@ -1,6 +1,7 @@
 """The covariances that every filter is given: R, Q, and those at a start."""
 
 from collections.abc import Mapping
+from itertools import product
 
 import casadi as ca
 import numpy as np
@@ -27,15 +28,23 @@ def sensor_noise(transition: Transition, settings: Settings, model_noise: Mappin
 
 def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
     """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
-    reduced = transition.reduced
-    freedoms, added = reduced.parametrisation.freedoms, {}
-    for index, element in enumerate(settings.elements[transition.positions :], transition.positions):
-        density = settings.symbol(element.noise_name) ** 2 * scales[index]
-        added[index, index] = density * h + (LEAST_VARIANCE if element.name in reduced.system.states else 0)
-        position = element.name.removesuffix("_rate")
-        if element.name in freedoms.speeds and position in reduced.positions:
-            row = reduced.positions.index(position)
-            added |= {(row, row): density * h**3 / 3, (row, index): density * h**2 / 2}
+    reduced, names = transition.reduced, transition.reduced.names
+    speeds, added = reduced.parametrisation.freedoms.speeds, {}
+    noises = {each.name: settings.symbol(each.noise_name) for each in settings.elements[transition.positions :]}
+
+    def reach(name: str) -> list[tuple[int, int]]:
+        """The states that its noise drives, and how often it is integrated on the way."""
+        position = name.removesuffix("_rate")
+        is_rate = name in speeds and position in reduced.positions
+        return [(names.index(name), 0), *([(names.index(position), 1)] if is_rate else [])]
+
+    for (first, second), correlation in ({(name, name): 1.0 for name in noises} | {**settings.correlations}).items():
+        one, other = scales[names.index(first)], scales[names.index(second)]
+        density = noises[first] * noises[second] * (one if ca.is_equal(one, other) else ca.sqrt(one * other))
+        for (row, i), (column, j) in product(reach(first), reach(second)):
+            added[min(row, column), max(row, column)] = density * (correlation * h ** (i + j + 1) / (i + j + 1))
+    for index in map(names.index, reduced.system.states):
+        added[index, index] += LEAST_VARIANCE
     return added
 
 

@@ -42,6 +42,8 @@ class Settings:
     """By their names in the C: the model's tunable parameters, then the settings."""
     given: set[str]
     """The elements whose initial value the observer is told, and so does not take from a sensor."""
+    correlations: Mapping[tuple[str, str], float]
+    """Between the process noises of two speeds."""
 
     def symbol(self, name: str) -> ca.SX:
         return self.variables[name].symbol
@@ -74,7 +76,7 @@ def settle(reduced: Reduced, values: Mapping[str, Value], budget: Budget = NO_BU
                 number = scope.positive(given, "" if is_density else unit, place=place, or_zero=is_density)
             variables[name] = replace(variables[name], value=number)
     told = {name.removesuffix("_initial") for name in values if name.endswith("_initial")}
-    return Settings(elements, variables, told | set(system.model.observer.initial))
+    return Settings(elements, variables, told | set(system.model.observer.initial), budget.correlations)
 
 
 def _unused_settings(system: System) -> Iterator[str]:

@@ -6,9 +6,10 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.settings import open_speeds, settle
-from kinobs_codegen.mechanics.reduction import MAX_STATES, Reduced, reduce_system
+from kinobs_codegen.mechanics.reduction import Reduced, reduce_system
 from kinobs_codegen.physics.resolution import resolve
-from kinobs_codegen.tolerances.budget import MORE_STATES, Budget, Names, budget
+from kinobs_codegen.tolerances.allowances import TIME
+from kinobs_codegen.tolerances.budget import Budget, Names, budget
 from kinobs_codegen.tolerances.operating_points import OperatingPoints
 from kinobs_codegen.tolerances.search import Noise
 from kinobs_codegen.tolerances.sources import Varied, varied
@@ -19,7 +20,7 @@ def variation_of(reduced: Reduced) -> Varied:
     return varied(reduced, with_defaults=bool(open_speeds(reduced)))
 
 
-def budget_of(reduced: Reduced) -> Budget:
+def budget_of(reduced: Reduced, room: int) -> Budget:
     """It follows from the model alone, so that a setting means the same whether it is given now or in the C."""
     system = reduced.system
     if system.model.observer.exact_model or not system.channels:
@@ -47,22 +48,37 @@ def budget_of(reduced: Reduced) -> Budget:
         inputs,
         np.array([each.reads_forces for each in channels]),
         np.isin(own.names, [name for name in system.model.states if system.states[name].noise]),
+        np.isin(own.names, [each.bias_name for each in channels]),
     )
     moving, taken = own.parametrisation.chosen.moving, system.model.observer.unknown_forces
     forces = {
         k: len(own.positions) + moving.index(each.joint)
         for k, each in enumerate(variation.sources)
-        if each.joint in moving and each.joint not in taken and own.state.numel() < MAX_STATES / (1 + MORE_STATES)
+        if each.joint in moving and each.joint not in taken
     }
-    names = Names([*own.names, *_outputs(own)], [each.name for each in channels], forces)
-    found, known = budget(points, noise, variation.sources, system.step, names), [*reduced.names, *_outputs(reduced)]
+    coordinates = own.system.mechanism.coordinates
+    names = Names(
+        [*own.names, *_outputs(own)],
+        [each.name for each in channels],
+        forces,
+        list(system.inputs),
+        [name for name in own.names if _is_angle(own, name)],
+        {name: float(value) for name, value in zip(own.names, start, strict=True) if name in coordinates},
+    )
+    found = budget(points, noise, variation.sources, system.step, names, room if noise.is_open.any() else 0)
+    known = [*reduced.names, *_outputs(reduced)]
     # The varied model may have other states, such as an angle that only an imbalance makes matter.
     allowances = {
-        name: each if each.along in known else each._replace(share=0.0, along=name)
+        name: each._replace(terms=tuple(term for term in each.terms if term.along in [*known, *system.inputs, TIME]))
         for name, each in found.allowances.items()
         if name in known
     }
     return replace(found, allowances=allowances)
+
+
+def _is_angle(reduced: Reduced, name: str) -> bool:
+    coordinate = reduced.system.mechanism.coordinates.get(name)
+    return coordinate.kind != "translation" if coordinate else name in reduced.positions
 
 
 def _outputs(reduced: Reduced) -> list[str]:

@@ -36,7 +36,8 @@ class Parameter(Part):
 
     value: Value
     tunable: bool = False
-    estimate: bool = False
+    estimate: bool | None = None
+    """None leaves that to the analysis of the tolerances."""
     std: Value | None = None
     noise: Value | None = None
     range: tuple[End, End] | None = None

@@ -1,38 +1,28 @@
 """Noise settings that suit the tolerances, and what the tolerances add to each estimate's deviation."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.symbolic.vectors import Floats
+from kinobs_codegen.tolerances.allowances import NOTICEABLE, TIME, Allowance, Regressor, Term, allowance, rounded
 from kinobs_codegen.tolerances.operating_points import Linearised
-from kinobs_codegen.tolerances.search import SEARCHED_POINTS, Noise, Search, typical
+from kinobs_codegen.tolerances.search import Noise, Search, Structure, typical
 from kinobs_codegen.tolerances.sensitivity import Errors
 from kinobs_codegen.tolerances.sources import Source
 
-MORE_STATES = 0.2
-"""Unknown forces may add this share to the states, which makes a step up to half as dear again."""
 INSURANCE = 0.2
-"""They are taken even if they raise the variances by this share, since they also cope with forces of any size."""
-PROPORTIONAL, PARTLY_PROPORTIONAL, IMPORTANT = 0.9, 0.35, 0.2
-"""An error goes with an estimate if that explains the first share of its variance over the operating points. The
-second is enough for an error that is the third share of all."""
-BLIND = 100.0
-"""Where the filter's own variance is so many times its usual, as for a reversing trailer, it needs no allowance."""
-NOTICEABLE = 0.05
-"""Of a variance."""
-
-
-class Allowance(NamedTuple):
-    """The tolerances add floor² + (share × (`along` - centre))² to an estimate's variance."""
-
-    floor: float
-    share: float
-    centre: float
-    along: str
-    """The estimate itself, or a state."""
+"""Unknown forces are taken even if they raise the variances by this share, as they cope with forces of any size."""
+RADIAN = 1.0
+WORTHWHILE = 0.25
+"""Anything else must lower the variances by this share."""
+DOMINANT, CANDIDATES, TOLD = 0.4, 2, 0.5
+"""A value may be estimated if it has this share of some variance, if it is among so many with the largest shares, and
+if no more than the last share of its own variance would be left."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +37,34 @@ class Budget:
     allowances: dict[str, Allowance] = field(default_factory=dict)
     variances: dict[str, dict[str, float]] = field(default_factory=dict)
     """By estimate, what "noise" and the place of each source add to the mean square of its error."""
+    correlations: dict[tuple[str, str], float] = field(default_factory=dict)
+    """Between the process noises of two speeds, which one force drives together."""
+    worth_estimating: str = ""
+    """The place of a value that would be better as a state."""
 
     def main_source(self, estimate: str) -> str:
         return max((each.place for each in self.sources), key=self.variances[estimate].__getitem__, default="noise")
+
+    def allowance_table(self, estimates: Sequence[str], inputs: Sequence[str], scale: float) -> Floats:
+        """A row for each floor and term: the estimate, then the fields of `Term`.
+
+        The second column counts from the end of the inputs, the time and a one; or else it is an estimate's index.
+        """
+        others = [*inputs, TIME, ""]
+        places = {name: k for k, name in enumerate(estimates)} | {
+            name: k - len(others) for k, name in enumerate(others)
+        }
+        rows = [
+            (estimates.index(name), places[along], scale * share, *rest)
+            for name, each in self.allowances.items()
+            for along, share, *rest in (Term("", each.floor), *each.terms)
+        ]
+        return np.reshape(rows, (-1, 6))
+
+    def correlation_matrix(self, states: Sequence[str]) -> Floats:
+        """With zeros on its diagonal."""
+        upper = np.array([[self.correlations.get((row, column), 0.0) for column in states] for row in states])
+        return np.asarray(upper + upper.T)
 
     def largest_share(self, source: Source) -> tuple[float, str]:
         """Of any estimate's variance, and that estimate."""
@@ -62,18 +77,43 @@ class Names(NamedTuple):
     sensors: list[str]
     forces: dict[int, int]
     """For each unmodelled force among the sources, the speed that it acts on."""
+    inputs: list[str]
+    angles: list[str]
+    starts: dict[str, float]
+    """Of the coordinates."""
 
 
-def budget(points: Linearised, noise: Noise, sources: list[Source], step: float, names: Names) -> Budget:
+def budget(points: Linearised, noise: Noise, sources: list[Source], step: float, names: Names, room: int) -> Budget:
+    """The simplest filter, unless one with up to `room` more states, or with correlated noise, is clearly better."""
+    count = len(noise.stds)
+
+    def better(search: Search, least_gain: float, **changes: Any) -> Search:
+        other = Search(points, noise, step, replace(search.structure, **changes))
+        return other if other.best[1] < search.best[1] - least_gain * count else search
+
     with np.errstate(all="ignore"):
-        search, forces = Search(points, noise, step, {}), _felt_forces(points, noise, names.forces)
-        larger = Search(points, noise, step, forces) if forces else search
-        if larger.best[1] < search.best[1] + INSURANCE * len(noise.stds):
-            return _budget(larger, sources, names._replace(forces=forces))
-        return _budget(search, sources, names._replace(forces={}))
+        search = Search(points, noise, step, Structure())
+        if forces := _felt_forces(points, noise, names.forces, room):
+            search = better(search, -INSURANCE, forces=forces)
+        if noise.is_open.sum() > 1:
+            search = better(search, WORTHWHILE, is_correlated=True)
+        found = _budget(search, sources, names._replace(forces=search.structure.forces))
+        shares = {k: found.largest_share(each)[0] for k, each in enumerate(sources) if each.may_be_estimated}
+        for k in sorted((k for k in shares if shares[k] > DOMINANT), key=lambda k: -shares[k])[:CANDIDATES]:
+            if room > len(found.forces) and _tells_apart(better(search, WORTHWHILE, parameters=[k])):
+                return replace(found, worth_estimating=sources[k].place)
+        return found
 
 
-def _felt_forces(points: Linearised, noise: Noise, forces: dict[int, int]) -> dict[int, int]:
+def _tells_apart(search: Search) -> bool:
+    """Whether the filter finds its parameter, in spite of noise and of the other sources that it would take for it."""
+    if not search.structure.parameters:
+        return False
+    errors, last = search.errors(), len(search.noise.stds) - 1
+    return bool(np.median(np.maximum(errors.total, errors.reported)[:, last]) < TOLD)
+
+
+def _felt_forces(points: Linearised, noise: Noise, forces: dict[int, int], room: int) -> dict[int, int]:
     """Those that accelerometers and load cells feel most. As states, they let such a sensor be taken at its word.
 
     A sensor that feels a disturbance of the model's own needs none.
@@ -84,68 +124,62 @@ def _felt_forces(points: Linearised, noise: Noise, forces: dict[int, int]) -> di
     felt = np.sum(typical(readings**2)[noise.reads_forces & ~is_explained], axis=0)
     wanted = [k for k, speed in forces.items() if noise.is_open[speed] and felt[k] > 1e-3]
     ranked = sorted(wanted, key=lambda k: -felt[k])
-    return {k: forces[k] for k in sorted(ranked[: max(int(MORE_STATES * n), 1)])}
+    return {k: forces[k] for k in sorted(ranked[:room])}
 
 
 def _budget(search: Search, sources: list[Source], names: Names) -> Budget:
     sizes, noise, points = search.best[0], search.noise, search.points
-    errors, n, own = search.errors(sizes), len(noise.stds), len(noise.stds) - len(names.forces)
+    errors, n, own = search.errors(), len(noise.stds), len(noise.stds) - len(names.forces)
     is_sound = np.isfinite(errors.total + errors.reported).all(axis=1)
     if not is_sound.any():
         return Budget(sources)
     errors = Errors(*(each[is_sound] for each in vars(errors).values()))
-    values = np.hstack([points.states, points.values[:, n + len(names.sensors) :]])[is_sound]
+    shared, outputs = _regressors(points.only(np.asarray(is_sound)), names, own)
     rows = {name: k if k < own else k + n - own for k, name in enumerate(names.estimates)}
-    states = dict(zip(names.estimates[:own], values.T, strict=False))
     densities = np.sqrt(sizes[:n] + search.real_densities)
+    is_driven, digits = noise.is_open & (densities > 0), 4 if search.structure.is_correlated else 2
     added = np.maximum(sizes[n:], typical(errors.innovations) / 2) + search.from_inputs
     is_added = added > NOTICEABLE * noise.sensors**2
+    allowances = {name: allowance(errors, k, {name: (shared | outputs)[name]} | shared) for name, k in rows.items()}
     parts = np.column_stack([typical(errors.from_noise), typical(errors.squares)]).tolist()
     places = ["noise", *(each.place for each in sources)]
     return Budget(
         sources,
-        {name: _rounded(densities[k]) for name, k in rows.items() if k < own and noise.is_open[k] and densities[k]},
-        {name: _rounded(added[j] ** 0.5) for j, name in enumerate(names.sensors) if is_added[j]},
+        {name: rounded(densities[k], digits) for name, k in rows.items() if k < own and is_driven[k]},
+        {name: rounded(added[j] ** 0.5) for j, name in enumerate(names.sensors) if is_added[j]},
         {
             sources[k].joint: Drift(
-                std=_rounded(noise.stds[i] * sources[k].std), noise=_rounded(densities[i] * sources[k].std)
+                std=rounded(noise.stds[i] * sources[k].std),
+                noise=rounded(densities[i] * sources[k].std),
+                decay=rounded(points.decay),
             )
             for i, k in enumerate(names.forces, own)
         },
-        {name: found for name, k in rows.items() if (found := _allowance(errors, k, {name: values[:, k]} | states))},
+        {name: each for name, each in allowances.items() if each},
         {name: dict(zip(places, parts[k], strict=True)) for name, k in rows.items()},
+        {
+            (names.estimates[i], names.estimates[j]): round(float(search.correlations[i, j]), 4)
+            for i, j in zip(*np.nonzero(np.triu(search.correlations, 1)), strict=True)
+        },
     )
 
 
-def _allowance(errors: Errors, k: int, regressors: dict[str, Floats]) -> Allowance | None:
-    """Each source's error is regressed on the one of these that explains most."""
-    is_seen = errors.reported[:, k] <= BLIND * np.quantile(errors.reported[:, k], 0.25)
-    means, squares, reported = errors.means[is_seen, k], errors.squares[is_seen, k], errors.reported[is_seen, k].min()
-    regressors = {name: values[is_seen] for name, values in regressors.items()}
-    variances, total = squares.mean(axis=0) - means.mean(axis=0) ** 2, reported + typical(squares.sum(axis=1))
-
-    def regression(values: Floats) -> tuple[Floats, Floats]:
-        slopes = np.nan_to_num((values - values.mean()) @ means / (len(values) * values.var()), posinf=0, neginf=0)
-        fit = np.nan_to_num(slopes**2 * values.var() / variances, posinf=0, neginf=0)
-        least = np.where(fit * variances > IMPORTANT * total, PARTLY_PROPORTIONAL, PROPORTIONAL)
-        return slopes * (fit > least) * (len(values) > SEARCHED_POINTS), fit * (fit > least)
-
-    along = max(regressors, key=lambda name: _rounded(regression(regressors[name])[1] @ variances))
-    values, (slopes, fit) = regressors[along], regression(regressors[along])
-    spread, levels = values - values.mean(), means.mean(axis=0) * (slopes != 0)
-    rest = (squares - means**2 + (means - levels - np.outer(spread, slopes)) ** 2).sum(axis=1)
-    slopes /= np.sqrt(np.clip(fit, PARTLY_PROPORTIONAL, 1))  # least squares understates a slope by this much
-    share = float(np.linalg.norm(slopes))
-    if (10 * share) ** 2 * spread.var() < NOTICEABLE * (reported + typical(rest) + levels @ levels):
-        share = 0.0
-    shift = -(levels @ slopes) / share**2 if share else 0.0
-    floor = float(typical(rest) + np.sum((levels + slopes * shift) ** 2))
-    if not share and floor <= NOTICEABLE * reported:
-        return None
-    centre = float(f"{values.mean() + shift:.5g}") if share else 0.0
-    return Allowance(_rounded(floor**0.5), _rounded(share), centre, along)
-
-
-def _rounded(value: float) -> float:
-    """So that another computer's last digits do not change the C."""
-    return float(f"{value:.2g}")
+def _regressors(points: Linearised, names: Names, own: int) -> tuple[dict[str, Regressor], dict[str, Regressor]]:
+    """The states and inputs, which any estimate may go with, and the outputs."""
+    shared = {name: Regressor(values) for name, values in zip(names.inputs, points.inputs.T, strict=True)}
+    first = points.states.shape[1] + len(names.sensors)
+    is_angle = np.isin(names.estimates[:own], names.angles)
+    for k, name in reversed(list(enumerate(names.estimates[:own]))):
+        way = Term(name.removesuffix("_rate"), 1.0, names.starts.get(name.removesuffix("_rate"), 0.0))
+        integral = way if way.along != name and way.along in names.starts else None
+        shared = {
+            name: Regressor(points.states[:, k], *((RADIAN, math.tau) if is_angle[k] else (math.inf, 0.0)), integral)
+        } | shared
+    outputs = {}
+    for k, name in enumerate(names.estimates[own:], first):
+        parts = np.mean(points.by_state[:, k, :own] ** 2, axis=0) * points.states[:, :own].var(axis=0)
+        slope = math.sqrt(np.mean(points.by_state[:, k, :own] ** 2, axis=0) @ is_angle)
+        outputs[name] = Regressor(
+            points.values[:, k], RADIAN * slope if parts @ is_angle > parts.sum() / 2 else math.inf
+        )
+    return shared, outputs

@@ -17,6 +17,7 @@ UNMODELLED = 0.01
 
 INPUT_GAIN, SENSOR_GAIN = 0.03, 0.005
 MOUNTING = math.radians(0.2)
-BIAS_PER_NOISE = 0.6
-LEAST_BIAS: dict[type, float] = {Gyro: math.radians(0.05), Accelerometer: 0.02}
-"""These three are for a sensor with no `bias` of its own."""
+BIAS_PER_NOISE, ZERO_PER_NOISE = 0.6, 1.0
+"""The second is an encoder's."""
+BIAS_RANGE: dict[type, tuple[float, float]] = {Gyro: (math.radians(0.05), math.radians(1)), Accelerometer: (0.02, 0.3)}
+"""The noise of these is often vibration, which says nothing of the bias. All are for a sensor with no `bias`."""

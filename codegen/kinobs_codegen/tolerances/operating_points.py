@@ -6,7 +6,8 @@ drawn at random, and then trimmed: the inputs and the stiff coordinates move unt
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -23,6 +24,11 @@ TYPICAL = 0.3
 INPUT_FREEDOM = 30.0
 """An input may be large enough to give this many typical accelerations."""
 NUDGE = 1e-5
+BRISK = 2.0
+"""Every other pair of points has so many times those speeds and accelerations."""
+FADING = 0.3
+TRAVEL = 1.2
+"""The spread of an angle that no spring holds, in radians."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Linearised:
     """The first axis is the points'. Along the second lie the states' rates, the sensors and the outputs."""
 
     states: Floats
+    inputs: Floats
     values: Floats
     by_state: Floats
     by_input: Floats
@@ -37,20 +44,40 @@ class Linearised:
     """For one standard deviation of each."""
     signs: Floats
     """Of the unmodelled forces."""
+    elsewhere: Floats
+    """For the states' rates, `by_source` if the same forces acted in another pose, anywhere in the joints' travel."""
     frequency: float
     """How quickly the motion passes from one point to another, in rad/s. A vehicle can stay in one for good."""
 
-    def first(self, count: int) -> "Linearised":
-        arrays = {name: each[:count] for name, each in vars(self).items() if name != "frequency"}
+    @property
+    def decay(self) -> float:
+        """Of an unknown force, per second. Where no sensor tells its mean, it would otherwise grow without end."""
+        return FADING * self.frequency
+
+    def only(self, points: slice | NDArray[np.bool_]) -> "Linearised":
+        arrays = {name: each[points] for name, each in vars(self).items() if name != "frequency"}
         return Linearised(**arrays, frequency=self.frequency)
 
-    def with_forces(self, sources: list[int]) -> "Linearised":
-        """With a constant state after the others for each of these unmodelled forces, in its standard deviations."""
-        rows = [self.states.shape[1]] * len(sources)
-        by_state = np.concatenate([self.by_state, self.by_source[:, :, sources] * self.signs[:, None, None]], axis=2)
-        arrays = (self.states, self.values, by_state, self.by_input, self.by_source)
-        states, values, by_state, by_input, by_source = (np.insert(each, rows, 0, axis=1) for each in arrays)
-        return Linearised(states, values, by_state, by_input, by_source, self.signs, self.frequency)
+    def with_states(self, forces: list[int], parameters: list[int]) -> "Linearised":
+        """With a state after the others for each of these sources, in its standard deviations.
+
+        A parameter is then no source of error any more. A force still is, because it comes and goes.
+        """
+        rows = [self.states.shape[1]] * (len(forces) + len(parameters))
+        columns = [self.by_source[:, :, forces] * self.signs[:, None, None], self.by_source[:, :, parameters]]
+        is_left = ~np.isin(np.arange(self.by_source.shape[2]), parameters)
+        changed = {
+            "by_state": np.concatenate([self.by_state, *columns], axis=2),
+            "by_source": self.by_source * is_left,
+            "elsewhere": self.elsewhere * is_left,
+        }
+        arrays = {name: changed.get(name, each) for name, each in vars(self).items() if np.ndim(each) > 1}
+        del arrays["inputs"]
+        longer: dict[str, Any] = {name: np.insert(each, rows, 0, axis=1) for name, each in arrays.items()}
+        larger = replace(self, **longer)
+        places = self.states.shape[1] + np.arange(len(forces))
+        larger.by_state[:, places, places] = -self.decay
+        return larger
 
 
 class OperatingPoints:
@@ -63,6 +90,7 @@ class OperatingPoints:
         self._inputs = self._size + len(system.parameters) + np.arange(len(system.inputs))
         self._frequency = math.sqrt(GRAVITY / length_of(system))
         freedoms = reduced.parametrisation.freedoms
+        self._speeds = slice(self._positions, self._positions + len(freedoms.speeds))
         self._is_vehicle = min(self._positions, len(freedoms.moving)) < len(freedoms.positions) > 2
         self._spreads, self._rates = self._typical(stds)
 
@@ -71,6 +99,10 @@ class OperatingPoints:
         names, found = [*self._reduced.system.parameters, *self._reduced.system.inputs], []
         columns = [self._size + names.index(each.parameter or each.input) for each in sources]
         draws = np.random.default_rng(0).standard_normal((3 * POINTS, self._size + len(self._rates)))
+        draws[1::2, self._positions : self._speeds.stop] *= BRISK
+        draws[1::2, self._size : self._size + self._speeds.stop - self._positions] *= BRISK
+        travels = np.random.default_rng(1).standard_normal((3 * POINTS, self._positions)) * self._travels()
+        forces = np.array([k for each, k in zip(sources, columns, strict=True) if each.joint], np.intp)
         for attempt in range(3 * POINTS):
             sign = (-1) ** attempt  # in opposite pairs, so that what is odd in the motion has no mean
             with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
@@ -82,14 +114,36 @@ class OperatingPoints:
                 ]
                 if closes and np.isfinite(jacobian).all():
                     by_state, by_input = jacobian[:, : self._size], jacobian[:, self._inputs]
-                    found.append((point[: self._size], values, by_state, by_input, jacobian[:, columns] * sizes, sign))
+                    by_source, elsewhere = jacobian[:, columns] * sizes, jacobian[: self._size, columns] * sizes
+                    if len(forces) > 1:
+                        here, there = jacobian[self._speeds, forces], self._mobility(point, forces, travels[attempt])
+                        elsewhere[self._speeds] = there @ np.linalg.solve(here, elsewhere[self._speeds])
+                    state, inputs = point[: self._size], point[self._inputs]
+                    found.append((state, inputs, values, by_state, by_input, by_source, sign, elsewhere))
             if len(found) == POINTS:
                 break
         if not found:
             return None
-        states, values, by_state, by_input, by_source, signs = map(np.array, zip(*found, strict=True))
-        frequency = 0.0 if self._is_vehicle else self._frequency
-        return Linearised(states, values, by_state, by_input, by_source, signs, frequency)
+        fields: list[Any] = [*map(np.array, zip(*found, strict=True)), 0.0 if self._is_vehicle else self._frequency]
+        return Linearised(*fields)
+
+    def _travels(self) -> Floats:
+        system, spreads = self._reduced.system, self._spreads[: self._positions].copy()
+        for index, name in enumerate(self._reduced.positions):
+            coordinate = system.mechanism.coordinates.get(name)
+            joint = coordinate and system.model.joints.get(coordinate.joint)
+            if coordinate and coordinate.kind != "translation" and not getattr(joint, "stiffness", 0.0):
+                spreads[index] = min(TRAVEL, np.ptp(coordinate.range or [0, math.inf]) / 4)
+        return spreads
+
+    def _mobility(self, point: Floats, forces: NDArray[np.intp], way: Floats) -> Floats:
+        """What the unmodelled forces do to the speeds in a pose that is so far away, or as far as the loops allow."""
+        for share in (1.0, 0.3, 0.1, 0.0):
+            moved = point + share * np.pad(way, (0, len(point) - len(way)))
+            memory, closes = self._evaluator.close_loops(self._drawn, moved[: self._size], strides=8)
+            if closes and np.isfinite(found := self._jacobian(moved, memory, forces)[1][self._speeds]).all():
+                return found
+        raise np.linalg.LinAlgError
 
     def _typical(self, stds: Floats) -> tuple[Floats, Floats]:
         """For each state its spread, and for each but the positions that of its rate."""

@@ -16,13 +16,15 @@ from kinobs_codegen.tolerances.operating_points import Linearised
 
 SETTLING = 4.0
 """The seconds after which the filter's gain is taken."""
+LATER = 7
+"""So many more doublings of the time show whether an error ever settles."""
 MOMENTS = 4
 """A step's effect is looked at so many times: at its end, and each at half the time of the one before."""
 
 
 @dataclass(frozen=True)
 class Errors:
-    """The first axis is the points', and the second the estimates' or, for the last two, the sensors'."""
+    """The first axis is the points', and the second the estimates' or, for the innovations, the sensors'."""
 
     reported: Floats
     """The filter's own variances."""
@@ -33,6 +35,8 @@ class Errors:
     innovations: Floats
     """The mean square that the sources give them."""
     expected: Floats
+    drifts: Floats
+    """For each source, the rate of an error that nothing corrects."""
 
     @property
     def total(self) -> Floats:
@@ -57,10 +61,13 @@ class Sensitivity:
         stay = min(2 / points.frequency, 2 * SETTLING) if points.frequency else 2 * SETTLING
         self._passing = min(max(round(math.log2(stay / step)), MOMENTS), self._doublings + 1)
 
-    def errors(self, densities: Floats, r: Floats, real_densities: Floats, real_r: Floats) -> Errors:
-        """For a filter with the first two, where the white noises are really the last two. All are squares."""
+    def errors(self, densities: Floats, r: Floats, real_densities: Floats, real_r: Floats, with_drift: bool) -> Errors:
+        """For a filter with the first two, where the white noises are really the last two.
+
+        All are squares, and `densities` is a matrix.
+        """
         h, g, f, unit = self._h, self._g, self._f, np.eye(len(densities))
-        p = self._riccati(np.diag(densities * self._step / self._stds**2), h.mT @ (h / r[:, None]))
+        p = self._riccati(densities * self._step / np.outer(self._stds, self._stds), h.mT @ (h / r[:, None]))
         expected = h @ p @ h.mT + np.diag(r)
         gain = np.linalg.solve(expected, h @ p).mT
         kept = unit - gain @ h
@@ -73,6 +80,7 @@ class Sensitivity:
             history.append(errors)
         lasting, passing = np.array(history[-MOMENTS:]), np.array(history[self._passing - MOMENTS : self._passing])
         count = errors.shape[2] // 2
+        whole = errors[..., :count] + errors[..., count:]
         priors = lasting[..., :count] + passing[..., count:]
         readings, outputs = (each[..., :count] + each[..., count:] for each in (self._readings, self._outputs))
         innovations = readings - h @ priors
@@ -88,7 +96,18 @@ class Sensitivity:
             np.mean(effects**2, axis=0),
             np.mean(innovations**2, axis=0).sum(axis=2),
             np.diagonal(expected, axis1=1, axis2=2),
+            self._drifts(g @ kept, closed, whole, np.sum(effects[-1] ** 2, axis=2)) if with_drift else 0 * effects[0],
         )
+
+    def _drifts(self, g: Floats, closed: Floats, errors: Floats, squares: Floats) -> Floats:
+        """From the last doubling on. An error drifts if it grows noticeably, and much later still as fast."""
+        history = []
+        for _ in range(LATER):
+            history.append(g @ (closed @ errors))
+            errors, closed = errors + closed @ errors, closed @ closed
+        first, before, last = (np.nan_to_num(np.sum(history[k] ** 2, axis=2), posinf=0) for k in (0, -2, -1))
+        is_drifting = np.mean((last > 3 * before) & (last < 100 * before) & (first > squares / 4), axis=0) > 0.75
+        return np.asarray(np.nan_to_num(history[0]) * is_drifting[:, None] / (self._step * 2 ** (self._doublings + 1)))
 
     def _riccati(self, q: Floats, information: Floats) -> Floats:
         """The prior's covariance after the settling time, by the structured doubling algorithm."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,10 +26,9 @@ from kinobs_codegen.physics.sensor_laws import ideal_reading
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import zeros
 from kinobs_codegen.tolerances import defaults
+from kinobs_codegen.tolerances.stated import name_of, sections_with
 
 GRAVITY = 9.81
-_SECTIONS = ("gravity", "points", "bodies", "joints", "forces", "states", "variables", "sensors", "outputs")
-_WORDS = ("type", "column", "columns", "unit", "name")
 _WITHOUT_GAIN = (sensors.Encoder, sensors.Inclinometer, sensors.PointSensor, sensors.Formula)
 
 
@@ -48,6 +47,7 @@ class Source:
     """Or else the input whose true value is 1 + std × deviation times what the observer is told."""
     joint: str = ""
     """The coordinate of an unmodelled force. That comes and goes, where the other sources last."""
+    may_be_estimated: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class _Variation:
     def varied(self) -> Varied:
         model = self._model
         parameters = {name: self._parameter(name, each) for name, each in model.parameters.items()}
-        stated = {key: self._stated(getattr(model, key), key) for key in _SECTIONS}
+        stated = sections_with(model, self._with_tolerance)
         channels = self._system.channels
         own = {c.name: self._sensor(c, stated["sensors"][c.owner]) for c in channels if c.owner in model.sensors}
         if self._with_defaults:
@@ -101,13 +101,14 @@ class _Variation:
         changed = stated | {"parameters": parameters, "sensors": own, "observer": observer}
         return Varied(model.model_copy(update=changed), self._sources)
 
-    def _deviation(self, place: str, std: float, unit: str, is_stated: bool) -> Callable[[Any], ca.SX]:
+    def _deviation(self, place: str, std: float, unit: str, is_stated: bool, **more: Any) -> Callable[[Any], ca.SX]:
         """Of a scene: how far the quantity is off."""
         if not std:
             return lambda _: ca.SX(0)
         known = next((each for each in self._sources if each.place == place), None)
         if not known:
-            self._sources.append(known := Source(place, std, unit, is_stated, f"{DEVIATION}{len(self._sources)}"))
+            known = Source(place, std, unit, is_stated, f"{DEVIATION}{len(self._sources)}", **more)
+            self._sources.append(known)
         return lambda scene: std * scene.lookup(known.parameter)
 
     def _scaled(self, value: Any, deviation: Callable[[Any], ca.SX]) -> Callable[[Any], ca.SX]:
@@ -118,24 +119,14 @@ class _Variation:
             return given
         place, unit = f"parameters.{name}", self._scope.unit_of(given.value)
         std = self._scope.positive(given.std, unit, place=f"{place}.std", or_zero=True)
-        return Parameter(value=_sum(given.value, self._deviation(place, std, unit, True)))
-
-    def _stated(self, given: Any, place: str) -> Any:
-        """With a deviation in each value that has a tolerance."""
-        if isinstance(given, Part):
-            keys = sorted(given.model_fields_set - set(_WORDS))
-            return given.model_copy(update={key: self._stated(getattr(given, key), f"{place}.{key}") for key in keys})
-        if isinstance(given, dict):
-            return {key: self._stated(each, f"{place}.{key}") for key, each in given.items()}
-        if isinstance(given, tuple):
-            return tuple(self._stated(each, f"{place}[{index}]") for index, each in enumerate(given))
-        with located(place):
-            return self._with_tolerance(found, place) if (found := toleranced(given)) else given
+        is_free = given.estimate is None and not given.tunable
+        return Parameter(value=_sum(given.value, self._deviation(place, std, unit, True, may_be_estimated=is_free)))
 
     def _with_tolerance(self, value: Toleranced, place: str) -> Value:
         unit = "" if value.is_relative else self._scope.unit_of(value.nominal) or self._scope.unit_of(value.bound)
         std = self._scope.number(value.bound, unit) * self._scope.number(STD_PER_BOUND)
-        deviation = self._deviation(place, abs(std), "%" if value.is_relative else unit, True)
+        is_free = name_of(place) not in self._model.parameters
+        deviation = self._deviation(place, abs(std), "%" if value.is_relative else unit, True, may_be_estimated=is_free)
         return (self._scaled if value.is_relative else _sum)(value.nominal, deviation)
 
     def _figure(self, given: Value | None, default: float, unit: str, place: str) -> float:
@@ -234,8 +225,9 @@ class _Variation:
             joint = name if name in parametrisation.loops.scales else name.removesuffix("_phase")
             coordinate = self._system.mechanism.coordinates[joint]
             std = inertia * defaults.UNMODELLED * GRAVITY / (1.0 if coordinate.kind == "translation" else length)
-            force = self._deviation(f"unmodelled force on {joint}", float(std), coordinate.effort_unit, False)
-            self._sources[-1] = replace(self._sources[-1], joint=joint)
+            force = self._deviation(
+                f"unmodelled force on {joint}", float(std), coordinate.effort_unit, False, joint=joint
+            )
             yield f"{DEVIATION}force_{len(self._sources)}", Actuator(joint=joint, value=force)
 
     def _sensor(self, channel: Channel, stated: Part) -> sensors.Formula:
@@ -244,7 +236,8 @@ class _Variation:
             sensor = sensor.model_copy(update={"at": stated.at} if hasattr(sensor, "at") else {})
         elif isinstance(stated, sensors.Sensor):
             sensor = stated
-        least = max(defaults.BIAS_PER_NOISE * channel.noise, defaults.LEAST_BIAS.get(type(sensor), 0.0))
+        share = defaults.ZERO_PER_NOISE if isinstance(sensor, sensors.Encoder) else defaults.BIAS_PER_NOISE
+        least = float(np.clip(share * channel.noise, *defaults.BIAS_RANGE.get(type(sensor), (0.0, math.inf))))
         bias = self._deviation(f"{place}.bias", least * self._with_defaults * (not sensor.bias), channel.unit, False)
         usual = defaults.SENSOR_GAIN * (not isinstance(sensor, _WITHOUT_GAIN))
         std = self._figure(sensor.gain_error, usual, "", f"{channel.place}.gain_error")

@@ -39,14 +39,14 @@ class ReferenceObserver:
     def estimates(self, outcome: Outcome) -> tuple[Floats, Floats]:
         """The states and the outputs, and their standard deviations."""
         if not self.design.outputs:
-            return outcome.x, self.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
+            return outcome.x, self.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)), *outcome.centre[1:])
         places: tuple[Place, Place] = outcome.places or (outcome.centre, outcome.centre)
         carrying = self.gradients(*places[0])
         spreading = carrying if places[1] is places[0] else self.gradients(*places[1])
         outputs = self.outputs(*outcome.centre) + carrying @ (outcome.x - outcome.centre[0])
         variances = [*np.diag(outcome.p), *np.abs(np.diag(spreading @ outcome.p @ spreading.T))]
         values = np.concatenate([outcome.x, outputs])
-        return values, self.setup.with_tolerances(values, np.sqrt(variances))
+        return values, self.setup.with_tolerances(values, np.sqrt(variances), *outcome.centre[1:])
 
 
 def _ekf(generated: ekf.Ekf, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
@@ -113,11 +113,6 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     scale, budget = values.get("tolerance_scale", 0.0), design.budget
     total = r + (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
-    estimates = [*names, *design.outputs]
-    allowances = np.zeros((len(estimates), 4))
-    for name in budget.allowances.keys() & estimates:
-        floor, share, centre, along = budget.allowances[name]
-        allowances[estimates.index(name)] = scale * floor, scale * share, centre, estimates.index(along)
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
@@ -140,7 +135,9 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         inflations=inflations,
         rules=_rules(design, values["gate"], total, inflations, caps),
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
-        allowances=allowances,
+        allowances=budget.allowance_table([*names, *design.outputs], list(design.system.inputs), scale),
+        step=design.system.step,
+        correlations=budget.correlation_matrix(names),
         ranges=design.saturation * np.array([channel.range for channel in channels]),
         noise_factors=design.noise_factors.evaluator(values),
     )

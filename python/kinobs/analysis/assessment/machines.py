@@ -145,7 +145,7 @@ class Fleet:
         inputs = np.zeros(len(interface.inputs) or 1)
         look_up, errors = self._callback(truth, inputs)
         counts = machine.steps, population.substeps, len(self._forces), population.between_lookups
-        arrays = map(pointer, (inputs, self._places, forces, sensors, truth, status))
+        arrays = [pointer(each) for each in list[Any]([inputs, self._places, forces, sensors, truth, status])]
         rows = self._c.kb_run_plant(pointer(parameters), *counts, look_up, *arrays)
         if errors and not isinstance(errors[0], Halt | KinobsError):
             raise errors[0]

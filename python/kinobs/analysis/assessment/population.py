@@ -68,7 +68,7 @@ def _truth(model: Model, nominal: Design, is_exact: bool, substeps: int) -> Mode
     given = system.model.parameters
     drawn = {name for name, each in given.items() if each.estimate or (each.std is not None and not is_exact)}
     parameters = {
-        name: each.but(tunable=name in drawn and each.estimate) if name in given else each
+        name: each.but(tunable=bool(each.estimate)) if name in given else each
         for name, each in model.parameters.items()
     }
     parameters |= {name: Parameter(value=value, tunable=True) for name, value in _NO_REST.items()}

@@ -48,7 +48,7 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     except FAILURES as error:
         return [Check("filter", f"the reference filter fails from this start: {error}", 1.0, 0)]
     x, stds = np.array([each.x for each in outcomes]), np.sqrt([np.diag(each.p) for each in outcomes])
-    widened = np.array([reference.setup.with_tolerances(*each) for each in zip(x, stds, strict=True)])
+    widened = np.array([_widened(reference, outcome) for outcome in outcomes])
     errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / widened - 1)
     # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
     is_magnified, first = own.interface.precision == "single" and not has_delay, f"over the first {count} steps"
@@ -157,9 +157,7 @@ def _window_errors(
             continue
         reported = run.estimates.values[k, : len(periods)].astype(float)
         misses = [_beyond_rounding(reported - outcome.x, reported, run), shortest(stored.x[k] - belief.x, periods)]
-        spreads = [
-            run.estimates.stds[k, : len(periods)] / setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)))
-        ]
+        spreads = [run.estimates.stds[k, : len(periods)] / _widened(reference, outcome)]
         if (k + 1 - window.start) % steps == 0:
             spreads.append(np.sqrt(np.diag(stored.p[k]) / np.diag(belief.p)))
         is_judged = np.isfinite(outcome.innovations[0])
@@ -197,6 +195,10 @@ def _output_errors(reference: ReferenceObserver, outcome: Outcome, run: Run, k: 
     return np.array(
         [np.abs(own - values) / np.clip(stds, least, scales.outputs), np.abs(own_stds - stds) / np.maximum(stds, least)]
     )
+
+
+def _widened(reference: ReferenceObserver, outcome: Outcome) -> Floats:
+    return reference.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)), *outcome.centre[1:])
 
 
 def _beyond_rounding(errors: Floats, values: Floats, run: Run) -> Floats:

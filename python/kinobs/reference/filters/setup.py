@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kinobs.reference.filters.kalman import shortest
 from kinobs.reference.filters.learning import Learner
 from kinobs.reference.filters.monitor import Rules
 from kinobs.support.samples import Samples
@@ -38,18 +39,22 @@ class Setup:
     """The sensors that tell of the first pose through the kinematics, and the positions that they set.
 
     Only single precision needs the fit near the prior."""
-    allowances: Floats = field(default_factory=lambda: np.zeros((1, 4)))
-    """For each estimate, what the tolerances add to its deviation: a floor, and a share of the way from a centre to
-    the estimate that has the index in the last column."""
+    allowances: Floats = field(default_factory=lambda: np.zeros((0, 6)))
+    """What the tolerances add to the variances, as `Budget.allowance_table` gives it."""
+    step: float = 0.0
+    correlations: Floats | float = 0.0
+    """Between the noises on different elements of the state."""
     ranges: Floats | float = np.inf
     """Of the sensors."""
     noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
     """From a state and the inputs, the factors on `densities`."""
 
-    def with_tolerances(self, values: Floats, stds: Floats) -> Floats:
-        """Of the first so many estimates."""
-        floor, share, centre, along = self.allowances[: len(values)].T
-        return np.asarray(np.sqrt(stds**2 + floor**2 + (share * (values[along.astype(int)] - centre)) ** 2))
+    def with_tolerances(self, values: Floats, stds: Floats, inputs: Floats, time: float) -> Floats:
+        """Of the first so many estimates, in the step that begins at this time."""
+        estimate, along, share, centre, limit, period = self.allowances[self.allowances[:, 0] < len(values)].T
+        regressors = np.concatenate([values, inputs, [time + self.step, 1.0]])[along.astype(int)]
+        added = (share * np.minimum(np.abs(shortest(regressors - centre, period)), limit)) ** 2
+        return np.asarray(np.sqrt(stds**2 + np.bincount(estimate.astype(int), added, len(values))))
 
     def unsaturated(self, samples: Samples) -> Samples:
         is_saturated = np.isfinite(self.ranges) & (np.abs(samples.sensors) >= self.ranges)
@@ -57,10 +62,9 @@ class Setup:
 
     def process_noise(self, h: float, scales: Floats | float = 1.0) -> Floats:
         """Q over a time h, with the densities multiplied by `scales`."""
-        densities = self.densities * scales
-        q = np.diag(densities * h)
-        for speed, position in self.integrals.items():
-            q[np.ix_([position, speed], [position, speed])] = densities[speed] * np.array(
-                [[h**3 / 3, h**2 / 2], [h**2 / 2, h]]
-            )
-        return q
+        spreads = np.sqrt(self.densities * scales)
+        densities = np.outer(spreads, spreads) * (np.eye(len(spreads)) + self.correlations)
+        integration = np.zeros_like(densities)
+        integration[list(self.integrals.values()), list(self.integrals)] = 1
+        reached = integration @ densities
+        return np.asarray(densities * h + (reached + reached.T) * h**2 / 2 + reached @ integration.T * h**3 / 3)
