@@ -9,7 +9,7 @@ import numpy as np
 from kinobs.loading.modelfile import ModelSource, load
 from kinobs.reference.playback import play
 from kinobs.simulation.plant import Plant, plant_of
-from kinobs.simulation.readings import Instrument, instrument
+from kinobs.simulation.readings import Instrument, SensorSuite, instrument, suite_of
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Samples
 from kinobs_codegen.errors import KinobsError, located
@@ -41,11 +41,12 @@ class Truth:
     """The channels that the observer reads, in its order."""
     units: dict[str, str]
     """Of the sensors and inputs by column, and of the degrees of freedom and outputs by name."""
+    suites: tuple[SensorSuite, SensorSuite] = (SensorSuite(), SensorSuite())
+    """Of the channels that are logged, and of those that are observed."""
 
     def log(self, seed: int = 0) -> Columns:
         """The table that `kinobs simulate` writes."""
-        instruments = [self.instruments[name] for name in self.logged]
-        sensors = {each.column: each.at_own_rate(each.read(self.ideal[each.name], seed)) for each in instruments}
+        sensors = self.suites[0].columns([self.instruments[name] for name in self.logged], self.ideal, seed)
         truth = {f"ref_{name}": values for name, values in self.true_values(seed).items()}
         return {self.time_column: self.time, **sensors, **self.inputs, **truth}
 
@@ -55,8 +56,9 @@ class Truth:
 
     def samples(self, seed: int = 0) -> Samples:
         """What the observer takes, with every sensor fresh in every step."""
-        sensors = self._table([self.instruments[name].read(self.ideal[name], seed) for name in self.observed])
-        return Samples(self.time, self._table(list(self.inputs.values())), sensors, np.ones(sensors.shape, dtype=bool))
+        read = self.suites[1].read([self.instruments[name] for name in self.observed], self.ideal, seed)
+        inputs, sensors, tags = (self._table(each) for each in (list(self.inputs.values()), *read))
+        return Samples(self.time, inputs, sensors, np.ones(sensors.shape, dtype=bool), tags)
 
     def _table(self, columns: list[Floats]) -> Floats:
         return np.column_stack([np.empty((len(self.time), 0)), *columns])
@@ -96,7 +98,9 @@ def true_motion(
     time = time[: len(next(iter(values.values()), time))]  # a lookup may have halted it
     logged = list(instruments) if options.sensors is None else observed
     time_column = model.observer.time_column or "t_s"
-    return Truth(time, time_column, values, inputs, ideal, instruments, logged, observed, _units(plant))
+    suites = suite_of(system, logged), suite_of(system, observed)
+    units = _units(plant) | suites[0].units([instruments[name] for name in logged])
+    return Truth(time, time_column, values, inputs, ideal, instruments, logged, observed, units, suites)
 
 
 def _units(plant: Plant) -> dict[str, str]:
