@@ -220,6 +220,9 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     /* Take the inputs, and initialise from the first samples. */
     uint32_t status = ko_take_sample(parameters, core, sample);
+#if KO_LATE > 0
+    status |= ko_use_late_samples(&context, core, &core->belief, sample);
+#endif
     for (int32_t i = 0; i < KO_INPUTS; i++) {
         core->multirate.next_input[i] += core->input[i] * (KO_REAL(1.0) / (ko_real)KO_COVARIANCE_STEPS);
     }

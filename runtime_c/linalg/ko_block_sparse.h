@@ -22,17 +22,23 @@ KO_INLINE int32_t ko_fitted(int32_t first, int32_t length, int32_t edge)
 /* Loads a column of a block, and returns the place after it. */
 KO_INLINE const ko_real *ko_load_column(const ko_real from[], ko_real column[])
 {
+#if KO_DOUBLE || (KO_WIDTH <= 4)
     ko_copy(column, from, KO_HEIGHT);
     return &from[KO_HEIGHT];
+#else
+    return ko_load_four(from, column);
+#endif
 }
 
 /* The same for a row. */
 KO_INLINE const ko_real *ko_load_row(const ko_real from[], ko_real row[])
 {
-    KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
-        row[c] = from[c];
-    }
+#if KO_DOUBLE || (KO_WIDTH <= 4)
+    ko_copy(row, from, KO_WIDTH);
     return &from[KO_WIDTH];
+#else
+    return ko_load_five(from, row);
+#endif
 }
 
 KO_INLINE void ko_store_row(const ko_real row[], ko_real to[])

@@ -15,6 +15,7 @@ from kinobs_codegen.emit.configuration import macro_text
 from kinobs_codegen.emit.legend import legend_of
 from kinobs_codegen.emit.printer import Clock, Printer
 from kinobs_codegen.emit.rendering import render
+from kinobs_codegen.emit.sample_fields import receivers_of, tags_of
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import wrapping
 from kinobs_codegen.filters.base import Constants
@@ -66,6 +67,8 @@ def signals_of(system: System) -> Interface:
         parameters=(),
         states=(),
         map_error=None,
+        tags=tags_of(system.channels),
+        receivers=receivers_of(system.channels),
     )
 
 

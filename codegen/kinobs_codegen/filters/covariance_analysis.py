@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from kinobs_codegen.errors import KinobsError
+from kinobs_codegen.filters.model_noise import given_noise
 from kinobs_codegen.filters.noise import noise_matrix
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.split_step import effective_step
@@ -64,6 +65,8 @@ class CovarianceAnalysis:
         channels, step = self.transition.reduced.system.channels, self.transition.step
         intervals = np.array([max(round(channel.interval), 1) for channel in channels])
         r = np.array([self._value(f"{channel.name}_noise") for channel in channels]) ** 2
+        added = given_noise(self.transition.reduced.system)
+        r += np.array([added.get(channel.name, 0.0) for channel in channels]) ** 2
         own = np.diag([self._value(f"{element.name}_initial_std") for element in self.settings.elements]) ** 2
         true, best, accepted, sums = own, own, np.zeros(len(r)), np.zeros((3, len(own)))
         exact, rough, q, long_q = expm(step * self.a), self._map(steps * step), self._q(step), self._q(steps * step)

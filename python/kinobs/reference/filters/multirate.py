@@ -132,9 +132,8 @@ class Multirate(ReferenceFilter):
             assert now.updated is not None
             span = self._steps * self.model.step
             f = split_step_transition(opening.a, span, dynamics.positions)
-            p_next = learner.add_noise(
-                learning, f @ now.updated @ f.T, self.setup.process_noise(span, belief.scales * monitor.process_scales)
-            )
+            scales = belief.scales * monitor.process_scales * self.setup.noise_factors(*opening.place[:2])
+            p_next = learner.add_noise(learning, f @ now.updated @ f.T, self.setup.process_noise(span, scales))
             now = replace(
                 now, h=opening.h, has_forecast=True, places=(opening.place,) * 2, flags=self.unbounded(p_next)
             )
