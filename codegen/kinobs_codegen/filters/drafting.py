@@ -9,13 +9,13 @@ from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.model_noise import with_given_noise
 from kinobs_codegen.filters.settings import settle
 from kinobs_codegen.filters.tolerancing import budget_of
+from kinobs_codegen.filters.unknown_forces import with_unknown_forces
 from kinobs_codegen.mechanics.evaluation import jacobian_at
 from kinobs_codegen.mechanics.gimbals import gimbals
 from kinobs_codegen.mechanics.penalty import penalised
 from kinobs_codegen.mechanics.reduction import MAX_STATES, Reduced, reduce_system
 from kinobs_codegen.model.forces import Spring, Stop
 from kinobs_codegen.model.model import Model
-from kinobs_codegen.model.sensors import Drift
 from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
@@ -31,9 +31,6 @@ MORE_STATES = 0.2
 """The tolerances may add this share to the states, which makes a step up to half as dear again."""
 MORE_WORK, OTHER_WORK = 1.2, 100
 """An estimated value is not folded in. That may raise the model's operations, with so many more, by this factor."""
-UNKNOWN_ACCELERATION = 1.0
-UNKNOWN_JERK = 3.0
-"""What `--unknown-forces` allows at the start, and per √s: in radians or lengths of the mechanism, per s²."""
 
 
 def design(model: Model, options: Options) -> Design:
@@ -44,9 +41,7 @@ def design(model: Model, options: Options) -> Design:
 
 def draft(model: Model, options: Options) -> Design:
     """A design that may not work. `check` looks at such ones too."""
-    model = with_options(model, options)
-    if options.unknown_forces:
-        model = _with_unknown_forces(model, options.precision)
+    model = with_unknown_forces(with_options(model, options), options)
     reduced, budget = _with_tolerances(model, options.precision)
     budget = with_given_noise(budget, reduced.system)
     learns_noise = options.learn_noise and not model.observer.exact_model
@@ -105,16 +100,6 @@ def _require_own_symbols(reduced: Reduced) -> None:
 def _require_size(system: System) -> None:
     if len(system.channels) > MAX_SENSORS:
         raise KinobsError(f"{len(system.channels)} sensor channels are too many; the limit is {MAX_SENSORS}", "sensors")
-
-
-def _with_unknown_forces(model: Model, precision: str) -> Model:
-    reduced = reduce_system(resolve(model), precision)
-    parametrisation, forces = reduced.parametrisation, {}
-    for name, inertia in zip(parametrisation.freedoms.moving, reduced.inertias, strict=True):
-        joint = name if name in parametrisation.loops.scales else name.removesuffix("_phase")
-        force = float(inertia * parametrisation.loops.scales[joint])
-        forces[joint] = Drift(std=UNKNOWN_ACCELERATION * force, noise=UNKNOWN_JERK * force)
-    return model.but(observer=model.observer.but(unknown_forces=forces | model.observer.unknown_forces))
 
 
 def require_sound(result: Design) -> None:

@@ -13,7 +13,7 @@ from kinobs_codegen.model.explanation import explain
 from kinobs_codegen.model.forces import AnyForce
 from kinobs_codegen.model.geometry import Body, Point
 from kinobs_codegen.model.joints import AnyJoint
-from kinobs_codegen.model.sensors import AnySensor, Unknown
+from kinobs_codegen.model.sensors import AnySensor, Drift
 from kinobs_codegen.model.tolerance import toleranced
 from kinobs_codegen.options import Filter, Formulation, Integrator
 
@@ -82,6 +82,15 @@ class State(Part):
     unit: Unit = ""
 
 
+class UnknownForce(Drift):
+    frequency: Value | None = None
+    """In rad/s. With one, the force swings as a damped oscillator does, and its rate is a state too."""
+
+
+def _as_table(given: Any) -> Any:
+    return {key: getattr(given, key) for key in given.model_fields_set} if isinstance(given, Drift) else given
+
+
 class Output(Part):
     value: Value
     unit: Unit = ""
@@ -106,7 +115,9 @@ class ObserverSettings(Part):
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
     max_std: dict[str, Value] = Field(default_factory=dict)
-    unknown_forces: dict[str, Unknown] = Field(default_factory=dict)
+    unknown_forces: dict[str, Annotated[UnknownForce, shorthand("std"), BeforeValidator(_as_table)]] = Field(
+        default_factory=dict
+    )
     adaptive: bool = False
     exact_model: bool = False
     """Whether to drop all tolerances, and to take the sensors' noise as declared."""

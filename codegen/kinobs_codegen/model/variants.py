@@ -11,7 +11,7 @@ from kinobs_codegen.model.model import Input, Model, Output, Parameter
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.options import Options
 
-_SETTINGS = ("_noise", "_initial", "_initial_std", "gate", "tolerance_scale")
+_SETTINGS = ("_noise", "_initial", "_initial_std", "_force_decay", "_force_frequency", "gate", "tolerance_scale")
 
 
 def with_options(model: Model, options: Options) -> Model:

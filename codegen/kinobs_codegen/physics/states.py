@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import casadi as ca
@@ -98,7 +99,18 @@ def unknown_forces(scope: Scope, mechanism: Mechanism) -> Named:
         place = f"observer.unknown_forces.{name}"
         if name not in mechanism.coordinates:
             raise unknown("joint coordinate", name, mechanism.coordinates, place)
-        yield f"{name}_force", _drifting(scope, f"{name}_force", drift, mechanism.coordinates[name].effort_unit, place)
+        force = _drifting(scope, f"{name}_force", drift, mechanism.coordinates[name].effort_unit, place)
+        if drift.frequency is None:
+            yield f"{name}_force", force
+        else:
+            frequency, rate = scope.positive(drift.frequency, "1/s", place=f"{place}.frequency"), ca.SX.sym("rate")
+            change = -scope.scalar(drift.decay) * rate - scope.scalar(drift.frequency) ** 2 * force.symbol
+            spreads = frequency * force.std, frequency * force.noise
+            yield f"{name}_force", replace(force, noise=0.0, rate=partial(_constant, rate))
+            yield (
+                f"{name}_force_rate",
+                State(rate, 0.0, units.per_second(force.unit), place, *spreads, partial(_constant, change)),
+            )
 
 
 def _drifting(scope: Scope, name: str, drift: Drift, unit: str, place: str) -> State:

@@ -12,7 +12,7 @@ def fit_results(fit: "Fit") -> Results:
     notes = [*map(str, fit.undetermined), *fit.warnings]
     if fit.parameters and any(each.is_coloured for each in fit.after):
         notes.append("The intervals allow for that colour, but not for a bias that it may give the values.")
-    tables = [_parameter_table(fit), _noise_table(fit), _sensor_table(fit)]
+    tables = [_parameter_table(fit), _noise_table(fit), _sensor_table(fit), _error_table(fit)]
     return Results(_verdict(fit), "warning" if notes else "good", notes, [table for table in tables if table.rows])
 
 
@@ -22,6 +22,11 @@ def _verdict(fit: "Fit") -> str:
         outcome = f"The logs determine {determined} of {len(fit.parameters)} parameters of {fit.interface.name}."
     else:
         outcome = f"Tuned {len(fit.noise)} of the noise settings of {fit.interface.name}."
+    if fit.errors:
+        is_changed = any(each.start != each.value for each in fit.errors.values())
+        return f"{outcome[:-1]} on {fit.logs[0]}." if is_changed else f"No better settings were found on {fit.logs[0]}."
+    if fit.added_states:
+        outcome += f" The logs call for unknown forces, so the settings add the states {', '.join(fit.added_states)}."
     return f"{outcome} The log-likelihood rose by {fit.gain:.3g} per sample."
 
 
@@ -38,6 +43,11 @@ def _with_interval(parameter: "Fitted") -> list[Cell]:
 def _noise_table(fit: "Fit") -> Table:
     rows: list[list[Cell]] = [[name, each.unit, each.start, each.value] for name, each in fit.noise.items()]
     return Table("Noise settings", ["Name", "Unit", "Was", "Found"], rows)
+
+
+def _error_table(fit: "Fit") -> Table:
+    rows: list[list[Cell]] = [[name, each.unit, each.start, each.value] for name, each in fit.errors.items()]
+    return Table("RMS errors on as many other machines", ["Estimate", "Unit", "Was", "Now"], rows)
 
 
 def _sensor_table(fit: "Fit") -> Table:
@@ -65,4 +75,4 @@ def fit_page(fit: "Fit") -> bytes:
     section = Section("Innovations", plots, "A filter that fits its logs leaves innovations with no autocorrelation.")
     facts = {"Logs": ", ".join(fit.logs), **observer_facts(fit.interface, fit.options)}
     title = f"{'Parameters' if fit.parameters else 'Noise settings'} of {fit.interface.name}"
-    return page(title, fit_results(fit), [section], facts)
+    return page(title, fit_results(fit), [section] * bool(plots), facts)

@@ -122,7 +122,7 @@ def ratios_to_the_toolbox(**extra):
 
 def test_with_unknown_forces_it_beats_the_toolbox_on_the_linkage_benchmark():
     worst, mean = ratios_to_the_toolbox(unknown_forces=True)
-    assert worst <= 1.1 and mean <= 0.8
+    assert worst <= 1.1 and mean <= 0.5
 
 
 def test_told_that_gravity_is_what_is_wrong_it_beats_the_toolbox_threefold():

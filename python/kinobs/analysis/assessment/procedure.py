@@ -66,7 +66,7 @@ def assess(
         raise KinobsError(f"must be 1 or more, but is {machines}", "--machines")
     with located(file=model.file), open_workers(jobs, scheduler, progress or silent) as workers:
         system = resolve(with_options(model, options))
-        duration, rest, skip = _times(system, duration, rest, skip)
+        duration, rest, skip = run_times(system, duration, rest, skip)
         built, population, optional = _build(workers, system, model, options, bundle)
         interface, faults = built.bundle.interface, faults_of(built.bundle.interface, built.angles)
         requirements = read_requirements(require, system.scope, _scored(interface, population), faults)
@@ -78,7 +78,7 @@ def assess(
     return replace(assessment, verdicts=[judge(each, assessment) for each in requirements])
 
 
-def _times(system: System, duration: float | None, rest: float | None, skip: float | None) -> tuple[float, ...]:
+def run_times(system: System, duration: float | None, rest: float | None, skip: float | None) -> tuple[float, ...]:
     place, step = "simulation.duration" if duration is None else "--duration", system.step
     if duration is None:
         duration = system.scope.positive(system.model.simulation.duration, "s", place=place)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,17 @@ class Undetermined:
 
 
 @dataclass(frozen=True)
+class Course:
+    """Of one estimate, over the later half of a log."""
+
+    size: float
+    """Its root mean square."""
+    std: float
+    frequency: float
+    """The strongest in its changes, in rad/s."""
+
+
+@dataclass(frozen=True)
 class Fit(HtmlRepresentation):
     interface: Interface
     options: Options
@@ -95,6 +106,14 @@ class Fit(HtmlRepresentation):
     after: list[Residuals]
     is_smooth: bool
     warnings: list[str]
+    cost: float = 0.0
+    count: int = 0
+    """The negative log-likelihood, and of how many samples."""
+    courses: dict[str, Course] = field(default_factory=dict)
+    added_states: list[str] = field(default_factory=list)
+    """The unknown forces that the values add, and their rates."""
+    errors: dict[str, Fitted] = field(default_factory=dict)
+    """Of a fit to simulated machines: each estimate's RMS error on others."""
 
     @property
     def values(self) -> dict[str, float | str]:
@@ -125,6 +144,8 @@ class Fit(HtmlRepresentation):
             "noise": {name: asdict(each) for name, each in self.noise.items()},
             "log_likelihood_gain_per_sample": self.gain,
             "sensors": [asdict(each) for each in self.after],
+            "added_states": self.added_states,
+            "errors": {name: asdict(each) for name, each in self.errors.items()},
             "warnings": self.warnings,
         }
 
@@ -148,14 +169,14 @@ def fit_to_logs(
     noise: Sequence[Unknown],
     skip: float | None,
     progress: Progress,
-    restrain: Callable[[Likelihood, Floats], Floats] = lambda _, offsets: offsets,
+    restrain: Callable[[Likelihood, Floats], Floats] | None = None,
 ) -> Fit:
     """`restrain` has the last word on the most likely offsets."""
     likelihood = Likelihood(observer, [*parameters, *noise], recordings, skip)
     _require_samples(likelihood, recordings)
     start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
     is_smooth = likelihood.is_smooth(found.offsets)
-    found = replace(found, offsets=restrain(likelihood, found.offsets))
+    found = replace(found, offsets=restrain(likelihood, found.offsets)) if restrain else found
     intervals, undetermined = _intervals(likelihood, found.offsets, len(parameters)) if is_smooth else ({}, [])
     units, starts = {each.name: each.unit for each in observer.interface.parameters}, observer.parameters
     fitted = {
@@ -165,7 +186,9 @@ def fit_to_logs(
     names = [sensor.name for sensor in observer.interface.sensors]
     before, after = (list(map(residuals, names, likelihood.scores(point))) for point in (start, found.offsets))
     warnings = [note for recording in recordings for note in recording.notes]
-    warnings += _faded(observer, recordings[0], {name: each.value for name, each in fitted.items()})
+    values, cost = {name: each.value for name, each in fitted.items()}, likelihood.cost(found.offsets)
+    courses = _courses(observer, recordings[0], values)
+    warnings += _faded(_courses(observer, recordings[0], {}), courses)
     return Fit(
         observer.interface,
         options,
@@ -173,11 +196,14 @@ def fit_to_logs(
         {each.name: fitted[each.name] for each in parameters},
         {name: fitted[name] for each in noise for name in each.settings(0)},
         undetermined,
-        (likelihood.cost(start) - likelihood.cost(found.offsets)) / likelihood.count,
+        (likelihood.cost(start) - cost) / likelihood.count,
         before,
         after,
         is_smooth,
         warnings + _warnings(before, after, found.has_converged, is_smooth),
+        cost,
+        likelihood.count,
+        courses,
     )
 
 
@@ -201,18 +227,24 @@ def _intervals(
     return {name: interval for name, interval in intervals.items() if name not in left_open}, groups
 
 
-def _faded(observer: Observer, recording: Recording, values: dict[str, float]) -> list[str]:
+def _courses(observer: Observer, recording: Recording, values: dict[str, float]) -> dict[str, Course]:
+    own = Observer(observer.interface, observer.library)
+    own.set(observer.parameters | values)
+    own.reset()
+    found, later = own.replay(recording.samples), slice(len(recording.samples) // 2, None)
+    estimates, stds = np.nan_to_num(found.values[later]), np.median(found.stds[later], axis=0)
+    frequencies = math.tau * np.fft.rfftfreq(len(estimates), observer.interface.step)[1:]
+    peaks = frequencies[np.abs(np.fft.rfft(estimates, axis=0))[1:].argmax(axis=0)]
+    rows = np.column_stack([np.sqrt(np.mean(estimates**2, axis=0)), stds, peaks]).tolist()
+    return {signal.name: Course(*row) for signal, row in zip(observer.interface.estimates, rows, strict=True)}
+
+
+def _faded(before: dict[str, Course], after: dict[str, Course]) -> list[str]:
     """The likelihood judges only what the sensors see. It may give the work of a wanted state to some other noise."""
-    sizes = []
-    for each in (observer.parameters, values):
-        own = Observer(observer.interface, observer.library)
-        own.set(each)
-        own.reset()
-        sizes.append(np.linalg.norm(own.replay(recording.samples).values[len(recording.samples) // 2 :], axis=0))
     return [
-        f"The estimate of {signal.name} is now next to nothing. If it should not be, tune fewer settings, with --fit."
-        for signal, before, after in zip(observer.interface.estimates, *sizes, strict=True)
-        if after < _FADED * before
+        f"The estimate of {name} is now next to nothing. If it should not be, tune fewer settings, with --fit."
+        for name in before
+        if after[name].size < _FADED * before[name].size
     ]
 
 

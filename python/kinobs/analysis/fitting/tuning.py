@@ -1,12 +1,14 @@
-"""Noise settings from logs."""
+"""Noise settings from logs, or from simulated machines."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kinobs.analysis.fitting.fit import Fit, fit_to_logs, residuals, smoothly
+from kinobs.analysis.fitting.forces import force_unknowns, with_forces_called_for
 from kinobs.analysis.fitting.likelihood import Likelihood
 from kinobs.analysis.fitting.unknowns import NOISE_SPREAD, noise_unknowns, tolerance_unknowns
 from kinobs.host.building import build
@@ -23,29 +25,42 @@ MARGIN, LEAST_FACTOR = 2.5, 0.4
 
 def tune(
     model: "ModelSource",
-    logs: Logs,
+    logs: Logs | None = None,
     options: Options = DEFAULTS,
     *,
     fit: Sequence[str] | None = None,
     skip: float | None = None,
+    seed: int = 0,
     progress: Progress | None = None,
 ) -> Fit:
-    """The noise settings under which the logs are most likely.
+    """The noise settings under which the logs are most likely, with the unknown forces that they call for.
 
+    With no logs, the settings that serve best on machines which `seed` draws from the model's tolerances.
     `fit` names the settings to change, and may use *. The first `skip` seconds of each log are run but not scored.
     """
     tell = progress or silent
+    if logs is None:
+        from kinobs.analysis.fitting.simulated import tune_on_machines
+
+        return tune_on_machines(model, options, fit, skip, seed, tell)
 
     def fitting(options: Options) -> Fit:
         tell("Building the observer", 0.0)
         observer = build(model, options)
-        recordings = read_recordings(logs, observer.interface)
-        if observer.interface.derived_noise and not fit:
-            unknowns = tolerance_unknowns(observer.interface)
-            return fit_to_logs(observer, options, recordings, [], unknowns, skip, tell, _within_tolerances)
-        return fit_to_logs(observer, options, recordings, [], noise_unknowns(observer.interface, fit), skip, tell)
+        interface, recordings = observer.interface, read_recordings(logs, observer.interface)
+        if fit:
+            return fit_to_logs(observer, options, recordings, [], noise_unknowns(interface, fit), skip, tell)
+        is_derived, forces = bool(interface.derived_noise), force_unknowns(interface, options)
+        usual = tolerance_unknowns(interface) if is_derived else noise_unknowns(interface)
+        unknowns = list({each.name: each for each in usual + forces}.values())
+        restraint = _within_tolerances if is_derived else None
+        return fit_to_logs(observer, options, recordings, [], unknowns, skip, tell, restraint)
 
-    return smoothly(fitting, options)
+    def attempt(given: Options) -> Fit:
+        return replace(smoothly(fitting, given), options=given)
+
+    found = attempt(options)
+    return found if fit else with_forces_called_for(found, attempt)
 
 
 def _within_tolerances(likelihood: Likelihood, offsets: Floats) -> Floats:
@@ -53,7 +68,8 @@ def _within_tolerances(likelihood: Likelihood, offsets: Floats) -> Floats:
 
     Correlated innovations understate a sensor's error, so such a sensor keeps at least its declared noise.
     """
-    found = likelihood.unknowns[0].value(offsets[0])
-    factor = max(found, min(MARGIN * found, 1), LEAST_FACTOR)
-    is_coloured = [residuals("", scores).is_coloured for scores in likelihood.scores(offsets)]
-    return np.append(math.log(factor) / NOISE_SPREAD, np.where(is_coloured, np.maximum(offsets[1:], 0), offsets[1:]))
+    found, kept = likelihood.unknowns[0].value(offsets[0]), offsets.copy()
+    kept[0] = math.log(max(found, min(MARGIN * found, 1), LEAST_FACTOR)) / NOISE_SPREAD
+    sensors = 1 + np.flatnonzero([residuals("", scores).is_coloured for scores in likelihood.scores(offsets)])
+    kept[sensors] = np.maximum(kept[sensors], 0)
+    return kept

@@ -24,10 +24,11 @@ class Unknown:
     """The spread is that of its logarithm, so that it keeps its sign."""
     members: Mapping[str, float] = field(default_factory=dict)
     """If there are any, it is a factor on these settings, and not a setting itself."""
+    most: float = math.inf
 
     def value(self, offset: float) -> float:
         change = self.spread * float(offset)
-        return self.start * math.exp(min(change, 100.0)) if self.is_relative else self.start + change
+        return min(self.start * math.exp(min(change, 100.0)) if self.is_relative else self.start + change, self.most)
 
     def settings(self, offset: float) -> dict[str, float]:
         return {name: start * self.value(offset) for name, start in (self.members or {self.name: 1.0}).items()}
