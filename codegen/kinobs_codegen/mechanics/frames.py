@@ -140,6 +140,10 @@ class Frames:
         if node.kind == "rotation":
             name = node.coordinates[0].name
             return rotation[:, 2] * self.rates[name], rotation[:, 2] * self.second_rates[name]
+        if node.parent and node in self.pose.matrices:
+            axes = self.pose.rotation(node.parent, self.base) @ self.pose.local(node.parent, ca.DM.eye(3))
+            spin, change = (stack(each[c.name] for c in node.coordinates) for each in (self.rates, self.second_rates))
+            return axes @ spin, axes @ change
         attitude = self.pose.attitude(node)
         own = _attitude_spin(attitude, self.derivative(attitude))
         return rotation @ own, rotation @ self.derivative(own)
