@@ -1,5 +1,7 @@
 """An open tree has the same dynamics and Jacobians in its links' axes as the reference finds in natural coordinates."""
 
+import pytest
+
 from kinobs import Options
 from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.mechanics import reduction
@@ -31,6 +33,25 @@ observer = { step = 0.002, initial_std = 0.02, process_noise = 0.02 }
 simulation.duration = 0.3
 """
 
+# A massless motor, and then a reversed, unbalanced one that sits further along its axis than its gear.
+GEARED = """
+gravity = [1, 0.5, -9]
+bodies.first = { mass = 0 }
+bodies.post = { mass = 3, centre = [0.02, 0.03, 0.1], inertia = [0.05, 0.06, 0.07] }
+bodies.second = { mass = 0.5, centre = [0.06, 0.1, 0.31], inertia = [0.01, 0.02, 0.015] }
+bodies.upper = { mass = 2, centre = [0.2, 0.05, 0.3], inertia = [0.03, 0.04, 0.05] }
+bodies.fore = { mass = 1, centre = [0.5, 0, 0.35], inertia = [0.01, 0.02, 0.015] }
+joints.slew = { type = "revolute", bodies = ["ground", "first"], at = [0, 0, 0], axis = "z", inertia = 0.3 }
+joints.twist = { type = "revolute", bodies = ["first", "post"], at = [0, 0, 0], axis = "z", stiffness = 300 }
+joints.lift = { type = "revolute", bodies = ["second", "post"], at = [0.05, 0.1, 0.3], axis = "y", stiffness = 20 }
+joints.give = { type = "revolute", bodies = ["second", "upper"], at = [0.05, 0, 0.3], axis = "y", stiffness = 90 }
+joints.elbow = { type = "revolute", bodies = ["upper", "fore"], at = [0.4, 0.1, 0.35], axis = "y", stiffness = 50 }
+sensors.imu = { type = "imu", body = "fore", at = [0.6, 0, 0.3], accelerometer_noise = 0.1, gyro_noise = 0.01 }
+start = { slew = 0.3, slew_rate = 2, lift_rate = -3, elbow_rate = 1 }
+observer = { step = 0.002, initial_std = 0.02, process_noise = 0.02, exact_model = true }
+simulation.duration = 0.1
+"""
+
 
 def arm(joints):
     lines = ["gravity = [0, 0, -9.81]", "observer.step = 0.001"]
@@ -45,12 +66,13 @@ def arm(joints):
     return sketch("\n".join(lines))
 
 
-def test_the_recursions_give_the_filter_of_the_reference(monkeypatch):
+@pytest.mark.parametrize("text", [TREE, GEARED], ids=["a tree", "hinges on one axis"])
+def test_the_recursions_give_the_filter_of_the_reference(text, monkeypatch):
     monkeypatch.setattr(reduction, "suits_recursion", lambda _: False)
     monkeypatch.setattr(
         reduction, "derive", lambda kinematics, _: derive(kinematics, kinematics.pose.tree.ground, True)
     )
-    assert_verified(sketch(TREE), precision="double")
+    assert_verified(sketch(text), precision="double")
 
 
 def test_an_arm_gets_them_and_needs_far_fewer_operations(monkeypatch):
@@ -60,3 +82,9 @@ def test_an_arm_gets_them_and_needs_far_fewer_operations(monkeypatch):
     chosen = operations()
     monkeypatch.setattr(reduction, "suits_recursion", lambda _: False)
     assert chosen < 0.7 * operations()
+
+
+def test_a_massless_motor_does_not_feel_the_links_beyond_its_gear():
+    reduced = design(sketch(GEARED), Options()).reduced
+    row = reduced.rate.jacobian[reduced.names.index("slew_rate"), :]
+    assert [reduced.names[column] for column in row.sparsity().get_col()] == ["twist"]

@@ -13,7 +13,7 @@ from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.quantities import named_quantities
 from kinobs_codegen.mechanics.reactions import Reactions
-from kinobs_codegen.mechanics.recursive import Recursion
+from kinobs_codegen.mechanics.recursive import Recursion, inverse_of, summed_speeds
 from kinobs_codegen.mechanics.tree import Node
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.physics.scene import Scene
@@ -33,7 +33,7 @@ class Equations:
 
     position_rates: ca.SX
     imbalance: ca.SX
-    """Rᵀ(M q'' - Q): linear in the accelerations, and zero at the true ones."""
+    """Rᵀ(M q'' - Q): linear in the accelerations, and zero at the true ones. Its rows go with the `summed_speeds`."""
     state_rates: ca.SX
     measurements: ca.SX
     outputs: ca.SX
@@ -81,7 +81,8 @@ def derive(kinematics: Kinematics, base: Node, recursive: bool = False) -> Equat
         names, values = zip(*named_quantities(scene, loads), strict=True)
         return list(names), ca.substitute(stack(values), symbols, stack([rates, second_rates]))
 
-    imbalance, recursion = stack([ca.sparsify(ca.jacobian(rates, kinematics.speeds)).T @ efforts]), stack([])
+    along = ca.sparsify(ca.jacobian(rates, kinematics.speeds) @ inverse_of(summed_speeds(kinematics)))
+    imbalance, recursion = stack([along.T @ efforts]), stack([])
     if recursive:
         bodies, accelerations = Recursion(kinematics, gravity), kinematics.accelerations
         recursion = stack([imbalance, bodies.efforts(accelerations), ca.vec(bodies.jacobian(accelerations))])
@@ -108,36 +109,43 @@ def _ranges(kinematics: Kinematics, coordinates: dict[str, Travel]) -> ca.SX:
 
 
 class MassMatrix:
-    """RᵀMR, factored as sparse LDLᵀ."""
+    """RᵀMR, factored as sparse LDLᵀ in the `summed_speeds`, in which it has more zeros. It solves for forces that go
+    with those, as the imbalance does."""
 
     def __init__(self, imbalance: ca.SX, kinematics: Kinematics) -> None:
-        accelerations = kinematics.accelerations
-        self.forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
+        accelerations, sums = kinematics.accelerations, summed_speeds(kinematics)
+        self._differences = inverse_of(sums)
+        self._forces = -ca.substitute(imbalance, accelerations, zeros(accelerations.numel()))
         direction = ca.SX.sym("direction", accelerations.numel())
-        jacobian = LinearGraph(stack([ca.jtimes(imbalance, accelerations, direction)]), direction).jacobian()
-        upper = simplified(ca.triu(jacobian), kinematics.pose.circles, beside=self.forces)
-        self.matrix = ca.triu2symm(ca.sparsify(upper))
+        change = ca.jtimes(imbalance, accelerations, ca.densify(self._differences @ direction))
+        jacobian = LinearGraph(stack([change]), direction).jacobian()
+        upper = simplified(ca.triu(jacobian), kinematics.pose.circles, beside=self._forces)
+        self._factored = ca.triu2symm(ca.sparsify(upper))
+        self.matrix, self.forces = sums.T @ self._factored @ sums, stack([sums.T @ self._forces])
 
     def solve(self, right: ca.SX) -> ca.SX:
         if right.is_empty():
             return right
-        diagonal, upper, order = ca.ldl(self.matrix, True)
-        return ca.densify(ca.ldl_solve(ca.densify(right), diagonal, upper, order))
+        diagonal, upper, order = ca.ldl(self._factored, True)
+        return ca.densify(self._differences @ ca.ldl_solve(ca.densify(right), diagonal, upper, order))
 
     def solve_by_calls(self, right: ca.SX) -> ca.SX:
         """For many columns. One function serves them all, which is a little slower and far shorter."""
-        diagonal, upper, order = ca.ldl(self.matrix, True)
+        if self._factored.nnz() < self.matrix.nnz() / 2:  # a call would hide the zeros of the solution
+            return ca.sparsify(self.solve(right))
+        diagonal, upper, order = ca.ldl(self._factored, True)
         column, inverses = (ca.SX.sym(name, diagonal.numel()) for name in ("column", "inverse"))
         entries, solution = ca.SX.sym("entry", upper.sparsity()), zeros(diagonal.numel())
         unit = entries + ca.SX.eye(diagonal.numel())
         solution[order] = ca.solve(unit, inverses * ca.solve(unit.T, column[order]))
         arguments = [column, stack([inverses, *entries.nonzeros()])]
+        solution = ca.densify(self._differences @ solution)
         solve = ca.Function("solve", arguments, [solution], ["column", COMMON], ["solution"], {"never_inline": True})
         factors = stack([1 / diagonal, *upper.nonzeros()])
         return ca.horzcat(*(solve(ca.densify(each), factors) if each.nnz() else each for each in ca.horzsplit(right)))
 
     def accelerations(self) -> ca.SX:
-        return self.solve(self.forces)
+        return self.solve(self._forces)
 
 
 def drawn_inertias(kinematics: Kinematics, mass: MassMatrix) -> Floats:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import casadi as ca
+import numpy as np
 
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.pose import Pose
@@ -25,6 +26,27 @@ def suits_recursion(kinematics: Kinematics) -> bool:
     is_open = set(freedoms.moving) == set(pose.names) and not (kinematics.tracks or pose.tree.cuts or freedoms.headings)
     is_spatial = any(turn.base is not pose.tree.ground for turn in pose.axes.turns.values())
     return is_open and is_spatial and len(pose.names) == len(pose.tree.nodes) >= LEAST_LINKS
+
+
+def summed_speeds(kinematics: Kinematics) -> ca.DM:
+    """The matrix T from the speeds to those of the links. Of two hinges on one axis, such as a motor and its elastic
+    gear, the second link turns from where the first does, at the sum of their rates. Neither then carries the other."""
+    moving, turns = kinematics.freedoms.moving, kinematics.pose.axes.turns
+    sums = np.eye(kinematics.speeds.numel())
+    for node in kinematics.pose.tree.nodes if suits_recursion(kinematics) else ():
+        if parent := _coaxial_parent(kinematics.pose, node):
+            own, above = (moving.index(each.coordinates[0].name) for each in (node, parent))
+            sums[own] += turns[node].sign * turns[parent].sign * sums[above]
+    return ca.sparsify(ca.DM(sums))
+
+
+def inverse_of(sums: ca.DM) -> ca.DM:
+    return ca.sparsify(ca.DM(np.linalg.inv(sums.full()).round()))
+
+
+def _coaxial_parent(pose: Pose, node: Node) -> Node | None:
+    is_parallel = node.kind == "rotation" and pose.axes.turns[node].previous is node.parent
+    return node.parent if is_parallel and pose.arm(node)[:2].is_zero() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +88,11 @@ class _Link:
 
 
 class Recursion:
-    """Generalised forces are in the order of the speeds, and leave out all loads but gravity."""
+    """Generalised forces are those along the `summed_speeds`, and leave out all loads but gravity."""
 
     def __init__(self, kinematics: Kinematics, gravity: ca.SX) -> None:
-        self._links, self._speeds, self._gravity = _links(kinematics), kinematics.speeds, gravity
+        self._links, self._sums, self._gravity = _links(kinematics), summed_speeds(kinematics), gravity
+        self._speeds = self._sums @ kinematics.speeds
         self._composites = {link: link.inertia for link in self._links}
         for link in reversed(self._links):
             if link.parent:
@@ -80,7 +103,7 @@ class Recursion:
         for link in self._links:
             for above, (force,) in _carried(link, self._composites[link] @ link.axis):
                 matrix[link.index, above.index] = matrix[above.index, link.index] = above.axis.dot(force)
-        return matrix
+        return matrix @ self._sums
 
     def efforts(self, accelerations: ca.SX) -> ca.SX:
         forces = self._forces(self._motions(accelerations))
@@ -105,10 +128,11 @@ class Recursion:
                 by_position[j, i], by_speed[j, i] = above.axis.dot(moved), above.axis.dot(sped)
                 by_position[i, j] = deflection.dot(rates[above]) + momentum.dot(second_rates[above])
                 by_speed[i, j] = deflection.dot(above.axis) + 2 * momentum.dot(rates[above])
-        return ca.horzcat(by_position, by_speed)
+        return ca.horzcat(by_position @ self._sums, by_speed @ self._sums)
 
     def _motions(self, accelerations: ca.SX) -> dict[_Link, _Motion]:
         ground, motions = _Motion(Spatial(), zeros(), -self._gravity), dict[_Link, _Motion]()
+        accelerations = self._sums @ accelerations
         for link in self._links:
             parent, turn, arm = (
                 motions[link.parent] if link.parent else ground,
@@ -154,7 +178,8 @@ def _links(kinematics: Kinematics) -> list[_Link]:
     pose, links = kinematics.pose, dict[Node | None, _Link]()
     for node in pose.tree.nodes:
         index = kinematics.freedoms.moving.index(node.coordinates[0].name)
-        links[node] = _Link(index, links.get(node.parent), *_joint(pose, node), Inertia())
+        parent = links[node.parent].parent if _coaxial_parent(pose, node) else links.get(node.parent)
+        links[node] = _Link(index, parent, *_joint(pose, node), Inertia())
     for name, body in kinematics.system.mechanism.bodies.items():
         if (node := pose.tree.carriers[name]) in links:
             central = Inertia(ca.SX(body.mass), zeros(), pose.local(node, pose.local(node, body.inertia).T))
@@ -171,11 +196,15 @@ def _joint(pose: Pose, node: Node) -> tuple[Transform, Spatial]:
         return Transform(pose.arm(node), ca.densify(ca.SX.eye(3))), Spatial(linear=pose.slide_axis(node))
     turn, name = pose.axes.turns[node], node.coordinates[0].name
     axis, cos, sin = Spatial(stack([0, 0, turn.sign])), pose.cos[name], pose.sin[name]
-    if not turn.previous:
-        return Transform(pose.arm(node), pose.local(turn.base, turn.plane), cos, sin), axis
-    _, cos_before, sin_before = pose.symbols_of(turn.previous.coordinates[0].name)  # the variable is a sum of angles
+    arm = zeros()
+    while parent := _coaxial_parent(pose, node):
+        arm, node = arm + pose.arm(node), parent
+    if not (previous := pose.axes.turns[node].previous):
+        axes = pose.local(turn.base, turn.plane)
+        return Transform(pose.arm(node) + axes @ arm, axes, cos, sin), axis
+    _, cos_before, sin_before = pose.symbols_of(previous.coordinates[0].name)  # the variable is a sum of angles
     relative = cos * cos_before + sin * sin_before, sin * cos_before - cos * sin_before
-    return Transform(pose.arm(node), ca.densify(ca.SX.eye(3)), *relative), axis
+    return Transform(pose.arm(node) + arm, ca.densify(ca.SX.eye(3)), *relative), axis
 
 
 def _regroup(link: _Link) -> None:
