@@ -13,11 +13,13 @@ from typing import Any
 
 import casadi as ca
 
-from kinobs_codegen.symbolic.graphs import function_of, instructions
+from kinobs_codegen.symbolic.graphs import function_of, instructions, size
 from kinobs_codegen.symbolic.vectors import stack
 
 Edges = dict[int, Any]
 ROUNDS = 6
+MOST_COMPARED = 1500
+OPERATION_WEIGHTS = (0.01, 1.0)
 BOLDNESS = 0.5
 """One removal often pays only by making room for the next. This much loss, in edges, is accepted in that hope."""
 PRODUCT_COST = 0.7
@@ -46,17 +48,56 @@ class LinearGraph:
         return sum(reach[source] for edges in self.entering for source, w in edges.items() if not isinstance(w, float))
 
     def jacobian(self) -> ca.SX:
-        """First removes the vertices whose removal makes a forward sweep cheaper, then sweeps."""
-        graph, reach = copy(self), self._reach()
+        """By the order of removal that takes the fewest operations. Only a small graph is worth trying several."""
+        if self.sweep_cost() > MOST_COMPARED or not self.outputs:
+            return self._copy()._ahead_of_a_sweep()
+        greedy = (self._copy()._by_least_fill(weight) for weight in OPERATION_WEIGHTS)
+        return min(self._copy()._ahead_of_a_sweep(), *greedy, key=size)
+
+    def _copy(self) -> "LinearGraph":
+        graph = copy(self)
         graph.entering, graph.leaving = [dict(edges) for edges in self.entering], [set(v) for v in self.leaving]
+        return graph
+
+    def _ahead_of_a_sweep(self) -> ca.SX:
+        """First removes the vertices whose removal makes a forward sweep cheaper, then sweeps."""
+        reach = self._reach()
         for _ in range(ROUNDS):
-            for vertex in graph._inner():
-                if graph._loss(vertex, reach) <= BOLDNESS * reach[vertex]:
-                    graph._eliminate(vertex)
-        for vertex in graph._inner():
-            graph._eliminate(vertex)
+            for vertex in self._inner():
+                if self._loss(vertex, reach) <= BOLDNESS * reach[vertex]:
+                    self._eliminate(vertex)
+        for vertex in self._inner():
+            self._eliminate(vertex)
+        return self._matrix()
+
+    def _by_least_fill(self, weight: float) -> ca.SX:
+        """Always removes the vertex that leaves the fewest edges, as a sparse factorisation does."""
+        fills = {vertex: self._fill(vertex, weight) for vertex in self._inner()}
+        while fills:
+            vertex = min(fills, key=fills.__getitem__)
+            sources = list(self.entering[vertex])
+            near = {*sources, *self.leaving[vertex]}
+            del fills[vertex]
+            self._eliminate(vertex)
+            near.update(*(self.leaving[source] for source in sources))
+            fills |= {each: self._fill(each, weight) for each in near & fills.keys()}
+        return self._matrix()
+
+    def _fill(self, vertex: int, weight: float) -> float:
+        """The edges that its removal adds, plus `weight` times the operations that it takes."""
+        sources, targets = self.entering[vertex], [self.entering[target] for target in self.leaving[vertex]]
+        added = sum(source not in edges for edges in targets for source in sources)
+        operations = sum(
+            source in edges or not (isinstance(partial, float) or isinstance(edges[vertex], float))
+            for edges in targets
+            for source, partial in sources.items()
+        )
+        return added - len(sources) - len(targets) + weight * operations
+
+    def _matrix(self) -> ca.SX:
+        """Once no inner vertex is left."""
         found = [
-            (column, row, weight) for v, row in self.outputs.items() for column, weight in graph.entering[v].items()
+            (column, row, weight) for v, row in self.outputs.items() for column, weight in self.entering[v].items()
         ]
         found = sorted((entry for entry in found if not ca.SX(entry[2]).is_zero()), key=lambda entry: entry[:2])
         pattern = ca.Sparsity.triplet(*self._shape, [row for _, row, _ in found], [column for column, _, _ in found])
