@@ -33,6 +33,8 @@
 #pragma GCC optimize("fp-contract=off")
 /* The generator has ordered the operations so that few values are alive at once. These passes would undo that. */
 #pragma GCC optimize("no-schedule-insns", "no-tree-ter", "no-tree-sink", "no-tree-pre", "no-gcse", "no-code-hoisting")
+/* This pass removes most of the copies that GCC makes around a multiply-add which overwrites its addend. */
+#pragma GCC optimize("rename-registers")
 /* An unrolled loop is quicker than the call to memset or memcpy that this would put in its place. */
 #pragma GCC optimize("no-tree-loop-distribute-patterns")
 /* GCC 12 may index an array in a loop from address zero, take that for a null pointer, and drop what follows:
