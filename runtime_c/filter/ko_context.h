@@ -124,11 +124,28 @@ KO_INLINE ko_real *ko_near(ko_real *place)
     return held;
 }
 
+/* Loads a value that a kernel has had before, so that the compiler need not keep it meanwhile. */
+KO_INLINE ko_real ko_read_again(const volatile ko_real *place)
+{
+    return *place;
+}
+
 KO_INLINE void ko_copy(ko_real to[], const ko_real from[], int32_t count)
 {
     KO_INNER for (int32_t i = 0; i < count; i++) {
         to[i] = from[i];
     }
+}
+
+/* For limits that are not negative. Their bits are in the order of their sizes, and integers are quicker to compare. */
+KO_INLINE bool ko_is_between(ko_real x, ko_real lower, ko_real upper)
+{
+    return (ko_to_bits(x) - ko_to_bits(lower)) <= (ko_to_bits(upper) - ko_to_bits(lower));
+}
+
+KO_INLINE bool ko_is_no_larger(ko_real x, ko_real limit)
+{
+    return (ko_to_bits(x) << 1U) <= (ko_to_bits(limit) << 1U); /* which drops the sign */
 }
 
 /* A deviation, or the value's own rounding if that is more. */

@@ -36,6 +36,11 @@ KO_INLINE ko_real ko_fill(const ko_core *core, const ko_belief *next, const ko_e
     KO_OUTER for (int32_t i = 1; i < KO_STATES; i++) {
         sum += next->x[i] + estimates->std[i];
     }
+#if KO_DRIFTS /* the drift would hide from the factorisation that rounding has left a position no variance */
+    KO_OUTER for (int32_t i = 0; i < KO_POSITIONS; i++) {
+        sum += KO_REAL(1.0) / estimates->std[i];
+    }
+#endif
     ko_real fill = sum * KO_REAL(0.0);
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
         fill = ko_fma(next->p[i][i], core->inverse_cap[i], fill);
@@ -81,7 +86,9 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     /* Update, and take back what the learned states may not have of it. */
     KO_PHASE(2);
+#if !KO_READS_PRIOR
     ko_copy_belief(&belief, &core->belief);
+#endif
 #if KO_LATE > 0
     status |= ko_use_late_samples(&context, core, &belief, sample);
 #endif
@@ -115,8 +122,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 
     /* Store the prediction, or recover if it is not finite. */
     const ko_real fill = ko_fill(core, next, estimates);
-    const bool is_roomy = fill < KO_NEARLY_CAPPED;
-    if (KO_UNLIKELY(!is_roomy) && !ko_is_finite(fill)) {
+    if (KO_UNLIKELY(!(fill < KO_NEARLY_CAPPED)) && !ko_is_finite(fill)) {
 #if KO_PREDICTS_IN_PLACE
         ko_copy(next->x, prior, KO_STATES);
 #endif
@@ -125,7 +131,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
         status |= KO_DIVERGED | KO_CONVERGING;
     } else {
         status |= ko_store(&context, core, next, &products);
-        if (KO_UNLIKELY(!is_roomy)) {
+        if (KO_UNLIKELY(fill >= KO_NEARLY_CAPPED)) {
             status |= ko_cap(core);
         }
         if (KO_UNLIKELY(core->unsettled > 0U)) {

@@ -6,14 +6,15 @@
 #ifndef KO_SEARCH_H
 #define KO_SEARCH_H
 
-#include "filter/ko_one_step.h"
+#include "filter/ko_filter.h"
 #include "filter/ko_restart.h"
 #include "monitor/ko_validity.h"
 
 /* The correlation is a mean over at least 64 steps, and over longer than an impact lasts. */
 #define KO_CORRELATION_WEIGHT ko_min(KO_REAL(0.015625), KO_REAL(1.5625) / (ko_real)KO_TRIAL_STEPS)
 #define KO_CORRELATED KO_REAL(0.5) /* over five times what white innovations give */
-#define KO_CLIPPED KO_REAL(9.0)    /* the most NIS that counts */
+#define KO_CLIPPED_ROOT KO_REAL(3.0)
+#define KO_CLIPPED (KO_CLIPPED_ROOT * KO_CLIPPED_ROOT) /* the most NIS that counts */
 #define KO_SAME_ANGLE KO_REAL(0.1)
 #define KO_GUESS_VARIANCE KO_REAL(0.09)
 #define KO_DECISIVE KO_REAL(40.0) /* a lead */
@@ -44,10 +45,16 @@ KO_FUNCTION void ko_begin_search(ko_search *search)
     search->has_diverged = false;
 }
 
+KO_INLINE bool ko_is_used(const ko_health *health, bool is_fresh)
+{
+    return !KO_UNLIKELY(!health->is_routine) ||
+           (is_fresh && ((health->flags & KO_SENSOR_FAULTS) == 0U) && (health->age == 0U));
+}
+
+/* A start leaves the variance at zero. */
 KO_INLINE bool ko_has_innovation(const ko_health *health, bool is_fresh)
 {
-    return is_fresh && ((health->flags & KO_SENSOR_FAULTS) == 0U) && (health->age == 0U) &&
-           (health->variance > KO_REAL(0.0));
+    return ko_is_used(health, is_fresh) && (health->variance > KO_REAL(0.0));
 }
 
 KO_INLINE ko_real ko_clipped_nis(const ko_health *health)
@@ -55,21 +62,29 @@ KO_INLINE ko_real ko_clipped_nis(const ko_health *health)
     return ko_min(KO_CLIPPED, ko_square(health->innovation) / health->variance);
 }
 
-/* The greatest lag-1 autocovariance of a sensor's normalised innovations. */
-KO_INLINE ko_real ko_correlate(const ko_core *core, ko_search *search, const ko_sample *sample)
+/* Says whether the lag-1 autocovariance of some sensor's normalised innovations is beyond the limit. */
+KO_INLINE bool ko_correlate(const ko_core *core, ko_search *search, const ko_sample *sample)
 {
-    ko_real greatest = KO_REAL(0.0);
-    for (int32_t j = 0; j < KO_SENSORS; j++) {
-        ko_real *const own = &search->correlation[j];
-        if (ko_has_innovation(&core->health[j], sample->fresh[j])) {
-            const ko_real normalised =
-                ko_copysign(ko_sqrt(ko_clipped_nis(&core->health[j])), core->health[j].innovation);
-            *own = ko_fma(KO_CORRELATION_WEIGHT, (normalised * search->last[j]) - *own, *own);
+    const ko_real limit = (search->guesses > 0U) ? (KO_REAL(0.5) * KO_CORRELATED) : KO_CORRELATED;
+    bool is_correlated = false;
+    KO_OUTER for (int32_t j = 0; j < KO_SENSORS; j++) {
+        const ko_health *const health = &core->health[j];
+        ko_real own = search->correlation[j];
+        if (!KO_UNLIKELY(!ko_is_used(health, sample->fresh[j]))) {
+            ko_real normalised = health->innovation / ko_sqrt(health->variance);
+            if (KO_UNLIKELY(!(ko_abs(normalised) <= KO_CLIPPED_ROOT))) {
+                const ko_real size = (health->variance > KO_REAL(0.0)) ? KO_CLIPPED_ROOT : KO_REAL(0.0);
+                normalised = (normalised < KO_REAL(0.0)) ? -size : size;
+            }
+            own = ko_fma(KO_CORRELATION_WEIGHT, ko_fma(normalised, search->last[j], -own), own);
+            search->correlation[j] = own;
             search->last[j] = normalised;
         }
-        greatest = ko_max(greatest, *own);
+        if (KO_UNLIKELY(own > limit)) {
+            is_correlated = true;
+        }
     }
-    return greatest;
+    return is_correlated;
 }
 
 KO_NOINLINE void ko_start_rival(const ko_parameters *parameters, const ko_core *core, ko_search *search)
@@ -100,16 +115,11 @@ KO_NOINLINE void ko_start_rival(const ko_parameters *parameters, const ko_core *
 }
 
 /* The rival takes its step in the observer's own place, which is the one that the host's tracing knows. */
-KO_NOINLINE void ko_step_rival(const ko_parameters *parameters, ko_core *core, ko_search *search,
-                               const ko_sample *sample)
+KO_NOINLINE void ko_swap_with_rival(ko_core *core, ko_search *search)
 {
-    ko_core own;
-    ko_estimates unused;
-    own = *core;
+    const ko_core own = *core;
     *core = search->rival;
-    (void)ko_one_step(parameters, core, sample, &unused);
-    search->rival = *core;
-    *core = own;
+    search->rival = own;
 }
 
 /* Wald's sequential test, from when the rival has had a moment to converge. */
@@ -156,50 +166,66 @@ KO_NOINLINE void ko_judge_rival(ko_core *core, ko_search *search, const ko_sampl
     }
 }
 
-KO_NOINLINE uint32_t ko_test_solution(const ko_parameters *parameters, ko_core *core, ko_search *search,
-                                      const ko_sample *sample)
+KO_INLINE uint32_t ko_test_solution(const ko_parameters *parameters, ko_core *core, ko_search *search,
+                                    const ko_sample *sample, bool is_correlated, uint32_t status)
 {
-    const ko_real limit = (search->guesses > 0U) ? (KO_REAL(0.5) * KO_CORRELATED) : KO_CORRELATED;
-    const ko_real correlation = ko_correlate(core, search, sample);
-    const bool is_suspect = (correlation > limit) && (search->votes < KO_VOTES);
-    if (is_suspect || core->is_converging || (core->biased_steps > 0U)) {
+    if (KO_UNLIKELY(((status & KO_DIVERGED) | core->biased_steps) != 0U)) {
+        search->votes = 0U;
+        search->has_diverged = true;
+    }
+    const bool is_suspect = KO_UNLIKELY(is_correlated) && (search->votes < KO_VOTES);
+    if (KO_UNLIKELY(is_suspect || core->is_converging || (core->biased_steps > 0U))) {
         search->probation = KO_PROBATION_STEPS;
     }
     if (is_suspect) {
         search->withheld = KO_WITHHELD_STEPS;
     }
-    if (search->age > 0U) {
-        ko_judge_rival(core, search, sample);
+    if (KO_UNLIKELY(search->age > 0U)) {
+        const ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
+        ko_judge_rival(core, search, &copy);
     } else if (is_suspect) {
         ko_start_rival(parameters, core, search);
     } else {
         search->probation--;
     }
-    search->withheld -= (search->withheld > 0U) ? 1U : 0U;
-    if (search->votes >= KO_VOTES) {
+    if (KO_UNLIKELY(search->votes >= KO_VOTES)) {
         search->probation = 0U;
         search->withheld = 0U;
     }
-    return (search->withheld > 0U) ? KO_CONVERGING : 0U;
+    search->withheld -= (search->withheld > 0U) ? 1U : 0U;
+    return status | ((search->withheld > 0U) ? KO_CONVERGING : 0U);
 }
 
+/* Both filters share one copy of the step, which needs no call. The rival goes first. */
 KO_INLINE uint32_t ko_step_with_search(const ko_parameters *parameters, ko_core *core, ko_search *search,
                                        const ko_sample *sample, ko_estimates *estimates)
 {
-    if (KO_UNLIKELY(search->age > 0U)) {
-        ko_step_rival(parameters, core, search, sample);
-    }
     const uint32_t faults = core->faults;
-    uint32_t status = ko_one_step(parameters, core, sample, estimates);
-    if (KO_UNLIKELY(((search->probation | core->biased_steps) > 0U) || core->is_converging)) {
-        if (core->faults < faults) { /* the calibration is mended, and the observer has started afresh */
+    bool is_rival = search->age > 0U;
+    bool is_over = false;
+    uint32_t status = 0U;
+    if (KO_UNLIKELY(is_rival)) {
+        ko_swap_with_rival(core, search);
+    }
+    while (!is_over) { /* twice at most */
+        status = ko_step(parameters, core, sample, estimates);
+        is_over = !is_rival;
+        if (KO_UNLIKELY(is_rival)) {
+            ko_swap_with_rival(core, search);
+            is_rival = false;
+        }
+    }
+    const uint32_t doubts = core->biased_steps | (core->is_converging ? 1U : 0U);
+    if (KO_UNLIKELY((search->probation | doubts) > 0U)) {
+        if (KO_UNLIKELY(core->faults < faults)) { /* the calibration is mended, and the observer has started afresh */
             ko_begin_search(search);
         }
-        if (((status & KO_DIVERGED) | core->biased_steps) != 0U) {
-            search->votes = 0U;
-            search->has_diverged = true;
+        const bool is_correlated = ko_correlate(core, search, sample);
+        if (KO_UNLIKELY(is_correlated || ((doubts | search->age | search->withheld | (status & KO_DIVERGED)) != 0U))) {
+            status = ko_test_solution(parameters, core, search, sample, is_correlated, status);
+        } else {
+            search->probation--;
         }
-        status |= ko_test_solution(parameters, core, search, sample);
     }
     return status;
 }

@@ -60,9 +60,10 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
     ko_model_report(context, belief->x, products->outputs, products->gradients, cache);
 #endif
 #if KO_DRIFTS /* the step starts with a linear part, and the points are drawn after it */
-    const ko_belief *const start = next;
-    ko_model_propagate(context, belief->x, next->x, cache);
-    ko_model_propagate_covariance(context, belief->p, next->p, cache);
+    ko_belief drifted;
+    const ko_belief *const start = &drifted;
+    ko_model_propagate(context, belief->x, drifted.x, cache);
+    ko_model_propagate_covariance(context, belief->p, drifted.p, cache);
 #else
     const ko_belief *const start = belief;
 #endif
@@ -86,16 +87,22 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
     }
 
     /* Find the mean and the covariance of the results. */
-#if KO_SPLIT_STEP /* the centre moves by the integrator's step, and the points only tell how the others differ from it */
+#if KO_SPLIT_STEP /* the centre takes the integrator's step, and the points only tell how the mean differs from it */
     KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-        centre[i] = belief->x[i] + (centre[i] - rows[i][0]);
+        base[i] = -rows[i][0];
     }
-    ko_step_moments(centre, factor, next->x, rows);
+    ko_step_moments(base, factor, drifted.x, rows);
+    ko_gather_step(&drifted, rows);
+    ko_model_propagate(context, drifted.x, change, cache);
+    ko_model_propagate_covariance(context, drifted.p, next->p, cache);
+    KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
+        next->x[i] = belief->x[i] + (centre[i] + change[i]);
+    }
 #else
     ko_step_moments(start->x, factor, next->x, rows);
+    ko_gather_step(next, rows);
 #endif
     KO_TRACE_POINTS(context, NULL, factor, rows);
-    ko_gather(next, rows);
 }
 
 #endif

@@ -50,18 +50,22 @@ KO_INLINE uint32_t ko_check_in_turn(const ko_parameters *parameters, ko_core *co
     const uint32_t turn = (core->steps % KO_CHECK_STEPS) / KO_CHECK_SPACING;
     uint32_t status = 0U;
     if (turn == 0U) {
-        ko_recheck_calibration(parameters, core);
+        if (KO_UNLIKELY((core->faults != 0U) || !ko_model_is_calibrated0(parameters))) {
+            ko_recheck_calibration(parameters, core);
+        }
 #if KO_LEARNED > 0
         ko_find_speed_band(core);
 #endif
     } else if (turn == 1U) {
         status = ko_test_means(parameters, core);
-#if KO_LEARNS_NOISE
     } else if (turn == 2U) {
+#if KO_LEARNS_NOISE
         ko_learn_noise(core);
 #endif
+    } else if (KO_UNLIKELY(!ko_model_is_calibrated1(parameters))) {
+        ko_recheck_calibration(parameters, core);
     } else {
-        /* nothing is due */
+        /* the other half of the parameters is sound too */
     }
     return status;
 }
@@ -117,10 +121,21 @@ KO_INLINE uint32_t ko_keep_memory(const ko_context *context, ko_core *core, ko_r
     }
     if (KO_UNLIKELY(margins[1] < KO_REAL(0.0))) { /* such a pose is no start for closing the loops again */
         status |= KO_NEAR_SINGULAR;
+#if KO_LOOP_MEMORY
         ko_copy(memory, core->memory, KO_MEMORY);
+#endif
     }
+#if KO_LOOP_MEMORY
     ko_model_wrap(context, x, memory);
     ko_copy(core->memory, memory, KO_MEMORY);
+#else /* it holds only counts, which seldom change */
+    ko_real excess[1];
+    (void)memory;
+    ko_model_excess(context, x, excess);
+    if (KO_UNLIKELY(excess[0] > KO_REAL(0.0))) {
+        ko_model_wrap(context, x, core->memory);
+    }
+#endif
     return status;
 }
 

@@ -11,19 +11,6 @@
 
 #define KO_PANEL KO_STATES
 
-/* P from the states' rows. Column by column, so that only the sums need registers. */
-KO_INLINE void ko_gather(ko_belief *belief, ko_real rows[][KO_POINTS])
-{
-    KO_OUTER for (int32_t k = 0; k < KO_COLUMNS; k++) {
-        KO_OUTER for (int32_t i = 0; i < KO_STATES; i++) {
-            KO_OUTER for (int32_t j = i; j < KO_STATES; j++) {
-                ko_real *const sum = &belief->p[i][j];
-                *sum = (k == 0) ? (rows[i][0] * rows[j][0]) : ko_fma(rows[i][k], rows[j][k], *sum);
-            }
-        }
-    }
-}
-
 #else
 
 #define KO_PANEL KO_BLOCK
@@ -62,6 +49,11 @@ KO_NOINLINE void ko_gather(ko_belief *belief, ko_real rows[][KO_POINTS])
     ko_real *list[KO_STATES];
     ko_list_rows(rows, KO_STATES, list);
     ko_set_covariance(belief, list, list, KO_COLUMNS, false);
+}
+
+KO_INLINE void ko_gather_step(ko_belief *belief, ko_real rows[][KO_POINTS])
+{
+    ko_gather(belief, rows);
 }
 
 #endif

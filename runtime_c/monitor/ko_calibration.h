@@ -6,7 +6,8 @@
 
 KO_INLINE uint32_t ko_check_calibration(const ko_parameters *parameters, bool is_sound)
 {
-    return (ko_model_is_calibrated(parameters) && is_sound) ? 0U : KO_BAD_CALIBRATION;
+    const bool is_calibrated = ko_model_is_calibrated0(parameters) && ko_model_is_calibrated1(parameters);
+    return (is_calibrated && is_sound) ? 0U : KO_BAD_CALIBRATION;
 }
 
 #endif

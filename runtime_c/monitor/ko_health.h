@@ -190,17 +190,24 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
 {
     ko_health *const health = &core->health[sensor];
     const bool is_new = !ko_sensors[sensor].detect_stuck || (reading->value != health->last);
-    const ko_real variance =
-        ko_sensors[sensor].is_alone ? reading->variance : ko_min(ko_usual_variance(health, reading), reading->variance);
-    const bool is_ordinary = ko_square(reading->innovation) < ((KO_CONSISTENT * ko_gate(parameters)) * variance);
+    const ko_real limit = KO_CONSISTENT * ko_gate(parameters);
+    const ko_real square = ko_square(reading->innovation);
+    bool is_ordinary = health->is_routine && is_new && (square < (limit * reading->variance));
+    if (KO_UNLIKELY(is_ordinary && !ko_sensors[sensor].is_alone &&
+                    !(square < (limit * ko_usual_variance(health, reading))))) {
+        /* It is far larger than of late. Unless it came in a jump, judging it would change nothing. */
+        is_ordinary = !health->is_followed && !ko_is_abrupt(health, reading, ko_gate(parameters));
+    }
     bool is_admitted = true;
-    if (KO_UNLIKELY(!(health->is_routine && is_new && is_ordinary))) {
+    if (KO_UNLIKELY(!is_ordinary)) {
         const uint32_t flags =
             ko_judge(parameters, core, sensor, reading->value, reading->innovation, reading->variance, reading->noise);
         *status |= flags & ~KO_HELD_BACK;
         is_admitted = (flags & KO_SKIPPED) == 0U;
     } else {
-        ko_filter_nis(health, reading->nis, ko_copysign(reading->nis, reading->innovation), KO_MEAN_WEIGHT);
+        const ko_real inverse = KO_REAL(1.0) / reading->variance; /* which the filter has found already */
+        const ko_real signed_nis = (ko_abs(reading->innovation) * reading->innovation) * inverse;
+        ko_filter_nis(health, reading->nis, signed_nis, KO_MEAN_WEIGHT);
 #if KO_LEARNS_NOISE
         ko_correlate_signs(health, reading->innovation);
 #endif

@@ -43,7 +43,7 @@ KO_FUNCTION ko_others ko_poll_others(const ko_core *core, int32_t sensor, ko_rea
 }
 
 /* Did the reading jump, by far more than its innovations have lately been? The process noise may allow much more. */
-KO_FUNCTION bool ko_is_abrupt(const ko_health *health, const ko_reading *reading, ko_real gate)
+KO_INLINE bool ko_is_abrupt(const ko_health *health, const ko_reading *reading, ko_real gate)
 {
     const ko_real jump = reading->innovation - health->innovation;
     const ko_real usual = ko_usual_variance(health, reading);

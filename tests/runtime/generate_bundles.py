@@ -76,6 +76,12 @@ def drawing_once():
         return generate_code(sketch(shaken), Options(filter="ssukf", precision="double"))
 
 
+def by_columns():
+    """`large` as if F and H had too many entries to print."""
+    with patch.multiple("kinobs_codegen.filters.ekf", MOST_PRINTED=0, MOST_UNROLLED_UPDATE=0):
+        return generate_code(sketch(LARGE))
+
+
 SECOND_BOB = """
 bodies.other = { mass = 1, centre = [1, -1] }
 joints.swing = { type = "revolute", bodies = ["ground", "other"], at = [1, 0] }
@@ -138,6 +144,7 @@ def bundles():
         "rig_ukf": emit(design(rig, Options(filter="ukf", precision="double")), EARLIER),
         "rig_ssukf": generate_code(rig, Options(filter="ssukf", integrator="leapfrog")),
         "large": generate_code(sketch(LARGE)),
+        "large_by_columns": by_columns(),
         "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),
         "large_once": drawing_once(),
         "rig_multirate": generate_code(steady, Options(covariance_step=0.03)),

@@ -48,6 +48,8 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "SHARP": SHARP,
         "KNOWS_PATTERNS": False,
         "PREDICTS_IN_PLACE": False,
+        "READS_PRIOR": False,
+        "DRIFTS": False,
         "LEARNS_NOISE": design.learns_noise,
         "RAISES_PROCESS_NOISE": bool(design.raised_states),
         "ADAPTIVE": system.model.observer.adaptive,

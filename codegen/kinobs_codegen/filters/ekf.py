@@ -22,6 +22,8 @@ from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.filters.propagation import Form, HeavyRows, Propagation, cheapest_form
 from kinobs_codegen.filters.transition import Transition
 
+FEWEST_PARKED = 4
+"""With so many states, P and the dynamics no longer fit the registers together."""
 MOST_PRINTED = 6000
 """Multiply-adds of F P Fᵀ that may be straight-line code."""
 MOST_UNROLLED_UPDATE = 1500
@@ -84,6 +86,8 @@ class Ekf(KalmanFilter):
             "HEAVY_COLUMNS": len(heavy.columns) if heavy else 0,
             "KNOWS_PATTERNS": bool((pattern.sum() + 4 * len(pattern)) * self.transition.size <= MOST_UNROLLED_UPDATE),
             "PREDICTS_IN_PLACE": not is_small,
+            "PARKS": is_small and self.transition.size >= FEWEST_PARKED,
+            "READS_PRIOR": is_small and not any(channel.oldest for channel in self.transition.reduced.system.channels),
         }
 
     def tables(self) -> list[ConstantArray]:

@@ -193,7 +193,7 @@ def covariance_stages(first: ca.SX, last: ca.SX, heavy: list[int]) -> list[Stage
     states, count = first.size1(), len(heavy)
     upper, light = ca.SX.sym("p", ca.Sparsity.upper(states)), [row for row in range(states) if row not in heavy]
     inputs, stages, middle = [upper_argument("p", upper)], [], ca.SX(states, states)
-    middle[light, light] = first[light, :] @ ca.triu2symm(upper) @ first[light, :].T
+    middle[light, light] = _congruence(first[light, :], ca.triu2symm(upper))
     if heavy:
         columns, products = HeavyRows(_pattern(first), heavy).columns, ca.SX.sym("product", count, states + count)
         middle[light, heavy] = first[light, :] @ products[:, :states].T
@@ -202,8 +202,16 @@ def covariance_stages(first: ca.SX, last: ca.SX, heavy: list[int]) -> list[Stage
         rows = Argument("heavy", ca.vec(ca.densify(first[heavy, list(columns)])))
         stages.append(Stage("heavy_rows", "The rows of F that have many entries, column by column.", [], [rows]))
         inputs.append(Argument("products", ca.vec(products)))
-    result = _upper_in_blocks("next", last @ ca.triu2symm(ca.triu(middle)) @ last.T, _pattern(last))
+    result = _upper_in_blocks("next", _congruence(last, ca.triu2symm(ca.triu(middle))), _pattern(last))
     return [*stages, Stage("propagate_covariance", "The upper triangle of F P F'.", inputs, [result])]
+
+
+def _congruence(rows: ca.SX, symmetric: ca.SX) -> ca.SX:
+    """R S Rᵀ. Of each pair of rows the longer meets S, since that product serves many entries."""
+    lengths, product = _pattern(rows).sum(axis=1), rows @ symmetric @ rows.T
+    ranks = np.argsort(np.argsort(-lengths, kind="stable"))
+    kept = ca.project(product, ca.sparsify(ca.DM(1.0 * (ranks[:, None] < ranks))).sparsity())
+    return kept + kept.T + ca.diag(ca.diag(product)) if rows.size1() > 1 else product
 
 
 def _upper_in_blocks(name: str, matrix: ca.SX, pattern: Floats) -> Argument:

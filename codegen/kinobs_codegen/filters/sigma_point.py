@@ -47,6 +47,11 @@ class SigmaPoint(KalmanFilter):
         """Whether the points are drawn after half a step of the positions."""
         return self.splits_step or (self.transition.integrator == "leapfrog" and self.transition.drift is not None)
 
+    @property
+    def steady(self) -> list[bool]:
+        rates, skipped = self.transition.reduced.rate.value.nonzeros(), self.transition.positions * self.splits_step
+        return [index < skipped or rate.is_zero() for index, rate in enumerate(rates)]
+
     @cached_property
     def equations(self) -> FilterEquations:
         return _equations(self.transition, self.points, self.drifts, self.splits_step)
@@ -66,13 +71,12 @@ class SigmaPoint(KalmanFilter):
         }
 
     def tables(self) -> list[ConstantArray]:
-        steady = [rate.is_zero() for rate in self.transition.reduced.rate.value.nonzeros()]
         scales = ConstantArray("simplex_scales", "ko_real", self.points.simplex_scales, "Of each column of the factor.")
         return [
             *([scales] if self.points.simplex_scales else []),
             ConstantArray("sampled_sensors", "int32_t", self.other_sensors, "The sensors that are read at the points."),
             ConstantArray("order", "int32_t", self.order, "The state in each row of P's factor."),
-            ConstantArray("is_steady", "bool", steady, "The states that only noise and samples change."),
+            ConstantArray("is_steady", "bool", self.steady, "The states that the points' step leaves as they are."),
             *super().tables(),
         ]
 
@@ -99,9 +103,9 @@ def _equations(transition: Transition, points: PointSet, drifts: bool, splits: b
     if drifts:
         drift, unit = half_drift(transition), ca.SX.eye(transition.size)
         (moved,) = propagate_stages(vector, drift @ vector, [], "A vector, half a step's drift on.")
-        stages += [replace(moved, calls=1), *covariance_stages(unit, drift, [])]
+        stages += [replace(moved, calls=1 + splits), *covariance_stages(unit, drift, [])]
     if splits:
-        endings = [[Argument("change", transition.split_step(point))]]
+        endings = [[Argument("change", transition.kick(point))]]
     else:
         forms = [transition, *([] if reduced.gathered_rate is None else [Transition(reduced, reduced.gathered_rate)])]
         steps = (form.advance(point, form.implicit_jacobian(centre), has_drifted=drifts) for form in forms)

@@ -107,12 +107,11 @@ class Transition:
         moved = stack([state + stack([*drift, zeros(self.size - self.positions)]), time + self.step / 2])
         return ca.substitute(expression, self._place, moved)
 
-    def split_step(self, drifted: ca.SX) -> ca.SX:
-        """The change from a state that has had its `drift`: Euler's step of all else, and the other half drift."""
+    def kick(self, drifted: ca.SX) -> ca.SX:
+        """The middle of a split step, from a state that has had its `drift`: Euler's step of all but the positions."""
         place = stack([drifted, self.reduced.system.time + self.step / 2])
         rates = ca.substitute(self.reduced.rate.value, self._place, place)
-        kick = stack([zeros(self.positions), self.step * rates[self.positions :]])
-        return kick + self.at(self.drift, drifted + kick)
+        return stack([zeros(self.positions), self.step * rates[self.positions :]])
 
 
 def _needed_slots(reduced: Reduced) -> list[Slot]:

@@ -16,7 +16,7 @@ FAR, GROWTH = 1e12, 1e3
 
 
 def kernels(transition: Transition) -> list[Kernel]:
-    return [wrap(transition), unwrap(transition), add_offsets(transition)]
+    return [wrap(transition), excess(transition), unwrap(transition), add_offsets(transition)]
 
 
 def wrap(transition: Transition) -> Kernel:
@@ -38,6 +38,13 @@ def wrap(transition: Transition) -> Kernel:
     ]
     purpose = "Moves whole turns and offsets from the state to their counts."
     return one_stage("wrap", purpose, [Argument("x", x), Argument("memory", memory)], outputs)
+
+
+def excess(transition: Transition) -> Kernel:
+    x = ca.SX.sym("x", transition.size)
+    turns = stack(whole_turns(x[index], unit) for index, (_, unit) in transition.reduced.counts.items())
+    purpose = "Zero unless the state has a whole turn or offset."
+    return one_stage("excess", purpose, [Argument("x", x)], [Argument("excess", stack([ca.sumsqr(turns)]))])
 
 
 def unwrap(transition: Transition) -> Kernel:

@@ -52,4 +52,17 @@ static inline void kb_finish_cross(const ko_context *context, ko_step_cache *cac
         }
     }
 #endif
+#if KO_SPLIT_STEP /* and the other half step came after them */
+    for (int32_t j = 0; j < KO_STATES; j++) {
+        ko_real column[KO_STATES];
+        ko_real advanced[KO_STATES];
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            column[i] = cross[i][j];
+        }
+        ko_model_propagate(context, column, advanced, cache);
+        for (int32_t i = 0; i < KO_STATES; i++) {
+            cross[i][j] = advanced[i];
+        }
+    }
+#endif
 }

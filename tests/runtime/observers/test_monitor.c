@@ -174,10 +174,28 @@ static void test_a_bad_setting_is_flagged_until_it_is_mended(ko_real noise)
     CHECK(rig_init(&observer, &bad) == RIG_BAD_CALIBRATION && (drive(1) & RIG_BAD_CALIBRATION) != 0U);
 }
 
+/* The two halves of the parameters are checked in different steps. */
+static void test_each_parameter_is_checked_in_its_turn(void)
+{
+    for (size_t k = 0U; k < sizeof observer.parameters / sizeof(ko_real); k++) {
+        start(0.5);
+        drive(1);
+        ((ko_real *)&observer.parameters)[k] = (ko_real)NAN;
+        drive((int)KO_CHECK_STEPS);
+        CHECK((status & RIG_BAD_CALIBRATION) != 0U);
+    }
+    rig_parameters parameters = rig_default_parameters;
+    parameters.angle_process_noise = -KO_REAL(0.0);
+    CHECK(rig_init(&observer, &parameters) == RIG_OK);
+    parameters.angle_process_noise = -KO_EPSILON;
+    CHECK(rig_init(&observer, &parameters) == RIG_BAD_CALIBRATION);
+}
+
 static void test_unsound_arithmetic_cannot_be_mended(void)
 {
     start(0.5);
-    observer.core.is_sound = false;
+    observer.core.is_sound = false; /* as rig_init would have found it */
+    observer.core.faults = RIG_BAD_CALIBRATION;
     drive(300);
     CHECK(status == RIG_BAD_CALIBRATION && !out.angle_valid);
 }
@@ -313,6 +331,7 @@ int main(void)
     test_a_bad_setting_is_flagged_until_it_is_mended(KO_REAL(0.0));
     test_a_bad_setting_is_flagged_until_it_is_mended((ko_real)NAN);
     test_a_bad_setting_is_flagged_until_it_is_mended((ko_real)INFINITY);
+    test_each_parameter_is_checked_in_its_turn();
     test_unsound_arithmetic_cannot_be_mended();
     test_a_soft_start_follows_a_reset_and_not_the_clock();
     test_a_parameter_stays_in_its_range_and_says_so(0.0, KO_REAL(0.1));

@@ -82,14 +82,19 @@ static void test_a_lost_input_does_not_reopen_a_search_that_blamed_the_model(voi
 }
 
 /* Its sample then counts as the worst that it could be, and not as none. */
-static void test_a_rival_gains_nothing_by_isolating_a_sensor(void)
+static void test_a_rival_gains_nothing_from_a_sample_that_it_has_not_used(bool is_isolated)
 {
     const ko_sample sample = {.fresh = {true, false}};
     start(0.1, 0.1);
     run(300, (faults){0});
     ko_start_rival(&observer.parameters, &observer.core, &observer.search);
     observer.search.age = KO_SKIPPED_STEPS + 1U;
-    observer.search.rival.health[0].flags = PAIR_FAULTY_SENSOR;
+    if (is_isolated) {
+        observer.search.rival.health[0].flags = PAIR_FAULTY_SENSOR;
+        observer.search.rival.health[0].is_routine = false;
+    } else {
+        observer.search.rival.health[0].variance = 0.0F; /* as after a reset */
+    }
     observer.search.rival.health[0].innovation = observer.core.health[0].innovation = 0.0F;
     ko_judge_rival(&observer.core, &observer.search, &sample);
     CHECK(observer.search.lead == -KO_CLIPPED);
@@ -123,7 +128,8 @@ int main(void)
     test_both_angles_are_found_through_a_fault(3.0);
     test_both_angles_are_found_through_a_fault((double)NAN);
     test_a_failed_step_ends_no_search();
-    test_a_rival_gains_nothing_by_isolating_a_sensor();
+    test_a_rival_gains_nothing_from_a_sample_that_it_has_not_used(true);
+    test_a_rival_gains_nothing_from_a_sample_that_it_has_not_used(false);
     test_a_lost_input_does_not_reopen_a_search_that_blamed_the_model();
     test_a_rival_that_leads_must_also_have_converged(1.0F, false);
     test_a_rival_that_leads_must_also_have_converged(1e-6F, true);
