@@ -1,6 +1,7 @@
 """What the tolerances add to the deviations, against closed forms, and the noise that is learned while running."""
 
 import math
+import tomllib
 
 import numpy as np
 import pytest
@@ -113,3 +114,80 @@ def test_an_accelerometer_gets_the_force_that_it_feels_as_a_state():
 def test_the_reference_agrees(choices):
     wrong = "parameters.m = 1\nsimulation.parameters.m = 0.7\nstart.x_rate = 0.1\n"
     assert_verified(sketch(CART.replace("mass = 1", 'mass = "m"') + FELT + wrong), **choices)
+
+
+ARM = """
+inputs.torque = "N m"
+bodies.arm = { mass = 4, rod = [[0, 0], [1, 0]] }
+bodies.load = { mass = "10 kg ± 60 %", centre = [1, 0] }
+joints.angle = { type = "revolute", bodies = ["ground", "arm"], at = [0, 0], damping = 3, drive = "torque" }
+joints.grip = { type = "fixed", bodies = ["arm", "load"] }
+sensors.encoder = { type = "encoder", joint = "angle", noise = 1e-3 }
+observer.exact_model = false
+"""
+
+
+def test_a_value_that_dominates_the_errors_is_estimated():
+    """The torque that holds the arm level weighs its load."""
+    torque = np.full(1000, 10 * (4 / 2 + 14.5))
+    found = kinobs.build(sketch(ARM)).replay(samples_of(0.01, noisy(np.zeros(1000), 1e-3), torque))
+    assert found["load_mass"][-1] == pytest.approx(14.5, rel=0.01) and found["load_mass_std"][-1] < 1
+    rows = [each for each in kinobs.check(sketch(ARM)).tolerances if each.treatment == "estimated"]
+    assert [each.estimate for each in rows] == ["load_mass"]
+
+
+@pytest.mark.parametrize(("keys", "states"), [("", ["m"]), (", estimate = false", []), (", tunable = true", [])])
+def test_the_model_has_the_last_word_on_what_is_estimated(keys, states):
+    text = ARM.replace('"10 kg ± 60 %"', '"m"') + 'parameters.m = { value = "10 kg ± 60 %"' + keys + " }"
+    assert draft(sketch(text), Options()).reduced.names[2:] == states
+
+
+def test_a_narrow_tolerance_is_only_considered():
+    assert draft(sketch(ARM.replace("60 %", "1 %")), Options()).reduced.names == ["angle", "angle_rate"]
+
+
+def test_an_error_that_nothing_corrects_grows_with_the_way():
+    """A tachometer's gain error of 3 % is the same share of the distance."""
+    text = CART.replace('ruler = { type = "encoder"', 'tacho = { gain_error = "3 %", type = "tachometer"')
+    found = kinobs.build(sketch(text + "outputs.way = 'x'")).replay(
+        samples_of(0.01, noisy(np.full(20000, 2.0), 1e-3), np.zeros(20000))
+    )
+    assert found["x"][-1] == pytest.approx(400, rel=0.01)
+    assert found["x_std"][-1] == pytest.approx(400 * 0.03 / math.sqrt(3), rel=0.3)
+
+
+def test_an_error_that_goes_with_an_angle_does_not_grow_with_its_turns():
+    text = ARM.replace('"10 kg ± 60 %"', "0.1") + 'outputs.pull = "reaction_force(angle).x"'
+    angle = 0.05 * np.arange(4000)
+    torque = 10 * 2.1 * np.cos(angle + 0.025) + 15
+    stds = kinobs.build(sketch(text)).replay(samples_of(0.01, noisy(angle, 1e-3), torque)).stds
+    assert (stds[-500:].max(axis=0) < 1.5 * stds[500:1000].max(axis=0)).all()
+
+
+BOOM = """
+gravity = [0, -9.81]
+parameters.load = { value = "100 kg", estimate = true, std = "150 kg" }
+inputs.ram = "N m"
+frames.heel = { at = [0, 2], angle = "20 deg" }
+assemblies.boom = { type = "beam", frame = "heel", length = 12, mass = "480 ± 1 %", stiffness = 2e7, hinges = 2 }
+bodies.crew = { mass = "load", centre = "boom_end" }
+joints.luff = { type = "revolute", bodies = ["ground", "boom_root"], at = "heel_origin", drive = "ram", inertia = 2000 }
+joints.floor = { type = "fixed", bodies = ["boom_tip", "crew"], at = "boom_end" }
+sensors.angle = { type = "encoder", joint = "luff", noise = "0.01 deg" }
+sensors.gauge = { type = "strain_gauge", beam = "boom", along = 1.5, offset = 0.15, noise = 2e-6 }
+observer = { exact_model = false, step = "1 ms", integrator = "rosenbrock" }
+"""
+
+
+def test_the_noise_of_a_bending_boom_is_correlated_and_a_covariance():
+    """A force that turns the root one way bends the first hinge the other way."""
+    budget = (design := draft(kinobs.assemble(tomllib.loads(BOOM)), Options())).budget
+    assert min(budget.correlations.values()) < -0.9
+    assert (
+        np.linalg.eigvalsh(np.eye(len(design.reduced.names)) + budget.correlation_matrix(design.reduced.names))[0] > 0
+    )
+
+
+def test_the_reference_agrees_on_correlated_noise():
+    assert draft(kinobs.load("driven_pendulum"), Options()).budget.correlations
+    assert_verified(kinobs.load("driven_pendulum"))
