@@ -121,3 +121,17 @@ def test_a_mesh_lies_where_its_file_puts_it_and_included_files_are_recorded(save
 def test_a_refusal_gives_the_cause(saved, inner, message):
     with pytest.raises(kinobs.KinobsError, match=f"machine.xml: .*{message}"):
         kinobs.load(saved(inner))
+
+
+@pytest.mark.parametrize("name", ["machine.mjcf", "MACHINE.XML"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_any_of_its_endings_will_do(saved, tmp_path, name, encoding):
+    saved(f'<worldbody><body name="Träger">{SHAPE}<joint name="j"/></body></worldbody>', "part.xml")
+    (tmp_path / name).write_text('<mujoco><!-- 90° --><include file="part.xml"/></mujoco>', encoding=encoding)
+    assert list(kinobs.load(tmp_path / name).bodies) == ["Tr_ger"]
+
+
+def test_utf_16_is_refused_by_name(tmp_path):
+    (tmp_path / "machine.xml").write_text("<mujoco/>", encoding="utf-16")
+    with pytest.raises(kinobs.KinobsError, match=r"machine.xml: is UTF-16 text.*save it as UTF-8"):
+        kinobs.load(tmp_path / "machine.xml")

@@ -172,3 +172,9 @@ def test_xacro_runs_no_code(saved, expression, message):
     saved(MACRO, "parts/link.xacro")
     with pytest.raises(kinobs.KinobsError, match=message):
         kinobs.load(saved(XACRO.replace("${2 * $(arg mass)}", expression), "r.xacro"))
+
+
+def test_limits_of_more_than_a_turn_are_not_taken_for_degrees(saved):
+    wide = joint("q", "revolute", "world", "arm", '<limit lower="-10" upper="1"/>')
+    model = kinobs.load(saved(robot('<link name="world"/>', link("arm"), wide)))
+    assert model.joints["q"].range == ("-10.0 rad", 1)

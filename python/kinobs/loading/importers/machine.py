@@ -1,5 +1,6 @@
 """The model that an importer fills in, in world axes, and what it had to leave out."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -145,7 +146,11 @@ class Machine:
         (low, high), drawn = (plain(low), plain(high)), entry.get("drawn", 0.0)
         if not low <= drawn <= high:
             self.omit("Limits that the assembled pose breaks, which were widened to include it", joint)
-        entry["range"] = [min(low, drawn), max(high, drawn)]
+        ends = min(low, drawn), max(high, drawn)
+        # `check` takes a plain number of more than a turn for degrees.
+        entry["range"] = [
+            f"{end} rad" if entry["type"] == "revolute" and abs(end) > math.tau + 0.01 else end for end in ends
+        ]
 
     def couple(self, follower: str, leader: str | None, ratio: float) -> None:
         """From their drawn values on, the follower moves `ratio` times as far as the leader."""

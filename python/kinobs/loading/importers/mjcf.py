@@ -1,5 +1,6 @@
 """Reads MJCF through MuJoCo's compiler, which applies its defaults, includes, units and inertias from shapes."""
 
+import codecs
 import warnings
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,15 @@ from kinobs_codegen.errors import KinobsError, located
 
 def read_mjcf(machine: Machine, root: elements.Element, floating: bool) -> None:
     _follow_includes(machine, root, machine.source.parent)
+    if (content := machine.source.read_bytes()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise KinobsError("is UTF-16 text, which MuJoCo cannot read; save it as UTF-8")
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)  # or MuJoCo writes MUJOCO_LOG.TXT into the working folder
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of attributes that it will drop one day
-            spec = mujoco.MjSpec.from_file(str(machine.source))
+            # MuJoCo chooses its reader by the name's ending, and knows neither .mjcf nor .XML.
+            alias = f"{machine.source}.xml"
+            spec = mujoco.MjSpec.from_file(alias, {alias: content})
             model = spec.compile()
         _read_compiled(machine, spec, model, floating)
     except (ValueError, mujoco.FatalError) as error:
