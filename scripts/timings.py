@@ -19,7 +19,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from benchmarks.clock import processor_time
-from benchmarks.features import Feature, features
+from benchmarks.features import NEW_FILE, Feature, features
 
 ENOUGH_S, MOST_REPEATS = 1.0, 20
 
@@ -35,7 +35,12 @@ def least_time(work: Callable[[], object], least_repeats: int = 1) -> float:
 
 def as_typed(words: str) -> Callable[[], object]:
     command = [sys.executable, "-m", "kinobs", *shlex.split(words)]
-    return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+    def run() -> None:
+        Path(NEW_FILE).unlink(missing_ok=True)
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+
+    return run
 
 
 def row(small: Feature, large: Feature) -> str:

@@ -1,6 +1,7 @@
 """What `scripts/timings.py` times: each feature's input, and the ways to use it. Files go to the working folder."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,9 +19,12 @@ from benchmarks.replays import bare_replay
 from kinobs.bench import bench
 from kinobs.host.building import load_bundle
 from kinobs.host.generation import generate_code
+from kinobs.loading.importers.conversion import convert
 from kinobs.simulation import true_motion
 from random_models import four_bar_row
 
+NEW_FILE = "new.toml"
+"""`new` writes over no file, so this one is removed before each command."""
 GYRO_DBC = 'VERSION ""\nBO_ 256 RIG: 4 ECU\n SG_ gyro1 : 0|32@1- (1e-6,0) [0|0] "rad/s" ECU\n'
 
 
@@ -41,6 +45,8 @@ def features(scale):
     yield from on_a_log(log, truth, scale)
     yield from in_each_format(truth.log(), scale)
     yield from on_many_runs(scale)
+    yield from on_a_robot(scale)
+    yield from on_large_models(scale)
     yield from on_a_motorcycle(scale)
 
 
@@ -60,6 +66,7 @@ def on_a_model(scale):
     )
     yield Feature("check", size, partial(kinobs.check, model), f"check {model}")
     yield Feature("verify", size, partial(kinobs.verify, model), f"verify {model}")
+    yield Feature("tune with no log", size, partial(kinobs.tune, model), f"tune {model} --out out.toml")
     yield Feature("modes", size, partial(kinobs.linearise, model), f"modes {model}")
     yield Feature("bench, host", size, partial(bench, model), f"bench {model}")
     emulated = partial(bench, model, target="cortex-m4f")
@@ -128,6 +135,36 @@ def on_many_runs(scale):
     compare = partial(kinobs.compare, "four_bar", filters=["ekf", "ukf"], runs=runs, target="host", jobs=1)
     typed = f"compare four_bar --filters ekf,ukf --runs {runs} --target host --jobs 1"
     yield Feature("compare two filters", f"{runs} runs", compare, typed)
+    cheapest = partial(kinobs.compare, "four_bar", cheapest=True, runs=runs, jobs=1)
+    typed = f"compare four_bar --cheapest --runs {runs} --jobs 1 --out out.toml"
+    yield Feature("compare --cheapest", f"{runs} runs", cheapest, typed)
+    assess = partial(kinobs.assess, "four_bar", machines=runs, jobs=1)
+    yield Feature("assess", f"{runs} machines", assess, f"assess four_bar --machines {runs} --jobs 1")
+
+
+def on_a_robot(scale):
+    links = range(1, 1 + 6 * scale)
+    axes = ["1 0 0", "0 1 0", "0 0 1"]
+    inertial = '<inertial><mass value="1"/><inertia ixx=".01" iyy=".01" izz=".01"/></inertial>'
+    urdf = "".join(
+        f'<link name="l{k}">{inertial}</link><joint name="q{k}" type="continuous"><parent link="l{k - 1}"/>'
+        f'<child link="l{k}"/><origin xyz="0 .1 .2"/><axis xyz="{axes[k % 3]}"/></joint>'
+        for k in links
+    )
+    mjcf = "".join(f'<body pos="0 .1 .2"><joint axis="{axes[k % 3]}"/><geom size=".05"/>' for k in links)
+    texts = {
+        "URDF": f'<robot name="arm"><link name="l0"/>{urdf}</robot>',
+        "MJCF": f"<mujoco><worldbody>{mjcf}{'</body>' * len(links)}</worldbody></mujoco>",
+    }
+    for name, text in texts.items():
+        (path := Path(f"arm{scale}.{name.lower()}")).write_text(text)
+        yield Feature(f"import {name}", f"{len(links)} links", partial(convert, path), f"new {path} {NEW_FILE}")
+
+
+def on_large_models(scale):
+    for name, model in ("car", "car"), ("stewart", shutil.copy(Path(__file__).with_name("stewart.toml"), ".")):
+        simulate, typed = partial(kinobs.simulate, model, duration=scale), f"simulate {model} --duration {scale}"
+        yield Feature(f"simulate `{name}`", f"{scale} s", simulate, f"{typed} --out out.csv")
 
 
 def on_a_motorcycle(scale):
