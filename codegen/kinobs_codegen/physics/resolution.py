@@ -13,6 +13,7 @@ from kinobs_codegen.model.model import Model
 from kinobs_codegen.physics import states
 from kinobs_codegen.physics.assembly import build_mechanism
 from kinobs_codegen.physics.channels import all_channels, select
+from kinobs_codegen.physics.idle_spins import without_idle_spins
 from kinobs_codegen.physics.mechanism import Coordinate, Mechanism
 from kinobs_codegen.physics.motion import Loads
 from kinobs_codegen.physics.scene import Scene
@@ -53,9 +54,10 @@ def resolve(model: Model) -> System:
         if parameter.tunable and not parameter.estimate
     }
     unused = [channel for channel in every_channel if channel not in channels]
-    return System(
+    system = System(
         model, scope, mechanism, step, time, parameters, inputs, dict(found), channels, unused, (_unknown_forces,)
     )
+    return without_idle_spins(system)
 
 
 def _parameter_scope(model: Model) -> Scope:
