@@ -24,13 +24,14 @@ from kinobs_codegen.physics.system import State, System, Variable
 def resolve(model: Model) -> System:
     scope, time = _parameter_scope(model), ca.SX.sym("t")
     step = scope.positive(model.observer.step, "s", place="observer.step")
-    inputs = dict(_inputs(scope))
-    mechanism = build_mechanism(scope, partial(_prescribe, scope, time, inputs))
+    inputs, declared = dict(_inputs(scope)), list(states.declared(scope))
+    holding = {name: each.symbol for name, each in [*inputs.items(), *declared]}
+    mechanism = build_mechanism(scope, partial(_prescribe, scope, time, holding))
     every_channel = all_channels(scope, mechanism, step)
     channels = select(every_channel, model.observer.sensors)
     found = list(
         chain(
-            states.declared(scope),
+            declared,
             states.chamber_pressures(scope),
             states.sampled_motions(scope, mechanism),
             states.unknown_forces(scope, mechanism),
@@ -81,11 +82,11 @@ def _inputs(scope: Scope) -> Iterator[tuple[str, Variable]]:
 
 
 def _prescribe(
-    scope: Scope, time: ca.SX, inputs: dict[str, Variable], coordinate: Coordinate, motion: joints.Motion
+    scope: Scope, time: ca.SX, holding: dict[str, ca.SX], coordinate: Coordinate, motion: joints.Motion
 ) -> tuple[ca.SX, ca.SX, ca.SX]:
     name = coordinate.name
     if isinstance(motion, joints.Held):
-        symbols = {**scope.symbols, **{key: source.symbol for key, source in inputs.items()}}
+        symbols = {**scope.symbols, **holding}
         return Scope(scope.model, symbols, scope.nominal).scalar(motion.held, coordinate.unit), ca.SX(0), ca.SX(0)
     if isinstance(motion, joints.Sampled):
         return ca.SX.sym(name), ca.SX.sym(f"{name}_rate"), ca.SX.sym(f"{name}_accel")
