@@ -42,6 +42,7 @@ def random_expressions(seed, symbols, count):
 
 def compiled(folder, printer, call):
     lines = ["#define KO_DOUBLE 1", '#include "math/ko_math.h"', "typedef int ko_context;"]
+    lines += ["#define KO_TABLE", "#define ko_near(place) (place)"]
     lines += [f"typedef struct {{ ko_real value[{size}]; }} ko_{name}_cache;" for name, size in printer.caches.items()]
     for function in printer.functions:
         lines += [

@@ -7,6 +7,7 @@ import numpy as np
 from kinobs_codegen.emit.legend import Legend
 from kinobs_codegen.emit.listing import Listing
 from kinobs_codegen.filters.kernel import Entry, Stage
+from kinobs_codegen.symbolic.lanes import unrolled
 from kinobs_codegen.symbolic.normal_form import ONE
 from kinobs_codegen.symbolic.recognition import UNKNOWN, Match, evaluate
 from kinobs_codegen.symbolic.vectors import Floats
@@ -26,7 +27,7 @@ class Annotations:
             self._input_labels.append(label or str(entry.value))
             samples.append(legend.samples.get(symbol, UNKNOWN))
         self._varies = [bool(np.ptp(values) > 0) for values in samples]
-        self._matches = self._recognised(evaluate(self._instructions, listing.order, samples))
+        self._matches = self._recognised(evaluate(*unrolled(self._instructions, listing.order), samples))
         self._names = {store.operand.node: self.label(store.stage, store.entry) for store in reversed(listing.stores)}
         self._names = {node: name for node, name in self._names.items() if name and node != ONE}
         self._names |= {node: match.name for node, match in self._matches.items() if not match.is_scaled}
@@ -99,9 +100,10 @@ class Annotations:
 
     def _recognised(self, values: Floats) -> dict[int, Match]:
         """A sum may equal a quantity before terms are added that vanish at the points, so only its last step counts."""
-        found = self._legend.quantities.recognise(values)
+        found = self._legend.quantities.recognise(values[: len(self._instructions)])
         for node, match in list(found.items()):
-            for _, operand in self._instructions[node].operands:
+            op, operands, _ = self._instructions[node]
+            for _, operand in operands if op not in ("gather", "extract") else ():
                 earlier = found.get(operand)
                 if earlier and earlier.name == match.name and earlier.is_scaled >= match.is_scaled:
                     del found[operand]

@@ -1,17 +1,24 @@
 """A kernel as an ordered list of instructions, and what that costs."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import casadi as ca
 
 from kinobs_codegen.filters.kernel import Argument, Entry, Kernel
+from kinobs_codegen.symbolic.lanes import phases
 from kinobs_codegen.symbolic.lowering import Operand, Program
-from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph
+from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph, Value
+from kinobs_codegen.symbolic.rerolling import rerolled
 from kinobs_codegen.symbolic.translation import translate
 from kinobs_codegen.symbolic.vectors import stack
 
-_COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10, "fraction": 6}
+_COSTS = {"input": 0, "result": 0, "/": 3, "sqrt": 3, "sincos": 20, "call": 10, "fraction": 6, "extract": 0}
+LONG = 2500
+"""In a stage with more instructions, flash counts for more than the few that it costs to share code."""
+SHORTER = 0.9
 CLOCK_RADIX = 2**22
 """As in `ko_context.h`. Time is the number of steps in two digits, so that a phase can be found exactly."""
 
@@ -55,13 +62,36 @@ class Listing:
         columns = ([stack(argument.value for _, argument in pairs)] for pairs in (owners, results))
         body = ca.Function("kernel", *columns, {"cse": True}) if kernel.function is None else kernel.function
         outputs = translate(body, graph, inputs[len(inputs) - body.nnz_in() :])
-        self.program = Program(*graph.flattened(outputs), lambda index: self.inputs[index].stage or 0)
-        targets = [(index, entry) for index, argument in results for entry in argument.elements()]
-        self.stores = [Store(*target, operand) for target, operand in zip(targets, self.program.outputs, strict=True)]
+        self._graph = graph.flattened(outputs)
+        self._targets = [(index, entry) for index, argument in results for entry in argument.elements()]
+        self._lower(*self._graph)
+
+    def _stage_of_input(self, index: int) -> int:
+        return self.inputs[index].stage or 0
+
+    def _lower(self, graph: Graph, outputs: list[Value]) -> None:
+        self.program = Program(graph, outputs, self._stage_of_input)
+        self.stores = [Store(*target, value) for target, value in zip(self._targets, self.program.outputs, strict=True)]
         self.order = self._schedule()
+        self.phases = phases(self.program, self.order)
+        if any(phase.lanes for phase in self.phases.values()):
+            self.order.sort(key=self.phases.__getitem__)
+
+    def with_lanes(self) -> "Listing":
+        """With one copy of the code for the subgraphs that a long stage repeats, if that is much shorter."""
+        sizes = Counter(self.program.stages[index] for index in self.order)
+        stages = [index for index, stage in enumerate(self.kernel.stages) if stage.calls == 1 and sizes[index] > LONG]
+        if not stages or not (found := rerolled(*self._graph, self._stage_of_input, stages)):
+            return self
+        other = copy(self)
+        other._lower(*found)
+        return other if other.cost() < SHORTER * self.cost() else self
 
     def cost(self) -> float:
-        """About as many instructions as a step spends here. A constant, or an earlier stage's value, costs a load."""
+        """About as many instructions as a step spends here. A constant, or an earlier stage's value, costs a load.
+
+        What has lanes counts once.
+        """
         stages, instructions = self.program.stages, self.program.instructions
         reads = {
             (stages[index], node) for index in self.order for _, node in instructions[index].operands if node != ONE
@@ -95,4 +125,4 @@ def cheapest(
 ) -> Listing:
     """Of kernels that do the same, each in either normal form."""
     listings = (Listing(kernel, context, whole, times, defers) for defers in (True, False) for kernel in kernels)
-    return min(listings, key=Listing.cost)
+    return min(listings, key=Listing.cost).with_lanes()

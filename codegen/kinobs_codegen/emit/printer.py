@@ -14,10 +14,11 @@ from kinobs_codegen.emit.annotation import Annotations
 from kinobs_codegen.emit.legend import Legend
 from kinobs_codegen.emit.listing import Listing, cheapest
 from kinobs_codegen.emit.names import comment_text
-from kinobs_codegen.emit.placement import Placement, Segment
-from kinobs_codegen.emit.statements import formula, operand_text
+from kinobs_codegen.emit.placement import Area, Placement, Segment
+from kinobs_codegen.emit.statements import copying_loop, formula, lane_constants, operand_text
 from kinobs_codegen.filters.kernel import PAGE, Argument, Entry, Kernel, Stage
 from kinobs_codegen.symbolic.graphs import COMMON, uses
+from kinobs_codegen.symbolic.lanes import is_tabled
 from kinobs_codegen.symbolic.lowering import Operand
 from kinobs_codegen.symbolic.normal_form import ONE
 from kinobs_codegen.symbolic.translation import Callee
@@ -127,6 +128,8 @@ class _Body:
     pages: set[str] = field(default_factory=set)
     ends: list[tuple[int, int]] = field(default_factory=list)
     """Each instruction, with the number of lines once it is printed."""
+    constants: list[tuple[Operand, ...]] = field(default_factory=list)
+    """Those that differ between the lanes of a part that has any."""
 
     def add(self, statement: str, comment: str = "") -> None:
         self.lines.append(f"{statement} /* {comment_text(comment)} */" if comment else statement)
@@ -139,15 +142,30 @@ class _Body:
         self.parameters.add("cache")
         return self._paged("cache", "cache->value", slot)
 
+    def own_slot(self, area: Area, slot: int) -> str:
+        """In the area of the lane for which the part is called."""
+        self.parameters |= {"cache", "lane"}
+        page, offset = divmod(slot, PAGE)
+        self._point(f"own_page{page}", f"cache->value[{area.start + page * PAGE} + (lane * {area.size})]")
+        return f"own_page{page}[{offset}]"
+
+    def constant(self, values: tuple[Operand, ...]) -> str:
+        self.parameters.add("lane")
+        self.constants.append(values)
+        return f"constants[{len(self.constants) - 1}]"
+
+    def _point(self, pointer: str, target: str) -> None:
+        if pointer not in self.pages:
+            self.pages.add(pointer)
+            self.add(f"ko_real *const {pointer} = ko_near(&{target});")
+
     def _paged(self, name: str, array: str, index: int) -> str:
         """An entry far into a long array is reached through a pointer to its page."""
         page, offset = divmod(index, PAGE)
         if not page:
             return f"{array}[{index}]"
-        if (pointer := f"{name}_page{page}") not in self.pages:
-            self.pages.add(pointer)
-            self.add(f"ko_real *const {pointer} = ko_near(&{array}[{page * PAGE}]);")
-        return f"{pointer}[{offset}]"
+        self._point(f"{name}_page{page}", f"{array}[{page * PAGE}]")
+        return f"{name}_page{page}[{offset}]"
 
 
 class _KernelPrinter:
@@ -161,14 +179,21 @@ class _KernelPrinter:
         self._bodies: dict[Segment, _Body] = defaultdict(_Body)
 
     def print(self) -> None:
+        copies = {index: lines for index in range(len(self._kernel.stages)) if (lines := self._copies(index))}
         for index in self._listing.order:
-            if self._instructions[index].op != "input" or index in self._slots:
+            is_made = self._instructions[index].op not in ("input", "extract") and not is_tabled(
+                self._instructions[index]
+            )
+            if is_made or index in self._slots:
                 self._define(index, self._home[index])
-            self._store(index)
-            if self._instructions[index].op != "input":
+            self._store(index, copies)
+            if is_made:
                 body = self._bodies[self._home[index]]
                 body.ends.append((index, len(body.lines)))
-        self._store(ONE)
+        self._store(ONE, copies)
+        for index, lines in copies.items():
+            written = {store.entry.argument.name for store in self._listing.stores if store.stage == index}
+            self._bodies[index, 0] = _Body(lines, parameters={"cache", *written})
         if self._slots or len(self._kernel.stages) > 1:
             self._printer.caches[self._kernel.name] = max(self._placement.size, 1)
         for index, stage in enumerate(self._kernel.stages):
@@ -181,9 +206,40 @@ class _KernelPrinter:
                 entry = self._listing.inputs[self._instructions[node].detail].entry
                 label = self._notes.value(node)
                 self._declare(node, segment, body.place(entry), "" if entry.text.endswith(f">{label}") else label)
+            elif is_tabled(self._instructions[node]):
+                self._declare(node, segment, body.constant(self._instructions[node].operands), "of this lane")
             else:
-                self._declare(node, segment, body.slot(self._slots[node]), self._notes.cached(node))
+                sign, text = self._cached(node, body)
+                self._declare(node, segment, "-" * (sign < 0) + text, self._notes.cached(node))
         return operand_text(operand, self._printer.precision)
+
+    def _cached(self, node: int, body: _Body) -> tuple[float, str]:
+        """The value's sign, and its place in the cache."""
+        if lanes := self._placement.lanes[node]:
+            return 1.0, body.own_slot(self._placement.areas[lanes], self._slots[node])
+        sign, slot = self._signed_slot(node)
+        return sign, body.slot(slot)
+
+    def _signed_slot(self, node: int) -> tuple[float, int]:
+        op, operands, lane = self._instructions[node]
+        if op == "extract":
+            return operands[0].factor, self._placement.slot_in_lane(operands[0].node, lane)
+        return 1.0, self._slots[node]
+
+    def _copies(self, stage: int) -> list[str]:
+        """A stage that only fills one long array from the cache is a loop. Empty for any other."""
+        stores = [store for store in self._listing.stores if store.stage == stage]
+        outputs, is_idle = self._kernel.stages[stage].outputs, all(home[0] != stage for home in self._home.values())
+        if not (is_idle and len(outputs) == 1 and outputs[0].is_paged and self._slots):
+            return []
+        if any(self._placement.is_readable(store.operand.node, (stage, 0)) for store in stores):
+            return []
+        sources = [
+            operand if operand.node == ONE else Operand(*self._signed_slot(operand.node)).times(operand.factor)
+            for _, _, operand in stores
+        ]
+        constants = [operand.node == ONE for _, _, operand in stores]
+        return copying_loop(outputs[0].name, sources, constants, self._printer.precision)
 
     def _declare(self, index: int, segment: Segment, text: str, comment: str) -> None:
         self._bodies[segment].declared.add(index)
@@ -193,6 +249,11 @@ class _KernelPrinter:
         (op, operands, detail), body = self._instructions[index], self._bodies[segment]
         if op == "block":
             self._block(index, segment)
+            return
+        if op == "gather":
+            for lane, operand in enumerate(operands):
+                value, slot = self._text(operand, segment), self._placement.slot_in_lane(index, lane)
+                body.add(f"{body.slot(slot)} = {value};", f"v{index} of lane {lane}")
             return
         if op == "result":
             self._declare(index, segment, f"r{operands[0].node}[{detail}]", self._notes.value(index))
@@ -207,7 +268,7 @@ class _KernelPrinter:
             self._declare(index, segment, formula(op, texts, self._printer.precision), self._notes.value(index))
         if index in self._slots:
             value = self._text(Operand(1.0, index), segment)
-            body.add(f"{body.slot(self._slots[index])} = {value};", self._notes.cached(index))
+            body.add(f"{self._cached(index, body)[1]} = {value};", self._notes.cached(index))
 
     def _block(self, index: int, segment: Segment) -> None:
         """Values side by side, for calls to point at."""
@@ -238,38 +299,49 @@ class _KernelPrinter:
         body.add(f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};")
         body.lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
 
-    def _store(self, index: int) -> None:
+    def _store(self, index: int, looped: Collection[int]) -> None:
         for segment, store in self._placement.stores[index]:
-            body, value = self._bodies[segment], self._text(store.operand, segment)
-            body.add(f"{body.place(store.entry)} = {value};", self._notes.label(store.stage, store.entry))
+            if store.stage not in looped:
+                body, value = self._bodies[segment], self._text(store.operand, segment)
+                body.add(f"{body.place(store.entry)} = {value};", self._notes.label(store.stage, store.entry))
 
     def _print_stage(self, index: int, stage: Stage) -> None:
         kernel, name, is_staged = self._kernel.name, f"ko_model_{stage.name}", len(self._kernel.stages) > 1
         parameters = [("const ko_context *c", "c")] * self._has_context + stage.parameters()
         cache = [(f"ko_{kernel}_cache *restrict cache", "cache")] * (kernel in self._printer.caches)
-        parts = [self._bodies[segment] for segment in sorted(self._bodies) if segment[0] == index] or [_Body()]
-        if len(parts) == 1 and not stage.shares:
+        segments = [segment for segment in sorted(self._bodies) if segment[0] == index]
+        parts = [self._bodies[segment] for segment in segments] or [_Body()]
+        if len(parts) == 1 and not stage.shares and not self._placement.repeats.keys() & segments:
             lines, used = self._with_headings(parts[0]), parts[0].parameters
         else:
-            calls = [self._print_part(name, number, parts, parameters + cache) for number in range(len(parts))]
-            lines = ([] if is_staged or not cache else [f"ko_{kernel}_cache cache[1];"]) + calls
+            calls = [call for each in segments for call in self._print_part(name, each, segments, parameters + cache)]
+            lines = ([] if is_staged or not cache else [f"ko_{kernel}_cache cache[1];"]) + [text for text, _ in calls]
             if stage.shares:
-                lines = _in_shares(calls, [part.lines for part in parts], stage.shares)
+                lines = _in_shares(calls, stage.shares)
                 parameters = [*parameters, ("int32_t share", "share")]
-            used = {argument for _, argument in parameters + cache}
+            used = {"share"}.union(*(part.parameters for part in parts)) if calls else set()
         counts = self._operations(parts)
         comment = [stage.purpose, *self._notes.arguments(stage), _counted(counts)]
         inline = stage.inline and counts.total() * stage.calls <= INLINE_LIMIT
         self._printer.functions.append(Function(name, comment, inline, parameters + cache * is_staged, lines, used))
 
-    def _print_part(self, stage: str, number: int, parts: list[_Body], parameters: list[tuple[str, str]]) -> str:
-        """Returns its call."""
-        body, name = parts[number], f"{stage}_{number}"
+    def _print_part(
+        self, stage: str, segment: Segment, segments: list[Segment], parameters: list[tuple[str, str]]
+    ) -> list[tuple[str, int]]:
+        """Returns its calls, each with its length in lines. It takes only the parameters that it uses."""
+        body, number, lanes = self._bodies[segment], segments.index(segment), self._placement.repeats.get(segment)
+        name, heading = f"{stage}_{number}", f"Part {number + 1} of {len(segments)} of {stage}."
+        if lanes:
+            heading += f" It serves {lanes.width} like pieces of the model, its lanes, and has the names of the first."
         summary = _wrapped(self._notes.summary(node for node, _ in body.ends))
-        comment = [f"Part {number + 1} of {len(parts)} of {stage}.", *summary, _counted(self._operations([body]))]
-        lines = self._with_headings(body)
-        self._printer.functions.append(Function(name, comment, False, parameters, lines, body.parameters))
-        return f"{name}({', '.join(argument for _, argument in parameters)});"
+        comment = [*_wrapped(heading), *summary, _counted(self._operations([body]))]
+        lines = [*lane_constants(body.constants, self._printer.precision), *self._with_headings(body)]
+        own = [each for each in [*parameters, ("int32_t lane", "lane")] if each[1] in body.parameters]
+        self._printer.functions.append(Function(name, comment, False, own, lines, body.parameters))
+        arguments = (
+            [str(lane) if each == "lane" else each for _, each in own] for lane in range(lanes.width if lanes else 1)
+        )
+        return [(f"{name}({', '.join(each)});", len(body.lines) + 1) for each in arguments]
 
     def _with_headings(self, body: _Body) -> list[str]:
         headings, lines = self._notes.sections(body.ends), []
@@ -292,10 +364,10 @@ def _counted(operations: Counter[str]) -> str:
     return f"Operations: {', '.join(f'{count} {op}' for op, count in sorted(operations.items())) or 'none'}"
 
 
-def _in_shares(calls: list[str], parts: list[list[str]], shares: Sequence[float]) -> list[str]:
-    lengths = np.array([len(part) + 1 for part in parts])
+def _in_shares(calls: list[tuple[str, int]], shares: Sequence[float]) -> list[str]:
+    lengths = np.array([length for _, length in calls])
     owners = np.searchsorted(np.cumsum(shares)[:-1], (np.cumsum(lengths) - lengths / 2) / lengths.sum())
     lines = []
     for share, owned in groupby(zip(owners, calls, strict=True), key=itemgetter(0)):
-        lines += [f"if (share == {share}) {{", *(f"    {call}" for _, call in owned), "}"]
+        lines += [f"if (share == {share}) {{", *(f"    {call}" for _, (call, _) in owned), "}"]
     return lines

@@ -1,4 +1,6 @@
-"""Single instructions as C."""
+"""Single instructions, and the tables that stand for many, as C."""
+
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -33,3 +35,41 @@ def formula(op: str, texts: list[str], precision: str) -> str:
     if op == "select":
         return f"({texts[0]} != {zero}) ? {texts[1]} : {zero}"
     return f"ko_{op}({', '.join(texts)})"
+
+
+def lane_constants(constants: Sequence[Sequence[Operand]], precision: str) -> list[str]:
+    """A table with a row for each lane, and the pointer `constants` to the row of the lane at hand."""
+    rows = [_braced(operand_text(each, precision) for each in row) for row in zip(*constants, strict=True)]
+    if not rows:
+        return []
+    table = f"KO_TABLE static const ko_real table[{len(rows)}][{len(constants)}] = {_braced(rows)};"
+    return [table, "const ko_real *const constants = table[lane];"]
+
+
+def copying_loop(name: str, sources: Sequence[Operand], are_constant: Sequence[bool], precision: str) -> list[str]:
+    """Fills an array. Each source is a constant, or else a sign and a slot of the cache."""
+    places = list(enumerate(zip(sources, are_constant, strict=True)))
+    slots = [0 if is_constant else slot for _, ((_, slot), is_constant) in places]
+    lines = _loop("slots", slots, f"{name}[k] = cache->value[slots[k]];")
+    negated = [place for place, ((sign, _), is_constant) in places if sign < 0 and not is_constant]
+    lines += _loop("negated", negated, f"{name}[negated[k]] = -{name}[negated[k]];")
+    zeros = [place for place, ((value, _), is_constant) in places if is_constant and not value]
+    lines += _loop("zeros", zeros, f"{name}[zeros[k]] = {literal(0, precision)};")
+    others = [(place, value) for place, ((value, _), is_constant) in places if is_constant and value]
+    return lines + [f"{name}[{place}] = {literal(value, precision)}; /* a constant */" for place, value in others]
+
+
+def _loop(table: str, indices: Sequence[int], statement: str) -> list[str]:
+    if not indices:
+        return []
+    kind = "uint16_t" if max(indices) < 2**16 else "uint32_t"
+    return [
+        f"KO_TABLE static const {kind} {table}[{len(indices)}] = {_braced(f'{index}U' for index in indices)};",
+        f"KO_UNROLL_SOME for (int32_t k = 0; k < {len(indices)}; k++) {{",
+        f"    {statement}",
+        "}",
+    ]
+
+
+def _braced(texts: Iterable[str]) -> str:
+    return "{" + ", ".join(texts) + "}"
