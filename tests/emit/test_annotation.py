@@ -45,8 +45,8 @@ def kernels_of(case):
 @pytest.mark.parametrize("case", CASES)
 def test_every_result_and_every_read_of_an_array_is_named(case):
     lines = [line for function in kernels_of(case) for line in function.lines]
-    stores = [line for line in lines if re.match(r"[\w>-]+(\[\d+\])+ = ", line)]
-    reads = [line for line in lines if re.match(r"const ko_real v\d+ = (?!r\d)[\w>-]+\[", line)]
+    stores = [line for line in lines if re.match(r"(?!spilled)[\w>-]+(\[\d+\])+ = ", line)]
+    reads = [line for line in lines if re.match(r"(const )?ko_real v\d+ = (?!r\d)[\w>-]+\[", line)]
     assert stores and reads
     assert [line for line in stores + reads if not line.endswith("*/")] == []
 
@@ -57,7 +57,7 @@ def test_the_label_of_a_reading_agrees_with_its_value(case):
     sensors, pairs = {channel.name for channel in resolve(load(CASES[case][0])).channels}, []
     for function in kernels_of(case):
         text = "\n".join(function.lines)
-        values = dict(re.findall(r"const ko_real (v\d+) = .*/\* -?(\w+) \*/", text))
+        values = dict(re.findall(r"ko_real (v\d+) = .*/\* -?(\w+) \*/", text))
         stored = re.findall(r"expected\[\d+\] = -?(v\d+); /\* (\w+) \*/", text)
         pairs += [(values[name], label) for name, label in stored if values.get(name) in sensors]
     assert pairs
@@ -74,12 +74,12 @@ def test_a_force_is_named_where_it_is_complete():
 
 def test_long_functions_have_headings_and_parts_say_what_they_compute():
     functions = kernels_of("ekf")
-    for function in functions:
+    for function in (each for each in functions if each.comment[-1] != "Operations: none"):
         assert max(len(section.splitlines()) for section in "\n".join(function.lines).split("\n\n")) < 200
     parts = " ".join(
         line for function in functions if function.comment[0].startswith("Part") for line in function.comment
     )
-    assert all(name in parts for name in ("bucket.angular_velocity", "M(", "Operations: "))
+    assert all(name in parts for name in ("bucket.rotation", "M(", "Operations: "))
 
 
 def test_multiples_are_recognised_and_what_is_nearly_alike_or_seldom_active_is_not():

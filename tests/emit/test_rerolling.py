@@ -62,7 +62,9 @@ def test_lanes_with_their_own_constants_flaws_and_couplings(seed, lanes, tmp_pat
     expected = ca.Function("expected", [a, b], [results])
     for point in np.random.default_rng(seed).normal(size=(10, 2 * lanes + 2)):
         run(point[: lanes + 2], point[lanes + 2 :], found)
-        np.testing.assert_allclose(found, expected(*np.split(point, [lanes + 2])).full().ravel(), rtol=1e-7, atol=1e-9)
+        points = (point * (1 + each * 1e-14) for each in range(10))
+        exact = np.array([expected(*np.split(each, [lanes + 2])).full().ravel() for each in points])
+        assert np.all(np.abs(found - exact[0]) < 1e-9 + 3 * np.ptp(exact, axis=0))  # some magnify any rounding
 
 
 def corner(x, side, own):

@@ -8,6 +8,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.ekf import Ekf
 from kinobs_codegen.filters.joint_sigma_point import JointSigmaPoint
 from kinobs_codegen.filters.multirate import Multirate
 from kinobs_codegen.mechanics.evaluation import Evaluator
@@ -83,6 +84,8 @@ def _common_arrays(design: Design) -> dict[str, Array]:
         "vector": vector("a small change of the state", states, "d({})"),
         "product": vector("that change, propagated", states, "propagated d({})"),
         "p": _matrix("P", states, states, "cov({}, {})"),
+        "next": _matrix("the propagated P", states, states, "propagated cov({}, {})"),
+        "excess": vector("zero unless there are whole turns or offsets to count", ["their sum of squares"]),
         "variances": vector("the diagonal of R", sensors, "var({})"),
         "output_variances.variances": vector("the diagonal of G P G'", outputs, "var({})"),
         "initial": vector("the initial state", states, "initial {}"),
@@ -115,6 +118,11 @@ def _arrays_of_the_filter(design: Design) -> Iterator[tuple[str, Array]]:
         for stage in ("advance", *(f"level{level}" for level in range(len(kalman.levels.ends)))):
             yield f"{stage}.x", vector("a sigma point, in the order of ko_order", names, symbols=symbols)
         yield "advance.change", vector("its change over the step, in the same order", names, "change of {}")
+    if isinstance(kalman, Ekf) and (heavy := kalman.heavy_rows):
+        rows = [f"next {states[row]}" for row in heavy.rows]
+        labels = [f"d({row})/d({states[column]})" for column in heavy.columns for row in rows]
+        yield "heavy", vector("G, the heavy rows of F, column by column", labels)
+        yield "products", vector("P G', then G P G'", [f"cov({a}, {b})" for a, b in product([*states, *rows], rows)])
     if isinstance(kalman, Multirate):
         labels = [
             f"d({rows[row]})/d({states[column]})"

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import casadi as ca
 
 from kinobs_codegen.filters.kernel import Argument, Entry, Kernel
-from kinobs_codegen.symbolic.lanes import phases
+from kinobs_codegen.symbolic.lanes import Phase, phases
 from kinobs_codegen.symbolic.lowering import Operand, Program
 from kinobs_codegen.symbolic.normal_form import ONE, ZERO, Graph, Value
 from kinobs_codegen.symbolic.rerolling import rerolled
+from kinobs_codegen.symbolic.scheduling import schedule
 from kinobs_codegen.symbolic.translation import translate
 from kinobs_codegen.symbolic.vectors import stack
 
@@ -72,14 +74,25 @@ class Listing:
     def _lower(self, graph: Graph, outputs: list[Value]) -> None:
         self.program = Program(graph, outputs, self._stage_of_input)
         self.stores = [Store(*target, value) for target, value in zip(self._targets, self.program.outputs, strict=True)]
-        self.order = self._schedule()
-        self.phases = phases(self.program, self.order)
-        if any(phase.lanes for phase in self.phases.values()):
-            self.order.sort(key=self.phases.__getitem__)
+        needed = {store.operand.node for store in self.stores}
+        for index in reversed(range(len(self.program.instructions))):
+            needed.update(node for _, node in self.program.instructions[index].operands if index in needed)
+        self._needed = sorted(needed - {ONE})
+
+    @cached_property
+    def phases(self) -> dict[int, Phase]:
+        return phases(self.program, self._needed)
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Phase by phase."""
+        numbers, phased = {phase: n for n, phase in enumerate(sorted(set(self.phases.values())))}, copy(self.program)
+        phased.stages = [numbers.get(self.phases.get(index, ()), 0) for index in range(len(phased.instructions))]
+        return schedule(phased, [store.operand.node for store in self.stores])
 
     def with_lanes(self) -> "Listing":
         """With one copy of the code for the subgraphs that a long stage repeats, if that is much shorter."""
-        sizes = Counter(self.program.stages[index] for index in self.order)
+        sizes = Counter(self.program.stages[index] for index in self._needed)
         stages = [index for index, stage in enumerate(self.kernel.stages) if stage.calls == 1 and sizes[index] > LONG]
         if not stages or not (found := rerolled(*self._graph, self._stage_of_input, stages)):
             return self
@@ -94,30 +107,16 @@ class Listing:
         """
         stages, instructions = self.program.stages, self.program.instructions
         reads = {
-            (stages[index], node) for index in self.order for _, node in instructions[index].operands if node != ONE
+            (stages[index], node) for index in self._needed for _, node in instructions[index].operands if node != ONE
         }
         total = float(sum(self.kernel.stages[stage].calls for stage, node in reads if stages[node] < stage))
-        for index in self.order:
+        for index in self._needed:
             op, operands, _ = self.program.instructions[index]
             constants = [abs(factor) for factor, node in operands if node == ONE and factor]
             if any(not 1e-31 < size < 1e25 for size in constants):
                 total += 1e6  # too near the ends of single precision's range
             total += (_COSTS.get(op, 1) + len(constants)) * self.kernel.stages[self.program.stages[index]].calls
         return total
-
-    def _schedule(self) -> list[int]:
-        """Depth first from the outputs, so that a value is made just before its first use and few are alive."""
-        order, seen = [], {ONE}
-        waiting = [(store.operand.node, False) for store in reversed(self.stores)]
-        while waiting:
-            index, is_ready = waiting.pop()
-            if is_ready:
-                order.append(index)
-            elif index not in seen:
-                seen.add(index)
-                waiting.append((index, True))
-                waiting += [(node, False) for _, node in self.program.instructions[index].operands]
-        return order
 
 
 def cheapest(

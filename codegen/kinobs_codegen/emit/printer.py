@@ -15,6 +15,7 @@ from kinobs_codegen.emit.legend import Legend
 from kinobs_codegen.emit.listing import Listing, cheapest
 from kinobs_codegen.emit.names import comment_text
 from kinobs_codegen.emit.placement import Area, Placement, Segment
+from kinobs_codegen.emit.registers import with_spills
 from kinobs_codegen.emit.statements import copying_loop, formula, lane_constants, operand_text
 from kinobs_codegen.filters.kernel import PAGE, Argument, Entry, Kernel, Stage
 from kinobs_codegen.symbolic.graphs import COMMON, uses
@@ -146,8 +147,8 @@ class _Body:
         """In the area of the lane for which the part is called."""
         self.parameters |= {"cache", "lane"}
         page, offset = divmod(slot, PAGE)
-        self._point(f"own_page{page}", f"cache->value[{area.start + page * PAGE} + (lane * {area.size})]")
-        return f"own_page{page}[{offset}]"
+        self._point(f"cache_lane{page}", f"cache->value[{area.start + page * PAGE} + (lane * {area.size})]")
+        return f"cache_lane{page}[{offset}]"
 
     def constant(self, values: tuple[Operand, ...]) -> str:
         self.parameters.add("lane")
@@ -349,7 +350,7 @@ class _KernelPrinter:
             if heading := headings.get(number):
                 lines += [""] * (number > 0) + ("/* " + "\n * ".join(_wrapped(heading)) + " */").splitlines()
             lines.append(line)
-        return lines
+        return with_spills(lines) if self._printer.precision == "single" else lines
 
     def _operations(self, parts: list[_Body]) -> Counter[str]:
         ops = (self._instructions[node].op for part in parts for node, _ in part.ends)
