@@ -9,7 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 import kinobs
 from kinobs.loading.modelfile import read_tables
 
-HELD_OUT = range(100, 120)
+HELD_OUT = {"winding": range(100, 120), "eight": range(120, 140)}
 SECONDS, SETTLING = 20, 2000
 
 
@@ -66,5 +66,6 @@ def score(observer, truth, seed):
 
 if __name__ == "__main__":
     name = sys.argv[1] if sys.argv[1:] else "motorcycle"
-    for seed in HELD_OUT:
-        print(seed, score(kinobs.build(name), drawn_ride(seed, name), seed))
+    for kind, seeds in HELD_OUT.items():
+        for seed in seeds:
+            print(kind, seed, score(kinobs.build(name), drawn_ride(seed, name, kind), seed))

@@ -6,9 +6,10 @@ import pytest
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
 import kinobs
-from kinobs import Options, Status
+from kinobs import Status
 from kinobs.analysis.motorcycle.ride import ride
 from kinobs.analysis.motorcycle.rider import Style
+from motorcycle_draws import HELD_OUT, Score, drawn_ride, score
 from motorcycles import FRONTS, REARS, machine
 from support import shared_file
 
@@ -106,19 +107,42 @@ def implied_lean(log, time):
 
 @pytest.mark.filterwarnings("ignore:The time repeats")
 def test_it_runs_throughout_a_real_ride_logged_by_a_phone():
-    # The IMU's noise is the log's own scatter. GPS comes once a second and late, so the speed is left more free.
-    noises = {f"imu_{kind}{axis}_noise": size for kind, size in (("a", 3.0), ("g", 0.13)) for axis in "xyz"}
-    noises |= {"front_wheel_speed_noise": 2.0, "rear_wheel_speed_noise": 2.0, "x_process_noise": 1.0}
     log = phone_log()
-    estimates = kinobs.run("motorcycle", log, Options(values=noises))
+    estimates = kinobs.run("motorcycle", log)
     lean, steady = implied_lean(log, estimates.time)
     further = ((np.degrees(estimates["roll"]) - lean) * np.sign(lean))[steady]
     print(f"{steady.sum() / 1000:.1f} s of steady turns at {rms(lean[steady]):.1f} deg:", end=" ")
     print(f"{further.mean():.1f} deg further in, RMS {rms(further):.1f} deg")
     assert np.isfinite(estimates.values).all() and estimates.time[-1] > 105
-    # It sets off six deviations slower than the GPS says, and must notice that once.
-    assert estimates.time[estimates.status & Status.DIVERGED > 0].tolist() == [pytest.approx(8, abs=4)]
-    assert rms(further) < 0.5 * rms(lean[steady])
+    assert not np.any(estimates.status & Status.DIVERGED) and estimates["roll_valid"].mean() > 0.9
+    print(f"throughout: RMS {(throughout := rms(np.degrees(estimates['roll']) - lean)):.2f} deg")
+    assert throughout < 2
+    assert estimates["speed"][5500] == pytest.approx(3.1, abs=1)  # it has set off, as the GPS says
+
+
+def assert_sound_on_a_rough_road(example, seeds):
+    scores = [score(kinobs.build(example), drawn_ride(seed, example, "eight"), seed) for seed in seeds]
+    print(example, "least and most:", Score(*np.min(scores, axis=0).round(3)), Score(*np.max(scores, axis=0).round(3)))
+    for each in scores:
+        assert each.rms_degrees <= 0.35 and each.within_3_sigma >= 0.95
+        assert each.valid > 0.95 and each.median_std_degrees < 0.5
+
+
+def test_roll_is_found_on_a_rough_road_under_another_rider():
+    assert_sound_on_a_rough_road("motorcycle", [126])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("example", dict.fromkeys([*FRONTS.values(), *REARS.values()]))
+def test_roll_is_found_on_every_drawn_figure_of_eight(example):
+    assert_sound_on_a_rough_road(example, HELD_OUT["eight"][: 20 if example == "motorcycle" else 4])
+
+
+def test_a_simulated_brake_still_holds_its_wheel():
+    tables, _ = machine()
+    tables["parameters"]["start_speed"] = 1
+    tables["simulation"] = {"step": 0.001, "signals": {"wheel_torque": -400, "support_torque": "-5000 * lean"}}
+    assert abs(kinobs.simulate(kinobs.assemble(tables), duration=1)["ref_speed"][-1]) < 0.2
 
 
 @pytest.mark.slow

@@ -11,9 +11,16 @@ from kinobs.assemblies.tyres.law import TyreLaw
 from kinobs.assemblies.tyres.tyre import Tyre
 from kinobs.assemblies.vehicles.motorcycle import terrain
 from kinobs.assemblies.vehicles.motorcycle.components import Wheel
-from kinobs.assemblies.vehicles.motorcycle.machine import ENDS, Control, Machine
+from kinobs.assemblies.vehicles.motorcycle.machine import ENDS, GRAVITY, Control, Machine
 from kinobs.assemblies.vehicles.motorcycle.statics import preloaded
-from kinobs.assemblies.vehicles.motorcycle.unknowns import TILTS, Unknown, observer_defaults, unknowns
+from kinobs.assemblies.vehicles.motorcycle.unknowns import (
+    TILTS,
+    Unknown,
+    held_handlebar,
+    observer_defaults,
+    unknowns,
+    without_sticking,
+)
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Part, Value, Vector
 from kinobs_codegen.model.forces import Actuator, Load
@@ -24,6 +31,8 @@ from kinobs_codegen.symbolic.vectors import stack
 
 SLIP_SPEED = 1.0
 """In m/s. Slips are taken against at least this speed."""
+MOST_LEAN = 1.4
+"""In radians. Beyond it the machine has fallen, or the filter is lost."""
 MOST_DEFLECTION = 0.15
 """Of the tyre's radius, as drawn."""
 
@@ -70,7 +79,12 @@ class Motorcycle(Machine):
             self._outputs(),
         )
         parts = merged(parts, *(self._tyre(end) for end in ENDS))
-        parts = merged(parts, observer_defaults(structure["observer"]["coordinates"]))
+        parts = merged(parts, observer_defaults(structure["observer"]["coordinates"], site.declared("sensors")))
+        if "steer_torque" not in (*self.measured, *self.estimated):
+            mass = sum(site.scope.number(body.mass) for body in structure["bodies"].values())
+            parts = merged(parts, held_handlebar(GRAVITY * mass))
+        if "wheel_torque" in self.estimated:
+            parts = merged(parts, without_sticking(structure["joints"]["front_spin"]))
         if self.aerodynamics:
             air = Load(body="frame", at=self.aerodynamics.centre, force=self.aerodynamics.force, axes="frame")
             parts = merged(parts, {"forces": {"air": air}})
@@ -101,6 +115,7 @@ class Motorcycle(Machine):
 
         names = ("x", "y", "heave", "yaw", "lean", "pitch")
         free = Free(bodies=("ground", "frame"), at="datum", angles="zxy", heading_speeds=True, names=names)
+        free = free.but(ranges={"lean": (-MOST_LEAN, MOST_LEAN)})
         spins = {f"{end}_spin_rate": partial(self._starting_spin, end) for end in ENDS}
         return {
             "points": {"datum": datum},

@@ -27,7 +27,8 @@ def carried_road() -> Parts:
         "forward": lambda scene: stack([ca.cos(scene.yaw), ca.sin(scene.yaw), 0]),
         "course": "forward",
     }
-    return {"gravity": lambda scene: -(GRAVITY + scene.lift) * scene.up, "variables": variables}
+    # With less than no weight, a machine that is upside down would explain the sensors too.
+    return {"gravity": lambda scene: -ca.fmax(GRAVITY + scene.lift, 0) * scene.up, "variables": variables}
 
 
 def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
