@@ -112,6 +112,11 @@ class KernelChecker:
 
     def _near(self, k: int) -> State:
         x = self._motion.states[k] + self._offsets * self._random.normal(size=len(self._offsets))
+        # A motion may rest at a joint's end or pass it, as a limp arm does. Such a position is mirrored into its range.
+        for index, name in enumerate(self._reference.design.reduced.positions):
+            low, high = self._ranges.get(name, (-np.inf, np.inf))
+            if not low <= x[index] <= high:
+                x[index] = high - abs((x[index] - low) % (2 * (high - low)) - (high - low))
         return k, self._reference.model.within_ranges(x)
 
     def _value_errors(self, pairs: dict[str, Floats]) -> dict[str, float]:
