@@ -24,6 +24,7 @@ class Block:
     columns: list[int]
     pivots: Pivots | None = None
     """Within the block, where they are known to be safe."""
+    inverse: ca.SX | None = None
 
 
 def split(matrix: ca.SX, drawn: Floats) -> list[Block]:
@@ -50,7 +51,8 @@ def solve_blocks(blocks: list[Block], matrix: ca.SX, right: ca.SX) -> ca.SX:
     solution = zeros(matrix.size2(), right.size2())
     for block in blocks:
         rest = right[block.rows, :] - matrix[block.rows, :] @ solution
-        solution[block.columns, :] = solve(matrix[block.rows, block.columns], rest, block.pivots)
+        own = matrix[block.rows, block.columns]
+        solution[block.columns, :] = solve(own, rest, block.pivots) if block.inverse is None else block.inverse @ rest
     return solution
 
 

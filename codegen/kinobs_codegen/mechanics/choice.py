@@ -1,18 +1,26 @@
 """Chooses the independent coordinates and speeds, and says why where the mechanism or the user's choice cannot work."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import null_space
 
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.mechanics.loops import RANK_TOLERANCE, Group, Loops, rank
+from kinobs_codegen.model.base import GROUND
 from kinobs_codegen.model.joints import Free, OneAxis, Planar
+from kinobs_codegen.model.poses import pose_joint
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.physics.freedoms import Freedoms
+from kinobs_codegen.physics.legs import find_legs
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import Floats
 
 WELL_POSED = 0.1
 """A preferred coordinate is passed over if it moves less than this share of the one that moves most."""
+STRAIGHT = 1e-3
 
 
 def choose_freedoms(system: System) -> Freedoms:
@@ -45,6 +53,71 @@ def choose(loops: Loops) -> Freedoms:
         chosen = _independent(rolling, names, prescribed, _speeds_first(loops, named + preferred, positions))
         moving = [name for name in positions if name in chosen]
     return Freedoms(tuple(positions), tuple(moving), headings=_headings(system, moving))
+
+
+def choose_instead(loops: Loops, wanted: Sequence[str]) -> list[str]:
+    """Independent positions that include the wanted coordinates, and as much of each wanted body's pose as can be."""
+    system, required, preferred = loops.system, list[str](), list[str]()
+    known, model = system.mechanism.coordinates, system.model
+    with located("--coordinates"):
+        for name in dict.fromkeys(wanted):
+            if name in known and known[name].prescribed:
+                raise KinobsError(f"'{name}' follows its 'motion', so it is not a degree of freedom")
+            if name in known:
+                required.append(name)
+            elif joint := pose_joint(model, name):
+                preferred += [coordinate.name for coordinate in system.mechanism.joints[joint].coordinates]
+            else:
+                raise unknown("joint coordinate or body", name, [*known, *model.bodies])
+    own = choose(loops).positions
+    observer = model.observer.but(coordinates=(*required, *preferred, *own))
+    loops = Loops(replace(system, model=model.but(observer=observer)))  # its tree keeps the balls among them
+    names = list(loops.coordinates)
+    for name in (name for name in required if name not in names):
+        raise KinobsError(f"'{name}' belongs to the ball that closes its loop", "--coordinates")
+    prescribed = [name for name in names if known[name].prescribed]
+    preferred = [name for name in dict.fromkeys([*preferred, *own, *names]) if name in names]
+    chosen = _independent(_motions(_drawn_jacobian(loops)), names, prescribed + required, preferred, "--coordinates")
+    return [name for name in dict.fromkeys([*required, *known]) if name in chosen and name not in prescribed]
+
+
+def alternatives(loops: Loops) -> list[tuple[str, ...]]:
+    """Other choices for `choose_instead`, in loops that no map covers. The model's own is first, if there are any.
+
+    They are the coordinates that are measured, those that are driven, and those from which the rest of a loop follows
+    in closed form: a platform's pose, or else the chain of joints from the ground to a cut.
+    """
+    model, own, found = loops.system.model, choose(loops).positions, list[tuple[str, ...]]()
+    sensed = [sensor.joint for sensor in model.sensors.values() if isinstance(sensor, Encoder)]
+    driven = [name for name, joint in model.joints.items() if isinstance(joint, OneAxis) and joint.drive]
+    for group in (group for group in loops.groups if len(set(own) & set(group.names)) > 1):
+        platforms, orders = _platforms(loops, group), [sensed, driven]
+        for cut in [cut for cut in loops.tree.cuts if cut.name in group.joints and not platforms][:1]:
+            ends = cut.end, loops.tree.carriers[cut.joint.child]
+            orders += [[each.name for node in end.lineage()[::-1] for each in node.coordinates] for end in ends]
+        prescribed = [each.name for each in group.coordinates if each.prescribed]
+        for order in orders:
+            preferred = [name for name in dict.fromkeys([*order, *own, *group.names]) if name in group.names]
+            chosen = _independent(_motions(group.jacobian()), group.names, prescribed, preferred)
+            found.append(tuple(name for name in group.names if name in chosen and name not in prescribed))
+        found += [(body,) for body in platforms if not _has_pose(loops, body, own)]
+    others = [names for names in dict.fromkeys(found) if not set(names) <= set(own)]
+    return [own, *others] if others else []
+
+
+def _platforms(loops: Loops, group: Group) -> list[str]:
+    """The body that most of the group's legs and links hold, if those are three or more."""
+    mechanism, joints = loops.system.mechanism, {*group.joints, *(each.joint for each in group.coordinates)}
+    legs = [leg for leg in find_legs(mechanism, loops.system.scope, STRAIGHT) if leg.name in joints]
+    held = Counter(end.neighbour for leg in legs for end in leg.ends)
+    held.update(body for name, link in mechanism.links.items() if name in joints for body in link.bodies)
+    del held[GROUND]
+    return [body for body, count in held.most_common(1) if count >= 3]
+
+
+def _has_pose(loops: Loops, body: str, own: Sequence[str]) -> bool:
+    joint = pose_joint(loops.system.model, body)
+    return any(loops.coordinates[name].joint == joint for name in own)
 
 
 def _drawn_jacobian(loops: Loops) -> Floats:
@@ -107,7 +180,9 @@ def _speeds_first(loops: Loops, preferred: list[str], positions: list[str]) -> l
     return sorted(candidates, key=awkwardness)
 
 
-def _independent(motions: Floats, names: list[str], required: list[str], preferred: list[str]) -> list[str]:
+def _independent(
+    motions: Floats, names: list[str], required: list[str], preferred: list[str], place: str = "observer.coordinates"
+) -> list[str]:
     """Pick rows of `motions` that span it. What is left of each row is the move that the picks do not yet fix."""
     left, chosen = dict(zip(names, motions, strict=True)), []
 
@@ -118,7 +193,7 @@ def _independent(motions: Floats, names: list[str], required: list[str], preferr
 
     for name in required:
         if np.linalg.norm(left[name]) < 1e-6:
-            raise _dependent(name, chosen, motions, names)
+            raise _dependent(name, chosen, motions, names, place)
         pick(name)
     while len(chosen) < motions.shape[1]:
         sizes = {name: float(np.linalg.norm(left[name])) for name in preferred}
@@ -126,7 +201,7 @@ def _independent(motions: Floats, names: list[str], required: list[str], preferr
     return chosen
 
 
-def _dependent(name: str, chosen: list[str], motions: Floats, names: list[str]) -> KinobsError:
+def _dependent(name: str, chosen: list[str], motions: Floats, names: list[str], place: str) -> KinobsError:
     rows = motions[[names.index(other) for other in chosen]]
     weights = np.linalg.lstsq(rows.T, motions[names.index(name)])[0]
     setters = [other for other, weight in zip(chosen, weights, strict=True) if abs(weight) > 1e-6]
@@ -134,7 +209,7 @@ def _dependent(name: str, chosen: list[str], motions: Floats, names: list[str]) 
         f"follows from {', '.join(setters)}" if setters else "cannot move as drawn: it is locked or at a dead point"
     )
     count = f"the mechanism has {motions.shape[1]} degree{'s' * (motions.shape[1] != 1)} of freedom"
-    return KinobsError(f"'{name}' cannot be set on its own: it {reason} ({count})", "observer.coordinates")
+    return KinobsError(f"'{name}' cannot be set on its own: it {reason} ({count})", place)
 
 
 def _headings(system: System, moving: list[str]) -> dict[str, tuple[str, str]]:

@@ -27,7 +27,7 @@ def closed_form(residuals: ca.SX, names: list[str], pose: Pose, probe: Probe) ->
     values = stack(pose.value[name] for name in names)
     if not any(uses(residuals, trig)):
         if any(uses(ca.jacobian(residuals, values), values.nonzeros())):
-            return None
+            return _spheres(residuals, names, values, probe)
         found = solve(ca.jacobian(residuals, values), -_at_zero(residuals, values))
         return Solution(dict(zip(names, entries(found), strict=True)))
     if any(uses(residuals, [pose.value[name] for name in names if name in pose.cos])) or residuals.numel() != len(
@@ -43,6 +43,35 @@ def closed_form(residuals: ca.SX, names: list[str], pose: Pose, probe: Probe) ->
 
 def _at_zero(expression: ca.SX, unknowns: ca.SX) -> ca.SX:
     return ca.densify(ca.substitute(expression, unknowns, zeros(unknowns.numel())))
+
+
+def _spheres(residuals: ca.SX, names: list[str], point: ca.SX, probe: Probe) -> Solution | None:
+    """A point on as many spheres as it has coordinates, on the branch that is drawn. All but one may be planes.
+
+    Each residual must be a |x|² + b·x + c. Taking the first from the others leaves planes, which meet in a line.
+    """
+    if not residuals.numel() == len(names) <= 3:
+        return None
+    gradients = ca.jacobian(residuals, point)
+    a, b, c = (_at_zero(each, point) for each in (ca.jacobian(gradients[:, 0], point[0]) / 2, gradients, residuals))
+    first = int(np.abs(probe.drawn(a)).argmax())
+    if not probe.vanishes(residuals - (a * ca.sumsqr(point) + b @ point + c), ca.horzcat(a, b, c)):
+        return None
+    start, way = zeros(1), ca.SX(1)
+    others = [(row, a[row] / a[first]) for row in range(len(names)) if row != first]
+    planes = [((b[row, :] - share * b[first, :]).T, share * c[first] - c[row]) for row, share in others]
+    if len(planes) == 1:
+        ((m, k),) = planes
+        start, way = m * (k / ca.sumsqr(m)), stack([-m[1], m[0]])
+    elif planes:
+        (m, k), (n, h) = planes
+        way = ca.cross(m, n)
+        start = ca.cross(k * n - h * m, way) * (1 / ca.sumsqr(way))
+    square, slope = a[first] * ca.sumsqr(way), b[first, :] @ way
+    room = slope**2 - 4 * square * (a[first] * ca.sumsqr(start) + b[first, :] @ start + c[first])
+    drawn = probe.drawn(gradients[first, :] @ way).item()  # the square root of the room, with the branch's sign
+    found = start + way * ((float(np.sign(drawn)) * ca.sqrt(ca.fabs(room)) - slope) / (2 * square))
+    return Solution(dict(zip(names, entries(found), strict=True)), room / drawn**2 - NEAR_SINGULAR**2)
 
 
 def _angle(residual: ca.SX, name: str, pose: Pose, probe: Probe) -> Solution | None:

@@ -1,15 +1,60 @@
 """The equations that cut joints, links, gears and rolling contacts add to the tree's pose."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import Self
 
 import casadi as ca
+import numpy as np
 
-from kinobs_codegen.mechanics.frames import Frames
+from kinobs_codegen.mechanics.frames import Frames, swing
 from kinobs_codegen.mechanics.pose import Pose
 from kinobs_codegen.mechanics.tree import Cut, Node, between
-from kinobs_codegen.physics.mechanism import Coupling, Link, Mechanism, Roller
-from kinobs_codegen.symbolic.vectors import entries, numbers, stack, triad
+from kinobs_codegen.physics.legs import Leg
+from kinobs_codegen.physics.mechanism import Coordinate, Coupling, Link, Mechanism, Roller
+from kinobs_codegen.physics.motion import Travel
+from kinobs_codegen.physics.scope import Scope
+from kinobs_codegen.symbolic.vectors import Floats, entries, numbers, stack, triad
+
+
+@dataclass(frozen=True, eq=False)
+class Strut(Link):
+    """A link that stands for a leg. It is longer than drawn by `sign` times its stroke's travel."""
+
+    stroke: Coordinate | None = None
+    sign: int = 0
+    hinge: tuple[int, Floats] | None = None
+    """Which of its two bodies holds it in a plane, and that plane's normal."""
+
+    @classmethod
+    def of(cls, leg: Leg, scope: Scope) -> Self:
+        (first, second), stroke = leg.ends, leg.stroke
+        sign = int(np.sign(stroke.axis @ scope.nominal_of(leg.span))) if stroke else 0
+        hinge = next(((side, end.axes[0]) for side, end in enumerate(leg.ends) if end.is_hinge), None)
+        return cls((first.neighbour, second.neighbour), (first.joint.at, second.joint.at), stroke, sign, hinge)
+
+    @property
+    def drawn_length(self) -> ca.SX:
+        return ca.norm_2(self.points[1] - self.points[0])
+
+    def length(self, frames: Frames) -> Travel:
+        if not self.stroke:
+            return Travel(self.drawn_length, ca.SX(0), ca.SX(0))
+        rates = (self.sign * each[self.stroke.name] for each in (frames.rates, frames.second_rates))
+        return Travel(self.length_in(frames.pose), *rates)
+
+    def length_in(self, pose: Pose) -> ca.SX:
+        travel = pose.value[self.stroke.name] - self.stroke.drawn if self.stroke else 0
+        return self.drawn_length + self.sign * travel
+
+    def gap(self, frames: Frames) -> Travel:
+        start, end = (frames.bodies[body].point(point) for body, point in zip(self.bodies, self.points, strict=True))
+        return Travel(*(b - a for a, b in zip(start, end, strict=True)))
+
+
+def as_strut(link: Link) -> Strut:
+    return link if isinstance(link, Strut) else Strut(link.bodies, link.points)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +63,14 @@ class Equation:
     residual: ca.SX
     is_length: bool
     link: Link | None = None
+    motion: Callable[[Frames], tuple[ca.SX, ca.SX]] | None = None
+    """For a link, the residual's two derivatives. Cross products cost less than the derivatives of rotations."""
+    is_stretch: bool = False
 
 
 def position_equations(mechanism: Mechanism, pose: Pose) -> list[Equation]:
     found = [equation for cut in pose.tree.cuts for equation in _weld(cut, pose)]
-    found += [Equation(name, _stretch(link, pose), True, link) for name, link in mechanism.links.items()]
+    found += [each for name, link in mechanism.links.items() for each in _hold(name, as_strut(link), pose)]
     for name, coupling in mechanism.couplings.items():
         is_length = mechanism.coordinates[coupling.driven].kind == "translation"
         found.append(Equation(name, _backlash(coupling, mechanism, pose), is_length))
@@ -34,16 +82,25 @@ def derivatives(equations: list[Equation], pose: Pose, rates: dict[str, ca.SX]) 
     symbols, held = stack(rates.values()), cache(lambda node: Frames.held(pose, node, rates))
     firsts, seconds, jacobians = [], [], [ca.SX(0, len(rates))]
     for equation in equations:
-        first = pose.derivative(equation.residual, rates)
-        second, options = pose.derivative(first, rates), {}
-        if link := equation.link:  # cross products cost less than the derivatives of rotations
+        if (link := equation.link) and equation.motion:
             frames = held(_Span(pose, *(pose.tree.carriers[body] for body in link.bodies)).root)
-            first, second = _stretching(link, frames)
-            options = {"allow_forward": False}
+            (first, second), options = equation.motion(frames), {"allow_forward": False}
+        else:
+            first = pose.derivative(equation.residual, rates)
+            second, options = pose.derivative(first, rates), {}
         firsts.append(first)
         seconds.append(second)
         jacobians.append(ca.jacobian(first, symbols, options))
     return stack(firsts), stack(seconds), ca.vertcat(*jacobians)
+
+
+def derivatives_in(equations: list[Equation], frames: Frames) -> tuple[ca.SX, ca.SX]:
+    """The residuals' first and second derivatives in the motion of these frames."""
+    pairs = [
+        each.motion(frames) if each.motion else (first := frames.derivative(each.residual), frames.derivative(first))
+        for each in equations
+    ]
+    return stack(first for first, _ in pairs), stack(second for _, second in pairs)
 
 
 def slip_equations(mechanism: Mechanism, pose: Pose, rates: dict[str, ca.SX]) -> list[Equation]:
@@ -113,17 +170,31 @@ def _planar_twist(first: Node, second: Node, pose: Pose) -> ca.SX | None:
     return angle(first) - angle(second) if abs(turns[first].plane - turns[second].plane).max() < 1e-12 else None
 
 
-def _stretch(link: Link, pose: Pose) -> ca.SX:
-    gap = _Span(pose, *(pose.tree.carriers[body] for body in link.bodies)).gap(*link.points)
-    length = ca.norm_2(link.points[1] - link.points[0])
-    return (ca.sumsqr(gap) - length**2) / (2 * length)
+def _hold(name: str, strut: Strut, pose: Pose) -> Iterator[Equation]:
+    span = _Span(pose, *(pose.tree.carriers[body] for body in strut.bodies))
+    gap = span.gap(*strut.points)
+    stretch = (ca.sumsqr(gap) - strut.length_in(pose) ** 2) / (2 * strut.drawn_length)
+    yield Equation(name, stretch, True, strut, partial(_stretching, strut), is_stretch=True)
+    if strut.hinge:
+        side, drawn = strut.hinge
+        normal = span.rotation(side) @ pose.local(span.nodes[side], drawn)
+        offset = ca.dot(ca.DM(drawn), strut.points[1] - strut.points[0])
+        yield Equation(name, ca.dot(normal, gap) - offset, True, strut, partial(_leaving_plane, strut, side, drawn))
 
 
-def _stretching(link: Link, frames: Frames) -> tuple[ca.SX, ca.SX]:
-    start, end = (frames.bodies[body].point(point) for body, point in zip(link.bodies, link.points, strict=True))
-    gap, rate, acceleration = (b - a for a, b in zip(start, end, strict=True))
-    length = ca.norm_2(link.points[1] - link.points[0])
-    return ca.dot(gap, rate) / length, (ca.sumsqr(rate) + ca.dot(gap, acceleration)) / length
+def _stretching(strut: Strut, frames: Frames) -> tuple[ca.SX, ca.SX]:
+    (gap, rate, acceleration), length = strut.gap(frames), strut.length(frames)
+    first = ca.dot(gap, rate) - length.value * length.rate
+    second = ca.sumsqr(rate) + ca.dot(gap, acceleration) - (length.rate**2 + length.value * length.acceleration)
+    return first / strut.drawn_length, second / strut.drawn_length
+
+
+def _leaving_plane(strut: Strut, side: int, drawn: Floats, frames: Frames) -> tuple[ca.SX, ca.SX]:
+    (gap, rate, acceleration), frame = strut.gap(frames), frames.bodies[strut.bodies[side]]
+    normal = frame.direction(drawn)
+    turning = ca.cross(frame.angular_velocity, normal)
+    first = ca.dot(normal, rate) + ca.dot(turning, gap)
+    return first, ca.dot(normal, acceleration) + 2 * ca.dot(turning, rate) + ca.dot(swing(frame, normal), gap)
 
 
 def _backlash(coupling: Coupling, mechanism: Mechanism, pose: Pose) -> ca.SX:

@@ -35,10 +35,22 @@ class Implicit:
     balance: Balance | None = None
     _definitions: list[tuple[ca.SX, ca.SX]] = field(default_factory=list)
     _changes: list[tuple[ca.SX, ca.SX]] = field(default_factory=list)
+    _abbreviations: list[tuple[ca.SX, ca.SX]] = field(default_factory=list)
 
     def define(self, symbols: ca.SX, values: ca.SX) -> None:
         """The values may use the state and symbols defined before."""
         self._definitions.append((symbols, self.close(values)))
+
+    def abbreviate(self, symbols: ca.SX, values: ca.SX) -> None:
+        """Like `define`, for values that may use the speeds."""
+        self._abbreviations.append((symbols, values))
+        self.define(symbols, values)
+
+    def spelt_out(self, expression: ca.SX) -> ca.SX:
+        """Without abbreviations."""
+        for symbols, values in self._abbreviations:
+            expression = ca.substitute(expression, symbols, values)
+        return expression
 
     def vary(self, symbols: ca.SX, changes: ca.SX) -> None:
         """Says how the symbols change along `direction`."""
@@ -75,12 +87,12 @@ class Smooth:
 
     def at_rest(self, speeds: ca.SX) -> "Smooth":
         """With these speeds and every acceleration at zero."""
-        motion = self._motion(speeds)
-        return Smooth(ca.substitute(self._expression, motion, zeros(motion.numel())), self._implicit)
+        motion, expression = self._motion(speeds), self._implicit.spelt_out(self._expression)
+        return Smooth(ca.substitute(expression, motion, zeros(motion.numel())), self._implicit)
 
     def depends_on_motion(self, speeds: ca.SX) -> bool:
         """Whether it uses one of these speeds, or an acceleration."""
-        return any(uses(self._expression, self._motion(speeds).nonzeros()))
+        return any(uses(self._implicit.spelt_out(self._expression), self._motion(speeds).nonzeros()))
 
     def _motion(self, speeds: ca.SX) -> ca.SX:
         assert self._implicit.balance

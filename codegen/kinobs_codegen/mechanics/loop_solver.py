@@ -41,19 +41,24 @@ class LoopSolver:
         self.names, self._pose, self._probe = names, pose, probe
         self._mapped = {name for group in groups if group.mobility == 1 for name in group.names} - set(names)
         unknown = [symbol for name in names for symbol in pose.symbols_of(name)]
-        equations = [equation for equation in equations if any(uses(equation.residual, unknown))]
+        self.equations = equations = [equation for equation in equations if any(uses(equation.residual, unknown))]
         self.residuals = stack(equation.residual for equation in equations)
         self._held = {name: ca.SX.sym(f"rate_{name}") for name in pose.names}
-        self._rate, self._curvature, jacobian = derivatives(equations, pose, self._held)
-        self._jacobian = jacobian[:, [pose.names.index(name) for name in names]]
-        self._blocks = [
-            self._with_pivots(block, groups) for block in split(self._jacobian, probe.drawn(self._jacobian))
-        ]
+        self._rate, self._curvature, self.jacobian = derivatives(equations, pose, self._held)
+        self._jacobian = self.jacobian[:, [pose.names.index(name) for name in names]]
+        blocks = split(self._pattern(), probe.drawn(self._jacobian))
+        self._blocks = [self._with_inverse(self._with_pivots(block, groups)) for block in blocks]
 
     def rates(self, others: Mapping[str, Expression], drift: Expression = 0) -> dict[str, ca.SX]:
         """Rates that keep the loops closed, when the other variables have these and the residuals also `drift`."""
         found = solve_blocks(self._blocks, self._jacobian, -(self._at(self._rate, others) + drift))
         return dict(zip(self.names, found.nonzeros(), strict=True))
+
+    def response(self) -> ca.SX:
+        """The rates of all variables, for a unit drift of each residual."""
+        drift = ca.SX.sym("drift", self.residuals.numel())
+        found = self.rates({}, drift)
+        return ca.sparsify(ca.jacobian(stack(found.get(name, 0) for name in self._pose.names), drift))
 
     def curvature(self, rates: Mapping[str, ca.SX]) -> ca.SX:
         """The residuals' second derivative while no variable accelerates."""
@@ -68,9 +73,8 @@ class LoopSolver:
             if found:
                 values = [self._from_direction(name, found.values[name], memory) for name in names]
             else:
-                values = self._newton(
-                    solve(jacobian, residuals, block.pivots), names, memory, scales, NEWTON_STEPS[precision]
-                )
+                moves = dict(zip(names, solve(jacobian, residuals, block.pivots).nonzeros(), strict=True))
+                values = self._newton(self._pose.value_rates(moves), names, memory, scales, NEWTON_STEPS[precision])
                 closure.margins.append((CLOSED * size) ** 2 - ca.sumsqr(residuals))
             if found and found.margin is not None:
                 closure.margins.append(found.margin)
@@ -98,6 +102,21 @@ class LoopSolver:
     def _at(self, expression: ca.SX, rates: Mapping[str, Expression]) -> ca.SX:
         return ca.substitute(expression, stack(self._held.values()), stack(rates.get(name, 0) for name in self._held))
 
+    def _pattern(self) -> ca.SX:
+        """The Jacobian's, with the three parameters of a rotation matrix kept in one block."""
+        pattern = ca.DM(ca.sparsify(self._jacobian).sparsity(), 1).full()
+        for node in self._pose.matrices:
+            columns = [self.names.index(coordinate.name) for coordinate in node.coordinates]
+            pattern[:, columns] = pattern[:, columns].max(axis=1, keepdims=True)
+        return ca.SX(ca.DM(pattern))
+
+    def _with_inverse(self, block: Block) -> Block:
+        """A platform's block is solved for so many columns that its inverse pays."""
+        if not any(self._pose.nodes[self.names[column]] in self._pose.matrices for column in block.columns):
+            return block
+        unit = ca.SX.eye(len(block.rows))
+        return replace(block, inverse=solve(self._jacobian[block.rows, block.columns], unit, block.pivots))
+
     def _with_pivots(self, block: Block, groups: list[Group]) -> Block:
         if not len(block.rows) == len(block.columns) > SMALL_BLOCK:
             return block
@@ -121,11 +140,11 @@ class LoopSolver:
         """A fixed number of steps from where the loop was last closed."""
         slots = [memory.slot(f"last_{name}", self._probe.variables[name]) for name in names]
         moved = stack(ca.SX.sym(f"moved_{name}") for name in names)
-        values = []
+        wholes = {}
         for name, slot, move in zip(names, slots, moved.nonzeros(), strict=True):
             slot.following = slot.symbol + move
-            whole = memory.follow_angle(slot, slot.following) if name in self._pose.cos else slot.following
-            values.append(self._pose.values_of(name, whole))
+            wholes[name] = memory.follow_angle(slot, slot.following) if name in self._pose.cos else slot.following
+        values = self._pose.values_together(wholes)
         symbols = stack(symbol for name in names for symbol in self._pose.symbols_of(name))
         step /= ca.sqrt(ca.fmax(1, ca.sumsqr(step / (LONGEST_STEP * ca.DM([scales[name] for name in names])))))
         improve = reusable(f"close_{names[0]}", [moved], moved - ca.substitute(step, symbols, stack(values)), limit=60)

@@ -96,21 +96,21 @@ class Loops:
     def __init__(self, system: System) -> None:
         self.system, mechanism = system, system.mechanism
         self.tree = span(mechanism, system.model.observer.coordinates)
-        self._pose = Pose(self.tree, Axes(system, self.tree))
-        self.coordinates = {name: mechanism.coordinates[name] for name in self._pose.names}
+        self.pose = Pose(self.tree, Axes(system, self.tree))
+        self.coordinates = {name: mechanism.coordinates[name] for name in self.pose.names}
         self.size = self._size()
         self.scales = {name: self.size if c.kind == "translation" else 1.0 for name, c in self.coordinates.items()}
         self._moves = {name: ca.SX.sym(name) for name in self.coordinates}
-        self.equations = position_equations(mechanism, self._pose)
+        self.equations = position_equations(mechanism, self.pose)
         self.groups = self._groups()
 
     def slip_jacobian(self) -> Floats:
         """The rolling contacts' slip for unit rates of each move, as drawn."""
-        rates = self._pose.variables({name: move * self.scales[name] for name, move in self._moves.items()}, order=1)
-        slips = self._scaled(slip_equations(self.system.mechanism, self._pose, rates))
-        drawn = self._pose.variables({name: coordinate.drawn for name, coordinate in self.coordinates.items()})
+        rates = self.pose.variables({name: move * self.scales[name] for name, move in self._moves.items()}, order=1)
+        slips = self._scaled(slip_equations(self.system.mechanism, self.pose, rates))
+        drawn = self.pose.variables({name: coordinate.drawn for name, coordinate in self.coordinates.items()})
         jacobian = ca.jacobian(
-            ca.substitute(slips, self._pose.symbols, self._pose.at(drawn)), stack(self._moves.values())
+            ca.substitute(slips, self.pose.symbols, self.pose.at(drawn)), stack(self._moves.values())
         )
         return self.system.scope.nominal_of(ca.densify(jacobian)).reshape(jacobian.shape)
 
@@ -134,7 +134,7 @@ class Loops:
         scope, names = self.system.scope, list(self.coordinates)
         values = {name: self.coordinates[name].drawn + move * self.scales[name] for name, move in self._moves.items()}
         exact = ca.substitute(
-            self._scaled(self.equations), self._pose.symbols, self._pose.at(self._pose.variables(values))
+            self._scaled(self.equations), self.pose.symbols, self.pose.at(self.pose.variables(values))
         )
         variable = stack(scope.symbols.values())
         residuals = ca.substitute(exact, variable, stack(scope.nominal.values()))

@@ -5,7 +5,7 @@ from functools import cached_property
 import casadi as ca
 
 from kinobs_codegen.mechanics.blocks import solve
-from kinobs_codegen.mechanics.closures import rim
+from kinobs_codegen.mechanics.closures import as_strut, rim
 from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
@@ -74,7 +74,15 @@ class Reactions:
             self._hold(cut.name, cut.end_name, cut.joint.child, wrench)
         for name, link in mechanism.links.items():
             start, end = (bodies[body].point(point).value for body, point in zip(link.bodies, link.points, strict=True))
-            self._hold(name, *link.bodies, Wrench(self._new(1) * unit(end - start), zeros(), end))
+            strut, thrust = as_strut(link), self._new(1)
+            wrench = Wrench(thrust * unit(end - start), zeros(), end)
+            if strut.stroke:
+                self._holding.efforts.append((strut.stroke.name, -strut.sign * thrust))
+            if strut.hinge:
+                side, normal = strut.hinge
+                across = self._new(1) * bodies[link.bodies[side]].direction(normal)
+                wrench = Wrench(wrench.force + across, zeros(), (end, start)[side])
+            self._hold(name, *link.bodies, wrench)
         for name, roller in mechanism.rollers.items():
             wheel, normal = bodies[roller.body], bodies[roller.on].direction(roller.normal)
             contact = wheel.point(roller.centre).value + rim(wheel.direction(roller.axis), normal, roller)

@@ -10,10 +10,12 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics import maps
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.collection import Collector
+from kinobs_codegen.mechanics.condensation import condense
+from kinobs_codegen.mechanics.descriptor import Descriptor, derive_condensed, differentiate
 from kinobs_codegen.mechanics.equations import Equations, MassMatrix, Quantities, derive, drawn_inertias
 from kinobs_codegen.mechanics.frames import floating_base
 from kinobs_codegen.mechanics.implicit import Balance, Implicit, Smooth
-from kinobs_codegen.mechanics.kinematics import Kinematics
+from kinobs_codegen.mechanics.kinematics import Kinematics, Variables
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.mechanics.memory import Memory, Slot
 from kinobs_codegen.mechanics.parametrisation import Parametrisation, parametrise
@@ -57,12 +59,19 @@ class Reduced:
     loop_margins: ca.SX
     inertias: Floats
     tables: list[maps.Table]
+    kinematics: Kinematics
+    """That of the mechanism without its legs, if it has any."""
     quantities: Quantities
     """Only for comments. One that the equations do without may be left with symbols that nothing defines."""
 
     @property
     def names(self) -> list[str]:
         return [*self.positions, *self.parametrisation.freedoms.speeds, *self.system.states]
+
+    def iterated(self) -> set[str]:
+        """The coordinates of the loops that take Newton steps."""
+        solved, groups = set(self.kinematics.solver.iterated()), self.kinematics.parametrisation.loops.groups
+        return {name for group in groups if solved & set(group.names) for name in group.names}
 
     @property
     def counts(self) -> dict[int, tuple[Slot, float]]:
@@ -79,8 +88,17 @@ def reduce_system(system: System, precision: str) -> Reduced:
     if (count := len((chosen := choose(loops)).positions) + len(chosen.moving) + len(system.states)) > MAX_STATES:
         raise KinobsError(f"the observer would have {count} states, but the limit is {MAX_STATES}", "joints")
     with suppress(maps.UnfittableError):
-        return _in_best_axes(Kinematics(parametrise(loops)), precision)
-    return _in_best_axes(Kinematics(parametrise(loops, tabulate=False)), precision)
+        return _in_best_coordinates(parametrise(loops), precision)
+    return _in_best_coordinates(parametrise(loops, tabulate=False), precision)
+
+
+def _in_best_coordinates(parametrisation: Parametrisation, precision: str) -> Reduced:
+    if not (condensed := condense(parametrisation, precision)):
+        return _in_best_axes(Kinematics(parametrisation), precision)
+    kinematics = Kinematics(condensed.parametrisation)
+    equations, descriptor = derive_condensed(condensed, kinematics)
+    reduced = _Reduction(kinematics, equations, precision, descriptor).reduced(collect=False)
+    return replace(reduced, system=parametrisation.loops.system, parametrisation=parametrisation)
 
 
 def _in_best_axes(kinematics: Kinematics, precision: str) -> Reduced:
@@ -108,8 +126,11 @@ def _reduced(kinematics: Kinematics, equations: Equations, precision: str) -> Re
 
 
 class _Reduction:
-    def __init__(self, kinematics: Kinematics, equations: Equations, precision: str) -> None:
+    def __init__(
+        self, kinematics: Kinematics, equations: Equations, precision: str, descriptor: Descriptor | None = None
+    ) -> None:
         self._kinematics, self._precision, system = kinematics, precision, kinematics.system
+        self._descriptor = descriptor
         self._ignored = ignorable(kinematics, equations)
         self._positions = {name: ca.SX.sym(name) for name in kinematics.positions if name not in self._ignored}
         rates = zip(kinematics.positions, equations.position_rates.nonzeros(), strict=True)
@@ -135,13 +156,18 @@ class _Reduction:
         else:
             for track in kinematics.tracks:
                 self._fit_waves(track)
-        loop_margins = self._define_pose()
+        loop_margins, changes, drift = self._define_pose()
         equations, mass = self._equations, self._mass
         # Second-order integrators want the accelerations times half a step, and then share each coefficient.
         gathered = in_powers_of(kinematics.speeds, solved := mass.accelerations(), kinematics.system.step / 2)
         implicit.define(kinematics.accelerations, solved)
-        implicit.balance = Balance(kinematics.accelerations, -self._imbalance_change(), mass)
-        rate = stack([equations.position_rates, kinematics.accelerations, equations.state_rates])
+        if self._descriptor:
+            change, (state_rates, measurements, outputs) = differentiate(self._descriptor, implicit, changes, drift)
+        else:
+            change = self._imbalance_change()
+            state_rates, measurements, outputs = equations.state_rates, equations.measurements, equations.outputs
+        implicit.balance = Balance(kinematics.accelerations, -change, mass)
+        rate = stack([equations.position_rates, kinematics.accelerations, state_rates])
         for slot in self._memory.slots:
             slot.following = implicit.close(slot.following)
         return Reduced(
@@ -153,14 +179,15 @@ class _Reduction:
             self._offsets,
             self._memory.slots,
             Smooth(rate, implicit),
-            Smooth(equations.measurements, implicit),
-            Smooth(equations.outputs, implicit),
+            Smooth(measurements, implicit),
+            Smooth(outputs, implicit),
             None if gathered is solved else implicit.close(ca.substitute(rate, kinematics.accelerations, gathered)),
             any(uses(equations.measurements, kinematics.accelerations.nonzeros())),
             implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
             implicit.close(loop_margins),
             self._inertias,
             [fitted.table for fitted in self._maps],
+            kinematics,
             self._quantities,
         )
 
@@ -189,7 +216,8 @@ class _Reduction:
                 equations = equations.substitute(
                     stack(pose.symbols_of(name)), pose.values_of(name, kinematics.probe.variables[name])
                 )
-        return equations.like(simplified(equations.joined(), pose.circles))
+        # A descriptor's derivatives share the equations' parts as they are.
+        return equations if self._descriptor else equations.like(simplified(equations.joined(), pose.circles))
 
     def _offset_states(self) -> None:
         system, first = self._kinematics.system, len(self._positions) + self._kinematics.speeds.numel()
@@ -197,6 +225,7 @@ class _Reduction:
             offset, symbol = self._memory.count(f"offset_{name}"), system.states[name].symbol
             self._offsets[first + list(system.states).index(name)] = offset
             self._equations = self._equations.substitute(symbol, symbol + offset.total)
+            self._descriptor = self._descriptor and self._descriptor.substitute(symbol, symbol + offset.total)
 
     def _define_positions(self) -> None:
         kinematics, implicit = self._kinematics, self._implicit
@@ -215,7 +244,8 @@ class _Reduction:
         for name in self._ignored:
             implicit.define(kinematics.positions[name], ca.SX(kinematics.system.mechanism.coordinates[name].drawn))
 
-    def _define_pose(self) -> ca.SX:
+    def _define_pose(self) -> tuple[ca.SX, Variables, ca.SX]:
+        """Returns the loops' margins, the variables' changes, and what the system's states do to the residuals."""
         kinematics, implicit, pose = self._kinematics, self._implicit, self._kinematics.pose
         for name, value in kinematics.values().items():
             implicit.define(stack(pose.symbols_of(name)), pose.values_of(name, value))
@@ -224,9 +254,9 @@ class _Reduction:
         for symbols, values in closure.definitions:
             implicit.define(symbols, values)
         moves = {name: implicit.change(travel.value) for name, travel in kinematics.drivers.items()}
-        changes = kinematics.rates_for(moves, drift=implicit.change(kinematics.solver.residuals))
+        changes = kinematics.rates_for(moves, drift := implicit.change(kinematics.solver.residuals))
         implicit.vary(pose.symbols, pose.change(changes))
-        return stack(closure.margins)
+        return stack(closure.margins), changes, drift
 
     def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions, names: list[str]) -> None:
         if symbols.numel():
