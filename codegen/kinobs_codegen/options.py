@@ -42,6 +42,10 @@ class Options:
     """Whether the observer raises its noise while it runs. A fit turns that off, to see what the settings do."""
     unfused: bool = False
     """For an FPU without fused multiply-add."""
+    coordinates: Sequence[str] | None = None
+    """For the filter to use in place of the model's own: joint coordinates, or a body for its pose."""
+    from_settings: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The choices that a settings file made. A fit keeps those in the file that it writes."""
 
     def __post_init__(self) -> None:
         choices = {"filter": Filter, "integrator": Integrator, "precision": Precision, "formulation": Formulation}

@@ -28,7 +28,7 @@ def command(
     steps: Annotated[list[str] | None, _list("Time steps to compare, such as 1ms,5ms.")] = None,
     sensor_set: Annotated[list[str] | None, _list("One set of sensors to compare; repeat it for each.")] = None,
     cheapest: Annotated[
-        bool, typer.Option("--cheapest", help="Search the filters, integrators and covariance steps.")
+        bool, typer.Option("--cheapest", help="Search the filters, coordinates, integrators and covariance steps.")
     ] = False,
     budget: Budget = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the recommended one, for --settings.")] = None,

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.options import MappingFile, Options
 
-CHOICES = ("filter", "integrator", "formulation", "step", "covariance_step", "sensors")
+CHOICES = ("filter", "integrator", "formulation", "step", "covariance_step", "sensors", "coordinates")
 """The fields of `Options` that the `[options]` table may hold."""
 
 
@@ -38,11 +38,11 @@ def read_options(path: str | PathLike[str]) -> Options:
                 raise unknown("option", key, CHOICES, "options")
             with located(f"options.{key}"):
                 options = replace(options, **{key: _checked(key, choice)})
-        return options
+        return replace(options, from_settings=tuple(document.get("options", {})))
 
 
 def _checked(key: str, choice: Any) -> Any:
-    if key == "sensors":
+    if key in ("sensors", "coordinates"):
         if not (isinstance(choice, list) and all(isinstance(name, str) for name in choice)):
             raise KinobsError("expected a list of names")
         return tuple(choice)
@@ -71,6 +71,11 @@ def _flattened(table: dict[str, object], prefix: str = "") -> dict[str, float | 
         else:
             raise KinobsError('expected a number, or text such as "12 deg"', f"values.{prefix}{key}")
     return values
+
+
+def choices_of(options: Options, names: Collection[str] = CHOICES) -> dict[str, Any]:
+    """Those of these choices that were made, for the `[options]` table."""
+    return {name: choice for name in CHOICES if name in names and (choice := getattr(options, name)) is not None}
 
 
 def settings_text(

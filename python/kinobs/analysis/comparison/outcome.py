@@ -10,7 +10,7 @@ from scipy.special import chdtri
 
 from kinobs.analysis.comparison.scoring import RunScore, known_mean
 from kinobs.analysis.comparison.variants import Variant
-from kinobs.loading.settings import CHOICES, settings_text
+from kinobs.loading.settings import choices_of, settings_text
 from kinobs.support.html import HtmlRepresentation
 from kinobs.targets.cost import Cost
 from kinobs_codegen.errors import KinobsError
@@ -127,11 +127,10 @@ class Comparison(HtmlRepresentation):
         if not (row := self.recommended):
             raise KinobsError("no observer can be recommended, so there are no settings")
         options = row.variant.options
-        choices = {name: choice for name in CHOICES if (choice := getattr(options, name)) is not None}
         heading = [
             f"For {self.interface.name}, chosen among {len(self.rows)} observers by their cost on {self.target}."
         ]
-        return settings_text(options.values, heading, {}, choices)
+        return settings_text(options.values, heading, {}, choices_of(options))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -6,9 +6,14 @@ from typing import Any
 
 from kinobs.analysis.comparison.outcome import Comparison, Row
 from kinobs.analysis.comparison.variants import Variant, spelt_out, variants
+from kinobs_codegen.errors import located
 from kinobs_codegen.filters.integrators import IMPLICIT
+from kinobs_codegen.mechanics.choice import alternatives
+from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.model.model import Model
+from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
+from kinobs_codegen.physics.resolution import resolve
 
 COVARIANCE_STEPS = (2, 4, 8, 16, 32)
 
@@ -38,8 +43,17 @@ def search(
                     interval = f"{1000 * steps * row.cost.step_s:.12g} ms"
                     yield row.variant.but(filter="ekf", integrator=name, covariance_step=interval)
 
-    comparison = judge(variants(model, options, axes | first))
-    for neighbours in (other_integrators, other_rates, other_integrators):
+    with located(file=model.file):
+        sets = [] if options.coordinates else alternatives(Loops(resolve(with_options(model, options))))
+
+    def other_coordinates(row: Row) -> Iterator[Variant]:
+        return (row.variant.but(coordinates=names) for names in sets[1:])
+
+    starts = variants(model, options, axes | first)
+    if sets:  # the model's own coordinates get a column, but need no option
+        starts = [replace(each.but(coordinates=sets[0]), options=each.options) for each in starts]
+    comparison = judge(starts)
+    for neighbours in (other_coordinates, other_integrators, other_rates, other_integrators):
         near = {variant.flags: variant for centre in _centres(comparison) for variant in neighbours(centre)}
         tried = {row.variant.flags for row in comparison.rows}
         comparison = judge([variant for flags, variant in near.items() if flags not in tried])
