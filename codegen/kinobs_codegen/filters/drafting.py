@@ -5,6 +5,7 @@ import numpy as np
 
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters import stability
+from kinobs_codegen.filters.coordinates import in_coordinates
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.model_noise import with_given_noise
 from kinobs_codegen.filters.settings import settle
@@ -41,7 +42,7 @@ def design(model: Model, options: Options) -> Design:
 
 def draft(model: Model, options: Options) -> Design:
     """A design that may not work. `check` looks at such ones too."""
-    model = with_unknown_forces(with_options(model, options), options)
+    model, options = in_coordinates(with_unknown_forces(with_options(model, options), options), options)
     reduced, budget = _with_tolerances(model, options.precision)
     budget = with_given_noise(budget, reduced.system)
     learns_noise = options.learn_noise and not model.observer.exact_model

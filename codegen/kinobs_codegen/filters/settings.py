@@ -82,6 +82,9 @@ def settle(reduced: Reduced, values: Mapping[str, Value], budget: Budget = NO_BU
 def _unused_settings(system: System) -> Iterator[str]:
     """Settings that were found on a test bench may cover channels that this observer leaves out."""
     yield "tolerance_scale"
+    for name in system.idle:
+        yield f"{name}_process_noise"
+        yield from (f"{name}{rate}_{ending}" for rate in ("", "_rate") for ending in ("initial", "initial_std"))
     for channel in system.unused_channels:
         yield f"{channel.name}_noise"
         yield from (f"{channel.bias_name}_{ending}" for ending in ("process_noise", "initial", "initial_std"))

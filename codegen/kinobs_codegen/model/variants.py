@@ -8,6 +8,7 @@ from kinobs_codegen.model import expressions, units
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.joints import OneAxis, Sampled
 from kinobs_codegen.model.model import Input, Model, Output, Parameter
+from kinobs_codegen.model.poses import with_poses
 from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.options import Options
 
@@ -31,7 +32,7 @@ def with_options(model: Model, options: Options) -> Model:
         "exact_model": options.exact_model or None,
     }
     observer = model.observer.but(**{key: value for key, value in given.items() if value is not None})
-    return model.but(parameters=parameters, observer=observer)
+    return with_poses(model.but(parameters=parameters, observer=observer), options.coordinates or ())
 
 
 def require_known_values(model: Model, values: Mapping[str, Value]) -> None:

@@ -14,7 +14,7 @@ from kinobs.analysis.fitting.uncertainty import CONFIDENCE, uncertainty
 from kinobs.analysis.fitting.unknowns import Unknown, values_at
 from kinobs.host.observer import Observer
 from kinobs.host.recordings import Recording
-from kinobs.loading.settings import settings_text
+from kinobs.loading.settings import choices_of, settings_text
 from kinobs.support.html import HtmlRepresentation
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats
@@ -131,7 +131,8 @@ class Fit(HtmlRepresentation):
         heading = [f"For {self.interface.name}, fitted to {', '.join(self.logs)}.", f"Fitted with: {' '.join(flags)}"]
         remarks = {name: each.unit for name, each in self.noise.items()}
         remarks |= {name: _remark(each) for name, each in self.parameters.items()}
-        return settings_text(self.values, heading, remarks)
+        kept = choices_of(options, [*options.from_settings, "coordinates"])  # the values are named after those
+        return settings_text(self.values, heading, remarks, kept)
 
     def to_dict(self) -> dict[str, Any]:
         return {
