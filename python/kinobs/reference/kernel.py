@@ -23,7 +23,8 @@ class Kernel:
     def __init__(self, inputs: Sequence[ca.SX], outputs: Sequence[ca.SX]) -> None:
         self.function = ca.Function("kernel", list(inputs), [stack([ca.vec(output.T)]) for output in outputs])
         self._buffer, evaluate = self.function.buffer()
-        self._program = Program(*([np.zeros(each.numel()) for each in side] for side in (inputs, outputs)), evaluate)
+        arguments, results = ([np.zeros(each.numel()) for each in side] for side in (inputs, outputs))
+        self._program = Program(arguments, results, evaluate)
         for index, array in enumerate(self._program.inputs):
             self._buffer.set_arg(index, array.data)
         for index, array in enumerate(self._program.outputs):
