@@ -49,6 +49,9 @@ def _options(
         str | None, typer.Option(metavar="TIME", help="How often an EKF advances its covariance; 0 for every step.")
     ] = None,
     sensors: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The sensors to use.")] = None,
+    coordinates: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="The filter's coordinates, or a body for its pose.")
+    ] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter or a noise setting.")
     ] = None,
@@ -78,6 +81,7 @@ def _options(
         step=None if step is None else number_or_text(step),
         covariance_step=None if covariance_step is None else number_or_text(covariance_step),
         sensors=split_names(sensors) if sensors else None,
+        coordinates=split_names(coordinates) if coordinates else None,
         values=dict(stored.values) | dict(map(_assignment, assignments or ())),
         estimate=split_names(estimate or []),
         unknown_forces=unknown_forces,
@@ -85,6 +89,7 @@ def _options(
         exact_model=exact_model,
         unfused=unfused,
         mapping=read_mapping(mapping) if mapping else None,
+        from_settings=stored.from_settings,
     )
     return replace(given, **{name: getattr(stored, name) for name in CHOICES if getattr(given, name) is None})
 

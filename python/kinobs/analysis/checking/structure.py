@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from kinobs.analysis.checking.findings import DegreeOfFreedom, Loop
-from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import Group, Loops, rank
 from kinobs_codegen.mechanics.reduction import Reduced
 from kinobs_codegen.mechanics.tree import Cut, between
@@ -30,7 +29,7 @@ def freedoms(reduced: Reduced) -> list[DegreeOfFreedom]:
 def loops_of(reduced: Reduced) -> list[Loop]:
     loops, found = reduced.parametrisation.loops, []
     cuts = {cut.name: cut for cut in loops.tree.cuts}
-    iterated = set(Kinematics(reduced.parametrisation).solver.iterated())
+    iterated = reduced.iterated()
     mapped = [curve.group for curve in reduced.parametrisation.curves]
     for joints, groups in _clusters(loops):
         constraints = sum((3 if cuts[name].is_ball else 6) if name in cuts else 1 for name in joints)
