@@ -86,6 +86,6 @@ def _displaying() -> Iterator[None]:
         stack.callback(display.end)
         if sys.stderr.isatty():
             # Standard output too, even if it is a pipe: the program at its other end may write to this terminal.
-            stack.enter_context(redirect_stdout(_Terminal(sys.stdout, display)))  # type: ignore[type-var]
-            stack.enter_context(redirect_stderr(_Terminal(sys.stderr, display)))  # type: ignore[type-var]
+            stack.enter_context(redirect_stdout(_Terminal(sys.stdout, display)))
+            stack.enter_context(redirect_stderr(_Terminal(sys.stderr, display)))
         yield

@@ -32,7 +32,7 @@ def _reports(hide: Callable[[], None] = lambda: None) -> Iterator[list[Any]]:
 
 def _print_lines(started: float) -> None:
     reports, ended = _reports(), threading.Event()
-    if (latest := next(reports, None)) is None:
+    if not (latest := next(reports, [])):
         return
 
     def repeat(due: float) -> None:

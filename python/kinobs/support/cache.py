@@ -55,7 +55,7 @@ def compile_into(library: Path, files: Mapping[str, str], source: str | Path, *f
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")
         built = folder / library.name
-        options = [*LIBRARY_FLAGS, *flags, "-iquote", folder]
+        options: list[str | Path] = [*LIBRARY_FLAGS, *flags, "-iquote", folder]
         run_tool([*find_host_compiler(), *options, folder / source, *MATH_LIBRARY, "-o", built])
         seal(library, built.read_bytes())
         if not read_intact(library):  # Windows cannot replace one that is loaded
