@@ -132,7 +132,7 @@ KO_NOINLINE uint32_t ko_judge(const ko_parameters *parameters, ko_core *core, in
             flags = ko_judge_repeat(parameters, core, sensor, &reading);
         } else {
             health->is_followed = health->is_followed || ((health->flags & KO_STUCK_SENSOR) != 0U); /* it jumps back */
-            health->stuck.repeats = 0U;
+            flags = ko_end_repeats(health, &reading, gate);
         }
         const bool is_same_side = (innovation * health->innovation) > KO_REAL(0.0);
         if (reading.nis < (KO_CONSISTENT * gate)) {

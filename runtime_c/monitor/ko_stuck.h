@@ -3,13 +3,19 @@
  * A sensor that froze all at once is suspect, and its samples are held back. If the prediction stays with the reading,
  * the mechanism is at rest; if it leaves, the sensor is stuck. Any other repeats its rounding error too, so its samples
  * are used only when the prediction has grown vaguer than the sensor. It is stuck if the model pulls away from it by
- * more than the process noise allows, or if the other sensors contradict it while they move. */
+ * more than the process noise allows, or if the other sensors contradict it while they move.
+ *
+ * A coarse sensor that has just stepped is half a count ahead of the mechanism. While it steps steadily, the sample
+ * halfway through each count is therefore used in place of the first. */
 #ifndef KO_STUCK_H
 #define KO_STUCK_H
 
 #include "monitor/ko_measurement.h"
 
 #define KO_FEW_REPEATS 4U
+#define KO_MOST_REPEATS 65535U
+#define KO_COARSEST KO_REAL(16.0) /* a count squared, over the sensor's variance: 12 if it has no other noise */
+#define KO_SAME_CHANGE KO_REAL(0.0625)
 #define KO_LONG_UNREPEATED 50U /* samples */
 #define KO_MOVED KO_REAL(64.0) /* a change of eight standard deviations, squared */
 #define KO_BAND_OF_REST KO_REAL(4.5) /* over the sensor's variance: a coarse reading is off by up to 3 */
@@ -100,6 +106,30 @@ KO_FUNCTION void ko_watch_suspect(ko_core *core, int32_t sensor, const ko_readin
     }
 }
 
+/* Far from its prediction, or better than that. */
+KO_FUNCTION bool ko_is_needed(const ko_reading *reading, ko_real gate)
+{
+    return (reading->nis > (KO_CONSISTENT * gate)) || (reading->variance > (KO_VAGUE * reading->noise));
+}
+
+/* A new value. It is held back only if the last count was used, so that a sensor which speeds up is not left out. */
+KO_FUNCTION uint32_t ko_end_repeats(ko_health *health, const ko_reading *reading, ko_real gate)
+{
+    ko_stuck *const stuck = &health->stuck;
+    const bool was_used = stuck->repeats >= stuck->middle;
+    stuck->middle = 0U;
+    if (stuck->repeats > 1U) {
+        const ko_real change = ko_abs(reading->value - health->last);
+        if ((ko_abs(change - stuck->change) < (KO_SAME_CHANGE * change)) &&
+            (ko_square(change) < (KO_COARSEST * reading->noise))) {
+            stuck->middle = stuck->repeats / 2U;
+        }
+        stuck->change = change;
+    }
+    stuck->repeats = 0U;
+    return ((stuck->middle > 0U) && was_used && !ko_is_needed(reading, gate)) ? KO_HELD_BACK : 0U;
+}
+
 KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *core, int32_t sensor,
                                      const ko_reading *reading)
 {
@@ -112,13 +142,12 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         ko_begin_repeats(core, sensor, reading->value, gate);
     }
     stuck->last_repeat = core->steps;
-    if (stuck->repeats < KO_FEW_REPEATS) {
-        stuck->repeats++;
-    }
-    const bool is_lasting = stuck->repeats == KO_FEW_REPEATS;
+    stuck->repeats += (stuck->repeats < KO_MOST_REPEATS) ? 1U : 0U;
+    const bool is_lasting = stuck->repeats >= KO_FEW_REPEATS;
+    const bool is_chosen = stuck->repeats == ((stuck->middle > 0U) ? stuck->middle : 1U); /* one may be chance */
     const bool is_far = reading->nis > (KO_CONSISTENT * gate);
     const bool is_starting = ko_sensors[sensor].is_inertial && !core->has_settled; /* on a test bench, perhaps */
-    const bool is_needed = is_far || is_starting || (reading->variance > (KO_VAGUE * reading->noise));
+    const bool is_needed = is_starting || ko_is_needed(reading, gate);
     if (stuck->is_suspect) {
         ko_watch_suspect(core, sensor, reading);
     } else if (is_needed && is_lasting && core->has_settled && (ko_is_pulled(stuck, reading, gate) || is_far)) {
@@ -134,7 +163,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         flags = KO_STUCK_SENSOR | KO_REJECTED_SAMPLE;
     } else if (ko_is_believed(stuck)) {
         flags = KO_STUCK_SENSOR;
-    } else if ((stuck->repeats > 1U) && (stuck->is_suspect || !is_needed)) { /* one repeat may be chance */
+    } else if (stuck->is_suspect ? (stuck->repeats > 1U) : !(is_chosen || is_needed)) {
         flags = KO_HELD_BACK;
     } else {
         /* it is at rest */

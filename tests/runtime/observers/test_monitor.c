@@ -191,6 +191,31 @@ static void test_each_parameter_is_checked_in_its_turn(void)
     CHECK(rig_init(&observer, &parameters) == RIG_BAD_CALIBRATION);
 }
 
+/* Gives the encoder one value several times, with its prediction agreeing. Bit k says that sample k was used. */
+static uint32_t hold_count(double value, int samples, ko_real variance)
+{
+    uint32_t used = 0U;
+    for (int k = 0; k < samples; k++) {
+        const uint32_t flags = ko_judge(&observer.parameters, &observer.core, ENCODER, (ko_real)value, KO_REAL(0.0),
+                                        variance, KO_REAL(1e-4));
+        used |= ((flags & KO_SKIPPED) == 0U) ? (1U << k) : 0U;
+    }
+    return used;
+}
+
+static void test_a_coarse_sensor_is_used_halfway_through_each_count(void)
+{
+    const ko_real sure = KO_REAL(1.1e-4), vague = KO_REAL(1e-3);
+    start(0.0);
+    CHECK(hold_count(0.0, 9, sure) == 0x3U && hold_count(0.03, 9, sure) == 0x3U); /* one step shows no pace */
+    CHECK(hold_count(0.06, 9, sure) == 0x10U && hold_count(0.09, 3, sure) == 0U);
+    CHECK(hold_count(0.12, 9, sure) == 0x3U); /* it has sped up, and the last count went unused */
+    CHECK(hold_count(0.15, 9, vague) == 0x1FFU);
+    CHECK(hold_count(0.25, 9, sure) == 0x3U && hold_count(0.35, 9, sure) == 0x3U); /* too far for one count */
+    observer.core.health[ENCODER].stuck.repeats = KO_MOST_REPEATS;
+    CHECK(hold_count(0.35, 1, sure) == 0U && observer.core.health[ENCODER].stuck.repeats == KO_MOST_REPEATS);
+}
+
 static void test_unsound_arithmetic_cannot_be_mended(void)
 {
     start(0.5);
@@ -332,6 +357,7 @@ int main(void)
     test_a_bad_setting_is_flagged_until_it_is_mended((ko_real)NAN);
     test_a_bad_setting_is_flagged_until_it_is_mended((ko_real)INFINITY);
     test_each_parameter_is_checked_in_its_turn();
+    test_a_coarse_sensor_is_used_halfway_through_each_count();
     test_unsound_arithmetic_cannot_be_mended();
     test_a_soft_start_follows_a_reset_and_not_the_clock();
     test_a_parameter_stays_in_its_range_and_says_so(0.0, KO_REAL(0.1));

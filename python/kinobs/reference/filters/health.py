@@ -39,7 +39,9 @@ class Stuck:
     sum: float = 0.0
     sum_variance: float = 0.0
     count: float = 0.0
+    change: float = 0.0
     repeats: int = 0
+    middle: int = 0
     last_repeat: int = 0
     resting_steps: int = 0
     moves_before: int = 0
@@ -57,6 +59,16 @@ class Stuck:
     def acquit(self) -> None:
         self.sum = self.sum_variance = self.count = self.resting_steps = 0
         self.is_suspect = self.has_left = False
+
+    def end_repeats(self, reading: Reading, last: float) -> bool:
+        """Whether to wait for the sample halfway through this count: a coarse sensor that has stepped is ahead."""
+        was_used, self.middle = self.repeats >= self.middle, 0
+        if self.repeats > 1:
+            before, self.change = self.change, abs(reading.value - last)
+            if abs(self.change - before) < limits.SAME_CHANGE * self.change:
+                self.middle = self.repeats // 2 * (self.change**2 < limits.COARSEST * reading.noise)
+        self.repeats = 0
+        return was_used and self.middle > 0
 
     def is_pulled(self, reading: Reading, gate: float) -> bool:
         """Whether its innovations, with a fading memory, lie to one side."""

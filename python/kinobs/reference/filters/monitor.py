@@ -259,7 +259,7 @@ class Monitor:
         if is_repeat:
             flags, is_used = self._judge_repeat(j, reading)
         else:
-            flags, is_used, health.stuck.repeats = 0, True, 0
+            flags, is_used = 0, not health.stuck.end_repeats(reading, health.last) or self._is_needed(reading)
             health.is_followed |= bool(health.flags & Status.STUCK_SENSOR)  # it jumps back
         health.count_run(reading, self.rules.gate)
         if is_used or health.isolation.is_isolated:
@@ -369,11 +369,10 @@ class Monitor:
             stuck.has_agreed = health.filtered_nis < limits.CONSISTENT * gate
             was_lively = self.steps - stuck.last_repeat > limits.LONG_UNREPEATED * health.interval
             stuck.is_suspect = stuck.is_sudden = was_lively and (sensor.is_inertial or reading.value != 0)
-        stuck.last_repeat, stuck.repeats = self.steps, min(stuck.repeats + 1, limits.FEW_REPEATS)
-        is_lasting = stuck.repeats == limits.FEW_REPEATS
+        stuck.last_repeat, stuck.repeats = self.steps, min(stuck.repeats + 1, limits.MOST_REPEATS)
+        is_lasting = stuck.repeats >= limits.FEW_REPEATS
         is_far = reading.nis > limits.CONSISTENT * gate
-        is_needed = is_far or reading.variance > limits.VAGUE * reading.noise  # it repeats its rounding error too
-        is_needed |= sensor.is_inertial and not self.has_settled
+        is_needed = self._is_needed(reading) or (sensor.is_inertial and not self.has_settled)
         if stuck.is_suspect:
             stuck.watch(reading, health.interval, self.rules.stuck_steps, sensor.can_halt, self.moves)
         elif is_needed and is_lasting and self.has_settled and (stuck.is_pulled(reading, gate) or is_far):
@@ -384,7 +383,12 @@ class Monitor:
             return Status.STUCK_SENSOR | Status.REJECTED_SAMPLE, False
         if stuck.is_believed:
             return Status.STUCK_SENSOR, True
-        return 0, stuck.repeats == 1 or (is_needed and not stuck.is_suspect)  # one repeat may be chance
+        is_chosen = stuck.repeats == (stuck.middle or 1)  # one repeat may be chance
+        return 0, stuck.repeats == 1 if stuck.is_suspect else is_chosen or is_needed
+
+    def _is_needed(self, reading: Reading) -> bool:
+        """Otherwise a repeat is not, since it repeats its rounding error too."""
+        return reading.nis > limits.CONSISTENT * self.rules.gate or reading.variance > limits.VAGUE * reading.noise
 
     def _watch_others(self, j: int) -> bool:
         """Counts the clear moves of the sensors that do not repeat. Says whether one of those is inconsistent."""
