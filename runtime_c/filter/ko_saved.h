@@ -169,10 +169,26 @@ KO_FUNCTION bool ko_save(const ko_core *core, uint32_t words[])
     return is_sound;
 }
 
+KO_FUNCTION uint32_t ko_reverse_bytes(uint32_t word)
+{
+    return (word << 24U) | ((word & 0xFF00U) << 8U) | ((word >> 8U) & 0xFF00U) | (word >> 24U);
+}
+
+/* A block may have been copied byte by byte from a processor with the other byte order. Its format then shows that. */
+KO_FUNCTION void ko_in_own_byte_order(const uint32_t given[], uint32_t words[])
+{
+    const bool is_reversed = (ko_reverse_bytes(given[0]) >> 16U) == (ko_layouts[0].format >> 16U);
+    for (int32_t i = 0; i < KO_SAVED_WORDS; i++) {
+        words[i] = is_reversed ? ko_reverse_bytes(given[i]) : given[i];
+    }
+}
+
 /* Several layouts may share a heading, since version 1 did not record a block's length. The checksum then decides. */
-KO_FUNCTION uint32_t ko_restore(const ko_parameters *parameters, ko_core *core, const uint32_t words[])
+KO_FUNCTION uint32_t ko_restore(const ko_parameters *parameters, ko_core *core, const uint32_t given[])
 {
     uint32_t result = KO_FOREIGN_BLOCK;
+    uint32_t words[KO_SAVED_WORDS];
+    ko_in_own_byte_order(given, words);
     for (int32_t i = 0; (i < KO_LAYOUTS) && (result != KO_RESTORED); i++) {
         const ko_layout *const layout = &ko_layouts[i];
         if ((words[0] == layout->format) && (words[1] == layout->identity)) {

@@ -183,6 +183,21 @@ static void test_an_earlier_block_gives_the_states_that_it_has(void)
 #endif
 }
 
+static void test_a_block_may_have_its_bytes_reversed(void)
+{
+    rig_saved block;
+    start_settled(0.5);
+    run(300);
+    CHECK(rig_save(&observer, &block));
+    for (int i = 0; i < KO_SAVED_WORDS; i++) {
+        block.words[i] = __builtin_bswap32(block.words[i]);
+    }
+    const ko_real bias = observer.core.belief.x[RIG_X_gyro_bias];
+    start(0.5);
+    CHECK(rig_restore(&observer, &block) == RIG_RESTORED);
+    CHECK(fabs((double)(observer.core.belief.x[RIG_X_gyro_bias] / bias) - 1) < 1e-6);
+}
+
 static void test_the_checksum_is_zlib_s(void)
 {
     const ko_real zeros[2] = {KO_REAL(0.0), KO_REAL(0.0)};
@@ -225,6 +240,7 @@ int main(void)
     test_what_was_learned_is_restored();
     test_a_block_of_single_precision_is_restored();
     test_an_earlier_block_gives_the_states_that_it_has();
+    test_a_block_may_have_its_bytes_reversed();
     test_the_checksum_is_zlib_s();
     test_faults_in_any_mixture_leave_the_estimate_finite();
     return failures;
