@@ -25,18 +25,21 @@ typedef struct {
 /* Applies sample j to a row that, in a small filter, counts as zero from column `filled` on. */
 KO_PASS void ko_potter_update(ko_potter *potter, int32_t j, int32_t filled, ko_real *mean, ko_real row[])
 {
+#if KO_SMALL
+    const ko_real covariance = ko_potter_row(potter->rows[j], potter->shrink[j], filled, row);
+#else
     const ko_real *const own = ko_near(potter->rows[j]);
+    (void)filled;
     ko_real covariance = row[0] * own[0];
     KO_FIXED for (int32_t k = 1; k < KO_COLUMNS; k++) {
-        if ((KO_SMALL == 0) || (k < filled)) {
-            covariance = ko_fma(row[k], own[k], covariance);
-        }
+        covariance = ko_fma(row[k], own[k], covariance);
     }
     const ko_real share = covariance * potter->shrink[j];
-    *mean = ko_fma(covariance, potter->weighted[j], *mean);
     KO_FIXED for (int32_t k = 0; k < KO_COLUMNS; k++) {
-        row[k] = ((KO_SMALL == 0) || (k < filled)) ? ko_fma(share, own[k], row[k]) : (share * own[k]);
+        row[k] = ko_fma(share, own[k], row[k]);
     }
+#endif
+    *mean = ko_fma(covariance, potter->weighted[j], *mean);
 }
 
 /* Sets sample j's weighted innovation and shrink, if it may be used. */

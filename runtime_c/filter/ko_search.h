@@ -117,7 +117,8 @@ KO_NOINLINE void ko_start_rival(const ko_parameters *parameters, const ko_core *
 /* The rival takes its step in the observer's own place, which is the one that the host's tracing knows. */
 KO_NOINLINE void ko_swap_with_rival(ko_core *core, ko_search *search)
 {
-    const ko_core own = *core;
+    ko_core own;
+    own = *core;
     *core = search->rival;
     search->rival = own;
 }

@@ -5,10 +5,16 @@
 
 #include "linalg/ko_covariance.h"
 #include "monitor/ko_health.h"
-#if KO_SMALL /* the generator prints the algebra */
-#define KO_EACH_LINEAR KO_UNROLL_WHOLE
-#else
+#if !KO_SMALL /* or the generator prints the algebra */
 #include "linalg/ko_pairs.h"
+#endif
+
+#if KO_SMALL
+#define KO_EACH_LINEAR KO_UNROLL_WHOLE
+#elif KO_KNOWS_PATTERNS
+#define KO_EACH_LINEAR KO_EACH_SENSOR
+#else
+#define KO_EACH_LINEAR
 #endif
 
 /* Where the sensors' patterns are known, no entry outside them is read. */

@@ -10,7 +10,8 @@ KO_INLINE ko_real ko_covariance(const ko_belief *belief, int32_t i, int32_t j)
     return (i <= j) ? belief->p[i][j] : belief->p[j][i];
 }
 
-KO_PASS void ko_copy_belief(ko_belief *to, ko_belief *from)
+#if !KO_SMALL /* or the generator prints it */
+KO_NOINLINE void ko_copy_belief(ko_belief *to, ko_belief *from)
 {
     KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
         to->x[i] = from->x[i];
@@ -23,6 +24,7 @@ KO_PASS void ko_copy_belief(ko_belief *to, ko_belief *from)
         }
     }
 }
+#endif
 
 /* Fills the lower triangle, so that a row can stand for a column. */
 KO_PASS void ko_mirror(ko_belief *belief)

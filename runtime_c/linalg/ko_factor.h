@@ -3,15 +3,8 @@
 #define KO_FACTOR_H
 
 #include "linalg/ko_points.h"
-#if !KO_SMALL
+#if !KO_SMALL /* or the generator prints all this */
 #include "linalg/ko_blocks.h"
-#endif
-
-#if KO_SMALL
-
-#define KO_PANEL KO_STATES
-
-#else
 
 #define KO_PANEL KO_BLOCK
 
@@ -56,25 +49,17 @@ KO_INLINE void ko_gather_step(ko_belief *belief, ko_real rows[][KO_POINTS])
     ko_gather(belief, rows);
 }
 
-#endif
-
 /* What is left of P's entry for row i and column j of the panel that starts at `first`. `own` is the panel's row j. */
-KO_INLINE ko_real ko_rest(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t i, int32_t j,
-                          const ko_real own[])
+KO_INLINE ko_real ko_rest(ko_real factor[][KO_POINTS], int32_t first, int32_t i, int32_t j, const ko_real own[])
 {
-#if KO_SMALL
-    ko_real rest = belief->p[first + j][i];
-#else
     ko_real rest = -factor[i][first + j];
-    (void)belief;
-#endif
     KO_UNROLL_WHOLE for (int32_t k = 0; k < j; k++) {
         rest = ko_fma(-factor[i][first + k], own[k], rest);
     }
     return rest;
 }
 
-/* `width` columns of the factor. In a large filter, they come holding the earlier columns' products, less P.
+/* `width` columns of the factor. They come holding the earlier columns' products, less P.
  * Rounding may leave a pivot at or just below zero; it then stands for that rounding. */
 KO_INLINE void ko_factor_panel(const ko_belief *belief, ko_real factor[][KO_POINTS], int32_t first, int32_t width)
 {
@@ -82,20 +67,19 @@ KO_INLINE void ko_factor_panel(const ko_belief *belief, ko_real factor[][KO_POIN
     ko_real inverses[KO_PANEL];
     KO_UNROLL_WHOLE for (int32_t j = 0; j < width; j++) {
         const int32_t column = first + j;
-        const ko_real rest = ko_rest(belief, factor, first, column, j, corner[j]);
-        const bool is_exact = (KO_SMALL != 0) && (j == 0);
+        const ko_real rest = ko_rest(factor, first, column, j, corner[j]);
         const ko_real variance = belief->p[ko_order[column]][ko_order[column]];
-        factor[column][column] = ko_sqrt(is_exact ? rest : ko_fma(variance, KO_EPSILON, ko_abs(rest)));
+        factor[column][column] = ko_sqrt(ko_fma(variance, KO_EPSILON, ko_abs(rest)));
         inverses[j] = KO_REAL(1.0) / factor[column][column];
         KO_UNROLL_WHOLE for (int32_t i = j + 1; i < width; i++) {
-            corner[i][j] = ko_rest(belief, factor, first, first + i, j, corner[j]) * inverses[j];
+            corner[i][j] = ko_rest(factor, first, first + i, j, corner[j]) * inverses[j];
             factor[first + i][column] = corner[i][j];
             factor[column][first + i] = KO_REAL(0.0);
         }
     }
     for (int32_t i = first + width; i < KO_STATES; i++) {
         KO_UNROLL_WHOLE for (int32_t j = 0; j < width; j++) {
-            factor[i][first + j] = ko_rest(belief, factor, first, i, j, corner[j]) * inverses[j];
+            factor[i][first + j] = ko_rest(factor, first, i, j, corner[j]) * inverses[j];
         }
     }
 }
@@ -103,9 +87,6 @@ KO_INLINE void ko_factor_panel(const ko_belief *belief, ko_real factor[][KO_POIN
 /* The lower factor of P = L L', whose rows are the states' own moments. Each is written to the end of its panel. */
 KO_PASS void ko_cholesky(const ko_belief *belief, ko_real factor[][KO_POINTS])
 {
-#if KO_SMALL
-    ko_factor_panel(belief, factor, 0, KO_STATES);
-#else
     ko_real *list[KO_STATES];
     KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
         ko_real *const row = ko_near(factor[i]);
@@ -126,7 +107,7 @@ KO_PASS void ko_cholesky(const ko_belief *belief, ko_real factor[][KO_POINTS])
             ko_factor_panel(belief, factor, first, KO_PANEL);
         }
     }
-#endif
 }
+#endif
 
 #endif

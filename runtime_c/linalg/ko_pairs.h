@@ -5,17 +5,7 @@
 
 #include "linalg/ko_covariance.h"
 
-#define KO_HELD 14 /* columns whose two products stay in registers */
 #define KO_MOST_TAKEN KO_REAL(0.9375) /* of a variance, by a plain update that is sharp */
-
-/* Where the loop over the linear sensors is unrolled, the compiler knows each one's pattern. */
-#if KO_KNOWS_PATTERNS
-#define KO_EACH_LINEAR KO_EACH_SENSOR
-#define KO_OF_COLUMN KO_FIXED_OR_SOME
-#else
-#define KO_EACH_LINEAR
-#define KO_OF_COLUMN KO_INNER
-#endif
 
 /* The update at hand has the place `count`. If that is 1, P has yet to take the one before it. */
 typedef struct {
@@ -24,46 +14,29 @@ typedef struct {
     int32_t count;
 } ko_pending;
 
-/* start + row . vector, for row j of H. */
+#if !KO_KNOWS_PATTERNS /* or the generator prints these for each sensor */
+/* start + row . vector, for row j of H. Asking its pattern would cost more than multiplying by zero. */
 KO_INLINE ko_real ko_row_dot(int32_t j, const ko_real row[], const ko_real vector[], ko_real start)
 {
     ko_real sum = start;
+    (void)j;
     KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
-        if ((KO_KNOWS_PATTERNS == 0) || ko_sensor_pattern[j][k]) { /* in a loop, asking costs more than a zero */
-            sum = ko_fma(row[k], vector[k], sum);
-        }
+        sum = ko_fma(row[k], vector[k], sum);
     }
     return sum;
 }
 
-/* sum += weight * column k of P. The first term of a sum sets it. */
-KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight, bool is_first, ko_real sum[])
+/* sum += weight * column k of P */
+KO_INLINE void ko_add_column(const ko_belief *belief, int32_t k, ko_real weight, ko_real sum[])
 {
-    KO_OF_COLUMN for (int32_t i = 0; i < k; i++) {
-        sum[i] = is_first ? (belief->p[i][k] * weight) : ko_fma(belief->p[i][k], weight, sum[i]);
+    KO_INNER for (int32_t i = 0; i < k; i++) {
+        sum[i] = ko_fma(belief->p[i][k], weight, sum[i]);
     }
-    KO_OF_COLUMN for (int32_t i = k; i < KO_STATES; i++) {
-        sum[i] = is_first ? (belief->p[k][i] * weight) : ko_fma(belief->p[k][i], weight, sum[i]);
+    KO_INNER for (int32_t i = k; i < KO_STATES; i++) {
+        sum[i] = ko_fma(belief->p[k][i], weight, sum[i]);
     }
 }
 
-#if KO_KNOWS_PATTERNS
-/* product = P row' */
-KO_INLINE void ko_times_row(const ko_belief *belief, int32_t j, const ko_real row[], ko_real product[])
-{
-    const bool *const pattern = ko_sensor_pattern[j];
-    bool is_first = true;
-    KO_FIXED for (int32_t i = 0; i < KO_STATES; i++) {
-        product[i] = KO_REAL(0.0);
-    }
-    KO_FIXED for (int32_t k = 0; k < KO_STATES; k++) {
-        if (pattern[k]) {
-            ko_add_column(belief, k, row[k], is_first, product);
-            is_first = false;
-        }
-    }
-}
-#else
 /* Reads each entry of P once, for both of its places. */
 KO_NOINLINE void ko_times_dense_row(ko_belief *belief, const ko_real row[], ko_real product[])
 {
@@ -96,7 +69,7 @@ KO_NOINLINE void ko_times_row(ko_belief *belief, int32_t j, const ko_real row[],
         int32_t k = 0;
         while (filled > 0) {
             if (pattern[k]) {
-                ko_add_column(belief, k, row[k], false, product);
+                ko_add_column(belief, k, row[k], product);
                 filled--;
             }
             k++;
@@ -152,33 +125,20 @@ KO_INLINE void ko_anticipate(const ko_pending *pending, int32_t j, const ko_real
     }
 }
 
-/* `ko_shrink` for both updates, in the columns from `first` up to `end`. */
-KO_INLINE void ko_shrink_columns(ko_belief *belief, const ko_pending *pending, int32_t first, int32_t end)
+#if KO_STATES > KO_MOST_UNROLLED /* or the generator prints it */
+KO_NOINLINE void ko_shrink_twice(ko_belief *belief, const ko_real product0[], const ko_real gain0[],
+                                 const ko_real product1[], const ko_real gain1[])
 {
-    ko_real earlier[KO_STATES];
-    ko_real later[KO_STATES];
-    KO_FIXED for (int32_t j = first; j < end; j++) {
-        earlier[j] = pending->product[0][j];
-        later[j] = pending->product[1][j];
-    }
-    KO_FIXED for (int32_t i = 0; i < end; i++) {
+    for (int32_t i = 0; i < KO_STATES; i++) {
         ko_real *const row = ko_near(belief->p[i]);
-        const ko_real earlier_gain = pending->gain[0][i];
-        const ko_real later_gain = pending->gain[1][i];
-        const int32_t start = (i > first) ? i : first;
-        KO_FIXED_OR_SOME for (int32_t j = start; j < end; j++) {
-            row[j] = ko_fma(-later_gain, later[j], ko_fma(-earlier_gain, earlier[j], row[j]));
+        const ko_real earlier = gain0[i];
+        const ko_real later = gain1[i];
+        KO_INNER for (int32_t j = i; j < KO_STATES; j++) {
+            row[j] = ko_fma(-later, product1[j], ko_fma(-earlier, product0[j], row[j]));
         }
     }
 }
-
-KO_NOINLINE void ko_shrink_twice(ko_belief *belief, const ko_pending *pending)
-{
-    KO_FIXED for (int32_t end = KO_STATES; end > 0; end -= KO_HELD) {
-        const int32_t width = (end > KO_HELD) ? KO_HELD : end;
-        ko_shrink_columns(belief, pending, end - width, end);
-    }
-}
+#endif
 
 KO_INLINE void ko_shrink_pending(ko_belief *belief, ko_pending *pending)
 {
@@ -220,7 +180,7 @@ KO_INLINE void ko_absorb(ko_belief *belief, ko_pending *pending, int32_t j, cons
         ko_shrink_pending(belief, pending);
         ko_shrink_exactly(belief, row, ko_sensor_pattern[j], kept, gain, noise);
     } else if (pending->count > 0) {
-        ko_shrink_twice(belief, pending);
+        ko_shrink_twice(belief, pending->product[0], pending->gain[0], pending->product[1], pending->gain[1]);
         pending->count = 0;
     } else {
         pending->count = 1;

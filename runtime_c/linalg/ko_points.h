@@ -5,7 +5,8 @@
  *
  * A function's moments are its mean and a row of KO_COLUMNS numbers, such that the covariance of two functions is the
  * dot product of their rows. The first KO_STATES are its Jacobians along the columns of P's factor, and the rest come
- * from its curvature. No weight is negative, and a covariance formed this way cannot be indefinite. */
+ * from its curvature. No weight is negative, and a covariance formed this way cannot be indefinite. The generator
+ * prints ko_moments, which finds them. */
 #ifndef KO_POINTS_H
 #define KO_POINTS_H
 
@@ -40,26 +41,6 @@ KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], ko_real
     }
 }
 
-/* Turns a function's values at the points into its row of moments, in place. Returns its mean. */
-KO_PASS ko_real ko_moments(ko_real row[])
-{
-    const ko_real centre = row[0];
-    ko_real values[KO_POINTS];
-    KO_UNROLL_WHOLE for (int32_t k = 1; k < KO_POINTS; k++) {
-        values[k] = row[k];
-    }
-    ko_real sum = values[KO_POINTS - 1] - centre;
-    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
-        const ko_real own = values[KO_STATES - column] - centre;
-        const int32_t behind = column + 1;
-        const ko_real weight = KO_POINT_WEIGHT * ko_simplex_scales[column];
-        row[column] = ko_fma(-weight, sum, (weight * (ko_real)behind) * own);
-        sum += own;
-    }
-    row[KO_STATES] = (KO_POINT_WEIGHT * KO_BEND_SCALE) * sum;
-    return ko_fma(KO_POINT_WEIGHT, sum, centre);
-}
-
 #else
 
 #define KO_POINTS ((2 * KO_STATES) + 1)
@@ -67,9 +48,11 @@ KO_PASS ko_real ko_moments(ko_real row[])
 
 KO_INLINE int32_t ko_column_of(int32_t index)
 {
-    return KO_STATES - ((index + 1) / 2);
+    const uint32_t pair = ((uint32_t)index + 1U) / 2U;
+    return KO_STATES - (int32_t)pair;
 }
 
+#if !KO_SMALL /* or the generator prints it */
 /* A pair either side of the centre along each column of the factor, from the last column to the first. */
 KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], const ko_real base[], ko_real point[])
 {
@@ -79,27 +62,7 @@ KO_INLINE void ko_next_point(int32_t index, ko_real factor[][KO_POINTS], const k
         point[i] = ((index % 2) == 1) ? (base[i] + offset) : (base[i] - offset);
     }
 }
-
-/* As for the simplex. The unscented and the central-difference transforms differ only in their constants. */
-KO_PASS ko_real ko_moments(ko_real row[])
-{
-    const ko_real centre = row[0];
-    ko_real rises[KO_STATES];
-    ko_real bends[KO_STATES];
-    ko_real sum = KO_REAL(0.0);
-    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
-        const ko_real *const pair = &row[(2 * (KO_STATES - column)) - 1];
-        rises[column] = pair[0] - pair[1];
-        bends[column] = (pair[0] + pair[1]) - (centre + centre);
-        sum = (column == 0) ? bends[0] : (sum + bends[column]);
-    }
-    const ko_real shift = (KO_POINT_WEIGHT * KO_BEND_SHIFT) * sum;
-    KO_UNROLL_WHOLE for (int32_t column = 0; column < KO_STATES; column++) {
-        row[column] = (KO_REAL(0.5) / KO_SPREAD) * rises[column];
-        row[KO_STATES + column] = KO_BEND_SCALE * (bends[column] - shift);
-    }
-    return ko_fma(KO_POINT_WEIGHT, sum, centre);
-}
+#endif
 
 #endif
 
@@ -144,6 +107,7 @@ KO_PASS void ko_step_moments(const ko_real start[], ko_real factor[][KO_POINTS],
     }
 }
 
+#if !KO_SMALL /* or the generator prints it */
 /* Keeps `count` functions' values at point `index`. */
 KO_INLINE void ko_keep(const ko_real values[], int32_t count, int32_t index, ko_real rows[][KO_POINTS])
 {
@@ -151,5 +115,6 @@ KO_INLINE void ko_keep(const ko_real values[], int32_t count, int32_t index, ko_
         rows[i][index] = values[i];
     }
 }
+#endif
 
 #endif

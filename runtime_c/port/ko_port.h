@@ -89,6 +89,18 @@
 #define KO_HOLD_IN_REGISTER(pointer) (void)(pointer)
 #endif
 
+/* The exact operations of single precision. These are built in, even in a freestanding build. */
+#if defined(__GNUC__)
+#define KO_SQRTF __builtin_sqrtf
+#define KO_FABSF __builtin_fabsf
+#define KO_COPYSIGNF __builtin_copysignf
+#else
+#include <math.h>
+#define KO_SQRTF sqrtf
+#define KO_FABSF fabsf
+#define KO_COPYSIGNF copysignf
+#endif
+
 /* Each loads neighbouring floats, and returns the place after them. Arm's FPU does so in one instruction and in little
  * more than half the cycles, but compilers do not use that instruction. The two have registers of their own. */
 KO_INLINE const float *ko_load_four(const float from[], float to[])
@@ -131,18 +143,6 @@ KO_INLINE const float *ko_load_five(const float from[], float to[])
 #endif
     return next;
 }
-
-/* The exact operations of single precision. These are built in, even in a freestanding build. */
-#if defined(__GNUC__)
-#define KO_SQRTF __builtin_sqrtf
-#define KO_FABSF __builtin_fabsf
-#define KO_COPYSIGNF __builtin_copysignf
-#else
-#include <math.h>
-#define KO_SQRTF sqrtf
-#define KO_FABSF fabsf
-#define KO_COPYSIGNF copysignf
-#endif
 
 typedef union {
     double real;

@@ -77,8 +77,11 @@ def drawing_once():
 
 
 def by_columns():
-    """`large` as if F and H had too many entries to print."""
-    with patch.multiple("kinobs_codegen.filters.ekf", MOST_PRINTED=0, MOST_UNROLLED_UPDATE=0):
+    """`large` as if it had too many states, and F and H too many entries, to print."""
+    with (
+        patch.multiple("kinobs_codegen.filters.ekf", MOST_PRINTED=0, MOST_UNROLLED_UPDATE=0),
+        patch("kinobs_codegen.emit.configuration.MOST_UNROLLED", 8),
+    ):
         return generate_code(sketch(LARGE))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from kinobs_codegen.filters.equations import FilterEquations
@@ -72,6 +73,14 @@ class KalmanFilter(ABC):
     @property
     def other_sensors(self) -> list[int]:
         return [j for j in range(len(self.transition.reduced.system.channels)) if j not in self.linear_sensors]
+
+    @property
+    def sensor_groups(self) -> dict[tuple[int, ...], list[int]]:
+        """The rows of H, by the columns that they use."""
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for row, pattern in enumerate(self.equations.sensor_pattern):
+            groups.setdefault(tuple(np.flatnonzero(pattern).tolist()), []).append(row)
+        return groups
 
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
         """`inlined` names the kernels that are printed as inline functions."""

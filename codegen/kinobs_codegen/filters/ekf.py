@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import casadi as ca
-import numpy as np
 
 from kinobs_codegen.filters.base import ConstantArray, Constants, KalmanFilter
 from kinobs_codegen.filters.equations import (
@@ -54,14 +53,6 @@ class Ekf(KalmanFilter):
     def heavy_rows(self) -> HeavyRows | None:
         heavy = None if self._is_by_columns else self._propagation.heavy
         return heavy if heavy and heavy.rows else None
-
-    @property
-    def sensor_groups(self) -> dict[tuple[int, ...], list[int]]:
-        """The rows of H, by the columns that they use."""
-        groups: dict[tuple[int, ...], list[int]] = {}
-        for row, pattern in enumerate(self.equations.sensor_pattern):
-            groups.setdefault(tuple(np.flatnonzero(pattern).tolist()), []).append(row)
-        return groups
 
     @cached_property
     def equations(self) -> FilterEquations:
