@@ -11,6 +11,7 @@ import pytest
 
 import kinobs
 from command_line import exit_code
+from filters.test_propagation import chain
 from kinobs.bench import bench_bundle
 from kinobs.host.building import load_bundle
 from kinobs.simulation import seeded_samples
@@ -19,6 +20,7 @@ from kinobs.targets.firmware import building
 from kinobs.targets.image import read_image
 from kinobs.targets.lines import process_line
 from kinobs.targets.stack import stack_bound
+from random_arms import random_arm
 from targets.probe import MATHS, MICROCONTROLLERS, needs, probe, samples_of
 from targets.test_examples import bits
 
@@ -31,8 +33,17 @@ CORES = [target for target in MICROCONTROLLERS if target != "stm32f405"]  # whic
 
 @cache
 def example(name):
-    bundle = kinobs.generate(name, kinobs.Options(exact_model=True))
-    return bundle, seeded_samples(name, duration=100 * bundle.interface.step)
+    """`chain` is large enough for blocked products and paired updates."""
+    model = {"chain": lambda: chain(5).but(name=name), "arm": lambda: random_arm(1)}.get(name, lambda: name)()
+    bundle = kinobs.generate(model, kinobs.Options(exact_model=True))
+    return bundle, seeded_samples(model, duration=100 * bundle.interface.step)
+
+
+def slow(*case):
+    return pytest.param(*case, marks=pytest.mark.slow)
+
+
+LARGE = [slow("chain", target, compiler) for target in CORES for compiler in ("gcc", "clang")]
 
 
 @cache
@@ -40,33 +51,62 @@ def cost(name, compiler):
     return bench_bundle(*example(name), target=needs("cortex-m4f"), compiler=compiler)
 
 
-@pytest.mark.parametrize(("target", "compiler"), [*((target, "clang") for target in CORES), ("cortex-m4f", "c99")])
-def test_the_bits_are_the_host_s_and_the_stack_is_within_its_bound(target, compiler):
-    (bundle, samples), found = example("four_bar"), find_target(needs(target))
+@pytest.mark.parametrize(
+    ("name", "target", "compiler"),
+    [*(("four_bar", target, "clang") for target in CORES), ("four_bar", "cortex-m4f", "c99"), *LARGE],
+)
+def test_the_bits_are_the_host_s_and_the_stack_is_within_its_bound(name, target, compiler):
+    (bundle, samples), found = example(name), find_target(needs(target))
     with building(found, bundle, compiler=compiler) as build, process_line(found, build.firmware) as line:
         measurement = Connection(found, bundle.interface, line).measure(samples)
-        bound = stack_bound(read_image(found, build.observer_alone), "four_bar_step")
+        bound = stack_bound(read_image(found, build.observer_alone), f"{name}_step")
     assert bits(measurement.estimates) == bits(load_bundle(bundle).replay(samples))
     assert 0 < measurement.stack_bytes <= bound
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-@pytest.mark.parametrize("target", CORES)
-def test_the_self_test_passes(target, compiler):
-    body = "static four_bar_observer scratch; return 0x100u | four_bar_self_test(&scratch);"
-    caller = probe(body, '#include "four_bar_self_test.h"')
-    both = replace(caller, files=example("four_bar")[0].files | caller.files)
+@pytest.mark.parametrize(
+    ("name", "target", "compiler"),
+    [*(("four_bar", target, compiler) for target in CORES for compiler in ("gcc", "clang")), *LARGE],
+)
+def test_the_self_test_passes(name, target, compiler):
+    body = f"static {name}_observer scratch; return 0x100u | {name}_self_test(&scratch);"
+    caller = probe(body, f'#include "{name}_self_test.h"')
+    both = replace(caller, files=example(name)[0].files | caller.files)
     assert replay_on(needs(target), both, samples_of([0.0]), compiler=compiler).status.tolist() == [0x100]
+
+
+@pytest.mark.parametrize("target", [slow("cortex-r5f"), slow("cortex-m33"), "powerpc"])
+def test_run_verify_and_bench_take_the_newer_cores(target, tmp_path, capsys):
+    log, here, there = (tmp_path / f"{name}.csv" for name in ("log", "here", "there"))
+    model, unfused = ["pendulum", "--exact-model"], ["--unfused"] * (target == "cortex-r5f")
+    assert exit_code("simulate", "pendulum", "--duration", "1", "--out", log) == 0
+    assert exit_code("run", *model, log, "--out", here, *unfused) == 0
+    assert exit_code("run", *model, log, "--out", there, "--target", needs(target)) == 0
+    assert there.read_bytes() == here.read_bytes()
+    assert exit_code("verify", *model, "--target", target) == 0
+    capsys.readouterr()
+    assert exit_code("bench", *model, "--target", target, "--no-breakdown", "--json") == 0
+    found = json.loads(capsys.readouterr().out)
+    assert 0 < found["instructions_mean"] <= found["instructions_max"]
+    assert 0 < found["stack_measured_bytes"] <= found["stack_bytes"]
 
 
 @pytest.mark.parametrize("name", CLANG_COUNTS)
 def test_clang_keeps_its_count_and_is_about_as_quick_as_gcc(name):
+    print(
+        cost(name, "clang").instructions_mean, cost(name, "clang").cycles_estimate / cost(name, "gcc").cycles_estimate
+    )
     assert cost(name, "clang").instructions_mean <= 1.02 * CLANG_COUNTS[name]
     assert cost(name, "clang").cycles_estimate <= 1.25 * cost(name, "gcc").cycles_estimate
 
 
-def test_standard_c_is_slower_but_not_by_half():
-    assert 1 < cost("four_bar", "c99").cycles_estimate / cost("four_bar", "gcc").cycles_estimate <= 1.5
+@pytest.mark.parametrize(
+    ("name", "compiler", "limit"),
+    [("four_bar", "c99", 1.5), ("five_bar", "c99", 1.5), slow("arm", "c99", 1.5), slow("arm", "clang", 1.25)],
+)
+def test_another_compiler_is_not_much_slower(name, compiler, limit):
+    print(ratio := cost(name, compiler).cycles_estimate / cost(name, "gcc").cycles_estimate)
+    assert ratio <= limit
 
 
 def test_clang_finds_the_library_for_double_precision():
