@@ -77,6 +77,7 @@ def _truth(model: Model, nominal: Design, is_exact: bool, substeps: int) -> Mode
     coordinates = system.mechanism.coordinates
     known = {*coordinates, *(f"{name}_rate" for name in coordinates)}
     aliases = {TRUE + name: Output(value=name) for name in [*nominal.reduced.names, *nominal.outputs] if name in known}
+    aliases |= {TRUE + name.removesuffix("_local"): Output(value=value) for name, value in simulation.truths.items()}
     truth = plant_model(
         model.model_copy(
             update={
