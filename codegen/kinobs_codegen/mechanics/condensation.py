@@ -49,8 +49,9 @@ def condense(parametrisation: Parametrisation, precision: str) -> Condensed | No
     groups = [group for group in loops.groups if group.mobility > 1]
     looped = {name for group in groups for name in [*group.joints, *(each.joint for each in group.coordinates)]}
     legs = [leg for leg in find_legs(mechanism, scattered(system.scope, False), tolerance) if leg.name in looped]
-    held = {name for name in looped & _on_ground(mechanism) if _is_free(mechanism.joints[name])}
-    if not legs and not held:
+    held = set(_platforms(mechanism, looped))
+    has_rods = bool(held and mechanism.links.keys() & looped)
+    if not legs and not has_rods:
         return None
     named, motion = mentions(system), _Motion(loops, tolerance)
     legs = [leg for leg in legs if _can_go(leg, parametrisation, named)]
@@ -61,13 +62,19 @@ def condense(parametrisation: Parametrisation, precision: str) -> Condensed | No
         restated = _with_quasi_velocities(_without(chosen, loops), held, kept)
         restated = restated if named.reactions else _translating(restated, looped, motion)
         found = Loops(replace(system, mechanism=restated))
-        if (chosen or held) and _moves_alike(found, parametrisation):
+        if (chosen or has_rods) and _moves_alike(found, parametrisation):
             return Condensed(parametrisation, replace(parametrisation, loops=found), list(chosen), tolerance)
     return None
 
 
-def _on_ground(mechanism: Mechanism) -> set[str]:
-    return {name for name, joint in mechanism.joints.items() if GROUND in (joint.parent, joint.child)}
+def _platforms(mechanism: Mechanism, looped: set[str]) -> Iterator[str]:
+    """The free joints of platforms that stand on three or more rods or legs."""
+    ends = Counter(body for name in looped & mechanism.links.keys() for body in mechanism.links[name].bodies)
+    joints = [mechanism.joints[name] for name in looped & mechanism.joints.keys()]
+    ends.update(body for joint in joints if not _is_free(joint) for body in (joint.parent, joint.child))
+    for name, joint in mechanism.joints.items():
+        if name in looped and _is_free(joint) and joint.parent == GROUND and ends[joint.child] >= 3:
+            yield name
 
 
 def _is_free(joint: Chain) -> bool:
@@ -147,7 +154,7 @@ def _with_quasi_velocities(mechanism: Mechanism, joints: set[str], kept: set[str
     changed = dict(mechanism.joints)
     for name in joints:
         joint = mechanism.joints[name]
-        if joint.parent == GROUND and not any(each.name in kept for each in joint.coordinates[3:]):
+        if not any(each.name in kept for each in joint.coordinates[3:]):
             pairs = zip(joint.coordinates[3:], np.eye(3), strict=True)
             turns = (Quasi(each.name, name, "attitude", axis) for each, axis in pairs)
             changed[name] = replace(joint, coordinates=(*joint.coordinates[:3], *turns))

@@ -8,8 +8,8 @@ import numpy as np
 
 from kinobs_codegen.mechanics.closures import Strut
 from kinobs_codegen.mechanics.frames import Frames
+from kinobs_codegen.mechanics.reactions import inertial_wrench
 from kinobs_codegen.physics.legs import End, Leg, is_round, scattered
-from kinobs_codegen.physics.mechanism import RigidBody
 from kinobs_codegen.physics.motion import Frame, Loads, Travel, Wrench
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack, tidy, unit, zeros
@@ -27,6 +27,19 @@ class _Need(NamedTuple):
     """The moment is the leg's axis × their sum."""
     force: ca.SX
     torque: ca.SX
+    axial: ca.SX
+    """The inertia of its round bodies about the axis. `torque` leaves out what that needs."""
+
+
+class _Twist(NamedTuple):
+    """A leg's spin about its own axis, as its guide forces it."""
+
+    rate: ca.SX
+    change: ca.SX
+    normal: ca.SX
+    """The direction about which the guide lets the leg no turn. Its part along the leg is one."""
+    lever: ca.SX
+    """The leg's axis × the normal."""
 
 
 class LegMotion:
@@ -38,7 +51,8 @@ class LegMotion:
         self._points = {end: self._neighbours[end].point(end.joint.at) for end in leg.ends}
         self._halves, self._drawn_axis = leg.ends[: 2 if leg.slide else 1], tidy(unit(leg.span))
         gap, length = self._strut.gap(frames), self._strut.length(frames)
-        self._inverse, self._length, self._gravity = 1 / length.value, length, gravity
+        self._inverse, self._gap, self._length, self._gravity = 1 / length.value, gap, length, gravity
+        self._scope = scattered(system.scope, with_tolerances=True)
         self._vectors = ca.horzcat(
             *(each.acceleration - gravity for each in self._points.values()), gap.rate, gap.value
         )
@@ -51,11 +65,8 @@ class LegMotion:
         self._axis = Travel(axis, rate, self._vectors @ self._swinging)
         self.multiplier = ca.SX.sym("multiplier")
         """Of the constraint on its length. Its force is part of the loads, where it costs nothing."""
-        self._normals: dict[End, ca.SX] = {}
-        """For each guide, the direction about which it lets the leg no turn. Its part along the leg is one."""
-        self._twists: dict[End, tuple[ca.SX, ca.SX]] = {}
-        """And the leg's rate of spin about its own axis, with the change of that."""
-        self._guided = {guide: self._frame(guide) for guide in dict.fromkeys(map(leg.guide, leg.ends))}
+        self._twists = {guide: self._twist(guide) for guide in dict.fromkeys(map(leg.guide, leg.ends))}
+        self._guided = {guide: self._frame(guide) for guide in self._twists}
         self.frames = {name: self._frame_at(end) for end in self._halves for name in end.bodies}
         self._on_neighbours: dict[End, list[Wrench]] = {end: [] for end in leg.ends}
         self._needs: dict[End, _Need] = {}
@@ -84,20 +95,24 @@ class LegMotion:
 
         They differ from the true ones by a force along the leg, or across its hinge, which its constraints take up.
         """
-        axis, guides = self._axis.value, list(self._guided)
+        axis = self._axis.value
         self._needs = {end: self._need(end, loads) for end in self._halves}
         bending = zeros()
-        for guide in guides:
-            driving = self._driving(guide, loads)
-            torque = sum(need.torque for end, need in self._needs.items() if self.leg.guide(end) is guide) - driving
-            held = self._normals[guide] * ca.dot(torque, axis)
-            bending += ca.cross(torque - held, axis)
-            self._on_neighbours[guide].append(Wrench(zeros(), -held - driving, self._points[guide].value))
+        for guide, twist in self._twists.items():
+            needs = [need for end, need in self._needs.items() if self.leg.guide(end) is guide]
+            driving, axial = self._driving(guide, loads), sum(need.axial for need in needs)
+            torque = sum(need.torque for need in needs) - driving
+            held = ca.dot(torque, axis) + axial * twist.change
+            gyroscopic = ca.cross(self._gap.rate, axis) * (axial * twist.rate * self._inverse)
+            bending += ca.cross(torque, axis) + held * twist.lever + gyroscopic
+            self._on_neighbours[guide].append(
+                Wrench(zeros(), -held * twist.normal - driving, self._points[guide].value)
+            )
         weights = sum(need.bending_weights for need in self._needs.values()) * self._inverse
         weights[3] += self.multiplier / self._strut.drawn_length
         across = bending * self._inverse
         for end, sign in zip(self.leg.ends, (1, -1), strict=True):
-            need = self._needs.get(end, _Need(zeros(4), zeros(4), zeros(), zeros()))
+            need = self._needs.get(end, _Need(zeros(4), zeros(4), zeros(), zeros(), ca.SX(0)))
             force = self._vectors @ (sign * weights - need.force_weights) + (sign * across - need.force)
             self._on_neighbours[end].append(Wrench(force, zeros(), self._points[end].value))
         angles = {move.name for end in self.leg.ends for move in end.joint.coordinates}
@@ -124,48 +139,56 @@ class LegMotion:
                 way = 1 if end.joint.child == end.neighbour else -1
                 return Wrench(way * totals[end].force, way * totals[end].torque, point)
         need, (force, torque, point) = self._needs[self.leg.ends[1]], totals[self.leg.ends[1]]
-        bending = ca.cross(self._axis.value, self._vectors @ need.bending_weights)
+        (axis, rate, _), twist = self._axis, self._twists[self.leg.guide(self.leg.ends[1])]
+        bending = ca.cross(axis, self._vectors @ need.bending_weights) + need.axial * (
+            twist.change * axis + twist.rate * rate
+        )
         return Wrench(force + need.force + self._vectors @ need.force_weights, torque + need.torque + bending, point)
 
-    def _frame(self, guide: End) -> Frame:
+    def _twist(self, guide: End) -> _Twist:
         """The leg spins about its own axis just so that it does not turn about the guide's normal."""
         (axis, rate, acceleration), neighbour = self._axis, self._neighbours[guide]
-        inner, outer, along = self._guide_axes(guide)
-        swing, carried = ca.cross(axis, rate), neighbour.angular_velocity
-        is_square = not guide.is_hinge and along.is_zero() and _cosine(guide, self._tolerance).is_zero()
-        lean, inner_rate = ca.dot(inner, axis), ca.cross(carried, inner)
-        normal = axis if guide.is_hinge else axis - lean * inner if is_square else ca.cross(inner, outer)
-        scale = ca.SX(1) if guide.is_hinge else 1 / (1 - lean**2 if is_square else ca.dot(axis, normal))
-
-        def swung(vector: ca.SX) -> ca.SX:
-            """Along the normal, for a vector at right angles to the leg."""
-            return (
-                ca.SX(0) if guide.is_hinge else -lean * ca.dot(vector, inner) if is_square else ca.dot(vector, normal)
-            )
-
-        twist = (ca.dot(carried, normal) - swung(swing)) * scale
-        spin = swing + twist * axis
+        (inner, outer, along), carried = self._guide_axes(guide), neighbour.angular_velocity
         if guide.is_hinge:
-            turning = rate
-        elif is_square:
-            turning = rate - (ca.dot(inner, rate) + ca.dot(inner_rate, axis)) * inner - lean * inner_rate
-        else:
-            turning = ca.cross(inner_rate, outer) + ca.cross(inner, ca.cross(spin, outer))
-        across = ca.cross(axis, acceleration) + twist * rate
-        change = (
-            ca.dot(neighbour.angular_acceleration, normal) - swung(across) + ca.dot(carried - spin, turning)
-        ) * scale
-        self._normals[guide], self._twists[guide] = normal * scale, (twist, change)
+            change = ca.dot(neighbour.angular_acceleration, axis) + ca.dot(carried, rate)
+            return _Twist(ca.dot(carried, axis), change, axis, zeros())
+        if along.is_zero() and _cosine(guide, self._tolerance).is_zero():
+            return self._square_twist(inner, neighbour)
+        normal, swing = ca.cross(inner, outer), ca.cross(axis, rate)
+        scale = 1 / ca.dot(axis, normal)
+        twist = ca.dot(carried - swing, normal) * scale
+        spin, across = swing + twist * axis, ca.cross(axis, acceleration) + twist * rate
+        turning = ca.cross(ca.cross(carried, inner), outer) + ca.cross(inner, ca.cross(spin, outer))
+        change = (ca.dot(neighbour.angular_acceleration - across, normal) + ca.dot(carried - spin, turning)) * scale
+        return _Twist(twist, change, normal * scale, ca.cross(axis, normal) * scale)
+
+    def _square_twist(self, inner: ca.SX, neighbour: Frame) -> _Twist:
+        """The usual universal joint, whose axis in the leg is square to the leg and to `inner`, needs no root."""
+        (axis, rate, _), carried, gap = self._axis, neighbour.angular_velocity, self._gap
+        lean, side, inner_rate = ca.dot(inner, axis), ca.cross(inner, axis), ca.cross(carried, inner)
+        normal, scale, stretching = axis - lean * inner, 1 / (1 - lean**2), self._length.rate * self._inverse
+        sway = ca.dot(gap.rate, side) * self._inverse
+        sway_rate = ca.dot(gap.acceleration, side) * self._inverse - 2 * stretching * sway
+        sway_rate += ca.dot(rate, ca.cross(inner_rate, axis))
+        lean_rate = ca.dot(inner, gap.rate) * self._inverse - stretching * lean + ca.dot(inner_rate, axis)
+        twist = (ca.dot(carried, normal) + lean * sway) * scale
+        change = ca.dot(neighbour.angular_acceleration, normal) + ca.dot(carried, rate - lean_rate * inner)
+        change += lean * sway_rate + lean_rate * (sway + 2 * lean * twist)
+        return _Twist(twist, change * scale, normal * scale, side * (lean * scale))
+
+    def _frame(self, guide: End) -> Frame:
+        (axis, rate, acceleration), twist = self._axis, self._twists[guide]
+        _, outer, along = self._guide_axes(guide)
         drawn = tidy(_triad(self._drawn_axis, ca.SX(ca.DM(guide.axes[-1])), along))
-        return Frame(
-            _triad(axis, outer, along) @ drawn.T, guide.joint.at, self._points[guide], spin, across + change * axis
-        )
+        spin = ca.cross(axis, rate) + twist.rate * axis
+        change = ca.cross(axis, acceleration) + twist.rate * rate + twist.change * axis
+        return Frame(_triad(axis, outer, along) @ drawn.T, guide.joint.at, self._points[guide], spin, change)
 
     def _guide_axes(self, guide: End) -> tuple[ca.SX, ca.SX, ca.SX]:
         """The one in the neighbour; the one in the leg; and the cosine of the latter's angle to the leg."""
         axis, (drawn_inner, drawn_outer) = self._axis.value, (ca.SX(ca.DM(guide.axes[index])) for index in (0, -1))
         inner, along = self._neighbours[guide].direction(drawn_inner), ca.dot(drawn_outer, self._drawn_axis)
-        if abs(scattered(self._system.scope, with_tolerances=True).nominal_of(along)[0]) <= self._tolerance:
+        if abs(self._scope.nominal_of(along)[0]) <= self._tolerance:
             along = ca.SX(0)
         if guide.is_hinge:
             return inner, inner, along
@@ -203,38 +226,24 @@ class LegMotion:
         return torque if guide.joint.parent == guide.neighbour else -torque
 
     def _need(self, end: End, loads: Loads) -> _Need:
-        frame, axis = self._frame_at(end), self._axis
+        frame = self._frame_at(end)
         felt = stack([*(float(each is end) for each in self.leg.ends), 0, 0])
-        pushing, bending, force, torque = zeros(4), zeros(4), zeros(), zeros()
+        pushing, bending, force, torque, axial = zeros(4), zeros(4), zeros(), zeros(), ca.SX(0)
         for body in (self._system.mechanism.bodies[name] for name in end.bodies):
-            if self._is_round(body):
+            if is_round(body, self.leg, self._scope, self._tolerance):
                 reach = ca.dot(body.centre - end.joint.at, self._drawn_axis)
                 along = ca.dot(self._drawn_axis, body.inertia @ self._drawn_axis)
                 across = (ca.trace(body.inertia) - along) / 2
                 pushing += body.mass * felt + body.mass * reach * self._swinging
                 bending += body.mass * reach * felt + (body.mass * reach**2 + across) * self._swinging
-                if not self._is_slender(along, across):
-                    twist, change = self._twists[self.leg.guide(end)]
-                    torque += along * change * axis.value + along * twist * axis.rate
+                is_slender = self._scope.nominal_of(ca.fabs(along) - self._tolerance * across)[0] <= 0
+                axial += 0 if is_slender else along
             else:
-                own = self._newton_euler(body, frame, self._gravity)
+                own = inertial_wrench(body, frame, self._gravity)
                 force, torque = force + own.force, torque + own.moment_about(frame.origin.value)
         for wrench in (wrench for name, wrench in loads.wrenches if name in end.bodies):
             force, torque = force - wrench.force, torque - wrench.moment_about(frame.origin.value)
-        return _Need(pushing, bending, force, torque)
-
-    def _is_round(self, body: RigidBody) -> bool:
-        return is_round(body, self.leg, scattered(self._system.scope, with_tolerances=True), self._tolerance)
-
-    def _is_slender(self, along: ca.SX, across: ca.SX) -> bool:
-        axial, transverse = scattered(self._system.scope, with_tolerances=True).nominal_of(stack([along, across]))
-        return bool(abs(axial) <= self._tolerance * transverse)
-
-    @staticmethod
-    def _newton_euler(body: RigidBody, frame: Frame, gravity: ca.SX) -> Wrench:
-        centre, spin = frame.point(body.centre), frame.local(frame.angular_velocity)
-        torque = body.inertia @ frame.local(frame.angular_acceleration) + ca.cross(spin, body.inertia @ spin)
-        return Wrench(body.mass * (centre.acceleration - gravity), frame.direction(torque), centre.value)
+        return _Need(pushing, bending, force, torque, axial)
 
 
 def _cosine(guide: End, tolerance: float) -> ca.SX:

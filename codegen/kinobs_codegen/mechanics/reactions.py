@@ -10,7 +10,8 @@ from kinobs_codegen.mechanics.frames import Frames
 from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
 from kinobs_codegen.mechanics.kinematics import Kinematics
 from kinobs_codegen.mechanics.loops import rank
-from kinobs_codegen.physics.motion import Loads, Travel, Wrench
+from kinobs_codegen.physics.mechanism import RigidBody
+from kinobs_codegen.physics.motion import Frame, Loads, Travel, Wrench
 from kinobs_codegen.symbolic.vectors import stack, unit, zeros
 
 
@@ -102,7 +103,11 @@ class Reactions:
                 beyond.add(body)
         beyond |= {cut.end_name for cut in tree.cuts if cut.joint.parent in beyond}
         applied = [wrench for body, wrench in self._loads.wrenches + self._holding.wrenches if body in beyond]
-        needs = [self._need(body) for body in self._mechanism.bodies if body in beyond]
+        needs = [
+            inertial_wrench(body, self._frames.bodies[name], self._gravity)
+            for name, body in self._mechanism.bodies.items()
+            if name in beyond
+        ]
         point = self._frames.bodies[chain.child].point(chain.at).value
         force = sum(wrench.force for wrench in needs) - sum(wrench.force for wrench in applied)
         torque = sum(wrench.moment_about(point) for wrench in needs) - sum(
@@ -110,8 +115,9 @@ class Reactions:
         )
         return Wrench(sign * force, sign * torque, point)
 
-    def _need(self, name: str) -> Wrench:
-        body, frame = self._mechanism.bodies[name], self._frames.bodies[name]
-        centre, spin = frame.point(body.centre), frame.local(frame.angular_velocity)
-        torque = body.inertia @ frame.local(frame.angular_acceleration) + ca.cross(spin, body.inertia @ spin)
-        return Wrench(body.mass * (centre.acceleration - self._gravity), frame.direction(torque), centre.value)
+
+def inertial_wrench(body: RigidBody, frame: Frame, gravity: ca.SX) -> Wrench:
+    """What a body needs for its motion, beyond its weight."""
+    centre, spin = frame.point(body.centre), frame.local(frame.angular_velocity)
+    torque = body.inertia @ frame.local(frame.angular_acceleration) + ca.cross(spin, body.inertia @ spin)
+    return Wrench(body.mass * (centre.acceleration - gravity), frame.direction(torque), centre.value)
