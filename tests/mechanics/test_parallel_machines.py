@@ -158,6 +158,21 @@ def test_rods_that_are_no_parallelogram_let_the_platform_tilt():
     assert unknowns(assert_as_the_reference(model)) == 6
 
 
+def rounded(value, digits):
+    if isinstance(value, dict):
+        return {key: rounded(each, digits) for key, each in value.items()}
+    if isinstance(value, list):
+        return [rounded(each, digits) for each in value]
+    return value.round(digits) if isinstance(value, np.ndarray) else value
+
+
+@pytest.mark.parametrize(
+    ("table", "digits", "iterated"), [(hexapod(), 4, 6), (delta(), 6, 0)], ids=["hexapod", "delta"]
+)
+def test_rounded_figures_do_not_hide_the_structure(table, digits, iterated):
+    assert unknowns(reduce_system(resolve(model_of(rounded(table, digits))), "single")) == iterated
+
+
 def test_a_rod_s_idle_spin_changes_nothing():
     """Reading a rod's spin keeps it a degree of freedom. Each rod then starts with no spin about its own axis."""
     table = delta("RSS", "round")

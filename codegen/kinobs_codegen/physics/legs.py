@@ -92,7 +92,10 @@ def scattered(scope: Scope, with_tolerances: bool) -> Scope:
 
 
 def find_legs(mechanism: Mechanism, scope: Scope, tolerance: float) -> list[Leg]:
-    """A slide must lie along its leg and a hinge across it, within `tolerance` radians."""
+    """A hinge must lie across its leg within `tolerance` radians, and a slide along it within ten times that.
+
+    A slide's slant changes the leg's length only by its square.
+    """
     legs = [leg for leg in _candidates(mechanism) if _is_straight(leg, scope, tolerance)]
     taken = Counter(body for leg in legs for body in leg.bodies)
     return [leg for leg in legs if not any(taken[end.neighbour] for end in leg.ends)]
@@ -161,7 +164,7 @@ def _is_straight(leg: Leg, scope: Scope, tolerance: float) -> bool:
     axis, errors = span / length, [0.0]
     errors += [abs(end.axes[0] @ axis) for end in leg.ends if end.is_hinge]
     if leg.slide:
-        errors.append(np.linalg.norm(np.cross(leg.slide.coordinates[0].axis, axis)))
+        errors.append(np.linalg.norm(np.cross(leg.slide.coordinates[0].axis, axis)) / 10)
     if leg.slide and leg.twists:
         errors.append(np.linalg.norm(np.cross(scope.nominal_of(leg.slide.at - leg.ends[0].joint.at), axis)) / length)
     # A universal joint whose axes share a plane with the leg is locked one way, and lets the leg spin.
