@@ -30,6 +30,7 @@ class Inspection(HtmlRepresentation):
         if self.proposal:
             result |= {"mapping": self.proposal.columns, "corrections": list(map(asdict, self.proposal.corrections))}
             result |= {"mountings_deg": self.proposal.mountings, "untold": self.proposal.untold}
+            result["mounting_stds_deg"] = self.proposal.deviations
         return result
 
 

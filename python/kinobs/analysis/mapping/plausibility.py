@@ -1,18 +1,24 @@
 """A likely wrong sign, unit or mounting: one whose correction lets the observer predict its sensors better."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
+from numpy.linalg import norm
 
-from kinobs.analysis.mapping.wiring import Wiring
+from kinobs.analysis.mapping.orientation import VAGUE, Orientation, from_predictions, on_vehicle
+from kinobs.analysis.mapping.wiring import Triad, Wiring
 from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
 from kinobs_codegen.interface import Signal
 
+MOST_STEPS = 10_000
+"""Of a trial."""
+IGNORED = 1e6
+"""A noise at which a sensor moves no estimate."""
 LEAST_GAIN = 2.0
 """A change is evident if the product of the sensors' prediction errors shrinks by this factor."""
 STRETCHES, LEAST_T, LEAST_STEADY_GAIN = 20, 4.0, 1.02
@@ -39,10 +45,10 @@ class Trial:
 
 
 class Search:
-    """`samples` has a column for each of `signals`: the observer's inputs and sensors, and then the spare axes."""
+    """`samples` has a column for each of `signals`: the observer's inputs and sensors, and then spare ones."""
 
     def __init__(self, observer: Observer, signals: tuple[Signal, ...], samples: Samples, progress: Progress) -> None:
-        self._observer, self._time, self._progress = observer, samples.time, progress
+        self._observer, self._time, self._progress = observer, samples.time[:MOST_STEPS], progress
         values = np.hstack([samples.inputs, samples.sensors])
         self._fresh = np.hstack([np.isfinite(samples.inputs), samples.fresh & np.isfinite(samples.sensors)])
         latest = np.maximum.accumulate(np.where(self._fresh, np.arange(len(values))[:, None], 0))
@@ -50,10 +56,79 @@ class Search:
         self._inputs, self._heard = samples.inputs.shape[1], np.asarray(self._fresh.any(axis=0))
         self._count = self._inputs + len(observer.interface.sensors)
         self._used: list[int] = np.flatnonzero(self._heard[: self._count]).tolist()
+        self.orientations: dict[str, Orientation] = {}
+        """By IMU, where the closed form has been taken."""
         self._trials: dict[bytes, Trial] = {}
         self.first = self.best = self._try(Wiring.as_named(signals))
 
-    def improve(self) -> None:
+    def improve(self, stated_in_g: Collection[str] = ()) -> None:
+        """From the channels as they are named, and from the orientations that the closed forms give.
+
+        Accelerometers that are logged in g may be a phone's, some of which read the opposite of the specific force.
+        """
+        self._descend()
+        plain, found = self.best, dict[str, Orientation]()
+        start = self.first.wiring if self._speeds() else plain.wiring
+        for name, group in start.imus.items():
+            complete = [triad for triad in group if self._heard[list(triad)].all()]
+            if complete and (own := self._orientation(name, complete, f"{name}_ax" in stated_in_g)):
+                found[name] = own
+                for triad in complete:
+                    sign = own.accelerometer_sign if self._is_force(triad) else 1
+                    start = start.turned([triad], sign * own.rotation @ start.block(triad).T)
+                    start = start.with_unit(triad, "g") if self._is_in_g(triad) else start
+        if found:
+            self.best = self._try(start)
+            self._descend()
+            # A vehicle's observer takes a tilt of its IMU for the road's, so there the closed form need not gain.
+            is_taken = self.best.beats(plain) or (bool(self._speeds()) and not plain.beats(self.best))
+            self.best, self.orientations = (self.best, found) if is_taken else (plain, {})
+
+    def _is_force(self, triad: Triad) -> bool:
+        return self.first.wiring.signals[triad[0]].unit == "m/s^2"
+
+    def _is_in_g(self, triad: Triad) -> bool:
+        """A vehicle's accelerometers read gravity on average."""
+        return bool(self._speeds() and self._is_force(triad) and 0.7 < norm(self._held[:, triad].mean(axis=0)) < 1.4)
+
+    def _speeds(self) -> list[int]:
+        """The channels that go with the speed, if the model is a vehicle."""
+        signals = self.first.wiring.signals
+        if "speed" not in (each.name for each in self._observer.interface.estimates):
+            return []
+        return [k for k, each in enumerate(signals) if self._heard[k] and each.name.endswith("speed")]
+
+    def _orientation(self, name: str, group: list[Triad], is_stated_in_g: bool) -> Orientation | None:
+        start = max(int(self._fresh[:, k].argmax()) for k in [*np.ravel(group), *self._speeds()])
+        readings = [self._held[start:, triad] for triad in group]
+        if not self._speeds():
+            return self._from_other_sensors(name, group, start)
+        if not self._is_force(group[0]):
+            return None
+        speed = self._held[start:, self._speeds()].mean(axis=1)
+        rates = readings[1] if len(group) > 1 else np.zeros_like(readings[0])
+        is_in_g = is_stated_in_g or self._is_in_g(group[0])
+        return on_vehicle(readings[0], rates, speed, self._observer.interface.step, is_in_g)
+
+    def _from_other_sensors(self, name: str, group: list[Triad], start: int) -> Orientation | None:
+        """The observer predicts the IMU's readings while it ignores them."""
+        wiring, settings = self.best.wiring, self._observer.parameters
+        muted = [k for triad in wiring.imus[name] for k in triad if self._inputs <= k < self._count]
+        group = [triad for triad in group if set(triad) <= set(muted)]
+        if not any(k >= self._inputs and k not in muted for k in self._used):
+            return None
+        self._observer.set({f"{wiring.signals[k].name}_noise": IGNORED for k in muted})
+        values, innovations = self._run(wiring.matrix[: self._count])
+        self._observer.set(settings)
+        pairs = [
+            (self._held[:MOST_STEPS, own], (values - innovations)[:, np.subtract(own, self._inputs)]) for own in group
+        ]
+        settled = np.arange(len(values)) >= max(start, len(values) // 10)
+        rows = [settled & np.isfinite(predicted).all(axis=1) for _, predicted in pairs]
+        readings, predictions = ([pair[side][kept] for pair, kept in zip(pairs, rows, strict=True)] for side in (0, 1))
+        return from_predictions(readings, predictions)
+
+    def _descend(self) -> None:
         """Whole IMUs are turned first, so that an axis which says little follows the others."""
         before = None
         while self.best is not before:
@@ -65,10 +140,11 @@ class Search:
     def untold(self) -> list[str]:
         """The signals that would fit about as well reversed, or from another axis of their IMU."""
         wiring = self.best.wiring
-        others = self._trials_of([*wiring.remountings(), *map(wiring.negated, self._used)])
+        others = self._trials_of([*wiring.remountings(), *wiring.mirrorings(), *map(wiring.negated, self._used)])
         rivals = [each.wiring for each in others if not self.best.beats(each)]
         differing = (row for row in self._used if any((each.mix[row] != wiring.mix[row]).any() for each in rivals))
-        return [wiring.signals[row].name for row in differing]
+        told = [f"{name}_a{axis}" for name, each in self.orientations.items() for axis in "xz"[each.std > VAGUE :]]
+        return [name for row in differing if (name := wiring.signals[row].name) not in told]
 
     def _trials_of(self, wirings: Iterable[Wiring]) -> list[Trial]:
         possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()
@@ -87,14 +163,19 @@ class Search:
         known = self._trials[key]
         return Trial(wiring, known.misfit, known.stretches, known.sources)
 
-    def _errors(self, matrix: Floats) -> Floats:
-        """In the log's own numbers, so that mere shrinking gains nothing. NaN stands for no sample."""
-        values, fresh = self._held @ matrix.T, self._fresh.astype(float) @ np.abs(matrix.T) > 0
+    def _run(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """The sensors' samples and innovations. NaN stands for no sample."""
+        values, fresh = self._held[:MOST_STEPS] @ matrix.T, self._fresh[:MOST_STEPS] @ np.abs(matrix.T) > 0
         inputs, sensors = np.split(np.where(fresh, values, np.nan), [self._inputs], axis=1)
         self._observer.reset()
         trace = self._observer.trace(Samples(self._time, inputs, np.nan_to_num(sensors), fresh[:, self._inputs :]))
-        errors = np.where(np.isfinite(sensors) & ~np.isfinite(trace.innovations), 1e30, np.abs(trace.innovations))
-        return (errors / np.maximum(np.linalg.norm(matrix[self._inputs :], axis=1), 1e-30))[len(errors) // 10 :]
+        return sensors, trace.innovations
+
+    def _errors(self, matrix: Floats) -> Floats:
+        """In the log's own numbers, so that mere shrinking gains nothing."""
+        sensors, innovations = self._run(matrix)
+        errors = np.where(np.isfinite(sensors) & ~np.isfinite(innovations), 1e30, np.abs(innovations))
+        return (errors / np.maximum(norm(matrix[self._inputs :], axis=1), 1e-30))[len(errors) // 10 :]
 
 
 def _misfit(errors: Floats) -> float:

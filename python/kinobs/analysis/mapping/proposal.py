@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.constants import g
 
-from kinobs.analysis.mapping.plausibility import Search
-from kinobs.analysis.mapping.wiring import Wiring, mounting_angles, spare_axes, triads
+from kinobs.analysis.mapping.orientation import VAGUE
+from kinobs.analysis.mapping.plausibility import MOST_STEPS, Search
+from kinobs.analysis.mapping.wiring import Triad, Wiring, mounting_angles, proper, spare_axes, triads
 from kinobs.host.observer import Observer
 from kinobs.host.steps import open_steps
 from kinobs.logs.fileset import Log
@@ -21,7 +23,10 @@ from kinobs.support.samples import Samples
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Interface, Signal
 
-MOST_STEPS = 10_000
+MOST_SECONDS, MOST_ROWS = 300, 300_000
+"""Of the log, for the closed form of a mounting."""
+SPEED = Signal("ground_speed", "ground_speed", "m/s", "speed")
+"""A speed that the model does not read still shows which way is forward."""
 Keys = dict[str, object]
 
 
@@ -54,9 +59,17 @@ class Proposal:
     tables: dict[str, dict[str, Keys]] = field(default_factory=dict)
     """Those of the mapping file."""
 
+    deviations: dict[str, float] = field(default_factory=dict)
+    """In degrees, for each IMU whose mounting has been found in closed form: about the axis that is known least."""
+
     def notes(self) -> Iterator[str]:
         for name, (roll, pitch, yaw) in self.mountings.items():
             yield f"'{name}' seems to be mounted at a roll of {roll:g}°, a pitch of {pitch:g}° and a yaw of {yaw:g}°."
+        for name, std in self.deviations.items():
+            if std > math.degrees(VAGUE):
+                yield f"The log shows how '{name}' is tilted, but not how it is turned. Give one with more motion."
+            elif any(angle % 90 for angle in self.mountings.get(name, ())):
+                yield f"That mounting of '{name}' is known to about ±{std:.1f}°, if any road is level on average."
         if self.untold:
             yield f"The log does not show the sign or axis of {', '.join(map(repr, self.untold))}. Check the device."
 
@@ -77,12 +90,15 @@ class Proposal:
 
 def propose(observer: Observer, log: Log, contents: Contents, progress: Progress) -> Proposal:
     own = observer.interface.inputs + observer.interface.sensors
-    interface = replace(observer.interface, sensors=observer.interface.sensors + spare_axes(own))
+    lacks_speed = not any(name.endswith("speed") for name in match_channels(own, contents.channels))
+    spare = spare_axes(own) + (SPEED,) * (lacks_speed and SPEED.name not in {each.name for each in own})
+    interface = replace(observer.interface, sensors=observer.interface.sensors + spare)
     signals = interface.inputs + interface.sensors
     matched = _matched(own, signals, contents.channels)
     if not any(each.name in matched for each in observer.interface.sensors):
         return _with_tables(Proposal({}, []), Wiring.as_named(signals), observer.interface, matched)
     search = Search(observer, signals, _matched_samples(interface, log, matched), progress)
+    search.improve([name for name, channel in matched.items() if _is_in_g(channel)])
     findings = _findings(search, [index for index, each in enumerate(own) if each.name in matched])
     return _with_tables(findings, search.best.wiring, observer.interface, matched)
 
@@ -95,6 +111,7 @@ def check_mapping(observer: Observer, log: Log, progress: Progress) -> Proposal:
     sensors, fresh = np.pad(read.sensors, widths), np.pad(read.fresh, widths)
     search = Search(observer, own + spare, replace(read, sensors=sensors, fresh=fresh), progress)
     heard = np.r_[np.isfinite(read.inputs).any(axis=0), read.fresh.any(axis=0)]
+    search.improve()
     return _findings(search, np.flatnonzero(heard).tolist())
 
 
@@ -129,21 +146,26 @@ def _siblings(channel: ChannelFacts, others: list[ChannelFacts], count: int) -> 
 
 
 def _findings(search: Search, rows: list[int]) -> Proposal:
-    search.improve()
     wiring, gain = search.best.wiring, math.exp(min(search.first.misfit - search.best.misfit, 100))
-    corrections, mountings = [], {}
+    corrections, mountings, oblique = [], {}, _oblique_rows(wiring)
     for row in rows:
-        source = wiring.source(row)
-        sign = int(wiring.mix[row, source])
+        source = row if row in oblique else wiring.source(row)
+        sign = round(np.linalg.det(wiring.block(oblique[row])) if row in oblique else wiring.mix[row, source])
         if sign < 0 or wiring.units[source] or source != row:
             other = wiring.signals[source].name * (source != row)
             corrections.append(Correction(wiring.signals[row].name, sign, wiring.units[source], gain, other))
     for name, group in wiring.imus.items():
-        first, *others = map(wiring.block, group)
-        is_rigid = np.linalg.det(first) > 0 and all(np.allclose(first, other) for other in others)
+        blocks = [wiring.block(each) for each in [triad for triad in group if wiring.oblique(triad)] or group]
+        first, *others = map(proper, blocks)
+        is_rigid = max(map(np.linalg.det, blocks)) > 0 and all(np.allclose(first, other) for other in others)
         if is_rigid and not np.allclose(first, np.eye(3)):
             mountings[name] = mounting_angles(first)
-    return Proposal({}, corrections, mountings, search.untold())
+    deviations = {name: round(math.degrees(each.std), 1) for name, each in search.orientations.items()}
+    return Proposal({}, corrections, mountings, search.untold(), deviations=deviations)
+
+
+def _oblique_rows(wiring: Wiring) -> dict[int, Triad]:
+    return {row: triad for triad in triads(wiring.signals).values() if wiring.oblique(triad) for row in triad}
 
 
 def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched: dict[str, ChannelFacts]) -> Proposal:
@@ -152,7 +174,17 @@ def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched:
         keys: Keys = {"column": matched[signal.name].name, **({"unit": unit} if unit else {})}
         return keys | ({"trust_log": False} if unit and _states_unit(matched[signal.name], signal.unit) else {})
 
-    tables: dict[str, dict[str, Keys]] = {"channels": {}, "signals": {}}
+    def component(row: int, triad: Triad) -> Keys:
+        names, block = [wiring.signals[index].name for index in triad], wiring.block(triad)
+        for name, index in zip(names, triad, strict=True):
+            tables["channels"][f"{name}_raw"] = {"unit": wiring.signals[index].unit} | channel(index)
+        angles = [f"{angle:g} deg" for angle in mounting_angles(proper(block))]
+        tables["vectors"][names[0][:-1]] = {"channels": [f"{name}_raw" for name in names], "mounting": angles}
+        value = f"{names[0][:-1]}.{'xyz'[triad.index(row)]}"
+        return {"value": value, **({"sign": -1} if np.linalg.det(block) < 0 else {})}
+
+    tables: dict[str, dict[str, Keys]] = {"channels": {}, "vectors": {}, "signals": {}}
+    oblique = _oblique_rows(wiring)
     columns: dict[str, str | None] = {}
     stand_in = next((each.name for each in interface.sensors if each.name in matched), None)
     for row, signal in enumerate(interface.inputs + interface.sensors):
@@ -162,12 +194,22 @@ def _with_tables(found: Proposal, wiring: Wiring, interface: Interface, matched:
             if stand_in and signal in interface.sensors:
                 tables["channels"]["placeholder"] = {"column": matched[stand_in].name}
                 keys = {"value": "1 * placeholder", "valid": "0"}
+        elif row in oblique:
+            columns[signal.name] = ", ".join(matched[wiring.signals[index].name].name for index in oblique[row])
+            keys = component(row, oblique[row])
         else:
             source = wiring.source(row)
             columns[signal.name] = matched[wiring.signals[source].name].name
             keys = channel(source) | ({"sign": -1} if wiring.mix[row, source] < 0 else {})
         tables["signals"][signal.name] = keys
     return replace(found, columns=columns, tables=tables)
+
+
+def _is_in_g(channel: ChannelFacts) -> bool:
+    try:
+        return math.isclose(scale(channel.column, "", "m/s^2"), g)
+    except KinobsError:
+        return False
 
 
 def _states_unit(channel: ChannelFacts, unit: str) -> bool:
@@ -194,10 +236,11 @@ def _matched_samples(interface: Interface, log: Log, matched: dict[str, ChannelF
 
 def _first_samples(log: Log, interface: Interface) -> Samples:
     parts: list[Samples] = []
+    most = min(max(round(MOST_SECONDS / interface.step), MOST_STEPS), MOST_ROWS)
     with open_steps(log, interface) as steps:
         for chunk in steps:
             parts.append(chunk.samples)
-            if sum(map(len, parts)) >= MOST_STEPS:
+            if sum(map(len, parts)) >= most:
                 break
     fields = ("time", "inputs", "sensors", "fresh")
-    return Samples(*(np.concatenate([getattr(part, name) for part in parts])[:MOST_STEPS] for name in fields))
+    return Samples(*(np.concatenate([getattr(part, name) for part in parts])[:most] for name in fields))

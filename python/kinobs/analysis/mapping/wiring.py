@@ -15,6 +15,7 @@ from kinobs_codegen.mapping.units import logged_in_si
 Triad = tuple[int, int, int]
 RIGHT_ANGLED = np.rint(Rotation.create_group("O").as_matrix()) + 0.0
 """The 24 rotations that take axes to axes."""
+_MIRROR = np.diag([1.0, -1.0, 1.0])
 _IMU_CHANNEL = re.compile(r"(.+_[ag])[xyz]")
 _COMMON_UNITS = {
     "rad": ("deg",),
@@ -65,7 +66,7 @@ class Wiring:
     @property
     def imus(self) -> dict[str, list[Triad]]:
         found: dict[str, list[Triad]] = {}
-        for stem, triad in triads(self.signals).items():
+        for stem, triad in sorted(triads(self.signals).items()):  # accelerometers first
             found.setdefault(stem[:-2], []).append(triad)
         return found
 
@@ -75,6 +76,13 @@ class Wiring:
     def source(self, index: int) -> int:
         """The channel that a signal takes."""
         return int(np.flatnonzero(self.mix[index])[0])
+
+    def oblique(self, triad: Triad) -> bool:
+        """Whether each of its signals needs several channels."""
+        return np.count_nonzero(self.block(triad)) > len(triad)
+
+    def with_unit(self, group: Sequence[int], unit: str) -> Self:
+        return replace(self, units=tuple(unit if index in group else old for index, old in enumerate(self.units)))
 
     def turned(self, group: Sequence[Triad], rotation: Floats) -> Self:
         mix = self.mix.copy()
@@ -89,9 +97,15 @@ class Wiring:
         for group in self.imus.values():
             yield from (self.turned(group, rotation) for rotation in RIGHT_ANGLED)
 
+    def mirrorings(self) -> Iterator[Self]:
+        """With left and right exchanged for one IMU, as if its accelerometers had the other sign convention."""
+        for accelerometers, gyros in (group for group in self.imus.values() if len(group) > 1):
+            yield self.turned([accelerometers], _MIRROR).turned([gyros], -_MIRROR)
+
     def rewirings(self) -> Iterator[Self]:
         """With one signal reversed, or with one of an IMU's triads turned without the other."""
         yield from map(self.negated, range(len(self.signals)))
+        yield from self.mirrorings()
         for triad in (triad for group in self.imus.values() if len(group) > 1 for triad in group):
             yield from (self.turned([triad], rotation) for rotation in RIGHT_ANGLED)
 
@@ -99,10 +113,14 @@ class Wiring:
         """With one channel or one triad in another unit. A wrong unit can hide a wrong sign, so it tries both."""
         for group in [*triads(self.signals).values(), *((index,) for index in range(len(self.signals)))]:
             for unit in ("", *_COMMON_UNITS.get(self.signals[group[0]].unit, ())):
-                units = tuple(unit if index in group else old for index, old in enumerate(self.units))
-                yield (converted := replace(self, units=units))
+                yield (converted := self.with_unit(group, unit))
                 if len(group) == 1:
                     yield converted.negated(group[0])
+
+
+def proper(block: Floats) -> Floats:
+    """The rotation that it is, or is the opposite of."""
+    return block if np.linalg.det(block) > 0 else -block
 
 
 def mounting_angles(rotation: Floats) -> tuple[float, float, float]:

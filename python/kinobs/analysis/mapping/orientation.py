@@ -1,0 +1,91 @@
+"""How an IMU is turned, in closed form: the rotation that takes its readings to what they are known to be."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.spatial.transform import Rotation
+
+from kinobs.analysis.mapping.wiring import RIGHT_ANGLED
+from kinobs.support.samples import Floats
+
+SMOOTHING = 2.0
+"""In seconds. It hides vibration and a GNSS receiver's lag, and residuals so far apart count as independent."""
+LEAST_SPANS = 5
+ROAD_TILT, NEGLIGIBLE = math.radians(3), math.radians(1)
+"""What a road's mean slope may be, and so what a vehicle's IMU may seem to be off by; and that of another machine."""
+VAGUE = math.radians(15)
+SIGNIFICANT = 4.0
+
+
+@dataclass(frozen=True)
+class Orientation:
+    rotation: Floats
+    """From the device's axes to the model's."""
+    std: float
+    """In radians, about the axis that is known least."""
+    accelerometer_sign: int = 1
+
+    def squared(self, allowance: float) -> "Orientation":
+        """In right angles, if the log cannot tell it from those."""
+        nearest = max(RIGHT_ANGLED, key=lambda each: np.sum(each * self.rotation))
+        x, y, z = Rotation.from_matrix(self.rotation @ nearest.T).as_rotvec()
+        is_near = math.hypot(x, y) < allowance and abs(z) < allowance + 2 * self.std
+        return replace(self, rotation=nearest) if is_near else self
+
+
+def on_vehicle(force: Floats, rates: Floats, speed: Floats, step: float, may_be_reversed: bool) -> Orientation | None:
+    """For x forward and z up, from the specific force = up + forward × the speed's rate + left × speed × yaw rate.
+
+    The speed may have any scale. A machine that leans has no third term. Accelerometers that read the opposite of the
+    specific force look like the drive's mirror image. With `may_be_reversed`, the smaller turn is preferred.
+    """
+    width = max(round(SMOOTHING / step), 1)
+    if (spans := len(force) / width) < LEAST_SPANS or not force.any():
+        return None
+    yaw_rate = rates @ _unit(force.mean(axis=0))
+    terms = np.column_stack([np.ones(len(speed)), np.gradient(_smooth(speed, width), step), speed * yaw_rate])
+    terms, smooth = _smooth(terms, width), _smooth(_smooth(force, width), width)
+    terms[:, 2] = _smooth(terms[:, 2], width)
+    # Ridge regression: a term that hardly varies must not take a part of gravity.
+    spreads = terms.std(axis=0)
+    inverse = np.linalg.pinv(terms.T @ terms / len(terms) + np.diag((0.1 * terms.mean(axis=0) * [0, 1, 1]) ** 2))
+    coefficients = inverse @ terms.T @ smooth / len(terms)
+    levelling = Rotation.align_vectors([0, 0, 1], coefficients[0])[0]
+    scatter = np.mean(levelling.apply(smooth - terms @ coefficients)[:, :2] ** 2) / (spans / 2 - 2)
+    forward, left = levelling.apply(coefficients[1:])[:, :2] @ [1, 1j]
+    along, across = np.abs([forward, left]) ** 2 / (scatter * np.diag(inverse)[1:] + 1e-30) * (spreads[1:] > 0)
+    if abs(left) < abs(forward) / 2 or across < SIGNIFICANT**2:
+        across = 0.0
+    is_left_handed = along > SIGNIFICANT**2 and (left * forward.conjugate()).imag < 0  # a channel is reversed
+    sign = -1 if is_left_handed else 1
+    heading = np.angle(along * np.exp(1j * np.angle(forward)) + across * np.exp(1j * np.angle(-1j * sign * left)))
+    std = 1 / math.sqrt(along + across + 1 / math.pi**2)
+    rotation = (Rotation.from_rotvec([0, 0, -heading * (std < VAGUE)]) * levelling).as_matrix()
+    opposite = np.diag([-1.0, 1.0, -1.0]) @ rotation
+    if may_be_reversed and np.trace(opposite) > np.trace(rotation) + 0.5:
+        return Orientation(opposite, std, -1).squared(ROAD_TILT)
+    return Orientation(rotation, std).squared(ROAD_TILT)
+
+
+def from_predictions(readings: list[Floats], predictions: list[Floats]) -> Orientation | None:
+    """Wahba's problem. Each triad's vectors are scaled to a mean square of one, so their units do not matter."""
+    pairs = [(a, b) for a, b in zip(predictions, readings, strict=True) if a.any() and b.any() and np.isfinite(a).all()]
+    if not pairs:
+        return None
+    known, read = (np.vstack([each / np.sqrt(np.mean(each**2)) for each in side]) for side in zip(*pairs, strict=True))
+    least_information = np.linalg.eigvalsh(known.T @ known / len(known))[:2].sum()
+    if least_information < 1e-6:  # all along one line
+        return None
+    rotation = Rotation.align_vectors(known, read)[0]
+    std = math.sqrt(np.mean((known - rotation.apply(read)) ** 2) / (least_information * LEAST_SPANS**2))
+    return Orientation(rotation.as_matrix(), std).squared(NEGLIGIBLE)
+
+
+def _smooth(values: Floats, width: int) -> Floats:
+    return np.asarray(uniform_filter1d(values, width, axis=0, mode="nearest"))
+
+
+def _unit(vector: Floats) -> Floats:
+    return np.asarray(vector / (np.linalg.norm(vector) or 1.0))
