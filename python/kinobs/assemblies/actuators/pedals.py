@@ -1,4 +1,4 @@
-"""What stands between a command from 0 to 1 and a car's engine or brakes. Each gives the state NAME."""
+"""What stands between a command and a car's engine, brakes or steering. Each gives the state NAME."""
 
 from typing import Literal
 
@@ -53,3 +53,22 @@ class BrakeActuator(_Pedal):
     def parts(self, site: Site) -> Parts:
         rate = "max($shortfall, 0) / $apply_time + min($shortfall, 0) / $release_time"
         return self._parts(site, rate, "apply_time", "release_time")
+
+
+class SteeringActuator(Device):
+    """A position servo for an angle to either side: it lags, and turns no faster than `top_speed`."""
+
+    type: Literal["steering_actuator"] = "steering_actuator"
+    command: Value
+    time_constant: Value
+    top_speed: Value
+
+    def parts(self, site: Site) -> Parts:
+        self.positive(site, "time_constant", "s")
+        speed = self.positive(site, "top_speed", "rad/s")
+        rate = law(site, f"clip(($command - {site.name}) / $time_constant, -$top_speed, $top_speed)")
+        state = {"rate": rate, "unit": "rad", "std": _UNSURE_SHARE, "noise": _UNSURE_SHARE**2 * speed}
+        return {
+            "variables": self.variables(site, "command", "time_constant", "top_speed"),
+            "states": {site.name: state},
+        }
