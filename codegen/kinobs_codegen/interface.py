@@ -53,7 +53,7 @@ class Signal:
     column: str = ""
     """For an input or a sensor, the log column that it reads."""
     value: float = 0.0
-    """For a parameter, its default."""
+    """For a parameter, its default. For a mapping's latitude or longitude, the degrees in the unit of its log."""
     timeout: float = 0.0
     """For an input, the seconds for which it may have no finite value; zero for no limit."""
 
@@ -86,7 +86,7 @@ class Receiver:
     sensors: tuple[int, ...]
     """Of the latitude, longitude and height, and of the velocity east, north and up; -1 for one that it lacks."""
     home: tuple[float, ...]
-    """Its antenna as drawn: east, north and up."""
+    """Its antenna as drawn, in the order of its sensors: north, east and up."""
     origin: tuple[float, ...] | None
     """Latitude and longitude in degrees, and height, if the model states them."""
 

@@ -3,6 +3,9 @@
 #define KO_INITIALISE_H
 
 #include "filter/ko_place.h"
+#if KO_LATE > 0
+#include "filter/ko_delay.h"
+#endif
 
 #if KO_INITIALISES
 
@@ -38,6 +41,9 @@ KO_NOINLINE void ko_await_samples(ko_core *core, bool is_wanted, bool is_lost)
 KO_FUNCTION void ko_begin_initialisation(ko_core *core, bool is_wanted)
 {
     ko_await_samples(core, is_wanted, false);
+#if KO_LATE > 0
+    ko_begin_lag(core);
+#endif
 }
 
 /* The filter is lost: the next samples set the pose again, and whole turns go on from where they are. */
@@ -114,6 +120,9 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
         const ko_context context = ko_context_of(parameters, core);
         ko_model_unwrap(&context, core->belief.x, start.state);
         ko_model_stated_noise(&context, start.noise);
+#if KO_LATE > 0
+        ko_allow_for_ages(core, sample, start.noise);
+#endif
         if (!core->initialisation.is_pending) {
             ko_keep_start(&context, core, &start);
         }
@@ -128,6 +137,10 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
         if (has_moved) {
             core->unsettled = KO_SETTLE_STEPS;
             core->is_converging = true;
+#if KO_LATE > 0
+            ko_forget_past(core);
+            ko_extend_lag(parameters, core);
+#endif
         }
     }
     ko_count_samples(core, &start);
@@ -136,8 +149,16 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
 /* Called in each step, before the filter. */
 KO_INLINE void ko_initialise(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
 {
+#if KO_LATE > 0
+    ko_extend_lag(parameters, core);
+#endif
     if (KO_UNLIKELY(core->initialisation.is_active)) {
-        const ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
+        ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
+#if KO_LATE > 0
+        for (int32_t k = 0; k < KO_LATE; k++) {
+            copy.fresh[ko_late[k].sensor] = copy.late[k].is_fresh;
+        }
+#endif
         ko_take_first_samples(parameters, core, &copy);
     }
 }
@@ -148,6 +169,9 @@ KO_INLINE void ko_begin_initialisation(ko_core *core, bool is_wanted)
 {
     (void)is_wanted;
     core->initialisation.is_active = false;
+#if KO_LATE > 0
+    ko_begin_lag(core);
+#endif
 }
 
 KO_INLINE void ko_reinitialise(ko_core *core)
@@ -157,8 +181,12 @@ KO_INLINE void ko_reinitialise(ko_core *core)
 
 KO_INLINE void ko_initialise(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
 {
+#if KO_LATE > 0
+    ko_extend_lag(parameters, core);
+#else
     (void)parameters;
     (void)core;
+#endif
     (void)sample;
 }
 

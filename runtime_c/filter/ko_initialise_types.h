@@ -1,4 +1,4 @@
-/* The types of the constant tables that initialisation reads. */
+/* The types of the constant tables that initialisation, late samples and receivers read. */
 #ifndef KO_INITIALISE_TYPES_H
 #define KO_INITIALISE_TYPES_H
 
@@ -24,5 +24,16 @@ typedef struct {
     bool is_angle;
     bool is_given;
 } ko_fit_state;
+
+typedef struct {
+    int32_t sensor;
+    ko_real delay;    /* in steps */
+    ko_real most_age; /* that a sample may bring, in steps */
+} ko_late_sensor;
+
+typedef struct {
+    int32_t sensors[6]; /* of its latitude, longitude and height, and its velocity east, north and up; or -1 */
+    ko_real home[3];    /* what the first three read as drawn, in metres */
+} ko_receiver;
 
 #endif

@@ -37,7 +37,9 @@ static void *ko_address(ko_fmu *fmu, fmi2ValueReference reference)
     {                                                                                                        \
         const bool is_usable = ko_ready_to_read(c, references, count, kind);                                 \
         for (size_t i = 0; is_usable && i < count; i++) {                                                    \
-            values[i] = (outer)(*(const inner *)ko_address(c, references[i]));                               \
+            const void *const address = ko_address(c, references[i]);                                        \
+            const bool is_double = ko_variables[references[i]].is_double;                                    \
+            values[i] = is_double ? *(const outer *)address : (outer)(*(const inner *)address);              \
         }                                                                                                    \
         return is_usable ? fmi2OK : fmi2Error;                                                               \
     }
@@ -48,7 +50,11 @@ static void *ko_address(ko_fmu *fmu, fmi2ValueReference reference)
     {                                                                                                        \
         const bool is_usable = ko_are_usable(c, references, count, kind, true);                              \
         for (size_t i = 0; is_usable && i < count; i++) {                                                    \
-            *(inner *)ko_address(c, references[i]) = (inner)values[i];                                       \
+            if (ko_variables[references[i]].is_double) {                                                     \
+                *(outer *)ko_address(c, references[i]) = values[i];                                          \
+            } else {                                                                                         \
+                *(inner *)ko_address(c, references[i]) = (inner)values[i];                                   \
+            }                                                                                                \
         }                                                                                                    \
         return is_usable ? fmi2OK : fmi2Error;                                                               \
     }

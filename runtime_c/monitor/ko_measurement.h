@@ -40,6 +40,18 @@ KO_INLINE ko_real ko_square(ko_real x)
     return x * x;
 }
 
+#if (KO_LATE > 0) || (KO_RECEIVERS > 0)
+/* It marks a sample as invalid. */
+KO_INLINE ko_real ko_not_a_number(void)
+{
+#if KO_DOUBLE
+    return ko_from_bits(0x7FF8000000000000U);
+#else
+    return ko_from_bits(0x7FC00000U);
+#endif
+}
+#endif
+
 /* What the innovations' variance has lately been, but no less than the sensor's own. */
 KO_INLINE ko_real ko_usual_variance(const ko_health *health, const ko_reading *reading)
 {

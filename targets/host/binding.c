@@ -64,6 +64,18 @@ KB_EXPORT uint32_t kb_step(kb_handle *handle, const KB_NAME(_inputs) *inputs, KB
     return KB_NAME(_step)(&handle->observer, inputs, outputs);
 }
 
+#if KO_RECEIVERS > 0
+KB_EXPORT bool kb_get_origin(const kb_handle *handle, ko_origin *origin)
+{
+    return KB_NAME(_get_origin)(&handle->observer, origin);
+}
+
+KB_EXPORT bool kb_set_origin(kb_handle *handle, const ko_origin *origin)
+{
+    return KB_NAME(_set_origin)(&handle->observer, origin);
+}
+#endif
+
 /* `innovations` has a pair for each sensor in each step: the innovation and its variance, whether or not they are new.
  * `beliefs` has a pair for each step: the posterior, and the prediction made from it. Either may be null. */
 KB_EXPORT void kb_replay(kb_handle *handle, size_t steps, const KB_NAME(_inputs) inputs[], KB_NAME(_outputs) outputs[],

@@ -31,7 +31,8 @@ def test_a_magnetometer_reads_the_field_in_its_own_axes():
 
 def test_a_receiver_reads_its_antenna_in_north_east_down_axes():
     names = [f"gps_{kind}{axis}" for kind in ("", "v_") for axis in ("east", "north", "up")]
-    found = at_start(kinobs.assemble(tomllib.loads(FLYER)), *names, p_x=5, p_z=-2, p_rz=np.pi / 2, p_rz_rate=3)
+    local = FLYER.replace("east =", f"channels = {[name[4:] for name in names]}, east =")
+    found = at_start(kinobs.assemble(tomllib.loads(local)), *names, p_x=5, p_z=-2, p_rz=np.pi / 2, p_rz_rate=3)
     assert_within(found, [1, 5, 2, 0, -3, 0], 1e-12)
 
 
@@ -49,7 +50,8 @@ def test_mistakes_name_the_sensor(old, new, message):
         kinobs.assemble(tomllib.loads(FLYER.replace(old, new)))
 
 
-def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_path):
+@pytest.mark.parametrize("noise", ["0.03 deg", pytest.param("0.3 deg", marks=pytest.mark.slow)])
+def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_path, noise):
     log = pd.read_csv(shared_file("cases/machines/crank.csv"))
     # What a capture timer would have measured: the time since the shaft passed the tooth.
     edges, times = log.dropna(subset="tooth"), CubicHermiteSpline(log.ref_theta, log.t_s, 1 / log.ref_theta_rate)
@@ -59,8 +61,9 @@ def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_pa
     # The file's noise covers the turn within a step. With edge times, only the wheel's own error is left.
     wheel = 'type = "toothed_wheel", teeth = 60, missing = 2, min_speed = "600 rpm", edge_times = true'
     text = shared_file("cases/machines/crank.toml").read_text(encoding="utf-8")
-    (tmp_path / "crank.toml").write_text(text.replace('type = "encoder"', wheel).replace('"0.3 deg"', '"0.03 deg"'))
+    (tmp_path / "crank.toml").write_text(text.replace('type = "encoder"', wheel).replace("0.3 deg", noise))
     assert exit_code("run", tmp_path / "crank.toml", tmp_path / "log.csv", "--out", tmp_path / "out.csv") == 0
     found = pd.read_csv(tmp_path / "out.csv")[2000:]
     assert_within(rms((found.theta - log.ref_theta[2000:] + np.pi) % (2 * np.pi) - np.pi), 0, 1.2e-3)
     assert found.theta_valid.all() and not found.status.any()
+    assert exit_code("verify", tmp_path / "crank.toml") == 0

@@ -37,9 +37,9 @@ def needs_from_outside(folder):
 
 
 def test_the_models_have_the_features_that_they_stand_for():
-    features = {"rich": ["ADAPTIVE 1", "DELAY 2U", "INPUTS 1", "INITIALISES 1", "LEARNED 2"]}
+    features = {"rich": ["ADAPTIVE 1", "LATE 1", "INPUTS 1", "INITIALISES 1", "LEARNED 2"]}
     features |= {"attitude": ["ATTITUDES 1"]}
-    features |= {"bare": ["INPUTS 0", "OUTPUTS 0", "DELAY 0U"], "newton": ["LOOP_MEMORY 1"], "four_bar": ["SEARCHED 1"]}
+    features |= {"bare": ["INPUTS 0", "OUTPUTS 0", "LATE 0"], "newton": ["LOOP_MEMORY 1"], "four_bar": ["SEARCHED 1"]}
     for kind in KINDS[::2]:
         bundle = rigs.bundle(*kind)
         assert all(

@@ -1,6 +1,7 @@
 """Writes the bundles that the C tests in observers/ include, each without its copy of the runtime: FOLDER/NAME/."""
 
 import sys
+import tomllib
 from pathlib import Path
 from unittest.mock import patch
 
@@ -123,6 +124,17 @@ outputs = { up = "direction(box, [0, 0, 1]).z", nose = "direction(box, [1, 0, 0]
 observer.initial = { wheel = 20, swing = 0 }
 """
 MAST_WITH_ANGLES = MAST.replace('"spherical",', '"spherical", angles = "zyx",').replace("1e-5", "1e-4")
+# A spinning body with two receivers, of which one gives no height or velocity. Its late camera reads its attitude.
+DRIFTER = """
+name = "drifter"
+gravity = [0, 0, 0]
+bodies.hull = { mass = 1, centre = [0, 0, 0], inertia = 1 }
+joints.p = { type = "free", bodies = ["ground", "hull"], at = [0, 0, 0] }
+sensors.gps = { type = "gnss", body = "hull", at = [0, 0, 0], noise = 0.1, velocity_noise = 0.1 }
+sensors.spare = { type = "gnss", body = "hull", at = [0, 0, 0], noise = 1, channels = ["latitude", "longitude"] }
+sensors.camera = { type = "expression", value = "direction(hull, [1, 0, 0]).y", noise = 0.01, delay = 0.02 }
+observer = { step = 0.01, exact_model = true, integrator = "euler", process_noise = 0.01, initial = { p_rz_rate = 2 } }
+"""
 
 
 def limited_crank():
@@ -138,9 +150,9 @@ EARLIER = [Layout(1, 7, (SavedState("gone", "m"), SavedState("drag", "")), "doub
 
 def bundles():
     rig, top, geared = sketch(RIG), rigs.model("attitude"), rigs.model("newton")
-    delays = {"encoder": 0.03, "gyro": 0.0, "tachometer": 0.01}
-    delayed = rig.but(sensors={name: sensor.but(delay=delays[name]) for name, sensor in rig.sensors.items()})
-    delayed = delayed.but(observer=delayed.observer.but(initial_ties={}))
+    timing = {"encoder": {"delay": 0.03, "max_age": 0.4, "accuracy": True}, "gyro": {}, "tachometer": {"max_age": 0}}
+    delayed = rig.but(sensors={name: sensor.but(**timing[name]) for name, sensor in rig.sensors.items()})
+    delayed = delayed.but(observer=delayed.observer.but(initial_ties={}, adaptive=False))
     steady = rig.but(observer=rig.observer.but(adaptive=False))
     return {
         "rig_ekf": emit(design(rig, Options()), EARLIER),
@@ -159,6 +171,8 @@ def bundles():
         "four_bar": generate_code(kinobs.load("four_bar")),
         "four_bar_plant": generate_plant(kinobs.load("four_bar")),
         "delayed": generate_code(delayed),
+        "delayed_multirate": generate_code(delayed, Options(covariance_step=0.02, precision="double")),
+        "drifter": generate_code(kinobs.assemble(tomllib.loads(DRIFTER))),
         "mast": generate_code(sketch(MAST)),
         "mast_multirate": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),
         "top": generate_code(top, Options(integrator="rk4")),

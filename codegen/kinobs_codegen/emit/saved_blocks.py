@@ -11,6 +11,8 @@ from kinobs_codegen.options import Precision
 
 HEADING = 2
 """The words before the reals: the format and the identity."""
+ORIGIN_WORDS = {"single": 8, "double": 12}
+"""Those that ko_origin.h adds after a block's checksum."""
 _FORMATS = {(1, "single"): 0x6B6F0001, (1, "double"): 0x6B6F0001, (2, "single"): 0x6B6F0002, (2, "double"): 0x6B6F0102}
 
 

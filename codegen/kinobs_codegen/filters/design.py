@@ -15,6 +15,7 @@ from kinobs_codegen.filters.kernel import Kernel
 from kinobs_codegen.filters.learning import Learned, learned_states
 from kinobs_codegen.filters.monitor import Monitor
 from kinobs_codegen.filters.noise_factors import NoiseFactors
+from kinobs_codegen.filters.retrodiction import Retrodiction
 from kinobs_codegen.filters.selection import select_filter
 from kinobs_codegen.filters.settings import Settings, open_speeds
 from kinobs_codegen.filters.transition import Transition
@@ -97,14 +98,17 @@ class Design:
         return Monitor(self.reduced, self.settings)
 
     @cached_property
+    def retrodiction(self) -> Retrodiction:
+        return Retrodiction(self.transition, self.settings, self.monitor)
+
+    @cached_property
     def learned(self) -> list[Learned]:
         return learned_states(self.transition, self.settings)
 
     @cached_property
     def searched(self) -> list[int]:
         """The angles from whose other values a second filter starts, if the first seems to have a false solution."""
-        is_late = any(channel.delay for channel in self.system.channels)
-        if self.filter.covariance_steps > 1 or is_late:
+        if self.filter.covariance_steps > 1 or self.retrodiction.sensors:
             return []
         read = {sensor.state for sensor in self.initialisation.direct if sensor}
         return [index for index in self.monitor.ambiguous if index not in read]
@@ -159,6 +163,7 @@ class Design:
             noise.start(transition, settings),
             *wrapping.kernels(transition),
             *self.initialisation.kernels(),
+            *self.retrodiction.kernels(scales),
             *([wrapping.close_loops(transition)] if self.has_loop_memory else []),
             *(attitudes.restate_attitudes(transition) if attitudes.attitudes(transition) else []),
         ]

@@ -11,10 +11,10 @@ from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.base import Constants, Unsigned
 from kinobs_codegen.filters.equations import periodic_readings
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
-from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit, speeds_of
+from kinobs_codegen.filters.pose_fit import PoseFit, near_drawn, pose_fit
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
-from kinobs_codegen.model.sensors import Formula, PointSensor
+from kinobs_codegen.model.sensors import PointSensor
 from kinobs_codegen.physics.system import System, symbols_of, values_of
 from kinobs_codegen.symbolic.graphs import uses
 from kinobs_codegen.symbolic.vectors import stack, zeros
@@ -96,9 +96,6 @@ def direct_sensors(transition: Transition, settings: Settings) -> list[DirectSen
         direct = _plain_seed(transition, reading)
         if not direct and isinstance(channel.sensor, PointSensor):
             direct = _hidden_seed(transition, settings, reading)
-        if not direct and isinstance(channel.sensor, Formula) and channel.period:  # an angle, read a moment ago
-            speeds = speeds_of(transition)
-            direct = _plain_seed(transition, ca.substitute(reading, speeds, zeros(speeds.numel())))
         if direct and direct.state not in taken:
             taken.add(direct.state)
             found.append(replace(direct, is_given=reduced.names[direct.state] in settings.given))

@@ -9,13 +9,15 @@ from kinobs_codegen.emit import names
 from kinobs_codegen.emit.legend import Legend, vector
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.emit.rendering import render
+from kinobs_codegen.emit.sample_fields import tags_of
 from kinobs_codegen.emit.sources import spelling
-from kinobs_codegen.errors import located, unknown
+from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
-from kinobs_codegen.interface import Bundle, ChannelMap, Interface, Signal
+from kinobs_codegen.interface import Bundle, ChannelMap, Interface, Signal, Tag
 from kinobs_codegen.mapping import overdue
 from kinobs_codegen.mapping.description import Mapping, parse_mapping
 from kinobs_codegen.mapping.rules import Result, Rules
+from kinobs_codegen.mapping.units import logged_in_si
 from kinobs_codegen.options import MappingFile
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack
@@ -28,17 +30,35 @@ def with_mapping(bundle: Bundle, system: System, file: MappingFile | None) -> Bu
         mapping = parse_mapping(file.text)
         _require_known(mapping, system)
         interface = replace(bundle.interface, time_column=mapping.time.label(bundle.interface.time_column))
-        rules = Rules(mapping, interface.inputs + interface.sensors)
-        columns = [_plain_column(rules, result) for result in rules.results]
-        interface, files = (_renamed(interface, columns), {}) if all(columns) else _compiled(interface, rules)
+        interface = replace(interface, tags=tuple(_with_stamp(tag, mapping) for tag in interface.tags))
+        sensors = interface.given_sensors
+        tags = tuple(Signal(tag.name, tag.field, tag.unit) for tag in interface.tags if tag.name in mapping.signals)
+        rules = Rules(mapping, interface.inputs + sensors + tags, [sensors[j] for j in interface.degrees])
+        columns = {result.signal.name: _plain_column(rules, result) for result in rules.results}
+        interface, files = (_renamed(interface, columns), {}) if all(columns.values()) else _compiled(interface, rules)
     return Bundle(interface, bundle.files | files | {"manifest.json": interface.to_json()})
 
 
 def _require_known(mapping: Mapping, system: System) -> None:
     """Sensors that this observer leaves out may be mapped too."""
-    known = [*system.inputs, *(channel.name for channel in system.channels + system.unused_channels)]
+    channels = system.channels + system.unused_channels
+    known = [*system.inputs, *(channel.name for channel in channels)]
+    known += [name for tag in tags_of(channels) for name in (tag.name, *[tag.stamp_name] * (tag.kind == "age"))]
     for name in (name for name in mapping.signals if name not in known):
         raise unknown("sensor or input", name, known, "signals")
+
+
+def _with_stamp(tag: Tag, mapping: Mapping) -> Tag:
+    """Only a log has such times, and they need all their digits. A firmware gives the age."""
+    if tag.kind != "age" or (rule := mapping.signals.get(tag.stamp_name)) is None:
+        return tag
+    with located(f"signals.{tag.stamp_name}"):
+        if rule.model_fields_set - {"column", "unit", "value"} or not (rule.value or "t").isidentifier():
+            raise KinobsError("the time of a sample is one column, with a 'unit' at most")
+        channel = mapping.channels.get(rule.value, rule)
+        if logged_in_si(unit := channel.unit or "s").units != logged_in_si("s").units:
+            raise KinobsError(f"wrong unit: it is in {unit}, but this needs s")
+    return replace(tag, stamp_column=channel.column or rule.value or tag.stamp_name, stamp_unit=unit)
 
 
 def _plain_column(rules: Rules, result: Result) -> str:
@@ -48,16 +68,23 @@ def _plain_column(rules: Rules, result: Result) -> str:
     return raw.column if is_plain and raw.unit == result.signal.unit else ""
 
 
-def _renamed(interface: Interface, columns: list[str]) -> Interface:
-    pairs, count = zip(interface.inputs + interface.sensors, columns, strict=True), len(interface.inputs)
-    signals = tuple(replace(signal, column=column) for signal, column in pairs)
-    return replace(interface, inputs=signals[:count], sensors=signals[count:])
+def _renamed(interface: Interface, columns: dict[str, str]) -> Interface:
+    inputs, sensors = (
+        tuple(replace(signal, column=columns[signal.name]) for signal in signals)
+        for signals in (interface.inputs, interface.sensors)
+    )
+    tags = tuple(replace(tag, column=columns.get(tag.name, "")) for tag in interface.tags)
+    return replace(interface, inputs=inputs, sensors=sensors, tags=tags)
 
 
 def _compiled(interface: Interface, rules: Rules) -> tuple[Interface, dict[str, str]]:
-    channels = {raw: Signal(raw.name, names.field_name(raw.name), raw.unit, raw.column) for raw in rules.raws}
+    degrees = rules.degrees
+    channels = {
+        raw: Signal(raw.name, names.field_name(raw.name), raw.unit, raw.column, degrees.get(raw, 0.0))
+        for raw in rules.raws
+    }
     fields = [field for channel in channels.values() for field in (channel.field, f"{channel.name}_fresh")]
-    names.require_distinct(fields, "channels")
+    names.require_distinct([*fields, *(f"{raw.name}_e7" for raw in degrees)], "channels")
     view: dict[str, object] = {
         "interface": interface,
         "channels": list(channels.values()),
@@ -76,7 +103,11 @@ def _compiled(interface: Interface, rules: Rules) -> tuple[Interface, dict[str, 
     files = {f"{m}_mapping.{end}": render(f"mapping.{end}", m, **view) for end in "hc"}
     digest = hashlib.sha256("".join([interface.model_hash, *files.values()]).encode()).hexdigest()
     as_logged = tuple(raw.name for raw in rules.raws if not raw.trust_log)
-    return replace(interface, mapping=ChannelMap(tuple(channels.values()), as_logged, digest)), files
+    others = rules.results[len(interface.inputs) :]
+    sensors, tags = others[: len(interface.sensors)], others[len(interface.sensors) :]
+    sources = tuple(tuple(map(rules.raws.index, rules.read_by(each.value))) for each in sensors)
+    further = sources, tuple(map(rules.raws.index, degrees)), tuple(each.signal.name for each in tags)
+    return replace(interface, mapping=ChannelMap(tuple(channels.values()), as_logged, digest, *further)), files
 
 
 def _printed(rules: Rules, precision: str) -> Printer:

@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
@@ -34,20 +34,29 @@ class Result:
     value: ca.SX
     valid: ca.SX
     """1 or 0."""
+    whole_sign: int = 0
+    """For a latitude or a longitude, the sign with which its channel's whole part passes."""
 
 
 class Rules:
     """Every name in a rule is a vector or a channel. An undeclared channel is the log's column of that name."""
 
-    def __init__(self, mapping: Mapping, signals: Sequence[Signal]) -> None:
+    def __init__(self, mapping: Mapping, signals: Sequence[Signal], degrees: Collection[Signal] = ()) -> None:
+        """`degrees` are the latitudes and longitudes among the signals."""
         self._mapping, self._raws = mapping, dict[str, Raw]()
         rules = {signal: mapping.signals.get(signal.name, Rule()) for signal in signals}
         self._declared = dict(mapping.channels)
         for signal, rule in rules.items():
             with located(f"signals.{signal.name}"):
                 self._declare(signal, rule)
+        self._angles = {signal: self._angle(signal, rules[signal]) for signal in degrees}
         self.results = [self._result(signal, rule) for signal, rule in rules.items()]
         self.raws = self.read_by(stack(part for each in self.results for part in (each.value, each.valid)))
+
+    @property
+    def degrees(self) -> dict[Raw, float]:
+        """The channels that are latitudes or longitudes, each with the degrees in its unit."""
+        return {raw: _in_degrees(raw.unit) for raw in self.raws if any(raw is each for each in self._angles.values())}
 
     def read_by(self, expression: ca.SX) -> list[Raw]:
         return [raw for raw in self._raws.values() if ca.depends_on(expression, raw.symbol)]
@@ -66,15 +75,28 @@ class Rules:
         elif signal.unit and logged_in_si(channel.unit).units != logged_in_si(signal.unit).units:
             raise KinobsError(f"wrong unit: '{name}' is in {channel.unit}, but this needs {signal.unit}")
 
+    def _angle(self, signal: Signal, rule: Rule) -> Raw:
+        """Its whole part passes by the arithmetic, which single precision would round to a metre."""
+        with located(f"signals.{signal.name}"):
+            name = expressions.name_of(expressions.parse(rule.value)) if rule.value else signal.name
+            if name is None or name in self._mapping.vectors or rule.offset:
+                raise KinobsError("a latitude or a longitude is one channel, with a 'unit' and a 'sign' at most")
+            self._channel(name)
+        return self._raws[name]
+
     def _result(self, signal: Signal, rule: Rule) -> Result:
         with located(f"signals.{signal.name}"):
+            if raw := self._angles.get(signal):
+                return Result(signal, rule.sign * raw.symbol, self._validity(rule), rule.sign)
             value = self._scalar(rule.value, signal.unit) if rule.value else self.lookup(signal.name)
             if not self.read_by(value):
                 raise KinobsError("reads no channel, so it would never have a sample")
             with located(f"signals.{signal.name}.offset"):
                 offset = self._constant(rule.offset, signal.unit)
-            valid = math.prod((self._condition(text) for text in rule.valid), start=ca.SX(1))
-        return Result(signal, rule.sign * (value - offset), valid)
+            return Result(signal, rule.sign * (value - offset), self._validity(rule))
+
+    def _validity(self, rule: Rule) -> ca.SX:
+        return ca.SX(math.prod((self._condition(text) for text in rule.valid), start=ca.SX(1)))
 
     def _condition(self, text: str) -> ca.SX:
         value = self._scalar(text, "")
@@ -104,6 +126,8 @@ class Rules:
     def lookup(self, name: str) -> Expression:
         if name == "pi":
             return ca.SX(math.pi)
+        if any(raw.name == name for raw in self._angles.values()):
+            raise KinobsError(f"'{name}' is a latitude or a longitude, so no arithmetic may use it")
         return self.lookup_point(name) if name in self._mapping.vectors else self._channel(name)
 
     def lookup_point(self, name: str) -> Expression:
@@ -130,3 +154,7 @@ class Rules:
 def _sole_name(text: str) -> str | None:
     tree = expressions.parse(text)
     return expressions.name_of(tree.operand if isinstance(tree, ast.UnaryOp) else tree)
+
+
+def _in_degrees(unit: str) -> float:
+    return float(logged_in_si(unit).magnitude / logged_in_si("deg").magnitude)

@@ -65,7 +65,9 @@ _MEANINGS = {"g": ("g0", "g"), "G": ("g0",), "mg": ("millig0", "mg"), "mG": ("mi
 @cache
 def logged_in_si(unit: str, like: str = "") -> Any:
     """One of `unit`, as a pint quantity in base units. Of two meanings it has the one that converts to `like`."""
-    unit = unit.strip()
+    unit = re.sub(r"(?i)^degE7$", "1e-7 deg", unit.strip())
+    if scaled := re.fullmatch(r"(1e-\d\d?) ?(deg)", unit):  # as receivers count
+        return float(scaled[1]) * logged_in_si(scaled[2])
     if _TEMPERATURE.fullmatch(unit):
         raise KinobsError(f"cannot convert the unit '{unit}', which has an offset; give the values in SI")
     if "grad" in unit.lower():

@@ -68,6 +68,11 @@ class Channel:
         return given if isinstance(given, str) else f"{self.name}_accuracy" * given
 
     @property
+    def most_age(self) -> float:
+        """That a sample may bring, in steps: with its wait for the next step, and a little for rounding."""
+        return 0.0 if self.max_age is None else self.max_age + 1.001
+
+    @property
     def oldest(self) -> int:
         """The greatest age of a sample, in steps, with its wait for the next step. It is zero only for a sensor that
         is neither late nor brings anything with its samples."""

@@ -28,7 +28,8 @@ class Multichannel(Instrument):
         for key, given in (("channels", chosen), ("columns", self.columns)):
             for channel in sorted(set(given) - channels.keys()):
                 raise unknown("channel", channel, channels, key)
-        return {f"{site.name}_{key}": channels[key] | {"column": self.columns.get(key, "")} for key in chosen}
+        own = {key: {"device": self.device or site.name, "column": self.columns.get(key, "")} for key in chosen}
+        return {f"{site.name}_{key}": channels[key] | own[key] for key in chosen}
 
 
 class Magnetometer(Multichannel):
@@ -56,8 +57,15 @@ class Magnetometer(Multichannel):
         return {"variables": variables, "sensors": self.named(site, channels, self.channels)}
 
 
+_Latitude = Annotated[float, Field(ge=-90, le=90)]
+_Longitude = Annotated[float, Field(ge=-180, le=180)]
+_Height = Annotated[float, Field(gt=-1e5, lt=1e7)]
+_FIX = {"latitude": "north", "longitude": "east", "height": "up"}
+"""Each part of a fix, with the axis along which it moves the antenna."""
+
+
 class Gnss(Multichannel):
-    """An antenna's position and velocity in local east, north and up axes, whose origin is the model's."""
+    """An antenna's fix in WGS 84, or else its position in local axes, and its velocity."""
 
     type: Literal["gnss"] = "gnss"
     body: str
@@ -66,22 +74,46 @@ class Gnss(Multichannel):
     velocity_noise: Value | None = None
     east: Vector = "x"
     north: Vector = "y"
-    channels: tuple[str, ...] = ("east", "north", "up", "v_east", "v_north", "v_up")
+    origin: tuple[_Latitude, _Longitude, _Height] | None = None
+    """Latitude and longitude in degrees, and height. Without it, the observer takes its first fix."""
+    channels: tuple[str, ...] = (*_FIX, "v_east", "v_north", "v_up")
 
     def parts(self, site: Site) -> Parts:
-        if abs(site.scope.axis(self.east, place="east") @ site.scope.axis(self.north, place="north")) > 1e-3:
-            raise KinobsError("must be at right angles to 'east'", "north")
-        if self.velocity_noise is None and any(key.startswith("v_") for key in self.channels):
-            raise KinobsError("the key 'velocity_noise' is missing; give it, or leave the velocities out of 'channels'")
+        self._check(site)
         axes = {"east": self.east, "north": self.north, "up": f"cross({direction(self.east)}, {direction(self.north)})"}
-        antenna, channels = {"body": self.body, "at": self.at}, {}
-        timing = {key: getattr(self, key) for key in ("rate", "delay", "detect_stuck")}
+        antenna, channels = {"body": self.body, "at": self.at}, dict[str, Parts]()
+        timing = {key: getattr(self, key) for key in ("rate", "delay", "max_age", "detect_stuck")}
         for key, axis in axes.items():
             channels[key] = self.channel(type="position", axis=axis, **antenna)
             channels[f"v_{key}"] = {"type": "velocity", "axis": axis, "noise": self.velocity_noise} | antenna | timing
+            if self.accuracy:
+                channels[key]["accuracy"] = f"{site.name}_{'vertical' if key == 'up' else 'horizontal'}_accuracy"
+                channels[f"v_{key}"]["accuracy"] = f"{site.name}_speed_accuracy"
         if self.vertical_noise is not None:
             channels["up"]["noise"] = self.vertical_noise
+        channels |= {part: channels[axis] for part, axis in _FIX.items()}
+        if "latitude" in self.channels:
+            origin = self.origin and (round(self.origin[0], 7), round(self.origin[1], 7), self.origin[2])
+            converted = channels.keys() - axes.keys()
+            channels |= {key: channels[key] | {"geodetic": {"part": key, "origin": origin}} for key in converted}
         return {"sensors": self.named(site, channels, self.channels)}
+
+    def _check(self, site: Site) -> None:
+        chosen = set(self.channels)
+        if abs(site.scope.axis(self.east, place="east") @ site.scope.axis(self.north, place="north")) > 1e-3:
+            raise KinobsError("must be at right angles to 'east'", "north")
+        if self.velocity_noise is None and any(key.startswith("v_") for key in chosen):
+            raise KinobsError("the key 'velocity_noise' is missing; give it, or leave the velocities out of 'channels'")
+        if isinstance(self.accuracy, str):
+            raise KinobsError("must be true or false, as a receiver has three accuracies", "accuracy")
+        if not chosen & _FIX.keys():
+            if self.origin:
+                raise KinobsError("needs the channels 'latitude' and 'longitude'", "origin")
+        elif not {"latitude", "longitude"} <= chosen or chosen & {*_FIX.values()}:
+            cause = "needs 'latitude' and 'longitude' together, and without 'east', 'north' or 'up'"
+            raise KinobsError(cause, "channels")
+        elif self.range is not None:
+            raise KinobsError("has no meaning for a latitude or a longitude", "range")
 
 
 class ToothedWheel(Instrument):
@@ -95,6 +127,7 @@ class ToothedWheel(Instrument):
     min_speed: Value
     """Slower than this, the wait across the gap counts as missing samples."""
     edge_times: bool = False
+    """Each sample brings its age."""
 
     def parts(self, site: Site) -> Parts:
         if self.missing >= self.teeth:
@@ -103,13 +136,5 @@ class ToothedWheel(Instrument):
             raise KinobsError("follows from 'min_speed' and the teeth, so leave it out", "rate")
         site.scope.positive(self.min_speed, "rad/s", place="min_speed")
         rate = f"{self.teeth / (math.tau * (self.missing + 1))!r}*{term(self.min_speed)}"
-        if not self.edge_times:
-            return {"sensors": {site.name: self.channel(type="encoder", joint=self.joint, rate=rate)}}
-        age = f"{site.name}_age"
-        angle = f"{self.joint} - {self.joint}_rate*{age}"
-        return {
-            "inputs": {age: {"unit": "s", "timeout": 0.0}},
-            "sensors": {
-                site.name: self.channel(type="expression", value=angle, unit="rad", period=math.tau, rate=rate)
-            },
-        }
+        timing = {"max_age": self.max_age or 0.0} if self.edge_times else {}
+        return {"sensors": {site.name: self.channel(type="encoder", joint=self.joint, rate=rate, **timing)}}

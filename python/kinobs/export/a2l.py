@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     unit: str = ""
     is_flag: bool = False
     is_signed: bool = True
+    is_integer: bool = False
 
 
 def usual_symbol(interface: Interface, role: str) -> str:
@@ -63,6 +64,9 @@ class _Struct:
     def real(self, field: str, meaning: str, unit: str, is_signed: bool = True) -> Entry:
         return self._next(field, meaning, self._real_bytes)._replace(unit=unit, is_signed=is_signed)
 
+    def integer(self, field: str, meaning: str, unit: str) -> Entry:
+        return self._next(field, meaning, 4)._replace(unit=unit, is_integer=True)
+
     def flag(self, field: str, meaning: str) -> Entry:
         return self._next(field, meaning, 1)._replace(is_flag=True)
 
@@ -94,7 +98,9 @@ def _parameters(interface: Interface, observer: Location) -> Iterator[Entry]:
 def _inputs(interface: Interface, place: Location) -> Iterator[Entry]:
     struct = _Struct(interface, "inputs", place)
     yield from (struct.real(signal.field, "Input", signal.unit) for signal in interface.inputs)
-    yield from (struct.real(signal.field, "Sensor", signal.unit) for signal in interface.sensors)
+    yield from (struct.real(signal.field, "Sensor", signal.unit) for signal in interface.given_sensors)
+    yield from (struct.real(tag.field, f"The sample's {tag.kind}", tag.unit) for tag in interface.tags)
+    yield from (struct.integer(f"{interface.sensors[j].name}_e7", "Sensor", "1e-7 deg") for j in interface.degrees)
     yield from (struct.flag(f"{signal.name}_fresh", "The sample is new") for signal in interface.sensors)
 
 

@@ -16,6 +16,11 @@ class Variable(NamedTuple):
     is_read_once: bool = False
 
     @property
+    def is_double(self) -> bool:
+        """Whatever the observer's precision."""
+        return self.member.startswith("degrees[")
+
+    @property
     def variability(self) -> str:
         if self.causality == "parameter":
             return "fixed" if self.is_read_once else "tunable"
@@ -36,9 +41,16 @@ def _observer_signals(interface: Interface) -> Iterator[Variable]:
         yield Variable(each.name, f"outputs.{each.field}", "output", unit=each.unit)
         yield Variable(f"{each.name}_std", f"outputs.{each.name}_std", "output", unit=each.unit)
         yield Variable(f"{each.name}_valid", f"outputs.{each.name}_valid", "output", "Boolean")
-    for each in interface.sensors:
-        yield Variable(each.name, f"inputs.{each.field}", "input", unit=each.unit, start=0.0)
+    for j, each in enumerate(interface.given_sensors):
+        member = f"degrees[{interface.degrees.index(j)}]" if j in interface.degrees else f"inputs.{each.field}"
+        yield Variable(each.name, member, "input", unit=each.unit, start=0.0)
         yield Variable(f"{each.name}_fresh", f"inputs.{each.name}_fresh", "input", "Boolean", start="true")
+    yield from (Variable(tag.name, f"inputs.{tag.field}", "input", unit=tag.unit, start=0.0) for tag in interface.tags)
+    if interface.receivers:
+        for k, name in enumerate(("latitude", "longitude")):
+            yield Variable(f"origin_{name}", f"degrees[{len(interface.degrees) + k}]", "output", unit="deg")
+        for name in ("height", "east", "north", "up"):
+            yield Variable(f"origin_{name}", f"origin.{name}", "output", unit="m")
 
 
 def _plant_signals(interface: Interface) -> Iterator[Variable]:

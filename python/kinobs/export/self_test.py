@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinobs.export import vectors
+from kinobs.support import geodesy, structs
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sources import spelling
 from kinobs_codegen.errors import KinobsError
@@ -12,7 +13,10 @@ from kinobs_codegen.interface import Bundle
 
 def self_test_files(design: Design, bundle: Bundle) -> dict[str, str]:
     interface, m = bundle.interface, bundle.interface.prefix
-    view = {"interface": interface, "vectors": _record(design), "checksum": interface.table_checksum}
+    recorded = _record(design)
+    view = {"interface": interface, "vectors": recorded, "checksum": interface.table_checksum}
+    view["records"] = structs.pack(interface, recorded.samples)
+    view["origin"] = geodesy.simulated_origin(interface.receivers) if interface.receivers else None
     return {f"{m}_self_test.{end}": render(f"self_test.{end}", m, **view, **spelling(interface)) for end in "hc"}
 
 

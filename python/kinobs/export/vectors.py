@@ -60,8 +60,7 @@ def _samples(model: DiscreteModel, setup: Setup, defaults: Floats, lead: int) ->
         x = model.advance(x, u, t, model.integrator_jacobian(x, u, t))
     taken = steps[:, None] - delays
     sensors = np.take_along_axis(np.array(readings), np.maximum(taken, 0), axis=0)
-    # An out-of-sequence sample has its steps redone, so they come no more often than their delay. One step has none.
-    fresh = (taken >= 0) & (taken % np.maximum(delays, 1) == 0) & (steps[:, None] != STEPS // 2 + 1)
+    fresh = np.broadcast_to(steps[:, None] != len(steps) - lead - STEPS // 2 + 1, sensors.shape)  # one step has none
     return Samples(time, inputs, _rounded(sensors + np.sqrt(setup.r) * _scatter(*sensors.shape)), fresh)
 
 

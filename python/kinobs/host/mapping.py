@@ -36,9 +36,11 @@ class Mapper:
 
     def __init__(self, interface: Interface, mapping: ChannelMap) -> None:
         self._ffi, self._c = _open(mapping_library(mapping))
-        shape = (len(mapping.channels),)
+        self._interface, self._degrees, shape = interface, list(mapping.degrees), (len(mapping.channels),)
+        self._to_degrees = [mapping.channels[k].value for k in mapping.degrees]
+        whole = "e7", np.int32, (len(mapping.degrees),)
         self._record: np.dtype[Any] = np.dtype(
-            [("values", structs.real_type(interface), shape), ("fresh", bool, shape)], align=True
+            [("values", structs.real_type(interface), shape), whole, ("fresh", bool, shape)], align=True
         )
         self._memory = np.zeros(self._c.kb_mapper_size() // 8 + 1, np.float64)
         self._held = np.zeros(1, structs.input_record(interface))
@@ -50,9 +52,14 @@ class Mapper:
         channels: NDArray[Any] = np.zeros(len(time), self._record)
         found: NDArray[Any] = np.zeros(len(time), self._held.dtype)
         with np.errstate(over="ignore"):  # the observer flags what is not finite
-            channels["values"], channels["fresh"] = values.T, fresh.T
+            given = values.T.copy()
+            given[:, self._degrees] *= self._to_degrees
+            channels["values"], channels["e7"] = structs.split_degrees(given, self._degrees)
+            channels["fresh"] = fresh.T
         memory, held, source, target = map(self._ffi.from_buffer, (self._memory, self._held, channels, found))
         self._c.kb_map(memory, held, len(time), source, target)
         self.sampled |= np.r_[~np.isnan(found["inputs"]).all(axis=0), found["fresh"].any(axis=0)]
-        sensors = np.where(found["fresh"], found["sensors"], 0).astype(float)
-        return Samples(time, found["inputs"].astype(float), sensors, found["fresh"].copy())
+        sensors, tags = found["sensors"].astype(float), found["tags"].astype(float) if self._interface.tags else None
+        sensors[:, self._interface.degrees] += found["e7"] / 1e7
+        is_fresh = found["fresh"].copy()
+        return Samples(time, found["inputs"].astype(float), np.where(is_fresh, sensors, 0), is_fresh, tags)

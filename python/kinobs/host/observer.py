@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kinobs.support import structs
 from kinobs.support.samples import Estimates, Floats, Samples
-from kinobs_codegen.errors import unknown
+from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.interface import Interface, Signal
 
 _DECLARATIONS = """
@@ -22,6 +22,8 @@ void kb_reset(void *, const void *);
 uint32_t kb_step(void *, const void *, void *);
 void kb_replay(void *, size_t, const void *, void *, void *, void *, void *);
 void kb_probe(void *, const void *, const void *, uint32_t, void *);
+_Bool kb_get_origin(const void *, void *);
+_Bool kb_set_origin(void *, const void *);
 size_t kb_record_size(void);
 void kb_record_steps(void *, size_t, const void *, void *, void *);
 void kb_report(const void *, size_t, const void *, const void *, void *);
@@ -39,6 +41,17 @@ class Step(_StepTuple):
 
     valid: NDArray[np.bool_]
     faults: NDArray[np.bool_]
+
+
+class Origin(NamedTuple):
+    """A point of WGS 84, in degrees and metres, and where it lies in the model."""
+
+    latitude: float
+    longitude: float
+    height: float = 0.0
+    east: float = 0.0
+    north: float = 0.0
+    up: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,7 @@ class Observer:
         self._parameters[:] = [signal.value for signal in interface.parameters]
         inputs, outputs = np.zeros(1, structs.input_record(interface)), np.zeros(1, structs.output_record(interface))
         self._inputs, self._sensors, self._fresh = (inputs[name][0] for name in ("inputs", "sensors", "fresh"))
+        self._tags, self._whole_degrees = inputs["tags"][0], inputs["e7"][0]
         self._inputs[:] = [signal.value for signal in interface.inputs]
         self._values, self._stds = outputs["estimates"][0].T
         self._valid, self._faults = outputs["valid"][0], outputs["faults"][0]
@@ -116,8 +130,40 @@ class Observer:
             values[:] = state
         self._c.kb_reset(self._handle, pointer(values))
 
-    def step(self, sensors: ArrayLike, inputs: ArrayLike | None = None, fresh: ArrayLike = True) -> Step:
-        """One step. The arrays follow the interface's `sensors` and `inputs`; inputs that are not given are held."""
+    @property
+    def origin(self) -> Origin | None:
+        """From which the receivers' fixes count. While it is None, the next fix gives it."""
+        record = self._origin_record()
+        if not (self.interface.receivers and self._c.kb_get_origin(self._handle, pointer(record))):
+            return None
+        return Origin(*(record["e7"][0] / 1e7).tolist(), *record["reals"][0].tolist())
+
+    @origin.setter
+    def origin(self, origin: Origin | None) -> None:
+        if not self.interface.receivers:
+            raise KinobsError("this observer has no receiver of latitudes and longitudes", "origin")
+        record, rest = self._origin_record(), np.zeros(2)
+        if origin is not None:
+            rest, record["e7"] = structs.split_degrees(np.array(origin[:2], float), [0, 1])
+            record["reals"] = Origin(*origin)[2:]
+        if not (np.abs(rest).max() < 1 and self._c.kb_set_origin(self._handle, pointer(origin and record))):
+            raise KinobsError(f"{tuple(origin or ())} is no place on Earth", "origin")
+
+    def _origin_record(self) -> NDArray[np.void]:
+        return np.zeros(1, np.dtype([("e7", np.int32, (2,)), ("reals", self._real, (4,))], align=True))
+
+    def step(
+        self,
+        sensors: ArrayLike,
+        inputs: ArrayLike | None = None,
+        fresh: ArrayLike = True,
+        tags: ArrayLike | None = None,
+    ) -> Step:
+        """One step. The arrays follow the interface's `given_sensors`, `inputs` and `tags`; those left out are held."""
+        if self.interface.receivers:
+            sensors, self._whole_degrees[...] = structs.split_degrees(np.array(sensors, float), self.interface.degrees)
+        if tags is not None:
+            self._tags[...] = tags
         self._sensors[...] = sensors
         self._fresh[...] = fresh
         if inputs is not None:

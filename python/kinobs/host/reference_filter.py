@@ -12,11 +12,14 @@ from kinobs.reference.filters.discrete import DiscreteModel, Dynamics
 from kinobs.reference.filters.dynamics import BundleDynamics
 from kinobs.reference.filters.ekf import ContinuousEkf, Ekf, PriorLinearisedEkf
 from kinobs.reference.filters.joint_sigma_point import JointSigmaPoint
+from kinobs.reference.filters.late import LateSensor, Smoother
+from kinobs.reference.filters.late_multirate import LateMultirate
 from kinobs.reference.filters.learning import Learned, Learner, Prior, SpeedBands
 from kinobs.reference.filters.monitor import Rules, Sensor
 from kinobs.reference.filters.multirate import Multirate
 from kinobs.reference.filters.setup import Setup
 from kinobs.reference.filters.sigma_point import SigmaPoint, SplitStepSigmaPoint
+from kinobs_codegen.emit.sample_fields import tags_of
 from kinobs_codegen.filters import attitudes, ekf, joint_sigma_point, multirate, noise, sigma_point, timeouts
 from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.design import Design
@@ -32,6 +35,7 @@ class ReferenceObserver:
         self.dynamics = BundleDynamics(design.system, reduced.parametrisation.freedoms, reduced.names, values)
         self.model, self.setup = _discretised(design, self.dynamics), setup_of(design, values)
         self.filter = _FILTERS[design.filter.name](design.filter, self.model, self.setup)
+        self.filter.smoother = _smoother(design, self.model, self.setup)
         coordinates = list(reduced.parametrisation.stand_ins)
         self.outputs: Callable[..., Floats] = self.dynamics.value_reporter(coordinates)
         self.gradients: Callable[..., Floats] = self.dynamics.gradient_reporter(coordinates)
@@ -57,7 +61,8 @@ def _ekf(generated: ekf.Ekf, model: DiscreteModel, setup: Setup) -> ReferenceFil
 
 def _multirate(generated: multirate.Multirate, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
     weighed = int(np.count_nonzero(np.array(generated.schedule.first_tasks) == 0)) - 1
-    return Multirate(model, setup, generated.steps, generated.schedule.linearised, weighed)
+    kind = LateMultirate if any(sensor.delay for sensor in setup.rules.sensors) else Multirate
+    return kind(model, setup, generated.steps, generated.schedule.linearised, weighed)
 
 
 def _sigma_point(generated: sigma_point.SigmaPoint, model: DiscreteModel, setup: Setup) -> ReferenceFilter:
@@ -82,6 +87,22 @@ _FILTERS: dict[str, Callable[[Any, DiscreteModel, Setup], ReferenceFilter]] = {
     "joint_sigma_point": _joint_sigma_point,
 }
 """By the name of a filter of the generator, what makes its reference from it."""
+
+
+def _smoother(design: Design, model: DiscreteModel, setup: Setup) -> Smoother | None:
+    generated, channels = design.retrodiction, design.system.channels
+    if not generated.sensors:
+        return None
+    places = {tag.name: place for place, tag in enumerate(tags_of(channels))}
+
+    def sensor(j: int) -> LateSensor:
+        timing = channels[j].delay, channels[j].most_age, channels[j].oldest
+        tags = (places.get(name) for name in (channels[j].age_name, channels[j].accuracy_name))
+        return LateSensor(j, *timing, float(np.sqrt(setup.r[j])), *tags)
+
+    return Smoother(
+        model, list(map(sensor, generated.sensors)), generated.lagged, generated.rotations, generated.stride
+    )
 
 
 def _transform(generated: KalmanFilter) -> transforms.Transform:
@@ -146,7 +167,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
 def _sensor(given: MonitoredSensor, has_forces: bool) -> Sensor:
     return Sensor(
         timeout=given.timeout,
-        delay=given.channel.delay,
+        delay=given.channel.oldest,
         reads=given.reads,
         observes=given.observes,
         coupled=given.coupled,

@@ -74,6 +74,11 @@ def replay_to_file(
             if envelope:
                 envelope.add(estimates, truth, scores)
     summary.notes = steps.notes()
+    if isinstance(observer, Observer) and (origin := observer.origin):
+        place = f"{origin.latitude:.7f}°, {origin.longitude:.7f}° and {origin.height:.3f} m"
+        offset = f"{origin.east:g} m east, {origin.north:g} m north and {origin.up:g} m up"
+        summary.origin = origin
+        summary.notes.append(f"Positions count from the fix at {place}, which lies {offset} in the model.")
     return summary
 
 

@@ -18,7 +18,7 @@ from kinobs.support import structs
 from kinobs.support.progress import Progress, silent
 from kinobs.support.samples import Estimates, Floats, Samples
 from kinobs_codegen.errors import located
-from kinobs_codegen.interface import Bundle, Status
+from kinobs_codegen.interface import Bundle, Interface, Status
 from kinobs_codegen.options import DEFAULTS, Options
 
 if TYPE_CHECKING:
@@ -82,21 +82,23 @@ def build_smoother(model: "ModelSource", options: Options = DEFAULTS) -> "Smooth
     return Smoother(*build_with(_bundle_and_delays, BINDING.with_name("smoother.c"), model, options))
 
 
-def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[int]]:
+def _bundle_and_delays(model: "Model", options: Options) -> tuple[Bundle, list[tuple[int, float]]]:
+    """With each sensor's delay, and the greatest age that its samples may bring, in steps."""
     from kinobs.host.generation import generate_code
     from kinobs_codegen.model.variants import with_options
     from kinobs_codegen.physics.resolution import resolve
 
     with located(file=model.file):
-        delays = [channel.delay for channel in resolve(with_options(model, options)).channels]
-    prompt = model.but(sensors={name: sensor.but(delay=0.0) for name, sensor in model.sensors.items()})
+        delays = [(channel.delay, channel.most_age) for channel in resolve(with_options(model, options)).channels]
+    sensors = model.sensors.items()
+    prompt = model.but(sensors={k: s.but(delay=0.0, max_age=None if s.max_age is None else 0.0) for k, s in sensors})
     return generate_code(prompt, replace(options, precision="double", covariance_step=0)), delays
 
 
 class Smoother(Observer):
     """An observer that can also look ahead. It moves out-of-sequence measurements to their own steps."""
 
-    def __init__(self, observer: Observer, delays: Sequence[int]) -> None:
+    def __init__(self, observer: Observer, delays: Sequence[tuple[int, float]]) -> None:
         super().__init__(observer.interface, observer.library)
         self._delays, n = delays, len(self.interface.states)
         shapes = {"posterior": (n + 1, n), "prediction": (n + 1, n), "cross": (n, n), "prior": (n,), "stored": (n,)}
@@ -105,7 +107,13 @@ class Smoother(Observer):
 
     def smooth(self, samples: Samples, progress: Progress = silent) -> Estimates:
         """Each step's estimates from all the samples. Its status, validity and faults are the filter's."""
-        samples = _undelayed(samples, self._delays)
+        if self.interface.receivers:  # the filter takes its origin from the fix that comes first
+            start = self._memory.copy()
+            self.replay(samples)
+            origin, self._memory[:] = self.origin, start
+            if origin != self.origin:
+                self.origin = origin
+        samples = _undelayed(self.interface, samples, self._delays)
         length = max(STRETCH_BYTES // self._record.itemsize, 1)
         stretches = [samples[first : first + length] for first in range(0, len(samples), length)]
         starts, parts = [], list[Estimates]()
@@ -139,12 +147,24 @@ class Smoother(Observer):
         estimates.valid[...] &= np.isfinite(estimates.values) & np.isfinite(estimates.stds)
 
 
-def _undelayed(samples: Samples, delays: Sequence[int]) -> Samples:
-    sensors, fresh = np.zeros_like(samples.sensors), np.zeros_like(samples.fresh)
-    for j, delay in enumerate(delays):
-        kept = max(len(samples) - delay, 0)
-        sensors[:kept, j], fresh[:kept, j] = samples.sensors[delay:, j], samples.fresh[delay:, j]
-    return replace(samples, sensors=sensors, fresh=fresh)
+def _undelayed(interface: Interface, samples: Samples, delays: Sequence[tuple[int, float]]) -> Samples:
+    """Each sample in the step nearest to when it was taken, with the rest of its age. Of two there, the later wins."""
+    tags = np.zeros((len(samples), len(interface.tags))) if samples.tags is None else samples.tags
+    columns = {"sensors": samples.sensors, "fresh": samples.fresh, "logged": samples.logged}
+    given = {name: table for name, table in columns.items() if table is not None}
+    moved, moved_tags = {name: np.zeros_like(table) for name, table in given.items()}, np.zeros_like(tags)
+    for j, (delay, most_age) in enumerate(delays):
+        rows, own = np.flatnonzero(samples.fresh[:, j]), [k for k, tag in enumerate(interface.tags) if j in tag.sensors]
+        brought, back = tags[np.ix_(rows, own)], np.zeros(len(rows), int)
+        if most_age:  # its age is its first tag. One that is impossible stays so.
+            ages = brought[:, 0] / interface.step
+            back = np.rint(np.where((ages > 0) & (ages <= most_age), ages, 0)).astype(int)
+            brought[:, 0] -= back * interface.step
+        is_kept = (places := rows - delay - back) >= 0
+        moved_tags[np.ix_(places[is_kept], own)] = brought[is_kept]
+        for name, table in given.items():
+            moved[name][places[is_kept], j] = table[rows[is_kept], j]
+    return replace(samples, tags=moved_tags, **moved)
 
 
 def _smooth_posteriors(records: NDArray[Any], status: NDArray[np.uint32], after: Floats | None) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinobs.host.mapping import Mapper
+from kinobs.host.tags import Locator, Tagger, tag_columns
 from kinobs.logs.clock import Clock
 from kinobs.logs.fileset import Log
 from kinobs.logs.holding import Hold
@@ -32,14 +33,14 @@ class Chunk:
 
 @contextmanager
 def open_steps(log: Log, interface: Interface, with_truth: bool = False) -> Iterator["Steps"]:
-    with open_log(log, [name for name, _ in _requests(interface)]) as sources:
+    with open_log(log, [name for name, _ in _requests(interface)] + tag_columns(interface)) as sources:
         yield Steps(sources, interface, with_truth)
 
 
 def _requests(interface: Interface) -> list[Request]:
     if mapping := interface.mapping:
         return [(each.column, None if each.name in mapping.as_logged else each.unit) for each in mapping.channels]
-    return [(signal.column or signal.name, signal.unit) for signal in (*interface.inputs, *interface.sensors)]
+    return [(signal.column or signal.name, signal.unit) for signal in (*interface.inputs, *interface.given_sensors)]
 
 
 class Steps:
@@ -49,7 +50,9 @@ class Steps:
         self._interface = interface
         known = [signal for signal in interface.estimates if with_truth and find_column(sources, f"ref_{signal.name}")]
         self.truth_names = [signal.name for signal in known]
-        self._channels = _requests(interface) + [(f"ref_{signal.name}", signal.unit) for signal in known]
+        self._tagger, self._locator = Tagger(sources, interface), Locator(interface)
+        self._channels = _requests(interface) + self._tagger.requests
+        self._channels += [(f"ref_{signal.name}", signal.unit) for signal in known]
         self._timeline = read_channels(sources, interface.time_column, self._channels)
         self._blocks = iter(self._timeline)
         self._mapper = Mapper(interface, interface.mapping) if interface.mapping else None
@@ -86,18 +89,24 @@ class Steps:
             time = self._clock.times(first, min(first + CHUNK_STEPS, stop))
             values = np.full((len(winners), len(time)), np.nan)
             fresh = np.zeros(values.shape, bool)
+            waits = np.zeros(values.shape if self._interface.tags else 0)
             for channel, rows in enumerate(winners):
                 rows = rows[slice(*np.searchsorted(steps[rows], [first, first + len(time)]))]
                 values[channel, steps[rows] - first] = block.values[channel + 1, rows]
                 fresh[channel, steps[rows] - first] = True
+                if self._interface.tags:
+                    waits[channel, steps[rows] - first] = time[steps[rows] - first] - block.values[0, rows]
             self._sampled |= fresh.any(axis=1)
-            yield self._chunk(time, values, fresh, block.fraction)
+            yield self._chunk(time, values, fresh, waits, block.fraction)
         self._next_step = int(stop)
 
-    def _chunk(self, time: Floats, values: Floats, fresh: NDArray[np.bool_], fraction: float) -> Chunk:
-        count = len(values) - len(self.truth_names)
+    def _chunk(self, time: Floats, values: Floats, fresh: NDArray[np.bool_], waits: Floats, fraction: float) -> Chunk:
+        """`waits` has the time from each row to its step."""
+        truth = len(values) - len(self.truth_names)
+        count = truth - len(self._tagger.requests)
         samples = (self._mapper.samples if self._mapper else self._samples)(time, values[:count], fresh[:count])
-        return Chunk(samples, dict(zip(self.truth_names, values[count:], strict=True)), fraction)
+        samples = self._tagger.tagged(samples, values[count:truth], fresh[:truth], waits)
+        return Chunk(self._locator.located(samples), dict(zip(self.truth_names, values[truth:], strict=True)), fraction)
 
     def _samples(self, time: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Samples:
         count = len(self._holds)
@@ -116,6 +125,7 @@ class Steps:
         """What looked wrong in the log, once it has been read."""
         empty = [name for (name, _), sampled in zip(self._channels, self._sampled, strict=True) if not sampled]
         notes = self._timeline.notes() + [f"Column '{name}' has no samples." for name in empty]
+        notes += self._tagger.notes
         if self._mapper and not empty:
             signals = zip((*self._interface.inputs, *self._interface.sensors), self._mapper.sampled, strict=True)
             notes += [

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kinobs.host.observer import Origin
 from kinobs.host.scoring import errors
 from kinobs.support.html import HtmlRepresentation
 from kinobs.support.samples import Estimates, Floats
@@ -76,6 +77,8 @@ class Summary(HtmlRepresentation):
     faults: dict[str, FlagCount] = field(default_factory=dict)
     """By input or sensor."""
     valid_steps: dict[str, int] = field(default_factory=dict)
+    origin: Origin | None = None
+    """From which the receivers' fixes counted in the end."""
 
     def add(self, estimates: Estimates, truth: Mapping[str, Floats]) -> None:
         if not self.steps:
@@ -128,4 +131,5 @@ class Summary(HtmlRepresentation):
             "valid": {name: steps / self.steps for name, steps in self.valid_steps.items()},
             "errors": {name: score.to_dict() for name, score in self.scores.items()},
             "notes": self.notes,
+            **({"origin": self.origin._asdict()} if self.origin else {}),
         }

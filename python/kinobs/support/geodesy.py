@@ -17,7 +17,7 @@ SIMULATED_ORIGIN = (48.0, 11.0, 500.0)
 def simulated_origin(receivers: Sequence[Receiver]) -> tuple[Sequence[float], Sequence[float]]:
     """A fix, and where it lies in the model's axes."""
     first = receivers[0]
-    return (first.origin, (0.0, 0.0, 0.0)) if first.origin else (SIMULATED_ORIGIN, first.home)
+    return (first.origin, (0.0, 0.0, 0.0)) if first.origin else (SIMULATED_ORIGIN, [first.home[k] for k in (1, 0, 2)])
 
 
 def as_received(receivers: Sequence[Receiver], sensors: Floats) -> Floats:

@@ -10,13 +10,14 @@
 #include "pendulum.h"
 
 typedef enum { SOUND, SILENT, SPARSE, FROZEN, INVALID, WILD, ZERO, OFFSET, HUGE_VALUE, FAULTS } fault;
-enum { ENCODER, GYRO, TACHOMETER, THERMOMETER, LONGEST_DELAY = 3 };
+enum { ENCODER, GYRO, TACHOMETER, THERMOMETER, LONGEST_DELAY = 44 };
 
 static rig_observer observer;
 static rig_inputs in;
 static rig_outputs out;
 static pendulum truth, past[LONGEST_DELAY + 1];
 static fault faults[KO_SENSORS];
+static int lateness[KO_SENSORS]; /* in steps */
 static double torque;
 static double load, extra_drag; /* of which the observer is not told */
 static uint32_t status, ticks, seed = 1U;
@@ -45,9 +46,9 @@ static uint32_t run(int steps)
         memmove(&past[1], &past[0], LONGEST_DELAY * sizeof *past);
         past[0] = truth;
         in.torque = (ko_real)torque;
-        sense(ENCODER, past[ko_sensors[ENCODER].delay].angle, 0.01, &in.encoder, &in.encoder_fresh);
-        sense(GYRO, past[ko_sensors[GYRO].delay].rate, 0.01, &in.gyro, &in.gyro_fresh);
-        sense(TACHOMETER, past[ko_sensors[TACHOMETER].delay].rate, 0.1, &in.tachometer, &in.tachometer_fresh);
+        sense(ENCODER, past[lateness[ENCODER]].angle, 0.01, &in.encoder, &in.encoder_fresh);
+        sense(GYRO, past[lateness[GYRO]].rate, 0.01, &in.gyro, &in.gyro_fresh);
+        sense(TACHOMETER, past[lateness[TACHOMETER]].rate, 0.1, &in.tachometer, &in.tachometer_fresh);
 #if KO_SENSORS > 3
         sense(THERMOMETER, 0.0, 0.01, &in.thermometer, &in.thermometer_fresh);
 #endif

@@ -15,13 +15,16 @@ EVENTS = (0.3, 0.4, 0.44, 0.48, 0.54, 0.62, 0.7, 0.8, 0.88, 0.94)
 
 
 def with_brief_faults(samples: Samples, rules: Rules, shares: tuple[float, ...] = (0.6, 0.7, 0.8)) -> Samples:
-    """An outlier, a sample that is not a number, and a gap in all the sensors."""
+    """An outlier, a sample that is not a number, impossible ages and accuracies, and a gap in all the sensors."""
     sensors, fresh = samples.sensors.copy(), samples.fresh.copy()
     outlier, invalid, gap = (int(share * len(samples)) for share in shares)
     sensors[outlier, 0] += OUTLIER * np.sqrt(rules.r[0])
     sensors[invalid, -1] = np.nan
     fresh[gap : gap + GAP] = False
-    return replace(samples, sensors=sensors, fresh=fresh)
+    tags = None if samples.tags is None else samples.tags.copy()
+    if tags is not None:
+        tags[invalid + 1], tags[invalid + 2] = -1.0, np.nan
+    return replace(samples, sensors=sensors, fresh=fresh, tags=tags)
 
 
 def with_all_faults(samples: Samples, rules: Rules) -> Samples:

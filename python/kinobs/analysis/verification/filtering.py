@@ -10,14 +10,13 @@ import numpy as np
 
 from kinobs.analysis.verification.checks import Check, Limits
 from kinobs.analysis.verification.faults import EVENTS, event_steps
-from kinobs.analysis.verification.monitoring import covariance_steps_of, verdict_checks
+from kinobs.analysis.verification.monitoring import covariance_steps_of
 from kinobs.analysis.verification.recording import Run
 from kinobs.analysis.verification.scales import Motion, Scales
 from kinobs.host.reference_filter import ReferenceObserver
-from kinobs.reference.filters.base import Belief, Given, Outcome
+from kinobs.reference.filters.base import Belief, Outcome
 from kinobs.reference.filters.kalman import shortest
 from kinobs.reference.filters.monitor import Monitor
-from kinobs.support.samples import Estimates
 from kinobs.support.structs import real_type
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
@@ -27,12 +26,14 @@ MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
 """The reference's time for a step grows with the states, so larger models are followed for fewer steps."""
 OUTPUT_STEPS = 6
 """Of the start, in which the outputs are compared too. They also are at the end of each window."""
+CONVERSION, LEAST_REACH = 1e-6, 1000.0
+"""Some roundings of single precision, in which a height of hundreds of metres is given too."""
 FAILURES = (KinobsError, np.linalg.LinAlgError)
 
 
 def affordable_steps(reference: ReferenceObserver) -> int:
-    delay = max(reference.setup.delays)
-    return int(np.clip(EFFORT / len(reference.setup.initial) / (1 + delay), LEAST_STEPS + delay, MOST_STEPS))
+    delay = max(sensor.delay for sensor in reference.setup.rules.sensors)
+    return int(np.clip(EFFORT / len(reference.setup.initial), LEAST_STEPS, MOST_STEPS)) + delay
 
 
 def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits: Limits) -> list[Check]:
@@ -40,7 +41,7 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     own = run.estimates
     has_diverged = np.append(False, own.status[:-1] & Status.DIVERGED != 0)
     count = int(np.append(run.is_replaced | (has_diverged & run.is_starting), True).argmax())
-    has_delay, states = max(reference.setup.delays) > 0, len(scales.states)
+    states = len(scales.states)
     try:
         outcomes = reference.filter.run(run.samples[:count], run.pose_flags)
         reported = np.linspace(count / OUTPUT_STEPS, count, OUTPUT_STEPS).astype(int) - 1
@@ -51,7 +52,7 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     widened = np.array([_widened(reference, outcome) for outcome in outcomes])
     errors, spread = np.abs(own.values[:count, :states] - x), np.abs(own.stds[:count, :states] / widened - 1)
     # While a filter converges it magnifies the rounding of its own state, by as much as its sensors are precise.
-    is_magnified, first = own.interface.precision == "single" and not has_delay, f"over the first {count} steps"
+    is_magnified, first = own.interface.precision == "single", f"over the first {count} steps"
     found = [
         (f"states {first}, of their range", errors / scales.states, None if is_magnified else limits.value),
         (
@@ -64,24 +65,16 @@ def start_checks(reference: ReferenceObserver, run: Run, scales: Scales, limits:
     if outputs.size:
         found.append((f"outputs {first}, of their standard deviation", outputs[:, 0], limits.in_deviations))
         found.append((f"outputs' standard deviations {first}, relative", outputs[:, 1], 10 * limits.jacobian))
-    checks = [Check("filter", name, float(np.max(error)), limit) for name, error, limit in found]
-    if has_delay:  # a step that is done again leaves no innovations, so the monitor cannot be checked apart
-        checks += _out_of_sequence_checks(outcomes, own)
-    return checks
+    return [Check("filter", name, float(np.max(error)), limit) for name, error, limit in found]
 
 
-def _out_of_sequence_checks(outcomes: list[Outcome], own: Estimates) -> list[Check]:
-    """A multirate bundle's test for settling reads variances that are still being worked on, one in each step.
-    The moment at which it first settles is then known only to within a covariance step and a pass over the states."""
-    count, states, steps = len(outcomes), len(own.interface.states), own.interface.covariance_steps
-    status, verdicts = np.array([each.status for each in outcomes]), np.array([each.verdicts for each in outcomes])
-    settled = np.append(status & Status.CONVERGING, 0).argmin()
-    is_open = (steps > 1) & (np.abs(np.arange(count) - settled) <= steps + states)
-    return verdict_checks(
-        (status ^ own.status[:count]) & ~(int(Status.CONVERGING) * is_open),
-        (verdicts[:, :states] ^ own.valid[:count, :states]) & ~is_open[:, None],
-        verdicts[:, states:] ^ own.faults[:count],
-    )
+def conversion_checks(run: Run) -> list[Check]:
+    """The bundle takes fixes to the origin's axes, from which the simulation has brought them."""
+    if not run.conversions.size:
+        return []
+    reach = max(np.nanmax(np.abs(run.samples.sensors[:, run.estimates.interface.degrees])), LEAST_REACH)
+    name = "receivers' samples in the origin's axes, of the distance from it"
+    return [Check("filter", name, float(run.conversions.max() / reach), CONVERSION)]
 
 
 def windows(reference: ReferenceObserver, count: int) -> list[range]:
@@ -149,9 +142,8 @@ def _window_errors(
         belief = replace(belief, monitor=monitors[k], learning=run.learning(k - 1, belief.learning))
         if setup.adaptive:
             belief = replace(belief, scales=run.memory["core"]["noise_scale"][k - 1].astype(float))
-        sample = samples.inputs[k], samples.sensors[k], samples.fresh[k]
-        given = Given(*sample, k * reference.model.step, pose_flags[k], run.innovations[k])
-        outcome, belief = reference.filter.step(belief, given)
+        given = replace(reference.filter.given(samples, k, pose_flags[k]), judged=run.innovations[k])
+        outcome, belief = reference.filter.step(run.with_lag(belief, k - 1, reference), given)
         learning = run.learning(k, belief.learning)
         if k < window.start + _lead(steps) or is_skipped[k] or learner.is_tie(belief.learning, learning):
             continue

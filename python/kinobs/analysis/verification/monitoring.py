@@ -96,17 +96,22 @@ def covariance_steps_of(run: Run) -> tuple[Mask, Mask, Mask]:
 def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[int]) -> Verdicts:
     design, learner, own, samples = reference.design, reference.setup.learner, run.estimates, run.samples
     found = Verdicts(np.zeros_like(own.status), np.zeros_like(own.valid), np.zeros_like(own.faults), {})
-    steps, order = own.interface.covariance_steps, [*design.filter.linear_sensors, *design.filter.other_sensors]
+    steps, late = own.interface.covariance_steps, design.retrodiction.sensors
+    order = list(dict.fromkeys([*late, *design.filter.linear_sensors, *design.filter.other_sensors]))
+    is_given = samples.fresh.copy()  # one from before a jump of the state is dropped, which the windows check
+    is_given[:, late] &= ~(np.isnan(run.innovations[:, 0]) & np.isfinite(samples.sensors))[:, late]
     variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
     is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags
     opens, closes, has_forecast = covariance_steps_of(run)
-    for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), samples.fresh.tolist(), strict=True)):
+    for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), is_given.tolist(), strict=True)):
         if k in wanted:
             found.monitors[k] = monitor.copy()
         monitor.begin(samples.inputs[k], variances[max(k - 1, 0)])
         if opens[k] or not k:
             noise = monitor.noise.tolist()
+        for place, j in enumerate(late):
+            noise[j] = float(run.memory["core"]["lag"]["variances"][k, place])
         for j in order if has_forecast[k] else ():
             if fresh[j]:
                 innovation, variance = run.innovations[k, :, j].tolist()

@@ -10,7 +10,13 @@ from kinobs.analysis.verification.checks import Check, Verification, limits_for
 from kinobs.analysis.verification.delivered import DELIVERED, defaults_check, read_bundle
 from kinobs.analysis.verification.dynamics import KernelChecker, integrator_check
 from kinobs.analysis.verification.faults import with_all_faults, with_brief_faults
-from kinobs.analysis.verification.filtering import affordable_steps, start_checks, window_checks, windows
+from kinobs.analysis.verification.filtering import (
+    affordable_steps,
+    conversion_checks,
+    start_checks,
+    window_checks,
+    windows,
+)
 from kinobs.analysis.verification.monitoring import calibration_check, monitor_checks
 from kinobs.analysis.verification.recording import Recorder, Run
 from kinobs.analysis.verification.scales import motion_of
@@ -93,7 +99,8 @@ def _against_reference(
     def run(faulty: Samples) -> Run:
         """On samples rounded as the C will round them."""
         inputs, sensors = (each.astype(real).astype(float) for each in (faulty.inputs, faulty.sensors))
-        return observer.run(bundle, replace(faulty, inputs=inputs, sensors=sensors), reference.setup)
+        tags = None if faulty.tags is None else faulty.tags.astype(real).astype(float)
+        return observer.run(bundle, replace(faulty, inputs=inputs, sensors=sensors, tags=tags), reference.filter)
 
     progress("Checking the dynamics", 0.0)
     motion = motion_of(reference, truth, estimates, seed)
@@ -102,12 +109,11 @@ def _against_reference(
     progress("Checking the filter", 0.3)
     last = run(with_brief_faults(samples[: affordable_steps(reference)], rules))
     checks += start_checks(reference, last, kernels.scales, limits)
-    if not max(reference.setup.delays):
-        progress("Checking the monitor", 0.5)
-        last = run(with_all_faults(samples[: FAULTY_SETTLES * rules.settle_steps + 3 * rules.soft_steps], rules))
-        verdicts, monitors = monitor_checks(reference, last, set().union(*windows(reference, len(last.samples))))
-        checks += [*window_checks(reference, last, monitors, motion, kernels.scales, limits), *verdicts]
-    checks += [kernels.pose_flags(last), calibration_check(observer)]
+    progress("Checking the monitor", 0.5)
+    last = run(with_all_faults(samples[: FAULTY_SETTLES * rules.settle_steps + 3 * rules.soft_steps], rules))
+    verdicts, monitors = monitor_checks(reference, last, set().union(*windows(reference, len(last.samples))))
+    checks += [*window_checks(reference, last, monitors, motion, kernels.scales, limits), *verdicts]
+    checks += [*conversion_checks(last), kernels.pose_flags(last), calibration_check(observer)]
     progress("Checking the integrator", 0.9)
     return [*checks, integrator_check(reference.filter, motion)]
 

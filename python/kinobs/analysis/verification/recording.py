@@ -1,15 +1,19 @@
 """Runs a bundle, and keeps what it reported and what it remembered after each step."""
 
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinobs.host.observer import Beliefs, Observer
+from kinobs.host.observer import Beliefs, Observer, pointer
+from kinobs.host.reference_filter import ReferenceObserver
+from kinobs.reference.filters.base import Belief, ReferenceFilter
+from kinobs.reference.filters.late import Lag, Link, Present
+from kinobs.reference.filters.late_multirate import LateBelief
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
-from kinobs.reference.filters.setup import Setup
+from kinobs.support import structs
 from kinobs.support.declarations import declared_structs
 from kinobs.support.samples import Estimates, Samples
 from kinobs_codegen.interface import Bundle, Status
@@ -29,6 +33,8 @@ class Run:
     """These two have the whole turns that the estimates have."""
     memory: NDArray[np.void]
     """The observer's struct."""
+    conversions: Floats
+    """By how much the receivers' samples in the origin's axes differ from the simulated ones, where all came."""
 
     @property
     def pose_flags(self) -> list[int]:
@@ -72,6 +78,31 @@ class Run:
         arrays = {name: core["learning"][name].astype(float) for name in names}
         return Learning(**arrays, speed_band=int(core["speed_band"]))
 
+    def with_lag(self, belief: Belief, k: int, reference: ReferenceObserver) -> Belief:
+        """With the smoother of late samples as the bundle had it after step k."""
+        if not (smoother := reference.filter.smoother):
+            return belief
+        stored, read, size = self.memory["core"]["lag"][k], reference.design.retrodiction.read, len(smoother.lagged)
+        own = {name: stored[name].astype(float) for name in stored.dtype.names if name != "links"}
+        links = [
+            Link(**{name: link[name].astype(float) for name in link.dtype.names})
+            for link in np.roll(stored["links"][::-1], stored["newest"] + 1)
+        ]
+        links = [replace(link, spread=np.tril(link.spread) + np.tril(link.spread, -1).T) for link in links]
+        links[0] = replace(links[0], path=links[0].path[: stored["length"] + 1])
+        rows = np.zeros((len(smoother.sensors), len(belief.x)))
+        rows[:, read] = own["rows"].reshape(len(rows), -1)
+        matrices = own["backward"].reshape(size, size).T, own["noise"].reshape(size, size)
+        present = Present(own["prior"], own["readings"], rows, *matrices, own["correction"])
+        belief = replace(belief, lag=Lag(tuple(links), present, int(stored["known"]), own["motion"]))
+        if isinstance(belief, LateBelief):
+            whole, earlier = np.zeros_like(belief.p), np.zeros_like(belief.earlier)
+            whole[read], whole[:, read], earlier[smoother.indices] = own["columns"], own["columns"].T, own["accepted"]
+            used = np.zeros_like(belief.rows)
+            used[np.ix_(smoother.indices, read)] = own["used_rows"]
+            return replace(belief, whole=whole, earlier=earlier, rows=used)
+        return belief
+
     def restore(self, monitor: Monitor, k: int) -> None:
         """Gives the reference's monitor the bundle's memory after step k."""
         _restore(monitor, self.memory["core"][k])
@@ -82,16 +113,16 @@ class Run:
 
 
 class Recorder(Observer):
-    def run(self, bundle: Bundle, samples: Samples, setup: Setup) -> Run:
+    def run(self, bundle: Bundle, samples: Samples, reference: ReferenceFilter) -> Run:
         """From a new start."""
-        periods, layout = setup.periods, _layout(bundle)
+        periods, layout, records = reference.setup.periods, _layout(bundle), structs.pack(self.interface, samples)
         own, memory = (
             self._memory.view(np.uint8)[: layout.itemsize],
             np.empty((len(samples), layout.itemsize), np.uint8),
         )
         self.reset()
         for k in range(len(samples)):
-            self.step(samples.sensors[k], samples.inputs[k], samples.fresh[k])
+            self._c.kb_step(self._handle, pointer(records[k : k + 1]), self._step_arguments[2])
             memory[k] = own
         self.reset()
         trace = self.trace(samples, beliefs=True)
@@ -105,9 +136,19 @@ class Recorder(Observer):
             np.stack([trace.innovations, trace.variances], 1),
             Beliefs(predicted, trace.predictions.p),
         )
-        return Run(
-            setup.unsaturated(samples), trace.estimates, innovations, posteriors, predictions, memory.view(layout)[:, 0]
-        )
+        states, samples = memory.view(layout)[:, 0], reference.screened(samples)
+        health, late = states["core"]["health"], reference.smoother.indices if reference.smoother else []
+        is_judged = samples.fresh & (health["age"] == 0) & (health["variance"] > 0)
+        if "multirate" in layout["core"].names:
+            is_judged &= states["core"]["multirate"]["has_forecast"][:, None]
+        innovations[:, :, late] = np.where(is_judged[:, None, late], innovations[:, :, late], np.nan)
+        # The monitor compares a sample with the one before, so the reference must have the very same numbers.
+        is_converted = np.isin(np.arange(health.shape[1]), [each.sensors for each in self.interface.receivers])
+        sensors = np.where(is_judged & is_converted, health["last"], samples.sensors)
+        is_whole = (samples.fresh & np.isfinite(samples.sensors))[:, is_converted].all(axis=1)
+        conversions = np.abs(sensors - samples.sensors)[np.ix_(is_whole, is_converted)]
+        samples = replace(samples, sensors=sensors)
+        return Run(samples, trace.estimates, innovations, posteriors, predictions, states, conversions)
 
 
 def _layout(bundle: Bundle) -> np.dtype:

@@ -1,8 +1,9 @@
-"""The interface of a reference filter, and what all share: the start, the monitor and out-of-sequence measurements."""
+"""The interface of a reference filter, and what all share: the start, the monitor and late samples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from kinobs.reference.filters import thresholds
 from kinobs.reference.filters.discrete import DiscreteModel
 from kinobs.reference.filters.health import Reading
-from kinobs.reference.filters.initialisation import Initialiser, Progress
+from kinobs.reference.filters.initialisation import Initialiser, InitialStep, Progress
+from kinobs.reference.filters.late import Lag, Smoother
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
 from kinobs.reference.filters.setup import Setup
@@ -20,6 +22,8 @@ from kinobs_codegen.symbolic.vectors import Floats
 
 Place = tuple[Floats, Floats, float]
 """A state, inputs and a time."""
+Absorb = Callable[[int, Floats, Floats, float], tuple[Floats, Floats]]
+"""From a sensor, P, a row of H and a variance, the gain and the next P."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Belief:
     progress: Progress
     monitor: Monitor
     learning: Learning
+    lag: Lag = field(default=Lag(), kw_only=True)
+    before_late: "Belief | None" = field(default=None, kw_only=True)
+    """The prior, if late samples have corrected this one already."""
+
+    @property
+    def prior(self) -> "Belief":
+        return self.before_late or self
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class Given:
     t: float
     pose_flags: int = 0
     """OUT_OF_RANGE and NEAR_SINGULAR, which come from a bundle's own way of closing its loops."""
+    tags: Floats | None = None
     judged: Floats | None = None
     """Innovations and their variances, in two rows, for the monitor to judge in place of the filter's own."""
 
@@ -69,6 +81,8 @@ class ReferenceFilter(ABC):
     def __init__(self, model: DiscreteModel, setup: Setup) -> None:
         self.model, self.setup, self.learner = model, setup, setup.learner
         self._initialiser = self.initialiser_type(model, setup)
+        self.smoother: Smoother | None = None
+        """A model with late sensors needs one."""
 
     @abstractmethod
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
@@ -89,26 +103,20 @@ class ReferenceFilter(ABC):
         return Belief(x, np.diag(variances), np.ones(len(x)), progress, monitor, self.learner.start())
 
     def run(self, samples: Samples, pose_flags: Sequence[int] | None = None) -> list[Outcome]:
-        """Each step's outcome from what had arrived by then. An out-of-sequence sample has its steps redone."""
-        samples = self.setup.unsaturated(samples)
-        values, fresh = np.zeros_like(samples.sensors), np.zeros_like(samples.fresh)
-        beliefs, outcomes, flags = {0: self.start()}, [], pose_flags or [0] * len(samples)
-        for now in range(len(samples)):
-            taken = {
-                j: now - delay for j, delay in enumerate(self.setup.delays) if samples.fresh[now, j] and delay <= now
-            }
-            for j, then in taken.items():
-                values[then, j], fresh[then, j] = samples.sensors[now, j], True
-            news, oldest = 0, min(taken.values(), default=now)
-            beliefs[oldest].monitor.recall(beliefs[now].monitor)
-            for k in range(oldest, now + 1):
-                given = Given(samples.inputs[k], values[k], fresh[k], k * self.model.step, flags[k])
-                outcome, beliefs[k + 1] = self.step(beliefs[k], given)
-                news |= outcome.status & Status.DIVERGED
-                for j in (j for j, then in taken.items() if then == k):
-                    news |= beliefs[k + 1].monitor.health[j].flags
-            outcomes.append(self._with_verdicts(replace(outcome, status=outcome.status | news), beliefs[now + 1]))
+        samples, belief, outcomes = self.screened(samples), self.start(), []
+        for k, flags in zip(range(len(samples)), pose_flags or repeat(0), strict=False):
+            outcome, belief = self.step(belief, self.given(samples, k, flags))
+            outcomes.append(self._with_verdicts(outcome, belief))
         return outcomes
+
+    def screened(self, samples: Samples) -> Samples:
+        """Without those that are saturated, and with NaN for those whose age or accuracy is impossible."""
+        samples = self.setup.unsaturated(samples)
+        return self.smoother.screened(samples) if self.smoother else samples
+
+    def given(self, samples: Samples, k: int, pose_flags: int) -> Given:
+        tags = None if samples.tags is None else samples.tags[k]
+        return Given(samples.inputs[k], samples.sensors[k], samples.fresh[k], k * self.model.step, pose_flags, tags)
 
     def unbounded(self, p: Floats) -> int:
         return Status.UNBOUNDED * bool((np.diag(p) > thresholds.NEARLY_CAPPED * self.setup.rules.caps).any())
@@ -120,16 +128,58 @@ class ReferenceFilter(ABC):
         return replace(belief, x=x, p=p + np.diag(scales**2) * 2 * lack)
 
     def _prepare(self, belief: Belief, given: Given) -> Belief:
-        """First samples may set the state."""
-        monitor = belief.monitor
+        """The step joins the smoother's chain, and first samples may set the state."""
+        monitor, lag, noise = belief.monitor, belief.lag, self.setup.r.copy()
+        if smoother := self.smoother:
+            lag = self._extended(belief, given)
+            stated = [
+                smoother.stated(each, given.tags if given.fresh[each.index] else None) for each in smoother.sensors
+            ]
+            noise[smoother.indices] = stated + smoother.staleness(lag, np.diag(belief.p))
         samples = {j: float(given.y[j]) for j in np.flatnonzero(given.fresh & np.isfinite(given.y)).tolist()}
-        x, p, progress = self._initialiser.step(belief.x, belief.p, belief.progress, samples, monitor.input, given.t)
+        start = InitialStep(belief.x, belief.p, belief.progress, monitor.input, given.t, noise)
+        now = self._initialiser.step(start, samples)
+        x, p, progress = now.x, now.p, now.progress
         if progress.restarts > belief.progress.restarts:
             monitor.start_over(np.diag(p))
-        elif (x != belief.x).any():
+        elif now.has_moved:
             monitor.unsettled, monitor.is_converging = monitor.rules.settle_steps, True
         learning = self.learner.begin(belief.learning, belief.x, monitor.steps)
-        return replace(belief, x=x, p=p, progress=progress, learning=learning)
+        belief = replace(belief, x=x, p=p, progress=progress, learning=learning, lag=lag)
+        if smoother and now.has_moved:
+            return replace(belief, lag=self._extended(replace(belief, lag=replace(lag, known=0)), given))
+        return belief
+
+    def _extended(self, belief: Belief, given: Given) -> Lag:
+        assert self.smoother
+        u, scales = belief.monitor.input, belief.scales * belief.monitor.process_scales
+        q = self.setup.process_noise(self.model.step, scales * self.setup.noise_factors(belief.x, u))
+        return self.smoother.extended(belief.lag, self._lagged_covariance(belief), q, belief.x, u, given.t)
+
+    def _lagged_covariance(self, belief: Belief) -> Floats:
+        return belief.p
+
+    def _use_late_samples(
+        self, belief: Belief, given: Given, p: Floats, absorb: Absorb, found: Floats
+    ) -> tuple[Floats, Floats, Lag]:
+        """One by one. Their innovations, with their variances, are noted in `found`."""
+        assert self.smoother
+        smoother, monitor, x, lag, usual = self.smoother, belief.monitor, belief.x, belief.lag, belief.monitor.noise
+        for k, sensor in enumerate(smoother.sensors):
+            j, age = sensor.index, smoother.age(sensor, given.tags)
+            if given.fresh[j] and not np.isfinite(given.y[j]):
+                monitor.admit(j, Reading(np.nan, np.nan, np.nan, np.nan))
+            elif given.fresh[j] and smoother.reaches(lag, age):
+                noise = usual[j] * (1 + (smoother.stated(sensor, given.tags) - self.setup.r[j]) / monitor.rules.r[j])
+                sample = smoother.retrodict(lag, k, age, given.y[j], noise, x - belief.x)
+                found[:, j] = sample.residual, sample.row @ p @ sample.row + sample.variance
+                size, variance = (found if given.judged is None else given.judged)[:, j].tolist()
+                if monitor.admit(j, Reading(float(given.y[j]), size, variance, sample.variance)):
+                    gain, p = absorb(j, p, sample.row, sample.variance)
+                    x, lag = x + gain * sample.residual, sample.lag
+            else:
+                monitor.miss(j)
+        return x, p, lag
 
     def _inflate(self, p: Floats, times: int) -> Floats:
         return self.learner.widen(p, times * self.setup.inflations) if times else p
@@ -154,7 +204,7 @@ def judge(
 ) -> list[int]:
     """The sensors to use. Each sample is judged given those used before it, and is noted so in `found`."""
     s, used = spread + np.diag(r), list[int]()
-    for j in sensors:
+    for j in (j for j in sensors if not monitor.rules.sensors[j].delay):  # the late ones have been judged
         if not given.fresh[j]:
             monitor.miss(j)
             continue

@@ -41,7 +41,12 @@ class FullRate(ReferenceFilter):
             belief = replace(belief, x=learner.forget(belief.learning, belief.x), p=self._inflate(belief.p, inflations))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
         innovations = np.full((2, len(given.y)), np.nan)
-        x, p, learning, x_next, p_next, centre = self._cycle(belief, given, innovations)
+        updated = belief
+        if self.smoother:
+            x, p, lag = self._use_late_samples(belief, given, belief.p, _absorb, innovations)
+            updated = replace(belief, x=x, p=p, lag=lag, before_late=belief)
+        x, p, learning, x_next, p_next, centre = self._cycle(updated, given, innovations)
+        lag = self.smoother.corrected(updated.lag, x) if self.smoother else belief.lag
         scales = self._adapt(belief, x, p) if self.setup.adaptive else belief.scales
         factors = self.setup.noise_factors(belief.x, u) * monitor.process_scales
         q = self.setup.process_noise(self.model.step, scales * factors)
@@ -51,7 +56,7 @@ class FullRate(ReferenceFilter):
         if inflations := monitor.end(np.diag(p_next)):
             x_next, p_next = learner.forget(learning, x_next, monitor.is_newly_lost), self._inflate(p_next, inflations)
         status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x_next)
-        after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning)
+        after = replace(belief, x=x_next, p=p_next, scales=scales, learning=learning, lag=lag)
         return Outcome(x, p, status, innovations, (centre, u, t)), after
 
     def _cycle(self, belief: Belief, given: Given, innovations: Floats) -> Cycle:
@@ -79,8 +84,9 @@ class FullRate(ReferenceFilter):
         used = judge(belief.monitor, given, sensors, innovation, forecast.covariance, r, innovations)
         return update(x, p, forecast, innovation, r, used)
 
-    def _learn(self, prior: Belief, x: Floats, p: Floats) -> tuple[Floats, Floats, Learning]:
+    def _learn(self, belief: Belief, x: Floats, p: Floats) -> tuple[Floats, Floats, Learning]:
         """Takes back, from a whole update, what the learned states may not have of it."""
+        prior = belief.prior
         if not len(self.learner.states):
             return x, p, prior.learning
         learning = self.learner.question(prior.learning, prior.monitor)
@@ -107,3 +113,9 @@ def _shadow(x: np.ndarray, positions: list[int], speeds: list[int]) -> np.ndarra
     a, rate, other = x[positions], x[speeds], x.copy()
     other[positions], other[speeds] = -16 * a / (a @ a), -16 * (rate - 2 * a * (a @ rate) / (a @ a)) / (a @ a)
     return other
+
+
+def _absorb(sensor: int, p: Floats, row: Floats, noise: float) -> tuple[Floats, Floats]:
+    gain = p @ row / (row @ p @ row + noise)
+    keep = np.eye(len(p)) - np.outer(gain, row)
+    return gain, keep @ p @ keep.T + noise * np.outer(gain, gain)

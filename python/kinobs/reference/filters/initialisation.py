@@ -42,6 +42,9 @@ class InitialStep:
     progress: Progress
     u: Floats
     t: float
+    r: Floats
+    """The variances of this step's samples."""
+    has_moved: bool = False
 
 
 class Initialiser:
@@ -53,12 +56,11 @@ class Initialiser:
     def begin(self) -> Progress:
         return Progress(dict.fromkeys([*self._setup.direct_measurements, *self._fit_sensors], FIRST))
 
-    def step(
-        self, x: Floats, p: Floats, progress: Progress, samples: dict[int, float], u: Floats, t: float
-    ) -> tuple[Floats, Floats, Progress]:
+    def step(self, before: InitialStep, samples: dict[int, float]) -> InitialStep:
+        x, p, progress = before.x, before.p, before.progress
         if not any(progress.awaited.values()):
-            return x, p, progress
-        now = InitialStep(x.copy(), p.copy(), deepcopy(progress), u, t)
+            return before
+        now = deepcopy(before)
         due = [j for j in samples if progress.awaited.get(j)]
         now.progress.latest |= samples
         if due and not progress.kept:
@@ -69,7 +71,7 @@ class Initialiser:
             self._fit(now)
         counted = [j for j in due if samples[j] != progress.latest.get(j) or progress.age >= WAKING_STEPS]
         self._count(now.progress, {*counted, *now.progress.without_sample.intersection(due)})
-        return now.x, now.p, now.progress
+        return now
 
     def _count(self, progress: Progress, sensors: set[int]) -> None:
         for j in sensors:
@@ -101,10 +103,10 @@ class Initialiser:
 
     def _set(self, now: InitialStep, j: int) -> None:
         i, gain, residual = self._direct(now, j)
-        now.x[i] += residual / gain
+        now.x[i], now.has_moved = now.x[i] + residual / gain, True
         if tie := self._setup.ties.get(i):
             now.x[tie[0]] = tie[1] * now.x[i]
-        self._set_variance(now, i, self._setup.r[j] / gain**2)
+        self._set_variance(now, i, now.r[j] / gain**2)
 
     def _set_variance(self, now: InitialStep, i: int, measured: float) -> None:
         """Of a state that a sample has set, with this variance."""
@@ -125,10 +127,11 @@ class Initialiser:
         if period:
             residual -= period * round(residual / period)
         variance = self._tested_variance(now, i)
-        return bool(residual**2 > self._setup.gate**2 * (gain**2 * variance + self._setup.r[j]))
+        return bool(residual**2 > self._setup.gate**2 * (gain**2 * variance + now.r[j]))
 
     def _start_over(self, now: InitialStep) -> None:
         assert now.progress.kept
+        now.has_moved = True
         now.x, variances = now.progress.kept[0].copy(), now.progress.kept[1]
         for i, variance in enumerate(variances):
             if self._loses_correlations(now, i, variance):
@@ -142,7 +145,7 @@ class Initialiser:
         """The variance of each reading from the fitted states, and that from all else."""
         shares = self._dynamics.measure_jacobian(now.x, now.u, now.t)[sensors] ** 2 * np.diag(now.p)
         others = np.delete(shares, self._fit_states, axis=1)
-        return shares[:, self._fit_states].sum(axis=1), self._setup.r[sensors] + others.sum(axis=1)
+        return shares[:, self._fit_states].sum(axis=1), now.r[sensors] + others.sum(axis=1)
 
     def _is_too_precise(self, now: InitialStep, sensors: frozenset[int]) -> bool:
         if not sensors:

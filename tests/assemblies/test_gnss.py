@@ -1,0 +1,146 @@
+"""A receiver's latitudes and longitudes, and the origin that they count from."""
+
+import tomllib
+from functools import cache
+
+import fmpy
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import kinobs
+from kinobs import Options, Status
+from kinobs.export.fmu_binaries import host_platform
+from kinobs.host.observer import Origin
+from kinobs_codegen.options import MappingFile
+from sketches import assert_within
+
+PUCK = """name = "puck"
+gravity = [0, 0, 0]
+bodies.puck = { mass = 1, centre = [0, 0, 0] }
+bodies.sled = { mass = 1, centre = [0, 0, 0] }
+bodies.rail = { mass = 1, centre = [0, 0, 0] }
+joints.x = { type = "prismatic", bodies = ["ground", "rail"], at = [0, 0, 0], axis = "x" }
+joints.y = { type = "prismatic", bodies = ["rail", "sled"], at = [0, 0, 0], axis = "y" }
+joints.z = { type = "prismatic", bodies = ["sled", "puck"], at = [0, 0, 0], axis = "z" }
+sensors.gps = { type = "gnss", body = "puck", at = [0.5, 0, 2], noise = 0.02, velocity_noise = 0.05 }
+sensors.spare = { type = "encoder", joint = "x", noise = 1 }
+observer = { step = 0.05, exact_model = true, sensors = ["gps"] }
+start = { x_rate = 3, y_rate = -20 }
+"""
+ANTENNA = np.array([0.5, 0, 2])
+VELOCITY = (3, -4, 1)
+# An origin, a fix, and from pymap3d 3.2.0 the fix and VELOCITY there in the origin's axes.
+PLACES = [
+    ((48.137154, 11.576124, 519), (48.1371631, 11.5761017, 520.25), (-1.6599, 1.0119, 1.25), (3, -4, 1)),
+    ((-16.5, 179.9999871, 10), (-16.5003, -179.9997002, 2), (33.3851, -33.1992, -8.0002), (3, -4.00001, 0.99996)),
+    ((89.9999512, 40, 0), (89.9999001, -135.5, 3), (-0.8755, 16.5745, 3), (-3.30459, 3.75229, 0.99999)),
+    ((-90, 0, 2835), (-89.99, 77, 2830), (1088.794, 251.3679, -5.0975), (-3.22246, -3.82288, 1.0007)),
+    ((-33.8688, 151.2093, 58), (-33.2, 150.1, 3000), (-103475.265, 73654.371, 1677.125), (3.02564, -3.95555, 1.09506)),
+    ((4e-7, -3e-7, -20), (-0.0001, 0.0002, -20), (22.2972, -11.1016, 0), (3, -4, 0.99998)),
+]  # fmt: skip
+MUNICH, NEAR_MUNICH, BETWEEN, _ = PLACES[0]
+
+
+def puck(old="", new=""):
+    return kinobs.assemble(tomllib.loads(PUCK.replace(old, new)))
+
+
+@cache
+def built():
+    return kinobs.build(puck())
+
+
+@pytest.fixture
+def observer():
+    built().reset()
+    return built()
+
+
+@cache
+def simulated():
+    return kinobs.simulate(puck(), duration=6)
+
+
+@pytest.mark.parametrize(("origin", "fix", "place", "velocity"), PLACES)
+def test_single_precision_places_a_fix_anywhere_on_earth(observer, origin, fix, place, velocity):
+    observer.origin = Origin(*origin)
+    step = observer.step([*fix, *VELOCITY])  # first samples set the state
+    assert_within(step.values[:3] + ANTENNA, place, 1e-4 + 4e-7 * np.linalg.norm(place))
+    assert_within(step.values[3:], velocity, 2e-5)
+
+
+def test_the_first_fix_that_another_confirms_is_the_origin(observer):
+    assert observer.origin is None
+    for fix in [(0, 0, 0)] * 3 + [MUNICH, NEAR_MUNICH, (0, 0, 0)]:
+        observer.step([*fix, 0, 0, 0])
+    assert observer.origin == pytest.approx((*MUNICH, *ANTENNA), abs=1e-9)
+
+
+def test_positions_follow_a_new_origin_and_are_not_valid_meanwhile(observer):
+    def stand(count):
+        return [observer.step([*NEAR_MUNICH, 0, 0, 0]) for _ in range(count)]
+
+    observer.origin = Origin(*MUNICH, *ANTENNA)
+    last = stand(80)[-1]
+    assert last.valid.all()
+    assert_within(last.values[:3], BETWEEN, 1e-3)
+    observer.origin = None
+    (first,) = stand(1)
+    assert not first.valid.any()
+    assert_within(first.values[:3], 0, 1e-3)
+    with pytest.raises(kinobs.KinobsError, match="no place on Earth"):
+        observer.origin = Origin(91, 0)
+    assert observer.origin[:3] == pytest.approx(NEAR_MUNICH, abs=1e-9)
+
+
+@pytest.mark.parametrize("fix", [(90.1, 11, 500), (48, 400, 500), (np.nan, 11, 500), (48, 11, np.inf), (48e7, 11e7, 0)])
+def test_an_impossible_fix_is_flagged_and_gives_no_origin(observer, fix):
+    assert observer.step([*fix, 0, 0, 0]).status & Status.INVALID_SAMPLE
+    assert observer.origin is None
+
+
+def test_a_log_in_degrees_keeps_its_centimetres_in_run_the_smoother_and_the_fmu(tmp_path):
+    log, model = simulated(), puck()
+    assert_within(log["gps_latitude"][-1], 48 - 120 / 111_200, 1e-6)
+    kinobs.write_log(tmp_path / "log.csv", log)
+    summary = kinobs.run_to_file(model, tmp_path / "log.csv", tmp_path / "out.csv")
+    assert summary.to_dict()["origin"] == pytest.approx(Origin(48, 11, 500, *ANTENNA)._asdict())
+    assert max(summary.scores[axis].whole.root for axis in "xyz") < 0.015
+    assert_within(kinobs.run(model, log, smooth=True)["y"], log["ref_y"], 0.03)
+    names = [name for name in log if name.startswith("gps")]
+    table = np.rec.fromarrays([log[name] for name in ("t_s", *names)], names=["time", *names])
+    fmu = kinobs.write_fmu(model, tmp_path, platforms=[host_platform()]).path
+    result = fmpy.simulate_fmu(str(fmu), input=table, stop_time=6, output_interval=0.05)
+    assert_within(result["y"][1:], kinobs.run(model, log)["y"][:-1], 1e-5)
+    assert result["origin_latitude"][-1] == 48
+
+
+def test_a_mapping_passes_whole_numbers_and_minutes_at_full_precision():
+    log = {name: np.round(values, 7) for name, values in simulated().items()}
+    mapping = """[signals]
+    gps_latitude = { column = "lat", unit = "1e-7 deg", valid = "quality > 2" }
+    gps_longitude = { column = "long", unit = "arcmin", sign = -1, valid = "quality > 2" }"""
+    other = {"lat": np.rint(log["gps_latitude"] * 1e7), "long": log["gps_longitude"] * -60, "quality": log["t_s"] + 3}
+    other = {name: values for name, values in log.items() if "itude" not in name} | other
+    mapped = kinobs.run(puck(), other, Options(mapping=MappingFile(mapping, "map.toml")))
+    assert_array_equal(mapped.values, kinobs.run(puck(), log).values)
+
+
+def test_a_late_receiver_with_a_stated_origin_passes_verify():
+    keys = "origin = [-89.9999, 179.9, 30], max_age = 0.2, accuracy = true, velocity_noise"
+    assert [check for check in kinobs.verify(puck("velocity_noise", keys)).checks if not check.passed] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("noise = 0.02", 'noise = 0.02, channels = ["latitude", "east"]', "sensors.gps.channels: needs 'latitude' and"),
+        ("noise = 0.02", "noise = 0.02, origin = [91, 0, 0]", "sensors.gps.origin"),
+        ("noise = 0.02", "noise = 0.02, max_age = 20", "max_age: a sample may be 256 steps old"),
+        ('["gps"]', '["gps_latitude"]', "sensors.gps: needs both its latitude and its longitude"),
+    ],
+)
+def test_mistakes_name_the_receiver(old, new, message):
+    with pytest.raises(kinobs.KinobsError, match=message):
+        kinobs.generate(puck(old, new))
