@@ -20,7 +20,9 @@ from kinobs.reference.filters.monitor import Monitor
 from kinobs.support.structs import real_type
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
+from kinobs_codegen.model.sensors import Encoder
 from kinobs_codegen.symbolic.vectors import Floats
+from kinobs_codegen.tolerances.sources import length_of
 
 MOST_STEPS, LEAST_STEPS, EFFORT = 400, 60, 1600
 """The reference's time for a step grows with the states, so larger models are followed for fewer steps."""
@@ -137,6 +139,7 @@ def _window_errors(
     steps = run.estimates.interface.covariance_steps
     belief = replace(belief, progress=replace(belief.progress, awaited={}))
     is_skipped, pose_flags, periods = run.is_unchecked, run.pose_flags, setup.periods
+    lengths = _lengths_behind(reference)
     for k in window:
         belief = reference.filter.resumed(belief, stored.x[k - 1], stored.p[k - 1])
         belief = replace(belief, monitor=monitors[k], learning=run.learning(k - 1, belief.learning))
@@ -162,7 +165,8 @@ def _window_errors(
         )
         # A precise sensor's prediction is rounded too, and no gain passes more of that on than this.
         eps = float(np.finfo(real_type(run.estimates.interface)).eps)
-        carried = np.sqrt(np.diag(outcome.p)) * np.sum(eps * np.abs(samples.sensors[k, is_judged]) / np.sqrt(variances))
+        sizes = (np.abs(samples.sensors[k]) + lengths)[is_judged]
+        carried = np.sqrt(np.diag(outcome.p)) * np.sum(eps * sizes / np.sqrt(variances))
         found = {
             "states": np.maximum(np.abs(misses) - carried, 0) / scales.states,
             "stds": np.abs(np.array(spreads) - 1),
@@ -174,6 +178,14 @@ def _window_errors(
         if k == window[-1] and reference.design.outputs:
             found["outputs"], found["output_stds"] = _output_errors(reference, outcome, run, k, scales)
         yield found
+
+
+def _lengths_behind(reference: ReferenceObserver) -> Floats:
+    """A stroke that follows from a loop is a difference of the mechanism's lengths, and is rounded as those are."""
+    system, solved = reference.design.system, reference.design.reduced.kinematics.solver.names
+    sensors = [channel.sensor for channel in system.channels if channel.unit == "m"]
+    strokes = [sensor for sensor in sensors if isinstance(sensor, Encoder) and sensor.joint in solved]
+    return np.array([length_of(system) if channel.sensor in strokes else 0.0 for channel in system.channels])
 
 
 def _output_errors(reference: ReferenceObserver, outcome: Outcome, run: Run, k: int, scales: Scales) -> Floats:
