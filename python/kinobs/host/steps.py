@@ -48,11 +48,15 @@ class Steps:
 
     def __init__(self, sources: Sequence[LogSource], interface: Interface, with_truth: bool) -> None:
         self._interface = interface
-        known = [signal for signal in interface.estimates if with_truth and find_column(sources, f"ref_{signal.name}")]
-        self.truth_names = [signal.name for signal in known]
+        known = {  # a vehicle's log has its pose in the world, and as NAME_local from the road, as an observer has it
+            signal.name: (column, signal.unit)
+            for signal in interface.estimates
+            for column in (f"ref_{signal.name}", f"ref_{signal.name}_local")
+            if with_truth and find_column(sources, column)
+        }
+        self.truth_names = list(known)
         self._tagger, self._locator = Tagger(sources, interface), Locator(interface)
-        self._channels = _requests(interface) + self._tagger.requests
-        self._channels += [(f"ref_{signal.name}", signal.unit) for signal in known]
+        self._channels = _requests(interface) + self._tagger.requests + list(known.values())
         self._timeline = read_channels(sources, interface.time_column, self._channels)
         self._blocks = iter(self._timeline)
         self._mapper = Mapper(interface, interface.mapping) if interface.mapping else None
