@@ -52,6 +52,7 @@ KO_NOINLINE void ko_restate_multirate(const ko_context *context, ko_core *core)
         ko_model_restate_change(context, core->belief.x, row, core->multirate.forecast.cross[j]);
     }
     ko_restate(context->parameters, core);
+    ko_fill_lower(core->belief.p);
     ko_copy(core->multirate.x, core->belief.x, KO_STATES);
     ko_linearise_at_once(context, core);
     (void)ko_find_deviations(core);
@@ -168,6 +169,27 @@ KO_INLINE uint32_t ko_correct(const ko_parameters *parameters, ko_core *core, co
     return status;
 }
 
+KO_NOINLINE void ko_carry(const ko_real jacobians[], const ko_real correction[], const ko_real way[],
+                          ko_real rates[restrict], ko_real shifts[restrict])
+{
+    ko_times_vector(0, KO_RATE_BLOCK_ROWS, jacobians, way, rates);
+    ko_times_vector(KO_RATE_BLOCK_ROWS + KO_SENSOR_BLOCK_ROWS, KO_BLOCK_ROWS, jacobians, correction, shifts);
+}
+
+/* The change of the corrected state over a step, and its outputs. The held A and G carry the correction. */
+KO_INLINE void ko_advance(const ko_context *context, const ko_real x[], ko_real change[], ko_real memory[],
+                          ko_real margins[], ko_real outputs[], ko_step_cache *cache)
+{
+    const ko_real *const jacobians = context->core->multirate.jacobians;
+    ko_real correction[KO_STATES];
+    ko_real way[KO_STATES];
+    ko_real rates[KO_STATES];
+    ko_real shifts[KO_ROOM(KO_OUTPUTS)];
+    ko_model_aim(context, x, correction, way, cache);
+    ko_carry(jacobians, correction, way, rates, shifts);
+    ko_model_advance(context, rates, &jacobians[KO_DIAGONAL_ENTRIES], shifts, change, memory, margins, outputs, cache);
+}
+
 /* Corrects the stored state, reports it and predicts the next, which is stored only if it is finite. */
 KO_NOINLINE bool ko_follow(const ko_context *context, ko_core *core, const ko_sample *sample, ko_estimates *estimates,
                            uint32_t *status)
@@ -192,23 +214,23 @@ KO_NOINLINE bool ko_follow(const ko_context *context, ko_core *core, const ko_sa
 #endif
 
     KO_PHASE(1);
-    ko_model_advance(context, x, core->multirate.jacobians, change, memory, margins, outputs, &cache);
+    ko_advance(context, x, change, memory, margins, outputs, &cache);
 
     KO_PHASE(3);
     ko_model_unwrap(context, x, estimates->value);
-    for (int32_t k = 0; k < KO_OUTPUTS; k++) {
+    KO_UNROLL_WHOLE for (int32_t k = 0; k < KO_OUTPUTS; k++) {
         estimates->value[KO_STATES + k] = outputs[k];
     }
-    ko_copy(estimates->std, core->multirate.std, KO_ESTIMATES);
+    ko_copy_long(estimates->std, core->multirate.std, KO_ESTIMATES);
     ko_real sum = KO_REAL(0.0);
-    KO_INNER for (int32_t i = 0; i < KO_STATES; i++) {
+    KO_UNROLL_WHOLE for (int32_t i = 0; i < KO_STATES; i++) {
         x[i] += change[i];
         sum += x[i];
     }
     const bool is_finite = ko_is_finite(sum);
     if (is_finite) {
         *status |= core->multirate.flags | ko_keep_memory(context, core, x, memory, margins);
-        ko_copy(core->belief.x, x, KO_STATES);
+        ko_copy_long(core->belief.x, x, KO_STATES);
     }
     return is_finite;
 }

@@ -44,7 +44,7 @@ KO_NOINLINE void ko_half_step(ko_real p[][KO_STATES])
         for (int32_t k = i + 1; k < speed; k++) {
             p[i][k] = ko_fma(half, p[k][speed], p[i][k]);
         }
-        for (int32_t k = speed; k < KO_STATES; k++) {
+        KO_UNROLL_SOME for (int32_t k = speed; k < KO_STATES; k++) {
             p[i][k] = ko_fma(half, p[speed][k], p[i][k]);
         }
     }
@@ -84,6 +84,7 @@ KO_NOINLINE void ko_weigh_samples(ko_core *core)
 
 KO_NOINLINE void ko_finish_prediction(const ko_context *context, ko_core *core)
 {
+    ko_propagate_diagonal(core->multirate.jacobians, core->belief.p);
     ko_half_step(core->belief.p);
     ko_add_noise(context, core, core->belief.p);
     core->multirate.next_flags = ko_cap(core);
@@ -111,12 +112,7 @@ KO_NOINLINE bool ko_find_deviations(ko_core *core)
 KO_NOINLINE void ko_publish(ko_multirate *multirate)
 {
     for (int32_t j = 0; j < KO_SENSORS; j++) {
-        KO_UNROLL_SOME for (int32_t next = 0; next < KO_STATES; next += KO_WIDTH) {
-            const int32_t first = ko_fitted(next, KO_WIDTH, KO_STATES);
-            ko_real row[KO_WIDTH];
-            (void)ko_load_row(&multirate->scratch.cross[j][first], row);
-            ko_store_row(row, &multirate->forecast.cross[j][first]);
-        }
+        ko_copy_long(ko_near(multirate->forecast.cross[j]), multirate->scratch.cross[j], KO_STATES);
     }
     for (int32_t block_row = KO_RATE_BLOCK_ROWS; block_row < (KO_RATE_BLOCK_ROWS + KO_SENSOR_BLOCK_ROWS); block_row++) {
         for (int32_t fuller = KO_RATE_BLOCK_ROWS; fuller <= block_row; fuller++) {

@@ -173,23 +173,9 @@ KO_NOINLINE uint32_t ko_cap(ko_core *core)
 KO_NOINLINE void ko_restate(const ko_parameters *parameters, ko_core *core)
 {
     const ko_context context = ko_context_of(parameters, core);
-    ko_real x[KO_STATES];
-    ko_real column[KO_STATES];
-    ko_real rows[KO_STATES][KO_STATES];
-    ko_copy(x, core->belief.x, KO_STATES);
-    ko_model_restate(&context, x, core->belief.x, rows);
-    for (int32_t i = 0; i < KO_STATES; i++) { /* P J' takes the place of J, which is mostly zeros */
-        for (int32_t k = 0; k < KO_STATES; k++) {
-            column[k] = ko_covariance(&core->belief, k, i);
-        }
-        ko_model_restate_change(&context, x, column, rows[i]);
-    }
-    for (int32_t j = 0; j < KO_STATES; j++) {
-        for (int32_t k = 0; k < KO_STATES; k++) {
-            column[k] = rows[k][j];
-        }
-        ko_model_restate_change(&context, x, column, core->belief.p[j]);
-    }
+    ko_belief before;
+    ko_copy_belief(&before, &core->belief);
+    ko_model_restate_belief(&context, before.x, before.p, core->belief.x, core->belief.p);
 }
 #endif
 

@@ -94,11 +94,11 @@ KO_NOINLINE void ko_find_downdate(const ko_forecast *forecast, const ko_batch *b
     for (int32_t panel = 0; panel < KO_PANELS; panel++) {
         const int32_t first = ko_fitted(panel * KO_WIDTH, KO_WIDTH, KO_STATES);
         ko_real separated[KO_SENSORS * KO_WIDTH];
-        for (int32_t j = 0; j < KO_SENSORS; j++) {
+        KO_EACH_SENSOR for (int32_t j = 0; j < KO_SENSORS; j++) {
             const ko_real *earlier = separated;
             ko_real sums[KO_WIDTH];
             (void)ko_load_row(&forecast->cross[j][first], sums);
-            for (int32_t i = 0; i < j; i++) {
+            KO_EACH_SENSOR for (int32_t i = 0; i < j; i++) {
                 ko_real row[KO_WIDTH];
                 earlier = ko_load_row(earlier, row);
                 KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {

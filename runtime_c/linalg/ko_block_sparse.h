@@ -7,6 +7,8 @@
 #include "ko_model.h"
 
 #define KO_EFFECTIVE_STEPS (KO_JACOBIAN_ENTRIES - KO_STATES)
+#define KO_DIAGONAL_ENTRIES (KO_EFFECTIVE_STEPS - KO_DIAGONAL_ROWS)
+#define KO_RUN 4 /* terms in one pass of a loop */
 
 typedef struct {
     ko_real sum[KO_HEIGHT][KO_WIDTH];
@@ -49,6 +51,26 @@ KO_INLINE void ko_store_row(const ko_real row[], ko_real to[])
     }
 }
 
+/* Of at least KO_WIDTH entries. */
+KO_INLINE void ko_copy_long(ko_real to[], const ko_real from[], int32_t count)
+{
+    KO_UNROLL_WHOLE for (int32_t next = 0; next < count; next += KO_WIDTH) {
+        const int32_t first = ko_fitted(next, KO_WIDTH, count);
+        ko_real row[KO_WIDTH];
+        (void)ko_load_row(&from[first], row);
+        KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
+            to[first + c] = row[c];
+        }
+    }
+}
+
+KO_INLINE void ko_add_multiple(ko_real factor, const ko_real column[], ko_real sums[])
+{
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        sums[r] = ko_fma(factor, column[r], sums[r]);
+    }
+}
+
 KO_INLINE void ko_add_outer_product(const ko_real column[], const ko_real row[], ko_sums *block)
 {
     KO_UNROLL_WHOLE for (int32_t c = 0; c < KO_WIDTH; c++) {
@@ -80,6 +102,17 @@ KO_INLINE void ko_list_terms(int32_t block_row, const ko_real jacobians[], ko_re
     }
 }
 
+/* Returns the next column. */
+KO_INLINE const ko_real *ko_add_term(const ko_real columns[], const ko_real entries[], ko_sums *block)
+{
+    ko_real column[KO_HEIGHT];
+    ko_real row[KO_WIDTH];
+    (void)ko_load_row(entries, row);
+    const ko_real *const next = ko_load_column(columns, column);
+    ko_add_outer_product(column, row, block);
+    return next;
+}
+
 /* The block of the product that begins in the column `first`. */
 KO_INLINE void ko_sparse_block(const ko_terms *terms, int32_t first, ko_sums *block)
 {
@@ -89,12 +122,32 @@ KO_INLINE void ko_sparse_block(const ko_terms *terms, int32_t first, ko_sums *bl
             block->sum[r][c] = KO_REAL(0.0);
         }
     }
-    for (int32_t k = 0; k < terms->count; k++) {
-        ko_real column[KO_HEIGHT];
-        ko_real row[KO_WIDTH];
-        (void)ko_load_row(&terms->rows[k][first], row);
-        columns = ko_load_column(columns, column);
-        ko_add_outer_product(column, row, block);
+    const int32_t odd = terms->count % KO_RUN;
+    for (int32_t k = 0; k < odd; k++) {
+        columns = ko_add_term(columns, &terms->rows[k][first], block);
+    }
+    for (int32_t k = odd; k < terms->count; k += KO_RUN) { /* if GCC unrolls it, the sums spill */
+        KO_UNROLL_WHOLE for (int32_t more = 0; more < KO_RUN; more++) {
+            columns = ko_add_term(columns, &terms->rows[k + more][first], block);
+        }
+    }
+}
+
+/* The block rows from `first` up to `end`, times a vector. Unrolled, it needs none of the tables. */
+KO_INLINE void ko_times_vector(int32_t first, int32_t end, const ko_real jacobians[], const ko_real vector[],
+                               ko_real product[])
+{
+    const ko_real *columns = &jacobians[ko_block_starts[first] * KO_HEIGHT];
+    KO_UNROLL_WHOLE for (int32_t block_row = first; block_row < end; block_row++) {
+        ko_real sums[KO_HEIGHT] = {0};
+        KO_UNROLL_WHOLE for (int32_t k = ko_block_starts[block_row]; k < ko_block_starts[block_row + 1]; k++) {
+            ko_real column[KO_HEIGHT];
+            columns = ko_load_column(columns, column);
+            ko_add_multiple(vector[ko_block_columns[k]], column, sums);
+        }
+        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+            product[ko_block_rows[block_row][r]] = sums[r];
+        }
     }
 }
 
@@ -181,6 +234,22 @@ KO_NOINLINE void ko_propagate_columns(int32_t block_row, const ko_real jacobians
     }
 }
 
+/* The rows of F that have only a diagonal entry scale a row and a column of p, in its upper triangle. */
+KO_NOINLINE void ko_propagate_diagonal(const ko_real jacobians[], ko_real p[][KO_STATES])
+{
+    for (int32_t d = 0; d < KO_DIAGONAL_ROWS; d++) {
+        const int32_t i = ko_diagonal_rows[d];
+        const ko_real factor =
+            ko_fma(jacobians[KO_EFFECTIVE_STEPS + i], jacobians[KO_DIAGONAL_ENTRIES + d], KO_REAL(1.0));
+        KO_UNROLL_SOME for (int32_t k = 0; k <= i; k++) {
+            p[k][i] *= factor;
+        }
+        KO_UNROLL_SOME for (int32_t k = i; k < KO_STATES; k++) {
+            p[i][k] *= factor;
+        }
+    }
+}
+
 /* Fills the lower triangle, so that a row can stand for a column. */
 KO_NOINLINE void ko_fill_lower(ko_real p[][KO_STATES])
 {
@@ -259,30 +328,44 @@ KO_NOINLINE void ko_forecast_spread(int32_t block_row, int32_t other, const ko_r
     }
 }
 
-/* For a block row of G, the roots of the diagonal of G p G'. */
+/* Adds a column's share of half of G p G', given its `variance` and its `sums` over the columns before it. */
+KO_INLINE void ko_add_half(ko_real variance, const ko_real column[], const ko_real sums[], ko_real halves[])
+{
+    const ko_real half = KO_REAL(0.5) * variance;
+    KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
+        halves[r] = ko_fma(ko_fma(half, column[r], sums[r]), column[r], halves[r]);
+    }
+}
+
+/* For a block row of G, the roots of the diagonal of G p G'. It takes two rows of p in each pass. */
 KO_NOINLINE void ko_output_deviations(int32_t block_row, const ko_real jacobians[], ko_real p[][KO_STATES],
                                       ko_real std[])
 {
     const int32_t start = ko_block_starts[block_row];
     const int32_t end = ko_block_starts[block_row + 1];
+    const int32_t odd = (end - start) % 2;
     ko_real halves[KO_HEIGHT] = {0};
-    for (int32_t k = start; k < end; k++) {
-        const ko_real *const row = p[ko_block_columns[k]];
+    if (odd > 0) {
+        const ko_real none[KO_HEIGHT] = {0};
+        ko_add_half(p[ko_block_columns[start]][ko_block_columns[start]], &jacobians[start * KO_HEIGHT], none, halves);
+    }
+    for (int32_t k = start + odd; k < end; k += 2) {
+        const ko_real *const first = ko_near(p[ko_block_columns[k]]);
+        const ko_real *const second = ko_near(p[ko_block_columns[k + 1]]);
         const ko_real *weights = &jacobians[start * KO_HEIGHT];
-        ko_real sums[KO_HEIGHT] = {0};
+        ko_real first_sums[KO_HEIGHT] = {0};
+        ko_real second_sums[KO_HEIGHT] = {0};
         ko_real column[KO_HEIGHT];
         for (int32_t before = start; before < k; before++) {
-            const ko_real entry = row[ko_block_columns[before]];
             weights = ko_load_column(weights, column);
-            KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-                sums[r] = ko_fma(entry, column[r], sums[r]);
-            }
+            ko_add_multiple(first[ko_block_columns[before]], column, first_sums);
+            ko_add_multiple(second[ko_block_columns[before]], column, second_sums);
         }
-        const ko_real half = KO_REAL(0.5) * row[ko_block_columns[k]];
+        weights = ko_load_column(weights, column);
+        ko_add_half(first[ko_block_columns[k]], column, first_sums, halves);
+        ko_add_multiple(second[ko_block_columns[k]], column, second_sums);
         (void)ko_load_column(weights, column);
-        KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
-            halves[r] = ko_fma(ko_fma(half, column[r], sums[r]), column[r], halves[r]);
-        }
+        ko_add_half(second[ko_block_columns[k + 1]], column, second_sums, halves);
     }
     KO_UNROLL_WHOLE for (int32_t r = 0; r < KO_HEIGHT; r++) {
         std[KO_STATES + ko_block_rows[block_row][r]] = ko_sqrt(ko_abs(halves[r] + halves[r]));

@@ -90,6 +90,11 @@ SECOND_BOB = """
 bodies.other = { mass = 1, centre = [1, -1] }
 joints.swing = { type = "revolute", bodies = ["ground", "other"], at = [1, 0] }
 """
+LARGE_WITH_DRIFT = (
+    LARGE.replace("states = {", 'states = { drift = { rate = "-drift", std = 1, noise = 0 },')
+    + SECOND_BOB
+    + 'outputs.twice = "2 * drift"'
+)
 PAIR = """
 name = "pair"
 inputs.torque = "N m"
@@ -163,7 +168,7 @@ def bundles():
         "large_ukf": generate_code(sketch(LARGE), Options(filter="ukf", precision="double")),
         "large_once": drawing_once(),
         "rig_multirate": generate_code(steady, Options(covariance_step=0.03)),
-        "large_multirate": generate_code(sketch(LARGE + SECOND_BOB), Options(covariance_step=0.04, precision="double")),
+        "large_multirate": generate_code(sketch(LARGE_WITH_DRIFT), Options(covariance_step=0.04, precision="double")),
         "guarded": generate_code(sketch(GUARDED)),
         "tolerant": generate_code(kinobs.load(Path(__file__).with_name("tolerant.toml"))),
         "limited": generate_code(limited_crank()),

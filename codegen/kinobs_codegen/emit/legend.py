@@ -94,6 +94,7 @@ def _common_arrays(design: Design) -> dict[str, Array]:
         "caps": vector("the largest diagonal of P", states, "largest var({})"),
         "whole": vector("the state with its whole turns and offsets", states, "whole {}"),
         "margin": vector("below zero when an attitude must be restated", ["margin of the attitudes"]),
+        "before": _matrix("P before it is restated", states, states, "cov({}, {})"),
         "restated": vector("the restated state", states, "restated {}"),
         "restate.jacobian": _matrix("its Jacobian", states, states, "d(restated {})/d({})"),
     }
@@ -130,8 +131,17 @@ def _arrays_of_the_filter(design: Design) -> Iterator[tuple[str, Array]]:
             for block in matrix
             for column, row in product(block.columns, block.rows)
         ]
-        labels += [f"effective step of {name}" for name in states]
-        yield "jacobians", vector("A, H and G in block-sparse rows, then the effective steps", labels)
+        diagonal = [f"d({states[row]}')/d({states[row]})" for row in kalman.diagonal]
+        yield "diagonal", vector("the entries of A's diagonal rows", diagonal)
+        yield "correction", vector("the posterior less the prior", states, "correction of {}")
+        yield "way", vector("the way from the prior to where the rates are wanted", states, "way of {}")
+        yield "rates", vector("A times that way", states, "change of {}'")
+        yield "shifts", vector("G times the correction", list(design.outputs), "change of {}")
+        labels += diagonal + [f"effective step of {name}" for name in states]
+        yield (
+            "jacobians",
+            vector("A, H and G in block-sparse rows, A's diagonal rows, then the effective steps", labels),
+        )
 
 
 def _rates(design: Design) -> list[str]:

@@ -92,14 +92,43 @@ class Placement:
 
     def _allot(self, last: dict[int, Segment]) -> int:
         """A later stage may run many times, so what it reads keeps its slot. Within a stage, slots are used again."""
+        calls = self._storing_calls(last)
         released, size = list[tuple[Segment, int]](), 0
-        for node in sorted(last, key=lambda node: (self.home[node], node)):
-            op, operands, _ = self._instructions[node]
-            if op != "block" and released and released[0][0] < self.home[node]:
-                self.slots[node] = heapq.heappop(released)[1]
-            else:
-                self.slots[node] = size
-                size += len(operands) if op == "block" else 1
-            if op != "block" and last[node][0] == self.home[node][0]:
-                heapq.heappush(released, (last[node], self.slots[node]))
+        own = last.keys() - {result for results in calls.values() for result in results}
+        for node in sorted(own | calls.keys(), key=lambda node: (self.home[node], node)):
+            (op, operands, detail), home = self._instructions[node], self.home[node]
+            count = len(operands) if op == "block" else detail.function.nnz_out() if op == "call" else 1
+            self.slots[node] = start = size if op == "block" else _reused(released, home, count, size)
+            size = max(size, start + count)
+            if op == "call":
+                self.slots |= {result: start + self._instructions[result].detail for result in calls[node]}
+            ends = dict.fromkeys(range(start, start + count), home) if op != "block" else {}
+            ends |= {self.slots[each]: last[each] for each in calls.get(node, [node] if ends else []) if each in last}
+            for slot, end in ends.items():
+                if end[0] == home[0]:
+                    heapq.heappush(released, (end, slot))
         return size
+
+    def _storing_calls(self, last: dict[int, Segment]) -> dict[int, list[int]]:
+        """The calls that write straight into the cache, as most of their results go there; each with its results."""
+        results = defaultdict(list)
+        for index in self._listing.order:
+            op, operands, _ = self._instructions[index]
+            source = self._instructions[operands[0].node] if op == "result" else None
+            if source and source.op == "call" and source.detail.function.is_a("SXFunction"):
+                results[operands[0].node].append(index)
+        return {
+            call: own
+            for call, own in results.items()
+            if 2 * sum(each in last for each in own) > self._instructions[call].detail.function.nnz_out()
+        }
+
+
+def _reused(released: list[tuple[Segment, int]], now: Segment, count: int, fresh: int) -> int:
+    """The first of `count` neighbouring slots, which are taken from the heap of `released` ones if it has such."""
+    if count == 1:
+        return heapq.heappop(released)[1] if released and released[0][0] < now else fresh
+    free = {slot for end, slot in released if end < now}
+    start = next((slot for slot in sorted(free) if free.issuperset(range(slot, slot + count))), fresh)
+    released[:] = sorted(each for each in released if not start <= each[1] < start + count)
+    return start

@@ -16,7 +16,7 @@ from kinobs_codegen.emit.listing import Listing, cheapest
 from kinobs_codegen.emit.names import comment_text
 from kinobs_codegen.emit.placement import Area, Placement, Segment
 from kinobs_codegen.emit.registers import with_spills
-from kinobs_codegen.emit.statements import copying_loop, formula, lane_constants, operand_text
+from kinobs_codegen.emit.statements import formula, lane_constants, literal, operand_text, table_loop
 from kinobs_codegen.filters.kernel import PAGE, Argument, Entry, Kernel, Stage
 from kinobs_codegen.symbolic.graphs import COMMON, uses
 from kinobs_codegen.symbolic.lanes import is_tabled
@@ -235,12 +235,25 @@ class _KernelPrinter:
             return []
         if any(self._placement.is_readable(store.operand.node, (stage, 0)) for store in stores):
             return []
+        numbers = dict.fromkeys(factor for _, _, (factor, node) in stores if node == ONE)
+        constants = {number: slot for slot, number in enumerate(numbers, self._placement.size)}
+        self._placement.size += len(constants)
         sources = [
-            operand if operand.node == ONE else Operand(*self._signed_slot(operand.node)).times(operand.factor)
-            for _, _, operand in stores
+            (1.0, constants[factor]) if node == ONE else self._signed_slot(node) for _, _, (factor, node) in stores
         ]
-        constants = [operand.node == ONE for _, _, operand in stores]
-        return copying_loop(outputs[0].name, sources, constants, self._printer.precision)
+        pairs = enumerate(zip(stores, sources, strict=True))
+        negated = [
+            place for place, ((_, _, value), (sign, _)) in pairs if value.node != ONE and sign * value.factor < 0
+        ]
+        name, precision = outputs[0].name, self._printer.precision
+        return [
+            *(
+                f"cache->value[{slot}] = {literal(each, precision)}; /* a constant */"
+                for each, slot in constants.items()
+            ),
+            *table_loop("slots", [slot for _, slot in sources], f"{name}[k] = cache->value[slots[k]];"),
+            *table_loop("negated", negated, f"{name}[negated[k]] = -{name}[negated[k]];"),
+        ]
 
     def _declare(self, index: int, segment: Segment, text: str, comment: str) -> None:
         self._bodies[segment].declared.add(index)
@@ -250,6 +263,8 @@ class _KernelPrinter:
         (op, operands, detail), body = self._instructions[index], self._bodies[segment]
         if op == "block":
             self._block(index, segment)
+            return
+        if op == "result" and operands[0].node in self._slots:
             return
         if op == "gather":
             for lane, operand in enumerate(operands):
@@ -264,6 +279,7 @@ class _KernelPrinter:
             body.lines += [f"ko_real r{index}[2];", f"ko_sincos({angle}, &r{index}[0], &r{index}[1]);"]
         elif op == "call":
             self._call(index, segment)
+            return
         elif op != "input":
             texts = [self._text(operand, segment) for operand in operands]
             self._declare(index, segment, formula(op, texts, self._printer.precision), self._notes.value(index))
@@ -298,7 +314,11 @@ class _KernelPrinter:
         whole = [op == "input" and self._listing.inputs[detail].is_whole for op, _, detail in given]
         name = self._printer.callee_name(callee, whole)
         body.add(f"const ko_real a{index}[{len(texts)}] = {{{', '.join(texts)}}};")
-        body.lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
+        if index in self._slots:
+            body.parameters.add("cache")
+            body.add(f"{name}(a{index}, {common}&cache->value[{self._slots[index]}]);")
+        else:
+            body.lines += [f"ko_real r{index}[{callee.function.nnz_out()}];", f"{name}(a{index}, {common}r{index});"]
 
     def _store(self, index: int, looped: Collection[int]) -> None:
         for segment, store in self._placement.stores[index]:

@@ -13,7 +13,7 @@ FEWEST_SPILLS = 8
 
 _VALUE = re.compile(r"\bv\d+\b")
 _DECLARATION = re.compile(r"const ko_real (v\d+) = (.*);")
-_KEPT = re.compile(r"cache\S*\]|c->\S+")
+_KEPT = re.compile(r"cache\S*\]|c->\S+|(?:in|common)\[\d+\]")
 _CACHING = re.compile(r"(cache\S*\]) = (v\d+);")
 
 

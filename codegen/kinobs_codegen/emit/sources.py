@@ -19,6 +19,7 @@ from kinobs_codegen.emit.sample_fields import receivers_of, tags_of
 from kinobs_codegen.emit.statements import literal
 from kinobs_codegen.filters import wrapping
 from kinobs_codegen.filters.base import Constants
+from kinobs_codegen.filters.continuation import most_strides
 from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.kernel import Argument, Kernel
 from kinobs_codegen.interface import STATUS_MEANINGS, Bundle, Interface, Signal
@@ -99,6 +100,7 @@ def bundle_of(kind: str, design: Design, interface: Interface, printer: Printer,
         "macro_text": partial(macro_text, precision=design.precision),
         **spelling(interface),
         **view,
+        "config": {**view["config"], "MOST_STRIDES": most_strides(design)},
     }
     m = interface.prefix
 

@@ -8,6 +8,8 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.symbolic.lowering import Operand
 from kinobs_codegen.symbolic.normal_form import ONE
 
+RUN = 16
+"""Entries in one pass of a loop over a table."""
 COMPARISONS = ("<", "<=", "==", "!=")
 
 
@@ -46,29 +48,24 @@ def lane_constants(constants: Sequence[Sequence[Operand]], precision: str) -> li
     return [table, "const ko_real *const constants = table[lane];"]
 
 
-def copying_loop(name: str, sources: Sequence[Operand], are_constant: Sequence[bool], precision: str) -> list[str]:
-    """Fills an array. Each source is a constant, or else a sign and a slot of the cache."""
-    places = list(enumerate(zip(sources, are_constant, strict=True)))
-    slots = [0 if is_constant else slot for _, ((_, slot), is_constant) in places]
-    lines = _loop("slots", slots, f"{name}[k] = cache->value[slots[k]];")
-    negated = [place for place, ((sign, _), is_constant) in places if sign < 0 and not is_constant]
-    lines += _loop("negated", negated, f"{name}[negated[k]] = -{name}[negated[k]];")
-    zeros = [place for place, ((value, _), is_constant) in places if is_constant and not value]
-    lines += _loop("zeros", zeros, f"{name}[zeros[k]] = {literal(0, precision)};")
-    others = [(place, value) for place, ((value, _), is_constant) in places if is_constant and value]
-    return lines + [f"{name}[{place}] = {literal(value, precision)}; /* a constant */" for place, value in others]
-
-
-def _loop(table: str, indices: Sequence[int], statement: str) -> list[str]:
+def table_loop(table: str, indices: Sequence[int], statement: str) -> list[str]:
+    """Declares the table, and does the statement for each of its entries, which it knows as `table[k]`."""
     if not indices:
         return []
-    kind = "uint16_t" if max(indices) < 2**16 else "uint32_t"
-    return [
-        f"KO_TABLE static const {kind} {table}[{len(indices)}] = {_braced(f'{index}U' for index in indices)};",
-        f"KO_UNROLL_SOME for (int32_t k = 0; k < {len(indices)}; k++) {{",
-        f"    {statement}",
-        "}",
-    ]
+    kind, whole = "uint16_t" if max(indices) < 2**16 else "uint32_t", len(indices) // RUN * RUN
+    lines = [f"KO_TABLE static const {kind} {table}[{len(indices)}] = {_braced(f'{index}U' for index in indices)};"]
+    if whole:
+        inner = f"    KO_UNROLL_WHOLE for (int32_t k = first; k < (first + {RUN}); k++) {{"
+        lines += [
+            f"for (int32_t first = 0; first < {whole}; first += {RUN}) {{",
+            inner,
+            f"        {statement}",
+            "    }",
+            "}",
+        ]
+    if whole < len(indices):
+        lines += [f"for (int32_t k = {whole}; k < {len(indices)}; k++) {{", f"    {statement}", "}"]
+    return lines
 
 
 def _braced(texts: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import casadi as ca
 
+from kinobs_codegen.filters.equations import upper_argument
 from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.symbolic.vectors import stack
@@ -20,9 +21,11 @@ def attitudes(transition: Transition) -> list[tuple[list[int], list[int]]]:
     return found
 
 
-def restate_attitudes(transition: Transition) -> list[Kernel]:
-    """An attitude p and -16 p / |p|² are the same rotation, so the state can always stay far from a full turn."""
-    x, vector = (ca.SX.sym(name, transition.size) for name in ("x", "vector"))
+def _restated(transition: Transition, x: ca.SX) -> tuple[ca.SX, ca.SX]:
+    """An attitude p and -16 p / |p|² are the same rotation, so the state can always stay far from a full turn.
+
+    Also gives a margin, which is below zero if any attitude has changed.
+    """
     restated, margin = ca.SX(x), ca.SX(1)
     for positions, speeds in attitudes(transition):
         attitude, room = x[positions], ATTITUDE_LIMIT - ca.sumsqr(x[positions])
@@ -31,6 +34,19 @@ def restate_attitudes(transition: Transition) -> list[Kernel]:
             room < 0, stack([shadow, ca.jtimes(shadow, attitude, x[speeds])]), x[positions + speeds]
         )
         margin = ca.fmin(margin, room)
+    return restated, margin
+
+
+def restate_change(transition: Transition) -> Kernel:
+    x, vector = (ca.SX.sym(name, transition.size) for name in ("x", "vector"))
+    result = Argument("product", stack([ca.jtimes(_restated(transition, x)[0], x, vector)]))
+    purpose = "What a small change of the state becomes when the state is restated."
+    return one_stage("restate_change", purpose, [Argument("x", x), Argument("vector", vector)], [result], inline=False)
+
+
+def restate_attitudes(transition: Transition) -> list[Kernel]:
+    x = ca.SX.sym("x", transition.size)
+    restated, margin = _restated(transition, x)
     places = [(row, column) for column in range(transition.size) for row in range(transition.size)]
     outputs = [
         Argument("restated", restated),
@@ -50,11 +66,17 @@ def restate_attitudes(transition: Transition) -> list[Kernel]:
             outputs,
             inline=False,
         ),
-        one_stage(
-            "restate_change",
-            "What a small change of the state becomes when the state is restated.",
-            [Argument("x", x), Argument("vector", vector)],
-            [Argument("product", stack([ca.jtimes(restated, x, vector)]))],
-            inline=False,
-        ),
+        _restate_belief(x, restated, {index for pair in attitudes(transition) for part in pair for index in part}),
     ]
+
+
+def _restate_belief(x: ca.SX, restated: ca.SX, moved: set[int]) -> Kernel:
+    """J P Jᵀ, of which only the rows and columns that are `moved` are written."""
+    upper, jacobian = ca.SX.sym("p", ca.Sparsity.upper(x.numel())), ca.jacobian(restated, x)
+    places = [(row, column) for column in range(x.numel()) for row in range(column + 1) if {row, column} & moved]
+    results = [
+        Argument("restated", restated[sorted(moved)], [f"restated[{index}]" for index in sorted(moved)]),
+        upper_argument("p", jacobian @ ca.triu2symm(upper) @ jacobian.T, places),
+    ]
+    given = [Argument("x", x), upper_argument("before", upper, places)]
+    return one_stage("restate_belief", "The restated state and its covariance.", given, results, inline=False)

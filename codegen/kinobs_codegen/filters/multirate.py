@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import casadi as ca
 import numpy as np
 
+from kinobs_codegen.filters.attitudes import attitudes, restate_change
 from kinobs_codegen.filters.base import ConstantArray, Constants, KalmanFilter
 from kinobs_codegen.filters.block_rows import WIDTH, BlockRow, block_order, block_rows_of, blocks, height
 from kinobs_codegen.filters.covariance_analysis import SHARPEST, CovarianceAnalysis
@@ -30,7 +31,8 @@ from kinobs_codegen.symbolic.vectors import Floats, stack
 
 @dataclass(frozen=True, eq=False)
 class Multirate(KalmanFilter):
-    """The array `jacobians` holds A, H and the outputs' G in block rows, then each state's effective step."""
+    """The array `jacobians` holds A, H and the outputs' G in block rows, then the entries of A's `diagonal` rows, then
+    each state's effective step."""
 
     name = "multirate"
     types: ClassVar[list[str]] = ["multirate", "forecast", "batch", "downdate", "linearise_cache"]
@@ -50,10 +52,17 @@ class Multirate(KalmanFilter):
         return kinematic_rows(self._linear[0].matrix, self.transition.positions)
 
     @cached_property
+    def diagonal(self) -> list[int]:
+        """The states whose rate depends on no other, such as a drift that fades."""
+        rows = enumerate(ca.vertsplit(self._linear[0].matrix))
+        return [index for index, row in rows if row.sparsity().get_col() == [index] and index not in self.kinematic]
+
+    @cached_property
     def _matrices(self) -> list[ca.SX]:
-        """A without the rows that are kinematic, H and G."""
+        """A without the rows that are kinematic or diagonal, H and G."""
         rates, sensors, outputs = (each.matrix for each in self._linear)
-        rows = (ca.SX(1, row.size2()) if i in self.kinematic else row for i, row in enumerate(ca.vertsplit(rates)))
+        apart = {*self.kinematic, *self.diagonal}
+        rows = (ca.SX(1, row.size2()) if i in apart else row for i, row in enumerate(ca.vertsplit(rates)))
         return [ca.vertcat(*rows), sensors, outputs]
 
     @cached_property
@@ -88,11 +97,12 @@ class Multirate(KalmanFilter):
     @cached_property
     def jacobians(self) -> ca.SX:
         entries = (ca.densify(self._matrices[index][row, column]) for index, row, column in self._entries)
-        return stack([*entries, effective_step(ca.densify(ca.diag(self._matrices[0])), self.span)])
+        own = ca.densify(ca.diag(self._linear[0].matrix))
+        return stack([*entries, *(own[row] for row in self.diagonal), effective_step(own, self.span)])
 
     @cached_property
     def schedule(self) -> Schedule:
-        sizes = self.transition.size, self._linear[1].value.numel(), len(self.kinematic)
+        sizes = self.transition.size, self._linear[1].value.numel(), len(self.kinematic), len(self.diagonal)
         return schedule(self.steps, work(self.jacobians), self.block_rows, *sizes)
 
     def constants(self, is_small: bool, inlined: set[str]) -> Constants:
@@ -106,6 +116,7 @@ class Multirate(KalmanFilter):
             "BLOCK_ROWS": sum(map(len, self.block_rows)),
             "DYNAMIC_ROWS": self.dynamic_rows,
             "KINEMATIC_ROWS": len(self.kinematic),
+            "DIAGONAL_ROWS": len(self.diagonal),
             "JACOBIAN_ENTRIES": self.jacobians.numel(),
             "SHARPEST": SHARPEST,
             "LINEARISED": self.schedule.linearised,
@@ -121,6 +132,7 @@ class Multirate(KalmanFilter):
             "block_columns": (columns or [0], "The columns that are stored."),
             "block_rows": ([each.rows for each in every], "The rows of each block row."),
             "order": (self.order, "The states as A's block rows have them, and then the others."),
+            "diagonal_rows": (self.diagonal or [0], "The states whose rate depends on no other."),
             "kinematic_rows": (pairs or [(0, 0)], "Each position with its speed."),
         }
         return [ConstantArray(name, "index", np.array(values), purpose) for name, (values, purpose) in tables.items()]
@@ -131,32 +143,54 @@ class Multirate(KalmanFilter):
 
     @cached_property
     def equations(self) -> FilterEquations:
-        reduced, held = self.transition.reduced, Argument("jacobians", ca.SX.sym("jacobian", self.jacobians.numel()))
-        jacobian, gradients = (self._read(index, held.value.nonzeros()) for index in (0, 2))
+        reduced = self.transition.reduced
         symbols = reduced.state, symbols_of(reduced.system.inputs), self.transition.memory, reduced.system.time
         frozen = [Argument(*pair) for pair in zip(("x", "input", "memory", "time"), symbols, strict=True)]
         stages = [
             Stage("linearise", "A, H and G, in shares.", frozen, [], shares=self.schedule.shares),
             Stage("keep_jacobians", "Stores them.", [], [Argument("jacobians", self.jacobians)], inline=False),
         ]
-        kernels = self._step(held, jacobian, gradients), Kernel("linearise", stages)
+        kernels = [self._step(), Kernel("linearise", stages)]
+        kernels += [restate_change(self.transition)] if attitudes(self.transition) else []
         return FilterEquations([[kernel] for kernel in kernels], np.zeros((0, 0), bool), [])
 
-    def _read(self, index: int, held: list[ca.SX]) -> ca.SX:
-        """A matrix from the stored Jacobians. The kinematic rows are constant, and are not among them."""
-        symbols, pattern = dict(zip(self._entries, held, strict=False)), self._linear[index].matrix.sparsity()
-        kinematic = () if index else self.kinematic
-        places = zip(*pattern.get_triplet(), strict=True)
-        return ca.SX(pattern, stack(1 if row in kinematic else symbols[index, row, column] for row, column in places))
-
-    def _step(self, held: Argument, jacobian: ca.SX, gradients: ca.SX) -> Kernel:
-        """The model is evaluated at the prior, and the held Jacobians carry the correction."""
-        transition = self.transition
-        prior, posterior = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior"))
+    def _step(self) -> Kernel:
+        """The model is evaluated at the prior. Between `aim` and `advance`, the runtime applies the held Jacobians."""
+        transition, outputs = self.transition, self._linear[2]
+        prior, posterior, rates = (ca.SX.sym(name, transition.size) for name in ("prior", "posterior", "rate"))
+        diagonal, shifts = ca.SX.sym("diagonal", len(self.diagonal)), ca.SX.sym("shift", outputs.value.numel())
+        direct = ca.SX(transition.size, transition.size)
+        for row, column in self.kinematic.items():
+            direct[row, column] = 1
+        for row, entry in zip(self.diagonal, diagonal.nonzeros(), strict=True):
+            direct[row, row] = entry
+        stored = set(self._matrices[0].sparsity().row())
+        held = _HeldJacobian(direct, stack(rates[row] * (row in stored) for row in range(transition.size)))
+        step = transition.advance(posterior, cast(ca.SX, held), linearised_at=prior)
         readings = Argument("expected", transition.at(periodic_readings(transition), prior))
-        outputs = transition.at(transition.reduced.outputs.value, prior) + gradients @ (posterior - prior)
-        step = transition.advance(posterior, jacobian, linearised_at=prior)
-        results = [*step_arguments(step), Argument("outputs", stack([outputs]))]
-        purpose = "The outputs, and the change of the state over one step."
-        sense = Stage("sense", "What the sensors should read.", [Argument("x", prior)], [readings])
-        return Kernel("step", [sense, Stage("advance", purpose, [Argument("x", posterior), held], results)])
+        vectors = [Argument("correction", posterior - prior), Argument("way", held.vector)]
+        products = [Argument("rates", rates), Argument("diagonal", diagonal), Argument("shifts", shifts)]
+        results = [*step_arguments(step), Argument("outputs", stack([transition.at(outputs.value, prior) + shifts]))]
+        stages = [
+            Stage("sense", "What the sensors should read.", [Argument("x", prior)], [readings]),
+            Stage("aim", "The vectors that G and A must multiply.", [Argument("x", posterior)], vectors),
+            Stage("advance", "The outputs, and the change of the state over one step.", products, results),
+        ]
+        return Kernel("step", stages)
+
+
+class _HeldJacobian:
+    """A, for an explicit integrator, which multiplies one vector by it."""
+
+    def __init__(self, direct: ca.SX, product: ca.SX) -> None:
+        """`direct` has the rows that are kinematic or diagonal, and `product` stands for what the others give."""
+        self._direct, self._product, self._vectors = direct, product, list[ca.SX]()
+
+    def __matmul__(self, vector: ca.SX) -> ca.SX:
+        self._vectors.append(vector)
+        return stack([self._direct @ vector + self._product])
+
+    @property
+    def vector(self) -> ca.SX:
+        (only,) = self._vectors
+        return stack([only])

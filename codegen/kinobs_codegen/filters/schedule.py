@@ -7,7 +7,7 @@ import numpy as np
 
 from kinobs_codegen.filters.block_rows import HEIGHT, BlockRow, blocks
 
-PER_OPERATION = 1.25
+PER_OPERATION = 1.4
 """Of CasADi's, some of which fuse."""
 PER_BLOCK, PER_COLUMN = 110, 25
 
@@ -28,7 +28,13 @@ class Schedule:
 
 
 def schedule(
-    steps: int, operations: int, block_rows: list[list[BlockRow]], states: int, sensors: int, kinematic: int
+    steps: int,
+    operations: int,
+    block_rows: list[list[BlockRow]],
+    states: int,
+    sensors: int,
+    kinematic: int,
+    diagonal: int,
 ) -> Schedule:
     """`operations` are the linearisation's, and `block_rows` those of A, H and G."""
     rate_rows, sensor_rows, output_rows = block_rows
@@ -36,7 +42,7 @@ def schedule(
     def product(block_row: BlockRow, columns: int) -> int:
         return blocks(columns) * (PER_BLOCK + PER_COLUMN * len(block_row.columns))
 
-    half_step, mirror = 7 * kinematic * states, states**2
+    half_step, mirror = 7 * kinematic * states, 1.3 * states**2
     factorisation = sensors**3 // 2 + 30 * sensors
     costs: dict[str, list[float]] = {
         "weigh": [factorisation + states * sensors * (sensors + 8)],
@@ -44,12 +50,12 @@ def schedule(
         "first_half": [half_step + mirror],
         "rows": [product(block_row, states) for block_row in rate_rows],
         "columns": [product(block_row, HEIGHT * count) + 10 * states for count, block_row in enumerate(rate_rows, 1)],
-        "second_half": [half_step + mirror + 20 * states],
+        "second_half": [half_step + mirror + (20 + 5 * diagonal) * states],
         "forecast": [product(block_row, states) for block_row in sensor_rows],
     }
     tasks = [cost for each in costs.values() for cost in each]
     kinds = dict(zip(costs, accumulate(map(len, costs.values()), initial=0), strict=False))
-    closing = 6 * sum(len(block_row.columns) ** 2 for block_row in output_rows) + 2 * states * sensors
+    closing = 4 * sum(len(block_row.columns) ** 2 for block_row in output_rows) + 2 * states * sensors
     closing += sum(count * (150 + 35 * len(block_row.columns)) for count, block_row in enumerate(sensor_rows, 1))
     linearisation = PER_OPERATION * operations
     budget = (linearisation + sum(tasks) + closing) / steps

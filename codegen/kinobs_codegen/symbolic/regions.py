@@ -17,9 +17,9 @@ Column = tuple[Value, ...]
 LEAST_PACKS = 60
 ATTEMPTS = 3
 """The seeds in a row that may fail, for each number of lanes."""
-OPERATION, GATHER, EXTRACT = 5, 6, 4
+OPERATION, GATHER, EXTRACT = 5, 12, 8
 """In halves of an instruction, for each lane. The last two also cost time, and so count for more than their size."""
-LEAST_SAVING, LEAST_WIDE_SAVING = 0.33, 0.52
+LEAST_SAVING, LEAST_WIDE_SAVING = 0.28, 0.52
 """Of the code that a region replaces. One with more than two lanes must do better than its lanes would in pairs."""
 _OWN_CODE = ("input", "call", "block", "nearest", "remainder", "fraction")
 _UNCUT = 2**24

@@ -23,10 +23,13 @@ static void kb_probe_kernels(const ko_context *context, ko_core *core, kb_probin
     for (int32_t d = 0; d < KO_KINEMATIC_ROWS; d++) {
         found->transition[ko_kinematic_rows[d][1]][ko_kinematic_rows[d][0]] = KO_STEP;
     }
+    for (int32_t d = 0; d < KO_DIAGONAL_ROWS; d++) {
+        const int32_t i = ko_diagonal_rows[d];
+        found->transition[i][i] = KO_STEP * core->multirate.jacobians[KO_DIAGONAL_ENTRIES + d];
+    }
     for (int32_t i = 0; i < KO_STATES; i++) {
         found->transition[i][i] += KO_REAL(1.0);
     }
     ko_model_sense(context, x, found->expected, &cache);
-    ko_model_advance(context, x, core->multirate.jacobians, found->change, memory, found->margins, found->outputs,
-                     &cache);
+    ko_advance(context, x, found->change, memory, found->margins, found->outputs, &cache);
 }

@@ -1,5 +1,5 @@
 /* The block-sparse rows and blocked products of a large multirate filter.
- * The deviation of a sum of constants has a closed form. */
+ * The deviation of a sum of constants has a closed form, and so has that of a drift that no sensor sees. */
 #include "large.c"
 
 #include <math.h>
@@ -18,5 +18,7 @@ int main(void)
     }
     CHECK(fabs((double)out.total - 1.5) < 1e-3);
     CHECK(fabs((double)out.total_std / (0.03 / sqrt(samples)) - 1) < 0.05);
+    const double seconds = (double)KO_STEP * (samples + KO_COVARIANCE_STEPS); /* until its covariance step began */
+    CHECK(fabs((double)out.twice_std / (2 * exp(-seconds)) - 1) < 0.001);
     return failures;
 }
