@@ -86,7 +86,7 @@ class Placement:
             instruction = self._instructions[node]
             source = instruction.operands[0].node if instruction.op == "extract" else node
             is_at_hand = node == ONE or is_tabled(instruction) or self.is_readable(node, segment)
-            if not is_at_hand and self.home[source] != segment:
+            if not is_at_hand and (self.home[source] != segment or source != node):
                 last[source] = max(segment, last.get(source, segment))
         return last
 
