@@ -203,6 +203,17 @@ def test_a_delta_robot_is_cheap():
     assert cost(model_of(delta()), Options(exact_model=True), steps=100).instructions_mean <= 15_000
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["stewart", "stewart_deck"])
+def test_the_stewart_platform_is_verified(name):
+    assert_verified(shared_file(f"cases/machines/{name}.toml"), exact_model=True)
+
+
+@pytest.mark.slow
+def test_a_hexapod_with_an_imu_is_verified():
+    assert_verified(model_of(hexapod("SPU", "round"), sensors=IMU))
+
+
 def test_a_delta_robot_is_verified():
     assert_verified(model_of(delta(), simulation={"duration": 0.5}))
 

@@ -96,7 +96,7 @@ def derive_condensed(condensed: Condensed, kinematics: Kinematics) -> tuple[Equa
     legged, solver, accelerations = _Legged(condensed, kinematics), kinematics.solver, kinematics.accelerations
     scene, frames, coordinates = legged.scene, legged.frames, legged.scene.motion.coordinates
     stood_in = [part for name in kinematics.parametrisation.stand_ins for part in coordinates[name][:2]]
-    readings = [scene.state_rates(), scene.measurements(), stack([*stood_in, scene.outputs()])]
+    readings = scene.state_rates(), scene.measurements(), stack([*stood_in, scene.outputs()])
     scene.check_names()
     rates, second_rates = stack(frames.rates.values()), stack(frames.second_rates.values())
     symbols, values, matrix = stack([rates, second_rates]), stack(_motion(kinematics)), _matrix_r(kinematics)
@@ -124,7 +124,7 @@ def derive_condensed(condensed: Condensed, kinematics: Kinematics) -> tuple[Equa
     efforts = ca.substitute(efforts, stack(own.values()), zeros(len(own)))  # such as a parallelogram's second rod
     efforts += ca.jtimes(slips[0], rates, others, True) if others.numel() else 0
     forces = stack([bias + inertia @ accelerations])
-    descriptor = Descriptor(kinematics, rates, second_rates, multipliers, efforts, slips, readings, inertia, forces)
+    descriptor = Descriptor(kinematics, rates, second_rates, multipliers, efforts, slips, [*readings], inertia, forces)
     return equations.substitute(symbols, values), descriptor
 
 

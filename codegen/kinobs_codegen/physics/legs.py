@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -122,7 +123,7 @@ def _candidates(mechanism: Mechanism) -> Iterator[Leg]:
     for name, joint in mechanism.joints.items():
         halves = [bodies for body in (joint.parent, joint.child) for bodies in pieces if body in bodies]
         if _is_slide(joint) and len(set(halves)) == 2:
-            first, second = (_end(mechanism, *set(pieces[half]) - {name}, half) for half in halves)
+            first, second = (_end(mechanism, each, half) for half in halves for each in pieces[half] if each != name)
             if first and second and not (first.is_hinge and second.is_hinge):
                 yield Leg((first, second), joint)
 
@@ -161,7 +162,7 @@ def _is_straight(leg: Leg, scope: Scope, tolerance: float) -> bool:
     span = scope.nominal_of(leg.span)
     if (length := np.linalg.norm(span)) < 1e-9 or leg.ends[0].neighbour == leg.ends[1].neighbour:
         return False
-    axis, errors = span / length, [0.0]
+    axis, errors = span / length, list[Any]([0.0])
     errors += [abs(end.axes[0] @ axis) for end in leg.ends if end.is_hinge]
     if leg.slide:
         errors.append(np.linalg.norm(np.cross(leg.slide.coordinates[0].axis, axis)) / 10)
@@ -169,4 +170,6 @@ def _is_straight(leg: Leg, scope: Scope, tolerance: float) -> bool:
         errors.append(np.linalg.norm(np.cross(scope.nominal_of(leg.slide.at - leg.ends[0].joint.at), axis)) / length)
     # A universal joint whose axes share a plane with the leg is locked one way, and lets the leg spin.
     universals = [end.axes for end in leg.ends if not (end.is_ball or end.is_hinge)]
-    return bool(max(errors) <= tolerance) and all(abs(np.cross(*axes) @ axis) > 1e-3 for axes in universals)
+    return bool(max(errors) <= tolerance) and all(
+        abs(np.cross(first, second) @ axis) > 1e-3 for first, second in universals
+    )
