@@ -4,8 +4,6 @@
 
 #include "ko_model.h"
 
-#define KO_WALK_STEPS 32
-
 /* Sets the memory for `state`. Loops are walked there from the drawn pose, so that they close on its branch. */
 KO_INLINE void ko_walk_loops(const ko_context *context, ko_core *core, const ko_real state[])
 {
@@ -19,7 +17,7 @@ KO_INLINE void ko_walk_loops(const ko_context *context, ko_core *core, const ko_
         way[i] = ko_within(state[i] - ko_drawn_state[i], ko_periods[i]);
         strides = ko_max(strides, ko_abs(way[i]) * ko_strides_per_unit[i]);
     }
-    strides = ko_min(ko_floor(strides) + KO_REAL(2.0), (ko_real)KO_WALK_STEPS);
+    strides = ko_min(ko_floor(strides) + KO_REAL(2.0), (ko_real)KO_MOST_STRIDES);
     const int32_t count = (int32_t)strides;
     for (int32_t k = 1; k <= count; k++) {
         ko_real x[KO_STATES];
