@@ -1,7 +1,10 @@
 """The penalty formulation: every coordinate of the tree is free, and heavy, stiff springs hold the loops closed."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import casadi as ca
 import numpy as np
@@ -9,12 +12,14 @@ import numpy as np
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.mechanics.choice import choose
 from kinobs_codegen.mechanics.loops import Loops
+from kinobs_codegen.model.model import EVERY, ObserverSettings
 from kinobs_codegen.physics.mechanism import Chain, Coupling, Link, RigidBody
 from kinobs_codegen.physics.motion import Loads, Travel, Wrench
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack, zeros
 
+LEAST_STD = 1e-5
 WEIGHT = 1.0
 """The penalty's mass, over the mechanism's. More would cost single precision its digits."""
 FREQUENCY = 0.5
@@ -46,10 +51,9 @@ def penalised(system: System) -> System:
         laws.append(partial(_weld, penalty, cut.joint, end, cut.is_ball))
     laws += [partial(_link, penalty, link) for link in mechanism.links.values()]
     laws += [partial(_gear, penalty, coupling) for coupling in mechanism.couplings.values()]
-    observer = system.model.observer
     return replace(
         system,
-        model=system.model.but(observer=observer.but(initial=_closed_start(loops) | observer.initial)),
+        model=system.model.but(observer=_with_dependents(loops)),
         mechanism=replace(mechanism, bodies=bodies, joints=joints, links={}, couplings={}),
         added_loads=(*system.added_loads, *laws),
     )
@@ -92,9 +96,27 @@ def _gear(penalty: _Penalty, coupling: Coupling, scene: Scene, loads: Loads) -> 
     loads.efforts += [(driven.name, effort), (driver.name, -coupling.ratio * effort)]
 
 
-def _closed_start(loops: Loops) -> dict[str, float]:
-    """The value and rate of every coordinate in a loop, at the observer's first guess."""
-    system, independent, found = loops.system, choose(loops).positions, dict[str, float]()
+def _with_dependents(loops: Loops) -> ObserverSettings:
+    """Settings for the coordinates that the loops used to determine, unless one value is given for all.
+
+    They start with the loops closed, as uncertain as their drivers make them, and have no process noise of their own.
+    """
+    observer, independent = loops.system.model.observer, choose(loops).positions
+    start, slopes = _closed_start(loops, independent)
+    noises, stds = observer.process_noise, observer.initial_std
+    if EVERY not in noises:
+        noises = dict.fromkeys(slopes, 0.0) | noises
+    known = {name: loops.system.scope.number(value) for name, value in stds.items()}
+    for (name, row), ending in product(slopes.items(), ("", "_rate")):
+        if row and EVERY not in stds and all(driver + ending in known for driver in row):
+            spread = math.hypot(LEAST_STD, *(slope * known[driver + ending] for driver, slope in row.items()))
+            stds = {name + ending: spread} | stds
+    return observer.but(initial=start | observer.initial, initial_std=stds, process_noise=noises)
+
+
+def _closed_start(loops: Loops, independent: Collection[str]) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
+    """At the first guess: the value and rate of every coordinate in a loop, and each dependent one's row of R."""
+    system, found, slopes = loops.system, dict[str, float](), dict[str, dict[str, float]]()
     given = {
         name: system.scope.number(value) for name, value in (system.model.start | system.model.observer.initial).items()
     }
@@ -104,9 +126,12 @@ def _closed_start(loops: Loops) -> dict[str, float]:
         moves = group.walk(held, np.array([given.get(c.name, c.drawn) - c.drawn for c in drivers]) / scales)
         if moves is None:
             raise KinobsError("its loop cannot close at the start", group.place)
-        rows, speeds = np.eye(len(moves))[held], np.array([given.get(f"{c.name}_rate", 0.0) for c in drivers]) / scales
-        rates = np.linalg.lstsq(np.vstack([group.jacobian(moves), rows]), [*np.zeros(len(group.joints)), *speeds])[0]
-        for coordinate, value, rate in zip(group.coordinates, group.values(moves), rates * group.scales, strict=True):
+        rows, speeds = np.eye(len(moves))[held], np.array([given.get(f"{c.name}_rate", 0.0) for c in drivers])
+        inverse = np.linalg.pinv(np.vstack([group.jacobian(moves), rows]))[:, len(group.joints) :]
+        matrix = group.scales[:, None] * inverse / scales
+        for coordinate, value, row in zip(group.coordinates, group.values(moves), matrix, strict=True):
             if not coordinate.prescribed:
-                found |= {coordinate.name: float(value), f"{coordinate.name}_rate": float(rate)}
-    return found
+                found |= {coordinate.name: float(value), f"{coordinate.name}_rate": float(row @ speeds)}
+            if not coordinate.prescribed and coordinate.name not in independent:
+                slopes[coordinate.name] = {c.name: k for c, k in zip(drivers, row, strict=True) if not c.prescribed}
+    return found, slopes
