@@ -26,7 +26,7 @@ from targets.test_examples import bits
 
 pytestmark = pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed")
 
-CLANG_COUNTS = {"four_bar": 471, "five_bar": 2065}
+CLANG_COUNTS = {"four_bar": 431, "five_bar": 1850}
 """Mean instructions on the Cortex-M4F, with Clang 14 and an exact model, over the first 100 steps."""
 CORES = [target for target in MICROCONTROLLERS if target != "stm32f405"]  # which is a Cortex-M4F too
 
@@ -93,9 +93,6 @@ def test_run_verify_and_bench_take_the_newer_cores(target, tmp_path, capsys):
 
 @pytest.mark.parametrize("name", CLANG_COUNTS)
 def test_clang_keeps_its_count_and_is_about_as_quick_as_gcc(name):
-    print(
-        cost(name, "clang").instructions_mean, cost(name, "clang").cycles_estimate / cost(name, "gcc").cycles_estimate
-    )
     assert cost(name, "clang").instructions_mean <= 1.02 * CLANG_COUNTS[name]
     assert cost(name, "clang").cycles_estimate <= 1.25 * cost(name, "gcc").cycles_estimate
 
