@@ -52,6 +52,10 @@ def draft(model: Model, options: Options) -> Design:
 
 def _with_tolerances(model: Model, precision: str) -> tuple[Reduced, Budget]:
     """With the states that the tolerances make worthwhile."""
+    if model.observer.formulation == "penalty":  # the tolerances act on the machine, whose loops are closed
+        closed, budget = _with_tolerances(model.but(observer=model.observer.but(formulation="matrix-r")), precision)
+        model = closed.system.model
+        return _reduced(model.but(observer=model.observer.but(formulation="penalty")), precision), budget
     reduced = _reduced(model, precision)
     count, most_work = reduced.state.numel(), MORE_WORK * _work(reduced)
     room, chosen = min(max(int(MORE_STATES * count), 1), MAX_STATES - count), list[str]()
