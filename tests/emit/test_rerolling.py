@@ -4,15 +4,25 @@ import casadi as ca
 import numpy as np
 import pytest
 
-from emit.test_printer import OPERATIONS, compiled
+from emit.test_printer import OPERATIONS as ANY_OPERATIONS
+from emit.test_printer import compiled
 from kinobs_codegen.emit.listing import cheapest
 from kinobs_codegen.emit.printer import Printer
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
+from kinobs_codegen.symbolic.graphs import reusable
 from kinobs_codegen.symbolic.lanes import lanes_of, unrolled
 from kinobs_codegen.symbolic.recognition import POINTS, evaluate
 from kinobs_codegen.symbolic.vectors import stack
 
 NO_CONTEXT = Argument("c", stack([]))
+
+
+def steps(a, b, k):
+    """Off the whole numbers, which it gives itself, so that no rounding decides a tie."""
+    return ca.if_else(a < k + 0.012, b, -a) + ca.sign(b - k + 0.034) + ca.floor(a + k + 0.027) + ca.ceil(k - b + 0.031)
+
+
+OPERATIONS = [*ANY_OPERATIONS[:-5], steps, *ANY_OPERATIONS[-4:]]
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +47,9 @@ def machine(seed, lanes, a, b):
     random = np.random.default_rng(seed + 50)
     constants = [[1.0, -1.0 if lane % 2 else 1.0, *random.normal(size=2).tolist()] for lane in range(lanes)]
     flaws = [random.integers(130, size=2 * (seed % 2)).tolist() for _ in range(lanes)]
-    first = [piece(seed, [a[lanes], a[lanes + 1], a[i]], constants[i], flaws=flaws[i]) for i in range(lanes)]
+    shared = reusable("shared", [x := ca.SX.sym("x")], stack([ca.sin(x), ca.exp(-(x**2)), x * a[lanes]]), limit=0)
+    starts = [[a[lanes], a[lanes + 1], *shared(a[i]).nonzeros()] for i in range(lanes)]
+    first = [piece(seed, starts[i], constants[i], flaws=flaws[i]) for i in range(lanes)]
     total = ca.sin(sum((-1) ** i * own[0] * own[1] + own[2] * own[3] for i, own in enumerate(first)))
     second = []
     for i, own in enumerate(first):
@@ -48,6 +60,18 @@ def machine(seed, lanes, a, b):
 
 @pytest.mark.parametrize(("seed", "lanes"), [(0, 2), (1, 2), (2, 3), (3, 4), (4, 6), (5, 2), (6, 5), (7, 3)])
 def test_lanes_with_their_own_constants_flaws_and_couplings(seed, lanes, tmp_path):
+    assert_printed_rightly(seed, lanes, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(8, 14))
+def test_a_poor_match_changes_no_result(seed, tmp_path, monkeypatch):
+    for name, value in {"LEAST_PACKS": 2, "GATHER": 0, "EXTRACT": 0, "LEAST_SAVING": 0, "LEAST_WIDE_SAVING": 0}.items():
+        monkeypatch.setattr(f"kinobs_codegen.symbolic.regions.{name}", value)
+    monkeypatch.setattr("kinobs_codegen.emit.listing.SHORTER", 10)
+    assert_printed_rightly(seed, 2 + seed % 4, tmp_path)
+
+
+def assert_printed_rightly(seed, lanes, tmp_path):
     a, b = ca.SX.sym("a", lanes + 2), ca.SX.sym("b", lanes)
     results = machine(seed, lanes, a, b)
     stages = [
