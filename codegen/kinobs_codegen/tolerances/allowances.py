@@ -20,6 +20,8 @@ BLIND = 100.0
 """Where the filter's own variance is so many times its usual, as for a reversing trailer, it needs no allowance."""
 NOTICEABLE = 0.05
 """Of a variance."""
+FIRM = 0.3
+"""Of an allowance."""
 VIGOUR = 10.0
 """A term counts if it would be noticeable in a motion that is so many times as large as the operating points'."""
 
@@ -39,6 +41,8 @@ class Term(NamedTuple):
 class Allowance(NamedTuple):
     floor: float
     terms: tuple[Term, ...] = ()
+    is_firm: bool = False
+    """It comes from stated tolerances or from the sensors, of which logs say little. No setting narrows it."""
 
 
 class Regressor(NamedTuple):
@@ -51,7 +55,7 @@ class Regressor(NamedTuple):
     """For a speed, its coordinate and where that starts."""
 
 
-def allowance(errors: Errors, k: int, regressors: Mapping[str, Regressor]) -> Allowance | None:
+def allowance(errors: Errors, k: int, regressors: Mapping[str, Regressor], firm: list[bool]) -> Allowance | None:
     """For the estimate `k`. Each source's error is regressed on one of these at most."""
     is_seen = errors.reported[:, k] <= BLIND * np.quantile(errors.reported[:, k], 0.25)
     means, squares, reported = errors.means[is_seen, k], errors.squares[is_seen, k], errors.reported[is_seen, k].min()
@@ -73,7 +77,8 @@ def allowance(errors: Errors, k: int, regressors: Mapping[str, Regressor]) -> Al
         )
     floor = float(typical(rest.sum(axis=1)))
     terms += _drift(errors.drifts[is_seen, k], regressors)
-    return Allowance(rounded(floor**0.5), tuple(terms)) if terms or floor > NOTICEABLE * reported else None
+    is_firm = bool(typical(squares) @ firm > FIRM * typical(squares).sum())
+    return Allowance(rounded(floor**0.5), tuple(terms), is_firm) if terms or floor > NOTICEABLE * reported else None
 
 
 def _drift(rates: Floats, regressors: Mapping[str, Regressor]) -> list[Term]:

@@ -55,7 +55,7 @@ class Budget:
             name: k - len(others) for k, name in enumerate(others)
         }
         rows = [
-            (estimates.index(name), places[along], scale * share, *rest)
+            (estimates.index(name), places[along], max(scale, each.is_firm) * share, *rest)
             for name, each in self.allowances.items()
             for along, share, *rest in (Term("", each.floor), *each.terms)
         ]
@@ -140,7 +140,10 @@ def _budget(search: Search, sources: list[Source], names: Names) -> Budget:
     is_driven, digits = noise.is_open & (densities > 0), 4 if search.structure.is_correlated else 2
     added = np.maximum(sizes[n:], typical(errors.innovations) / 2) + search.from_inputs
     is_added = added > NOTICEABLE * noise.sensors**2
-    allowances = {name: allowance(errors, k, {name: (shared | outputs)[name]} | shared) for name, k in rows.items()}
+    firm = [each.is_stated or each.place.startswith("sensors.") for each in sources]
+    allowances = {
+        name: allowance(errors, k, {name: (shared | outputs)[name]} | shared, firm) for name, k in rows.items()
+    }
     parts = np.column_stack([typical(errors.from_noise), typical(errors.squares)]).tolist()
     places = ["noise", *(each.place for each in sources)]
     return Budget(

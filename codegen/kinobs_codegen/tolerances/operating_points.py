@@ -172,8 +172,7 @@ class OperatingPoints:
             values, jacobian = self._jacobian(point, memory, free)
             misfit, jacobian = values[rows] / self._rates - wanted, jacobian[rows] / self._rates[:, None]
             if not spreads.size:
-                effects = np.linalg.norm(jacobian[:, size:], axis=0)
-                spreads = np.concatenate([self._spreads, np.where(effects > 0, INPUT_FREEDOM / effects, 0)])
+                spreads = np.concatenate([self._spreads, self._input_spreads(jacobian)])
             moved, jacobian = (point - aim)[free] / np.where(spreads > 0, spreads, 1), jacobian * spreads
             step = np.zeros(len(point))
             step[free] = spreads * np.linalg.solve(
@@ -185,6 +184,14 @@ class OperatingPoints:
             point = tried[:, np.nan_to_num(np.sum(misfits**2, 0) + np.sum(ways**2, 0), nan=np.inf).argmin()]
             memory, closes = self._evaluator.close_loops(self._drawn, point[:size], strides=8)
         return point, memory, closes
+
+    def _input_spreads(self, jacobian: Floats) -> Floats:
+        """An input must also be able to keep up a typical speed against a first-order state, as an oil flow does."""
+        by_input, count = np.abs(jacobian[:, self._size :]), self._speeds.stop - self._positions
+        effects = np.linalg.norm(by_input, axis=0)
+        by_speed = np.linalg.norm(jacobian[count:, self._speeds] * self._spreads[self._speeds], axis=1)
+        needed = INPUT_FREEDOM * np.maximum(by_speed @ by_input[count:] / effects, 1)
+        return np.where(effects > 0, needed / effects, 0)
 
     def _at(self, points: Floats, memory: Floats) -> Floats:
         return np.array(self._function(ca.DM(memory), points[: self._size], points[self._size :]))

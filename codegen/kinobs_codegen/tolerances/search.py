@@ -91,8 +91,9 @@ class Search:
         speeds, self.correlations = squares[:own] * noise.is_open[:own], np.eye(n)
         self._least, self._most = np.repeat([LEAST, 1 / MOST], [n, m]), np.repeat([MOST, MOST_FOR_SENSOR], [n, m])
         reads_speeds = points.by_state[:, own : own + m, noise.is_open[:own]].any(axis=(0, 2))
-        self._is_integrated = noise.reads_forces | reads_speeds
-        self._most[n:][~noise.reads_forces] = MOST
+        self._is_searched = noise.reads_forces | reads_speeds | (squares[n:] > 2 * noise.sensors**2)
+        self._least[n:] = np.minimum(1 / MOST, noise.sensors**2 / squares[n:])
+        self._most[n:] = np.select([noise.reads_forces, reads_speeds], [MOST_FOR_SENSOR, MOST], 1)
         if structure.is_correlated:
             speeds, self.correlations[:own, :own] = _spread_and_correlations(self.points.elsewhere[:, :own], speeds)
         else:
@@ -105,7 +106,7 @@ class Search:
     def best(self) -> tuple[Floats, float]:
         """The sizes and their cost, by one setting at a time. Correlated speeds keep their proportions."""
         sizes, least, places = self.start, self._cost(self.start), np.arange(len(self.start))
-        free = np.flatnonzero(self.start * np.append(self.noise.is_open, self._is_integrated))
+        free = np.flatnonzero(self.start * np.append(self.noise.is_open, self._is_searched))
         together = free[free < self._added.start * self.structure.is_correlated]
         groups = [together] * bool(together.size) + list(np.setdiff1d(free, together)[:, None])
         for factor, group in product(FACTORS, groups):
@@ -124,7 +125,7 @@ class Search:
         At one operating point, a bias takes up any lasting error of its sensor. Motion tells the two apart, and the
         error then goes elsewhere. So each source counts with the larger of its effects with and without the biases.
         """
-        found = self._errors(self.points, self.best[0], with_drift=True)
+        found = self._errors(self.points, self.best[0], looks_far=True)
         is_bias = np.pad(self.noise.is_bias, (0, len(self.noise.stds) - len(self.noise.is_bias)))
         if not is_bias.any():
             return found
@@ -133,14 +134,14 @@ class Search:
         means, squares = np.where(is_worse, [other.means, other.squares], [found.means, found.squares])
         return replace(found, means=means, squares=squares)
 
-    def _errors(self, points: Linearised | None, sizes: Floats, with_drift: bool = False) -> Errors:
+    def _errors(self, points: Linearised | None, sizes: Floats, looks_far: bool = False) -> Errors:
         """Without `points`, at the first few."""
         n, intervals = len(self.noise.stds), self.noise.intervals
         r, real_r = (self._real_r + sizes[n:]) * intervals, self._real_r * intervals
         spreads = np.sqrt(self.real_densities + sizes[:n])
         sensitivity = Sensitivity(points, self.noise.stds, len(r), self._step) if points else self._quicker
         densities = self.correlations * np.outer(spreads, spreads)
-        return sensitivity.errors(densities, r, self.real_densities, real_r, with_drift)
+        return sensitivity.errors(densities, r, self.real_densities, real_r, looks_far)
 
     def _cost(self, sizes: Floats) -> float:
         """Innovations that are larger than the filter expects count too: the monitor would take them for faults."""

@@ -16,8 +16,8 @@ from kinobs_codegen.tolerances.operating_points import Linearised
 
 SETTLING = 4.0
 """The seconds after which the filter's gain is taken."""
-LATER = 7
-"""So many more doublings of the time show whether an error ever settles."""
+LATER, SETTLED = 7, 2
+"""So many more doublings of the time show whether an error ever settles, and where a slow filter leaves it."""
 MOMENTS = 4
 """A step's effect is looked at so many times: at its end, and each at half the time of the one before."""
 
@@ -61,7 +61,7 @@ class Sensitivity:
         stay = min(2 / points.frequency, 2 * SETTLING) if points.frequency else 2 * SETTLING
         self._passing = min(max(round(math.log2(stay / step)), MOMENTS), self._doublings + 1)
 
-    def errors(self, densities: Floats, r: Floats, real_densities: Floats, real_r: Floats, with_drift: bool) -> Errors:
+    def errors(self, densities: Floats, r: Floats, real_densities: Floats, real_r: Floats, looks_far: bool) -> Errors:
         """For a filter with the first two, where the white noises are really the last two.
 
         All are squares, and `densities` is a matrix.
@@ -78,13 +78,25 @@ class Sensitivity:
             noise, errors = noise + closed @ noise @ closed.mT, errors + closed @ errors
             closed = closed @ closed
             history.append(errors)
-        lasting, passing = np.array(history[-MOMENTS:]), np.array(history[self._passing - MOMENTS : self._passing])
         count = errors.shape[2] // 2
-        whole = errors[..., :count] + errors[..., count:]
-        priors = lasting[..., :count] + passing[..., count:]
+        lasting, passing = np.array(history[-MOMENTS:]), np.array(history[self._passing - MOMENTS : self._passing])
         readings, outputs = (each[..., :count] + each[..., count:] for each in (self._readings, self._outputs))
-        innovations = readings - h @ priors
-        effects = g @ (priors + gain @ innovations) - outputs
+
+        def effects_of(lasting: Floats) -> tuple[Floats, Floats]:
+            priors = lasting[..., :count] + passing[..., count:]
+            innovations = readings - h @ priors
+            return innovations, g @ (priors + gain @ innovations) - outputs
+
+        (innovations, effects), drifts = effects_of(lasting), np.zeros_like(outputs)
+        if looks_far:
+            for _ in range(LATER):
+                history.append(errors := errors + closed @ errors)
+                closed = closed @ closed
+            later = np.array(history[-LATER - 1 :])
+            changes = g @ kept @ np.diff(later[..., :count] + later[..., count:], axis=0)
+            drifts, settled = self._drifts(changes, effects[-1]), effects_of(later[SETTLED])[1]
+            grows = np.median(np.mean(settled**2 - effects**2, axis=0), axis=0) > 0
+            effects = np.where(grows & np.isfinite(settled) & ~drifts.any(axis=(0, 2))[:, None], settled, effects)
 
         def variances(prior: Floats, sensors: Floats) -> Floats:
             return np.asarray(np.abs(np.sum((g @ (kept @ prior @ kept.mT + (gain * sensors) @ gain.mT)) * g, axis=2)))
@@ -96,18 +108,15 @@ class Sensitivity:
             np.mean(effects**2, axis=0),
             np.mean(innovations**2, axis=0).sum(axis=2),
             np.diagonal(expected, axis1=1, axis2=2),
-            self._drifts(g @ kept, closed, whole, np.sum(effects[-1] ** 2, axis=2)) if with_drift else 0 * effects[0],
+            drifts,
         )
 
-    def _drifts(self, g: Floats, closed: Floats, errors: Floats, squares: Floats) -> Floats:
-        """From the last doubling on. An error drifts if it grows noticeably, and much later still as fast."""
-        history = []
-        for _ in range(LATER):
-            history.append(g @ (closed @ errors))
-            errors, closed = errors + closed @ errors, closed @ closed
-        first, before, last = (np.nan_to_num(np.sum(history[k] ** 2, axis=2), posinf=0) for k in (0, -2, -1))
-        is_drifting = np.mean((last > 3 * before) & (last < 100 * before) & (first > squares / 4), axis=0) > 0.75
-        return np.asarray(np.nan_to_num(history[0]) * is_drifting[:, None] / (self._step * 2 ** (self._doublings + 1)))
+    def _drifts(self, changes: Floats, effects: Floats) -> Floats:
+        """From what each later doubling adds. An error drifts if it grows noticeably, and much later still as fast."""
+        first, before, last = np.nan_to_num(np.sum(changes[[0, -2, -1]] ** 2, axis=3), posinf=0)
+        is_drifting = (last > 3 * before) & (last < 100 * before) & (first > np.sum(effects**2, axis=2) / 4)
+        rates = np.nan_to_num(changes[0]) / (self._step * 2 ** (self._doublings + 1))
+        return np.asarray(rates * (is_drifting.mean(axis=0) > 0.75)[:, None])
 
     def _riccati(self, q: Floats, information: Floats) -> Floats:
         """The prior's covariance after the settling time, by the structured doubling algorithm."""

@@ -1,5 +1,6 @@
 """The results of `tune` and `identify`."""
 
+import math
 from typing import TYPE_CHECKING
 
 from kinobs.report.content import Cell, Exact, Results, Table
@@ -20,11 +21,12 @@ def _verdict(fit: "Fit") -> str:
     determined = sum(each.interval is not None for each in fit.parameters.values())
     if fit.parameters:
         outcome = f"The logs determine {determined} of {len(fit.parameters)} parameters of {fit.interface.name}."
+    elif changed := sum(not math.isclose(each.value, each.start, rel_tol=1e-3) for each in fit.noise.values()):
+        outcome = f"Tuned {changed} of the noise settings of {fit.interface.name}."
     else:
-        outcome = f"Tuned {len(fit.noise)} of the noise settings of {fit.interface.name}."
+        return f"No better noise settings were found for {fit.interface.name}, so the file repeats the present ones."
     if fit.errors:
-        is_changed = any(each.start != each.value for each in fit.errors.values())
-        return f"{outcome[:-1]} on {fit.logs[0]}." if is_changed else f"No better settings were found on {fit.logs[0]}."
+        return f"{outcome[:-1]} on {fit.logs[0]}."
     if fit.added_states:
         outcome += f" The logs call for unknown forces, so the settings add the states {', '.join(fit.added_states)}."
     return f"{outcome} The log-likelihood rose by {fit.gain:.3g} per sample."
@@ -46,8 +48,12 @@ def _noise_table(fit: "Fit") -> Table:
 
 
 def _error_table(fit: "Fit") -> Table:
-    rows: list[list[Cell]] = [[name, each.unit, each.start, each.value] for name, each in fit.errors.items()]
-    return Table("RMS errors on as many other machines", ["Estimate", "Unit", "Was", "Now"], rows)
+    rows: list[list[Cell]] = [
+        [name, error.unit, error.start, error.value, 100 * fit.outside[name].start, 100 * fit.outside[name].value]
+        for name, error in fit.errors.items()
+    ]
+    headings = ["Estimate", "Unit", "RMS error was", "RMS error", "Beyond 2 std was, %", "Beyond 2 std, %"]
+    return Table("On as many other machines", headings, rows)
 
 
 def _sensor_table(fit: "Fit") -> Table:

@@ -76,5 +76,5 @@ def test_the_command_needs_no_log(tmp_path, capsys):
 
 
 def test_inputs_that_nothing_drives_are_refused():
-    with pytest.raises(KinobsError, match="simulation.signals: nothing drives the inputs"):
+    with pytest.raises(KinobsError, match=r"simulation\.signals: nothing drives the inputs"):
         kinobs.tune(sketch(CART))

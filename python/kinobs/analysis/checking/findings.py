@@ -102,7 +102,7 @@ class Observability:
     weak: list[str]
     """Other states, of whose uncertainty the sensors remove only a little."""
     final_std: dict[str, float]
-    """The standard deviation that a linearised filter ends with."""
+    """The standard deviation that a linearised filter ends with, and the fixed part that the tolerances add."""
 
 
 @dataclass(frozen=True)

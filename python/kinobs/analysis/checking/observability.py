@@ -39,7 +39,8 @@ def observability(design: Design, path: Path, steps: int) -> Observability:
     weak = [
         name for name, left in zip(names, np.minimum(first, last), strict=True) if left > WEAK and name not in named
     ]
-    return Observability(found, weak, dict(zip(names, (last * spreads).tolist(), strict=True)))
+    floors = [design.budget.allowances[name].floor if name in design.budget.allowances else 0.0 for name in names]
+    return Observability(found, weak, dict(zip(names, np.hypot(last * spreads, floors).tolist(), strict=True)))
 
 
 def _spreads(design: Design) -> Floats:

@@ -15,8 +15,17 @@ def tolerances(design: Design) -> list[Tolerance]:
         treatment: Treatment = "considered" if share > NEGLIGIBLE else "neglected"
         treatment = "estimated" if source.joint in budget.forces else treatment
         found.append(Tolerance(source.place, source.std, source.unit, source.is_stated, treatment, share, estimate))
+    biases = {channel.bias_name for channel in system.channels}
     learned = [
-        Tolerance(state.place, state.std, state.unit, True, "estimated", 1.0, name)
+        Tolerance(
+            f"sensors.{name.removesuffix('_bias')}.bias" if name in biases else state.place,
+            state.std,
+            state.unit,
+            True,
+            "estimated",
+            1.0,
+            name,
+        )
         for name, state in system.states.items()
         if name in system.learned
     ]

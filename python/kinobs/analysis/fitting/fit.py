@@ -113,7 +113,8 @@ class Fit(HtmlRepresentation):
     added_states: list[str] = field(default_factory=list)
     """The unknown forces that the values add, and their rates."""
     errors: dict[str, Fitted] = field(default_factory=dict)
-    """Of a fit to simulated machines: each estimate's RMS error on others."""
+    outside: dict[str, Fitted] = field(default_factory=dict)
+    """Of a fit to simulated machines, on others: each estimate's RMS error, and its share beyond two deviations."""
 
     @property
     def values(self) -> dict[str, float | str]:
@@ -147,6 +148,7 @@ class Fit(HtmlRepresentation):
             "sensors": [asdict(each) for each in self.after],
             "added_states": self.added_states,
             "errors": {name: asdict(each) for name, each in self.errors.items()},
+            "outside": {name: asdict(each) for name, each in self.outside.items()},
             "warnings": self.warnings,
         }
 
@@ -178,6 +180,11 @@ def fit_to_logs(
     start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
     is_smooth = likelihood.is_smooth(found.offsets)
     found = replace(found, offsets=restrain(likelihood, found.offsets)) if restrain else found
+    found = (
+        found
+        if likelihood.cost(found.offsets) < likelihood.cost(start) or not restrain
+        else replace(found, offsets=start)
+    )
     intervals, undetermined = _intervals(likelihood, found.offsets, len(parameters)) if is_smooth else ({}, [])
     units, starts = {each.name: each.unit for each in observer.interface.parameters}, observer.parameters
     fitted = {

@@ -59,7 +59,10 @@ def with_forces_called_for(fit: Fit, attempt: Callable[[Options], Fit]) -> Fit:
     except KinobsError:  # such as a force that makes the step unstable
         return fit
     added = [each.name for each in best.interface.states if each.name not in {s.name for s in interface.states}]
-    return replace(best, added_states=added, before=fit.before, gain=fit.gain + (fit.cost - best.cost) / fit.count)
+    noise = {name: replace(each, start=fit.noise.get(name, each).start) for name, each in best.noise.items()}
+    return replace(
+        best, noise=noise, added_states=added, before=fit.before, gain=fit.gain + (fit.cost - best.cost) / fit.count
+    )
 
 
 def _is_better(new: Fit, old: Fit) -> bool:

@@ -94,9 +94,24 @@ class Likelihood:
 
     def scores(self, offsets: Floats) -> list[Floats]:
         """For each sensor, its innovations over their standard deviations."""
-        scores = np.concatenate([scores for scores, _ in self._innovations(self._observers[0], offsets)])
-        sensors = np.concatenate([np.nonzero(chunk.counted)[1] for chunk in self._chunks])
-        return [scores[sensors == index] for index in range(len(self._observers[0].interface.sensors))]
+        return self._by_sensor([scores for scores, _ in self._innovations(self._observers[0], offsets)])
+
+    def innovations(self, offsets: Floats) -> list[Floats]:
+        """For each sensor, in its unit."""
+        parts = self._innovations(self._observers[0], offsets)
+        return self._by_sensor([scores * np.exp(log_variances / 2) for scores, log_variances in parts])
+
+    def estimates(self, offsets: Floats) -> tuple[Floats, Floats]:
+        """Their values and deviations, in the counted steps of the first chunk."""
+        observer, chunk = self._observers[0], self._chunks[0]
+        observer.set(values_at(self.unknowns, offsets))
+        observer.reset()
+        found, rows = observer.replay(chunk.samples), chunk.counted.any(axis=1)
+        return found.values[rows], found.stds[rows]
+
+    def _by_sensor(self, parts: Sequence[Floats]) -> list[Floats]:
+        whole, sensors = np.concatenate(parts), np.concatenate([np.nonzero(c.counted)[1] for c in self._chunks])
+        return [whole[sensors == index] for index in range(len(self._observers[0].interface.sensors))]
 
     def _side_by_side(self, points: Floats) -> Iterator[Floats]:
         """Chunk by chunk, the innovations at every point. The C runs outside Python's lock, so threads help."""

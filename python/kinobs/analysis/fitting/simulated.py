@@ -81,13 +81,28 @@ def tune_on_machines(
     errors = {
         name: Fitted(units[name], *pair) for name, *pair in zip(after.names, before.errors, after.errors, strict=True)
     }
+    outside = {n: Fitted("", *pair) for n, *pair in zip(after.names, before.outside, after.outside, strict=True)}
     warnings = [
         f"The deviation of {name} is still too small: {share:.0%} of its errors lie beyond {BAND:g} of them."
         for name, share in zip(after.names, after.outside, strict=True)
         if share > 3 * OUTSIDE
     ]
     origin = f"{len(seen)} machines drawn from the tolerances"
-    return Fit(observer.interface, options, [origin], {}, noise, [], 0.0, [], [], True, warnings, errors=errors)
+    return Fit(
+        observer.interface,
+        options,
+        [origin],
+        {},
+        noise,
+        [],
+        0.0,
+        [],
+        [],
+        True,
+        warnings,
+        errors=errors,
+        outside=outside,
+    )
 
 
 def _runs(fleet: Fleet, observer: Observer, tell: Progress) -> list[Run]:

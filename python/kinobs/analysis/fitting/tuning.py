@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from kinobs.loading.modelfile import ModelSource
 
 MARGIN, LEAST_FACTOR = 2.5, 0.4
+MOST_SHIFT = 0.1
+"""Of an estimate's deviation."""
 
 
 def tune(
@@ -66,10 +68,20 @@ def tune(
 def _within_tolerances(likelihood: Likelihood, offsets: Floats) -> Floats:
     """The logs may raise any noise. They show one machine on one day, so they may lower it only with a margin.
 
-    Correlated innovations understate a sensor's error, so such a sensor keeps at least its declared noise.
+    A sensor keeps its declared noise unless its innovations are white, and smaller than that. The process noise falls
+    only if that merely narrows the deviations: no sensor objects, and no estimate moves.
     """
     found, kept = likelihood.unknowns[0].value(offsets[0]), offsets.copy()
-    kept[0] = math.log(max(found, min(MARGIN * found, 1), LEAST_FACTOR)) / NOISE_SPREAD
-    sensors = 1 + np.flatnonzero([residuals("", scores).is_coloured for scores in likelihood.scores(offsets)])
-    kept[sensors] = np.maximum(kept[sensors], 0)
+    innovations = likelihood.innovations(offsets)
+    for index, scores in enumerate(likelihood.scores(offsets), 1):
+        size = float(np.std(innovations[index - 1])) if len(scores) > 1 else 0.0
+        is_smaller = 0 < size < likelihood.unknowns[index].start and not residuals("", scores).is_coloured
+        least = math.log(size / likelihood.unknowns[index].start) / NOISE_SPREAD if is_smaller else 0.0
+        kept[index] = max(kept[index], least)
+    kept[0] = max(kept[0], 0.0)
+    lowered = np.append(math.log(max(MARGIN * found, LEAST_FACTOR)) / NOISE_SPREAD, kept[1:])
+    if lowered[0] < 0 and not any(residuals("", scores).nis > 1 for scores in likelihood.scores(lowered)):
+        (before, _), (after, stds) = likelihood.estimates(kept), likelihood.estimates(lowered)
+        if (np.mean(((after - before) / stds) ** 2, axis=0) < MOST_SHIFT**2).all():
+            return lowered
     return kept
