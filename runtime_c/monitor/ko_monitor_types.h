@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     ko_real period;        /* readings that differ by whole periods mean the same; 0 for none */
     uint32_t timeout;      /* steps without a sample before it is missing; 0 to learn that from the samples */
-    uint32_t delay;        /* steps by which its samples arrive late */
+    uint32_t delay;        /* the most steps by which its samples arrive late */
     ko_state_set reads;
     ko_state_set observes; /* the states that it reads, and those that drive them */
     ko_state_set coupled;  /* the states that its samples can move */

@@ -28,7 +28,6 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "OUTPUTS": outputs,
         "ESTIMATES": states + outputs,
         "MEMORY": len(transition.slots),
-        "DELAY": Unsigned(max(channel.delay for channel in system.channels)),
         "SETTLE_STEPS": Unsigned(design.steps_in(timeouts.SETTLE)),
         "LOST_STEPS": Unsigned(design.steps_in(timeouts.LOST)),
         "STUCK_STEPS": Unsigned(design.steps_in(timeouts.STUCK)),

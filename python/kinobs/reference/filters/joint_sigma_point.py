@@ -27,7 +27,7 @@ class JointSigmaPoint(SigmaPoint):
         centre, p = self._update(belief, given, innovations, self._linear, (belief.x, belief.p, forecast))
         both, joint = self._update(belief, given, innovations, self._sampled, self._joint_forecast(centre, p, u, t))
         x, p, learning = self._learn(belief, both[:n], joint[:n, :n])
-        x_next, p_next = both[n:], self.learner.withhold(learning, belief.p, joint[n:, n:])
+        x_next, p_next = both[n:], self.learner.withhold(learning, belief.prior.p, joint[n:, n:])
         held = self.learner.states[learning.kept > 0]
         x_next[held] = x[held]
         return Cycle(x, p, learning, x_next, p_next, centre)

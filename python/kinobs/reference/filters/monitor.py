@@ -212,11 +212,6 @@ class Monitor:
         self.soft_steps, self.distrust = max(self.soft_steps - 1, 0), max(self.distrust - 1, 0)
         return inflations
 
-    def recall(self, later: "Monitor") -> None:
-        """Before steps are redone for an out-of-sequence sample, keeps what `validity` has noted since."""
-        self.healthy_std, self.last_degraded = later.healthy_std, later.last_degraded
-        self.is_adrift |= later.is_adrift
-
     def start_over(self, variances: Floats) -> None:
         """The first samples have been contradicted, so what was held against a sensor no longer counts."""
         for health in self.health:
