@@ -163,7 +163,7 @@ KO_FUNCTION uint32_t ko_judge_repeat(const ko_parameters *parameters, ko_core *c
         flags = KO_STUCK_SENSOR | KO_REJECTED_SAMPLE;
     } else if (ko_is_believed(stuck)) {
         flags = KO_STUCK_SENSOR;
-    } else if (stuck->is_suspect ? (stuck->repeats > 1U) : !(is_chosen || is_needed)) {
+    } else if ((stuck->is_suspect && (stuck->repeats > 1U)) || !(stuck->is_suspect || is_chosen || is_needed)) {
         flags = KO_HELD_BACK;
     } else {
         /* it is at rest */

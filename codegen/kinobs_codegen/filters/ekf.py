@@ -73,7 +73,6 @@ class Ekf(KalmanFilter):
             "BY_COLUMNS": self._is_by_columns,
             "LIGHT_ROWS": bool(self.equations.light_rows),
             "HEAVY_ROWS": len(heavy.rows) if heavy else 0,
-            "HEAVY_FIRST": heavy.columns.start if heavy else 0,
             "HEAVY_COLUMNS": len(heavy.columns) if heavy else 0,
             "KNOWS_PATTERNS": bool((pattern.sum() + 4 * len(pattern)) * self.transition.size <= MOST_UNROLLED_UPDATE),
             "PREDICTS_IN_PLACE": not is_small,
