@@ -148,8 +148,8 @@ KO_INLINE uint32_t ko_settle(const ko_parameters *parameters, ko_core *core, uin
         ko_diverge(parameters, core);
     } else if (core->wants_trial) {
         ko_inflate(parameters, core);
-    } else if (core->is_converging && (core->belief.p[i][i] < core->milestone[i])) {
-        core->milestone[i] = KO_REAL(0.5) * core->belief.p[i][i];
+    } else if (core->is_converging && (ko_variance(core, (int32_t)i) < core->milestone[i])) {
+        core->milestone[i] = KO_REAL(0.5) * ko_variance(core, (int32_t)i);
         core->unsettled = KO_SETTLE_STEPS;
     } else {
         core->unsettled -= core->has_updated ? 1U : 0U;
