@@ -18,7 +18,6 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import numpy as np
 import pandas as pd
-from parallel_machines import delta, model_of
 
 import kinobs
 from kinobs import Options
@@ -29,6 +28,7 @@ from kinobs.loading.modelfile import ModelSource
 from kinobs.loading.settings import read_options
 from kinobs.simulation import Truth, true_motion
 from kinobs_codegen.interface import Bundle
+from parallel_machines import delta, model_of
 from random_arms import YARDSTICK, random_arm, random_urdf
 from step_costs import PROTOCOL
 from support import SHARED
