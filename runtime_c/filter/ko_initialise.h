@@ -13,6 +13,9 @@
 #if KO_FIT_STATES > 0
 #include "filter/ko_pose_fit.h"
 #endif
+#if KO_ALIGNS
+#include "filter/ko_alignment.h"
+#endif
 
 /* For so many steps a repeated value confirms nothing: a sensor that is not ready may send the same word meanwhile. */
 #define KO_WAKING_STEPS 16U
@@ -41,6 +44,9 @@ KO_NOINLINE void ko_await_samples(ko_core *core, bool is_wanted, bool is_lost)
 KO_FUNCTION void ko_begin_initialisation(ko_core *core, bool is_wanted)
 {
     ko_await_samples(core, is_wanted, false);
+#if KO_ALIGNS
+    ko_begin_alignment(core);
+#endif
 #if KO_LATE > 0
     ko_begin_lag(core);
 #endif
@@ -52,6 +58,11 @@ KO_FUNCTION void ko_reinitialise(ko_core *core)
     if (!core->initialisation.is_fitting) {
         ko_await_samples(core, true, true);
     }
+#if KO_ALIGNS
+    if (!core->initialisation.alignment.is_active) {
+        ko_begin_window(core);
+    }
+#endif
 }
 
 /* Sets what first samples tell, or starts over if a later one contradicts them. Says whether the state has moved. */
@@ -138,8 +149,7 @@ KO_NOINLINE void ko_take_first_samples(const ko_parameters *parameters, ko_core 
             core->unsettled = KO_SETTLE_STEPS;
             core->is_converging = true;
 #if KO_LATE > 0
-            ko_forget_past(core);
-            ko_extend_lag(parameters, core);
+            ko_restart_lag(parameters, core);
 #endif
         }
     }
@@ -152,14 +162,30 @@ KO_INLINE void ko_initialise(const ko_parameters *parameters, ko_core *core, con
 #if KO_LATE > 0
     ko_extend_lag(parameters, core);
 #endif
+#if KO_ALIGNS
+    if (KO_UNLIKELY(core->initialisation.is_active || core->initialisation.alignment.is_active)) {
+#else
     if (KO_UNLIKELY(core->initialisation.is_active)) {
+#endif
         ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
 #if KO_LATE > 0
         for (int32_t k = 0; k < KO_LATE; k++) {
             copy.fresh[ko_late[k].sensor] = copy.late[k].is_fresh;
         }
 #endif
+#if KO_ALIGNS
+        if (core->initialisation.alignment.is_active && ko_align(parameters, core, &copy)) {
+#if KO_LATE > 0
+            ko_restart_lag(parameters, core);
+#endif
+        } else if (core->initialisation.is_active) {
+            ko_take_first_samples(parameters, core, &copy);
+        } else {
+            /* the first samples have done their part */
+        }
+#else
         ko_take_first_samples(parameters, core, &copy);
+#endif
     }
 }
 

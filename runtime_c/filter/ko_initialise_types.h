@@ -26,6 +26,21 @@ typedef struct {
 } ko_fit_state;
 
 typedef struct {
+    int32_t sensors[3];
+    ko_real axes[3][3];
+} ko_triad;
+
+/* A free body that can be aligned while it moves. */
+typedef struct {
+    int32_t states[12]; /* its position and attitude, then their rates; -1 for a position that is no state */
+    ko_triad gyros;
+    ko_triad accelerometers;
+    ko_triad velocities;
+    ko_real gravity[3];
+    ko_real age; /* of a velocity, in seconds */
+} ko_aligned_body;
+
+typedef struct {
     int32_t sensor;
     ko_real delay;    /* in steps */
     ko_real most_age; /* that a sample may bring, in steps */

@@ -240,6 +240,13 @@ KO_NOINLINE void ko_extend_lag(const ko_parameters *parameters, ko_core *core)
     lag->known = ko_is_finite(sum) ? (lag->known + ((lag->known > KO_LAG_STEPS) ? 0 : 1)) : 0;
 }
 
+/* The state has been set, and the chain begins again with this step. */
+KO_INLINE void ko_restart_lag(const ko_parameters *parameters, ko_core *core)
+{
+    ko_forget_past(core);
+    ko_extend_lag(parameters, core);
+}
+
 /* The filter calls it with the posterior of each step. */
 KO_FUNCTION void ko_note_correction(ko_core *core, const ko_real x[])
 {

@@ -216,10 +216,12 @@ KO_FUNCTION ko_origin ko_read_origin(const uint32_t words[])
 
 /* As ko_restore. A block without an origin leaves the observer's as it is. */
 KO_FUNCTION uint32_t ko_restore_with_origin(const ko_parameters *parameters, ko_core *core, ko_geodesy *geodesy,
-                                            const uint32_t block[])
+                                            const uint32_t given[])
 {
     const uint32_t *words = NULL;
+    uint32_t block[KO_SAVED_WORDS];
     uint32_t result = KO_DAMAGED_BLOCK;
+    ko_in_own_byte_order(given, block);
     for (int32_t i = 0; i < KO_LAYOUTS; i++) {
         const ko_layout *const layout = &ko_layouts[i];
         const bool is_its_block = (block[0] == layout->format) && (block[1] == layout->identity);

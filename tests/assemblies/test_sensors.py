@@ -50,8 +50,10 @@ def test_mistakes_name_the_sensor(old, new, message):
         kinobs.assemble(tomllib.loads(FLYER.replace(old, new)))
 
 
-@pytest.mark.parametrize("noise", ["0.03 deg", pytest.param("0.3 deg", marks=pytest.mark.slow)])
-def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_path, noise):
+@pytest.mark.parametrize(
+    ("noise", "options"), [("0.03 deg", []), pytest.param("0.3 deg", ["--exact-model"], marks=pytest.mark.slow)]
+)
+def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_path, noise, options):
     log = pd.read_csv(shared_file("cases/machines/crank.csv"))
     # What a capture timer would have measured: the time since the shaft passed the tooth.
     edges, times = log.dropna(subset="tooth"), CubicHermiteSpline(log.ref_theta, log.t_s, 1 / log.ref_theta_rate)
@@ -62,8 +64,8 @@ def test_edge_times_place_a_crank_within_1_2_mrad_and_the_gap_is_no_fault(tmp_pa
     wheel = 'type = "toothed_wheel", teeth = 60, missing = 2, min_speed = "600 rpm", edge_times = true'
     text = shared_file("cases/machines/crank.toml").read_text(encoding="utf-8")
     (tmp_path / "crank.toml").write_text(text.replace('type = "encoder"', wheel).replace("0.3 deg", noise))
-    assert exit_code("run", tmp_path / "crank.toml", tmp_path / "log.csv", "--out", tmp_path / "out.csv") == 0
+    assert exit_code("run", tmp_path / "crank.toml", tmp_path / "log.csv", "--out", tmp_path / "out.csv", *options) == 0
     found = pd.read_csv(tmp_path / "out.csv")[2000:]
     assert_within(rms((found.theta - log.ref_theta[2000:] + np.pi) % (2 * np.pi) - np.pi), 0, 1.2e-3)
     assert found.theta_valid.all() and not found.status.any()
-    assert exit_code("verify", tmp_path / "crank.toml") == 0
+    assert exit_code("verify", tmp_path / "crank.toml", *options) == 0

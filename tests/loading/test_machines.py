@@ -1,14 +1,18 @@
 """The examples of machines, on logs of machines that differ from them and that other programs simulate."""
 
+from functools import cache
+
 import mujoco
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import eigh
 from scipy.signal import lsim
-from scipy.spatial.transform import Rotation
 
+import kinobs
 from command_line import exit_code
+from flights import ALIGNED, flight
+from kinobs.host.recordings import read_recording
 from sketches import assert_within
 from support import shared_file
 
@@ -100,52 +104,28 @@ def test_aerial_boom_finds_the_tip_and_the_load_of_a_softer_finite_element_boom(
     assert_honest(found, "height", tip.imag)
 
 
-def flight(attitude, place, field, seed):
-    """MuJoCo flies a heavier quadrotor with more drag. It rights itself, and flips after 6 s."""
-    corners = 0.22 * np.exp(1j * np.radians([45, 135, 225, 315]))
-    sites = "".join(f'<site name="r{i}" pos="{c.real} {c.imag} 0"/>' for i, c in enumerate(corners))
-    motors = "".join(f'<motor site="r{i}" gear="0 0 1 0 0 {0.015 * (-1) ** i}"/>' for i in range(4))
-    model = mujoco.MjModel.from_xml_string(f"""<mujoco><option timestep="0.002" integrator="RK4"
-    magnetic="{" ".join(map(str, field))}"/><worldbody><body><freejoint/><site name="imu" pos=".02 0 0"/>{sites}
-    <inertial pos="0 0 0" mass="1.6" diaginertia=".0216 .019 .037"/></body></worldbody><actuator>{motors}</actuator>
-    <sensor><accelerometer site="imu"/><gyro site="imu"/><magnetometer site="imu"/></sensor></mujoco>""")
-    data, random, rows, ups = mujoco.MjData(model), np.random.default_rng(seed), [], []
-    data.qpos = [*place, *attitude.as_quat(scalar_first=True)]
-    mixer = np.linalg.inv([[1] * 4, corners.imag, -corners.real, [0.015, -0.015] * 2])
-    bias = np.concatenate([random.normal(0, 0.03, 3), random.normal(0, 0.005, 3), [0] * 3])
-    for step in range(2250):
-        t, turn = step * 0.004, Rotation.from_quat(data.qpos[3:], scalar_first=True)
-        wanted = np.array([2 * np.sin(2 * t), 2 * np.cos(1.5 * t), 9.81]) - np.clip(data.qvel[:3], -4, 4)
-        spin = [10, 0, 0] if 6 < t < 6.6 else 6 * np.cross([0, 0, 1], turn.inv().apply(wanted / np.linalg.norm(wanted)))
-        data.ctrl = np.clip(mixer @ [1.6 * max(turn.inv().apply(wanted)[2], 3), *0.4 * (spin - data.qvel[3:])], 0, 10)
-        data.qfrc_applied[:3] = -0.33 * data.qvel[:3]
-        mujoco.mj_forward(model, data)
-        sensed = data.sensordata + bias + random.normal(0, np.repeat([0.2, 0.005, 5e-7], 3))
-        fix = np.concatenate([data.qpos[:3], data.qvel[:3]]) + random.normal(0, [0.5, 0.5, 1, 0.1, 0.1, 0.1])
-        sensed[6:], fix = np.where(step % 5, np.nan, sensed[6:]), np.where(step % 25, np.nan, fix)
-        rows.append([t, *data.ctrl * [1.02, 0.98, 1, 1.03], *sensed, *fix])
-        ups.append(turn.apply([0, 0, 1]))
-        mujoco.mj_step(model, data, 2)
-    names = [f"rotor{i}_thrust" for i in range(1, 5)] + [
-        f"{s}{a}" for s in ("imu_a", "imu_g", "compass_") for a in "xyz"
-    ]
-    names += [f"gps_{kind}{axis}" for kind in ("", "v_") for axis in ("east", "north", "up")]
-    return pd.DataFrame(rows, columns=["t_s", *names]), np.array(ups)
+@cache
+def quadrotor():
+    return kinobs.build("quadrotor")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("seed", "field"),
-    [
-        *((seed, (1e-6, 20e-6, -44e-6)) for seed in range(6)),
-        pytest.param(6, (5e-6, 24e-6, 51e-6), marks=pytest.mark.xfail(reason="this southern flight reaches 1.03°")),
-    ],
+    ("seed", "latitude", "inclination"),
+    [(100, 89.99, 90), (101, -89.99, -90), (102, 0, 0), *((seed, None, None) for seed in range(103, 110))],
 )
-def test_quadrotor_aligns_from_any_attitude_and_holds_its_tilt_through_a_flip(tmp_path, seed, field):
-    log, ups = flight(Rotation.random(random_state=seed), [300 * seed, -200, 50], field, seed)
-    place = [f"--set=field_{name}={value}" for name, value in zip(("east", "north", "up"), field, strict=True)]
-    found = estimates("quadrotor", log, tmp_path, *place)[1250:]
-    assert ups[1500:, 2].min() < -0.9
-    errors = np.linalg.norm(found[["up_east", "up_north", "up_up"]] - ups[1250:], axis=1)
-    assert_within(np.degrees(errors), 0, 1)
-    assert_honest(found, "up_north", ups[1250:, 1])
+def test_quadrotor_aligns_from_any_attitude_and_holds_its_tilt_through_a_flip(seed, latitude, inclination):
+    flown, observer = flight(seed, latitude, inclination), quadrotor()
+    observer.set(flown.field)
+    observer.reset()
+    found = observer.replay(read_recording(flown.log, observer.interface).samples)
+    assert flown.turns[ALIGNED:, 2, 2].min() < -0.9
+    assert_within(flown.errors(found)[0, ALIGNED:], 0, 1)
+    assert found["up_north_valid"][ALIGNED:].all()
+    assert_honest(pd.DataFrame(found.columns()), "up_north", flown.turns[:, 1, 2])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_quadrotor_passes_verify(seed):
+    assert [check for check in kinobs.verify("quadrotor", seed=seed).checks if not check.passed] == []

@@ -140,6 +140,26 @@ sensors.spare = { type = "gnss", body = "hull", at = [0, 0, 0], noise = 1, chann
 sensors.camera = { type = "expression", value = "direction(hull, [1, 0, 0]).y", noise = 0.01, delay = 0.02 }
 observer = { step = 0.01, exact_model = true, integrator = "euler", process_noise = 0.01, initial = { p_rz_rate = 2 } }
 """
+# A body in flight, of whose position only the height is a state.
+FLYER = """
+name = "flyer"
+gravity = [0, 0, -10]
+parameters.north = { value = 1, tunable = true }
+bodies.hull = { mass = 1, centre = [0, 0, 0], inertia = 1 }
+joints.p = { type = "free", bodies = ["ground", "hull"], at = [0, 0, 0] }
+forces.lift = { type = "load", body = "hull", force = [0, 0, 10] }
+variables = { field = "local(hull, [0, north, -1])", nose = "direction(hull, [1, 0, 0])" }
+outputs = { nose_x = "nose.x", nose_y = "nose.y", up = "direction(hull, [0, 0, 1]).z", height = "p_z" }
+observer.integrator = "euler"
+observer.unknown_forces = { p_x = { std = 5, noise = 5 }, p_y = { std = 5, noise = 5 } }
+[sensors]
+imu = { type = "imu", body = "hull", at = [0, 0], accelerometer_noise = 0.1, gyro_noise = 0.01, detect_stuck = false }
+""" + "".join(
+    f"""m{axis} = {{ type = "expression", value = "field.{axis}", noise = 0.01, detect_stuck = false }}
+    v{axis} = {{ type = "velocity", body = "hull", at = [0, 0, 0], axis = "{axis}", noise = 0.1, detect_stuck = false }}
+    """
+    for axis in "xyz"
+)
 
 
 def limited_crank():
@@ -177,6 +197,7 @@ def bundles():
         "four_bar_plant": generate_plant(kinobs.load("four_bar")),
         "delayed": generate_code(delayed),
         "delayed_multirate": generate_code(delayed, Options(covariance_step=0.02, precision="double")),
+        "flyer": generate_code(sketch(FLYER)),
         "drifter": generate_code(kinobs.assemble(tomllib.loads(DRIFTER))),
         "mast": generate_code(sketch(MAST)),
         "mast_multirate": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),

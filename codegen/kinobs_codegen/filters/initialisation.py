@@ -8,6 +8,7 @@ import casadi as ca
 import numpy as np
 
 from kinobs_codegen.errors import unknown
+from kinobs_codegen.filters.alignment import Alignment, alignment
 from kinobs_codegen.filters.base import Constants, Unsigned
 from kinobs_codegen.filters.equations import periodic_readings
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
@@ -55,6 +56,10 @@ class Initialisation:
     def fit(self) -> PoseFit | None:
         return pose_fit(self.transition, self.settings, {direct.state for direct in self.direct if direct})
 
+    @cached_property
+    def alignment(self) -> Alignment | None:
+        return alignment(self.transition)
+
     @property
     def fitted(self) -> tuple[list[int], list[int]]:
         """The channels that read the pose, and the states that they set at power-on."""
@@ -65,7 +70,7 @@ class Initialisation:
 
     @property
     def is_needed(self) -> bool:
-        return any(self.direct) or self.fit is not None
+        return any(self.direct) or self.fit is not None or self.alignment is not None
 
     def kernels(self) -> list[Kernel]:
         if not self.is_needed:
@@ -73,13 +78,19 @@ class Initialisation:
         noise = stack(self.settings.symbol(f"{each.name}_noise") for each in self.transition.reduced.system.channels)
         purpose = "The variance of each sensor, without a soft start."
         stated = one_stage("stated_noise", purpose, [], [Argument("variances", noise**2)])
-        return [stated, *([self.fit.kernel()] if self.fit else [])]
+        return [
+            stated,
+            *([self.fit.kernel()] if self.fit else []),
+            *(self.alignment.kernels() if self.alignment else []),
+        ]
 
     def constants(self) -> Constants:
         """For `ko_initialise.h`."""
         return {
             "INITIALISES": self.is_needed,
             "CONFIRMATION_STEPS": Unsigned(math.ceil(CONFIRMATION_TIME / self.transition.step)),
+            "ALIGNS": self.alignment is not None,
+            "BEARINGS": len(self.alignment.bearings) if self.alignment else 0,
             "FIT_SENSORS": len(self.fit.sensors) if self.fit else 0,
             "FIT_STATES": len(self.fit.states) if self.fit else 0,
         }

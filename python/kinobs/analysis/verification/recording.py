@@ -47,11 +47,14 @@ class Run:
 
     @property
     def is_replaced(self) -> Mask:
-        """Where the search's second filter has taken the observer's place."""
+        """Where the search's second filter has taken the observer's place, or an alignment has started it again."""
+        start, is_aligned = self.memory["core"]["initialisation"], np.zeros(len(self.memory), bool)
+        if "alignment" in (start.dtype.names or ()):
+            is_aligned = np.diff(start["alignment"]["restarts"], prepend=0) != 0
         if not self._searches:
-            return np.zeros(len(self.memory), bool)
+            return is_aligned
         own, rival = (core["belief"]["x"] for core in (self.memory["core"], self.memory["search"]["rival"]))
-        return np.asarray((own == rival).all(axis=1) & self.is_withheld)
+        return np.asarray((own == rival).all(axis=1) & self.is_withheld | is_aligned)
 
     @property
     def is_starting(self) -> Mask:
