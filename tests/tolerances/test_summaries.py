@@ -1,0 +1,58 @@
+"""The geometric means over all logs, which no single model's test can hold."""
+
+import tomllib
+
+import numpy as np
+import pytest
+from scipy.stats import gmean
+
+import kinobs
+from kinobs import Options
+from kinobs.host.recordings import read_recording
+from kinobs.host.scoring import errors
+from sketches import as_released
+from support import shared_file
+from tolerances import machines, more_machines
+from tolerances.test_logs import MACHINES, REAL, real_logs, scores
+
+pytestmark = pytest.mark.slow
+
+
+def errors_by_hand(example, logs):
+    """Of the first release's file, whose noise was chosen with the truth in view."""
+    observer = kinobs.build(as_released(example), Options(exact_model=True))
+    for log in logs:
+        recording = read_recording(log, observer.interface, with_truth=True)
+        observer.reset()
+        found = errors(observer.replay(recording.samples), recording.truth)
+        yield {name: np.sqrt(np.nanmean(each[len(each) // 5 :] ** 2)) for name, each in found.items()}
+
+
+def test_after_tune_the_real_logs_are_nearly_as_accurate_as_by_hand_and_the_deviations_are_not_too_wide():
+    ratios, widths = [], []
+    for example in REAL:
+        logs = real_logs(example)
+        fit = kinobs.tune(example, logs[0].filter(regex="^(?!ref_)"))
+        observer = kinobs.build(example, Options(values=fit.values))
+        for log, by_hand in zip(logs, errors_by_hand(example, logs), strict=True):
+            found = scores(observer, log)
+            ratios.append(gmean([error / by_hand[name] for name, (error, _) in found.items()]))
+            widths.append(gmean([width for _, width in found.values()]))
+    print(f"errors {np.round(ratios, 2)}: {gmean(ratios):.2f}; deviations {gmean(widths):.2f}")
+    assert gmean(ratios) <= 1.2 and gmean(widths) <= 3
+
+
+def cases():
+    for name, logs in (MACHINES | {"stewart": ["stewart"], "stewart_deck": ["stewart"]}).items():
+        yield from ((shared_file(f"cases/machines/{name}.toml"), shared_file(f"cases/machines/{e}.csv")) for e in logs)
+
+
+def written(module):
+    return ((kinobs.assemble(tomllib.loads(text)), log) for text, log in (each() for each in module.MACHINES))
+
+
+@pytest.mark.parametrize("pairs", [cases(), written(machines), written(more_machines)], ids=["cases", "first", "second"])
+def test_other_machines_are_honest_and_the_deviations_are_not_too_wide(pairs):
+    widths = [gmean([width for _, width in scores(kinobs.build(model), log).values()]) for model, log in pairs]
+    print(f"deviations {np.round(widths, 1)}: {gmean(widths):.2f}")
+    assert gmean(widths) <= 4
