@@ -6,6 +6,7 @@ from itertools import product
 import casadi as ca
 import numpy as np
 
+from kinobs_codegen.filters.attitudes import attitudes
 from kinobs_codegen.filters.kernel import Argument, Kernel, matrix_argument, one_stage
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
@@ -26,8 +27,18 @@ def sensor_noise(transition: Transition, settings: Settings, model_noise: Mappin
     return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", variances)])
 
 
+def steady_positions(transition: Transition) -> list[int]:
+    """The attitudes whose rates' noise stands for tolerances. Their torques hardly change within a step, and white
+    noise would turn the body between two samples of a gyro by far more than the gyro's own noise does."""
+    is_exact = transition.reduced.system.model.observer.exact_model
+    return [] if is_exact else [index for rotation, _ in attitudes(transition) for index in rotation]
+
+
 def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: float) -> dict[tuple[int, int], ca.SX]:
-    """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]]."""
+    """White noise on a speed reaches its position within the step: Q = q [[h³/3, h²/2], [h²/2, h]].
+
+    One that is held over the step has h³/4 there."""
+    steady = set(steady_positions(transition))
     reduced, names = transition.reduced, transition.reduced.names
     speeds, added = reduced.parametrisation.freedoms.speeds, {}
     noises = {each.name: settings.symbol(each.noise_name) for each in settings.elements[transition.positions :]}
@@ -42,7 +53,8 @@ def noise_entries(transition: Transition, settings: Settings, scales: ca.SX, h: 
         one, other = scales[names.index(first)], scales[names.index(second)]
         density = noises[first] * noises[second] * (one if ca.is_equal(one, other) else ca.sqrt(one * other))
         for (row, i), (column, j) in product(reach(first), reach(second)):
-            added[min(row, column), max(row, column)] = density * (correlation * h ** (i + j + 1) / (i + j + 1))
+            divisor = 4 if i and j and steady & {row, column} else i + j + 1
+            added[min(row, column), max(row, column)] = density * (correlation * h ** (i + j + 1) / divisor)
     for index in map(names.index, reduced.system.states):
         added[index, index] += LEAST_VARIANCE
     return added

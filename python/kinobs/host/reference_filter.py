@@ -159,6 +159,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         allowances=budget.allowance_table([*names, *design.outputs], list(design.system.inputs), scale),
         step=design.system.step,
         correlations=budget.correlation_matrix(names),
+        steady=noise.steady_positions(design.transition),
         ranges=design.saturation * np.array([channel.range for channel in channels]),
         noise_factors=design.noise_factors.evaluator(values),
     )

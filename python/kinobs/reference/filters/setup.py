@@ -44,6 +44,8 @@ class Setup:
     step: float = 0.0
     correlations: Floats | float = 0.0
     """Between the noises on different elements of the state."""
+    steady: Sequence[int] = ()
+    """The positions whose speeds' noise is held over a step, and is not white within it."""
     ranges: Floats | float = np.inf
     """Of the sensors."""
     noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
@@ -67,4 +69,6 @@ class Setup:
         integration = np.zeros_like(densities)
         integration[list(self.integrals.values()), list(self.integrals)] = 1
         reached = integration @ densities
-        return np.asarray(densities * h + (reached + reached.T) * h**2 / 2 + reached @ integration.T * h**3 / 3)
+        is_steady = np.isin(np.arange(len(spreads)), self.steady)
+        twice = reached @ integration.T / np.where(is_steady[:, None] | is_steady, 4, 3)
+        return np.asarray(densities * h + (reached + reached.T) * h**2 / 2 + twice * h**3)
