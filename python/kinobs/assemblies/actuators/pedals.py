@@ -1,5 +1,6 @@
 """What stands between a command and a car's engine, brakes or steering. Each gives the state NAME."""
 
+import math
 from typing import Literal
 
 from kinobs.assemblies.actuators.base import Device, law
@@ -19,14 +20,14 @@ class _Pedal(Device):
     unit: str = ""
 
     def _parts(self, site: Site, rate: str, *times: str) -> Parts:
-        for key in times:
-            self.positive(site, key, "s")
+        lag, *_ = (self.positive(site, key, "s") for key in times)
         self.positive(site, "free_travel", or_zero=True)
         if not site.scope.is_below(self.free_travel, 1.0):
             raise KinobsError("is a share of the whole travel, so it must be below 1", "free_travel")
         std = _UNSURE_SHARE * self.positive(site, "gain", self.unit)
         shortfall = f"$gain * clip(($command - $free_travel) / (1 - $free_travel), 0, 1) - {site.name}"
-        state = {"rate": law(site, rate), "initial": self.initial, "unit": self.unit, "std": std, "noise": std / 10}
+        noise = std / 10 * math.sqrt(2 / lag)  # which keeps its spread at 1 % of the gain
+        state = {"rate": law(site, rate), "initial": self.initial, "unit": self.unit, "std": std, "noise": noise}
         variables = self.variables(site, "command", "gain", "free_travel", *times, shortfall=shortfall)
         return {"variables": variables, "states": {site.name: state}}
 
