@@ -1,5 +1,7 @@
 """An EKF whose covariance advances once in several steps, against the Kalman filter that is best for a linear model."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_are
@@ -8,7 +10,10 @@ from scipy.spatial.transform import Rotation
 import kinobs
 from export import rigs
 from kinobs import KinobsError, Options, Status
+from kinobs.host.building import load_bundle
+from kinobs.host.generation import generate_code
 from kinobs.simulation import true_motion
+from kinobs.targets import replay_on
 from kinobs_codegen.model.sensors import Formula
 from oscillator import POSITION_NOISE, SPEED_NOISE, STEP, matrices, oscillator, oscillator_log
 from sketches import rms, samples_of, sketch
@@ -119,6 +124,15 @@ def test_it_passes_verification(model, choices):
     verification = kinobs.verify(model, Options(covariance_step=3 * step, **choices))
     assert verification.interface.covariance_steps == 3
     assert [check for check in verification.checks if not check.passed] == []
+
+
+@pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")
+def test_the_loads_of_several_numbers_on_arm_give_the_host_s_bits():
+    options = Options(covariance_step=0.015, unknown_forces=True)
+    bundle, samples = generate_code("five_bar", options), true_motion("five_bar", duration=0.5).samples()
+    found, expected = replay_on("cortex-m4f", bundle, samples), load_bundle(bundle).replay(samples)
+    assert len(bundle.interface.states) > 5 and bundle.interface.covariance_steps > 1
+    assert np.array_equal(found.values, expected.values) and np.array_equal(found.stds, expected.stds)
 
 
 @pytest.mark.parametrize(
