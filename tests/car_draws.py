@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 from car_trials import WHEELS, car_with, example_table, imperfect_log, rms
 from kinobs.simulation import true_motion
 
-KINDS = ("ordinary", "ice", "locked", "wheelspin", "anti-lock")
-SECONDS = {"ordinary": 8, "ice": 6, "locked": 4.5, "wheelspin": 4.5, "anti-lock": 4.5}
+KINDS = ("ordinary", "ice", "locked", "wheelspin", "anti-lock", "reverse")
+SECONDS = {"ordinary": 8, "ice": 6, "locked": 4.5, "wheelspin": 4.5, "anti-lock": 4.5, "reverse": 6}
 
 
 def drawn_motion(kind, seed):
@@ -20,7 +20,7 @@ def drawn_motion(kind, seed):
     road = {"roughness": "B", "seed": seed, "slope": uniform(-0.1, 0.1), "bank": uniform(-0.08, 0.08)}
     driver, road["friction"], signals = _manoeuvre(kind, random)
     model = car_with(
-        driver={"rolling_start": True, **driver},
+        driver=driver and {"rolling_start": True, **driver},
         road=road,
         car={"anti_lock": kind == "anti-lock", "rear": {"tyre": "rear_tyre"}},
         assemblies=tyres,
@@ -35,6 +35,9 @@ def _manoeuvre(kind, random):
     """The driver, the road's friction, and inputs that replace the driver's."""
     uniform = random.uniform
     speed, way = uniform(12, 24), random.choice([-1, 1])
+    if kind == "reverse":  # the gear has given the wheel speeds their sign
+        torque = f"-{uniform(800, 1100)} * min(t / 0.5, 1) * (t < 3.5)"
+        return None, 1, {"drive_torque": torque, "steering": f"{way * uniform(1, 4)} * min(t / 3, 1)"}
     if kind in ("ordinary", "ice"):
         lateral = uniform(3, 8) if kind == "ordinary" else uniform(3, 5)
         steer = way * lateral * 14.5 * (2.475 / speed**2 + 0.0006)

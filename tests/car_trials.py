@@ -1,12 +1,13 @@
 """Variants of the example car, and the manoeuvres on which its observers are scored."""
 
-import tomllib
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 import kinobs
 from kinobs.assemblies.base import merged
+from kinobs.loading.modelfile import read_tables
 from kinobs.simulation import true_motion
 from kinobs.support.samples import Samples
 from support import shared_file
@@ -17,6 +18,9 @@ SOFTER = {"driving": {"slope": [80e3, 152e3]}, "lateral": {"slope": [64e3, 121.6
 """A fifth less slope with the peaks where they were, which the observer's one factor cannot match exactly."""
 ACCELEROMETER_BIAS, GYRO_BIAS = 0.1, np.radians(0.1)
 INPUT_NOISE = {"steering": np.radians(0.2), "drive_torque": 10.0, "brake_pressure": 0.2e5}
+ROLLING_RADIUS = 0.341
+BROCHURE = {"mass": 1500, "wheelbase": 2.475, "front_share": 0.5, "front_drive": 0, "height": 0.43, "track": 1.52}
+BROCHURE |= {"steering_ratio": 14.5, "roll_gradient": 0.0027}
 
 ROLLING = {"rolling_start": True, "at": 1.5}
 TRIALS = {
@@ -34,7 +38,7 @@ SATURATING = ("J-turn", "wet J-turn")
 
 
 def example_table(name="car"):
-    return tomllib.loads(kinobs.example_path(name).read_text(encoding="utf-8"))
+    return dict(read_tables(name))
 
 
 def car_with(*, driver=None, road=None, car=None, tyre=None, **sections):
@@ -61,6 +65,20 @@ def trial_motion(name):
     truth = {"parameters": UNLIKE_THE_OBSERVER | {"friction": friction}}
     road = {"roughness": "B", "seed": list(TRIALS).index(name), **road}
     return true_motion(car_with(driver=driver, road=road, tyre=SOFTER, simulation=truth), duration=duration)
+
+
+def planar_log(log):
+    """For `car_basic`, which samples at 100 Hz: each sample is the mean of ten, and wheel speeds are in m/s."""
+    wheels = [f"{wheel}_speed" for wheel in WHEELS]
+    names = ["imu_ax", "imu_ay", "imu_gy", "imu_gz", *wheels]
+    means = {name: np.convolve(np.pad(log[name], (5, 4), "edge"), np.ones(10) / 10, "valid") for name in names}
+    return log | means | {name: ROLLING_RADIUS * means[name] for name in wheels}
+
+
+@cache
+def planar_observer():
+    """`car_basic`, told the brochure of the example car."""
+    return kinobs.build("car_basic", kinobs.Options(values=BROCHURE))
 
 
 def imperfect_log(truth, seed=0):

@@ -92,7 +92,8 @@ def test_the_terms_of_a_mass_cannot_cancel():
 
 def test_a_car_keeps_its_radius_slope_and_friction_positive():
     found = ranges(kinobs.load("car_basic"))
-    assert [found[name] for name in ("rolling_radius", "tyre_slope", "friction")] == [(0.05, inf)] * 3
+    assert [found[name] for name in ("rolling_radius", "tyre_slope")] == [(0.05, inf)] * 2
+    assert found["friction"] == (0.05, 1.6)
     assert found["steering_offset"] == found["squash"] == (-inf, inf)
 
 

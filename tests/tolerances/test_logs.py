@@ -61,12 +61,7 @@ def real_logs(example):
     return [table.rename(columns={old: f"ref_{new}" for old, new in truths.items()}) for table in tables]
 
 
-OVERCONFIDENT = pytest.mark.xfail(reason="6.1 % of its steps lie beyond three deviations", strict=True)
-
-
-@pytest.mark.parametrize(
-    "example", [pytest.param(name, marks=OVERCONFIDENT) if name == "race_car_planar" else name for name in REAL]
-)
+@pytest.mark.parametrize("example", REAL)
 def test_real_logs_stay_within_their_deviations(example):
     observer = kinobs.build(example)
     assert all(scores(observer, log) for log in real_logs(example))

@@ -103,7 +103,6 @@ def test_the_rav4_is_valid_when_healthy_and_rides_out_any_one_sensor_s_fault():
     assert rav4_trials().misleading.mean() < 0.01
 
 
-@pytest.mark.xfail(reason="97.9 % do: an offset of the pitch gyro is learned as slope", strict=True)
 def test_the_rav4_s_error_comes_back_after_nearly_every_fault():
     assert np.mean(rav4_trials().ratio <= 2) > 0.98
 

@@ -36,6 +36,8 @@ class Tyre(Assembly):
     friction: Value = 1.0
     rolling_factor: Value = 1.0
     """It multiplies the law's rolling radius, as wear and pressure do."""
+    slip_error: Value = 0.0
+    """In radians. The law sees a wheel that is steered so much further to the left."""
     ground: Value = 0.0
     plane: Value | None = None
     """In place of `ground`: a variable that holds a unit normal and an offset."""
@@ -81,7 +83,8 @@ class Tyre(Assembly):
         centre = centre._replace(rate=centre.rate + scene.from_world(stack([0, 0, scene.scalar(self.climb, "m/s")])))
         spin = ca.dot(scene.frame(self.wheel).angular_velocity - carrier.angular_velocity, axle)
         contact, patch = touch(centre, axle, carrier.angular_velocity, spin, law.radii(scene), plane)
-        contact = replace(contact, spin=scene.scalar(self.rolling_factor) * contact.spin)
+        across = contact.vy - scene.scalar(self.slip_error, "rad") * contact.vx
+        contact = replace(contact, spin=scene.scalar(self.rolling_factor) * contact.spin, vy=across)
         states = [scene.lookup(f"{name}_{end}") for end in law.states()]
         friction = scene.scalar(self.friction) * scene.lookup(f"{name}_road_friction")
         response = law.respond(scene, contact, states, friction)

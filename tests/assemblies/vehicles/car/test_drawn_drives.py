@@ -1,36 +1,89 @@
 """The cars' observers on drives that differ from their models: loaded, worn, tilted, slipping, and real."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import kinobs
-from car_draws import drawn_log, drawn_motion, drive_scores
-from sketches import rms, samples_of
+from car_draws import KINDS, drawn_log, drawn_motion, drive_scores
+from car_trials import WHEELS, planar_log, planar_observer, replay
+from sketches import samples_of
 from support import shared_file
 
 FERRARI = {"mass": 982, "wheelbase": 2.4, "front_share": 1.07 / 2.4, "front_drive": 0, "height": 0.45, "track": 1.35}
+SIDESLIP_LIMITS = {"car": 0.25, "car_basic": 0.5}
+"""In degrees, RMS. They are twice that where the tyres slide."""
+HELD_OUT = range(1000, 1020)
+"""Seeds that had no part in the choice of the settings."""
 
 
-def test_the_basic_car_follows_the_ferrari_from_brochure_values():
+@cache
+def ferrari_scores():
     """The log has no pitch gyro, and its wheel speeds are made from its speed and yaw rate."""
     log = pd.read_csv(shared_file("data/car_revs_250lm/part1.csv"))
     rate, speed, steer = log["yaw_rate_radps"], log["vx_mps"], log["steer_rad"]
     rear = [speed - 0.675 * rate, speed + 0.675 * rate]
     front = [each * np.cos(steer) + 1.33 * rate * np.sin(steer) for each in rear]
-    sensors = np.column_stack([log["ax_mps2"], log["ay_mps2"], np.full(len(log), np.nan), rate, *front, *rear])
+    sensors = np.column_stack([log["ax_mps2"], log["ay_mps2"], rate, *front, *rear])
     values = FERRARI | {"steering_ratio": 15, "roll_gradient": 0.0027}
-    found = kinobs.build("car_basic", kinobs.Options(values=values)).replay(samples_of(0.01, sensors, 15 * steer))
-    error = np.degrees(rms(found["sideslip"] - log["ref_sideslip_rad"]))
-    print(f"{error:.2f} deg")
-    assert error < 0.6
+    names = ("imu_ax", "imu_ay", "imu_gz", *(f"{wheel}_speed" for wheel in WHEELS))
+    observer = kinobs.build("car_basic", kinobs.Options(values=values, sensors=names))
+    found = observer.replay(samples_of(0.01, sensors, 15 * steer))
+    return drive_scores(found.columns(), {"sideslip": log["ref_sideslip_rad"].to_numpy(), "speed": speed.to_numpy()})
+
+
+def test_the_basic_car_follows_the_ferrari_from_brochure_values():
+    print(ferrari_scores())
+    assert ferrari_scores()["sideslip"] < 0.6 and ferrari_scores()["valid"] >= 0.9
+
+
+@pytest.mark.xfail(reason="2.4 % of the steps do", strict=True)
+def test_the_basic_car_hardly_misleads_on_the_ferrari():
+    assert ferrari_scores()["misleading"] <= 0.02
+
+
+@cache
+def scores_of(kind, seeds):
+    """By observer, a table with a row for each draw."""
+    observers, rows = {"car": kinobs.build("car"), "car_basic": planar_observer()}, {"car": [], "car_basic": []}
+    for seed in seeds:
+        log = drawn_log(drawn_motion(kind, seed), seed)
+        for name, own in {"car": log, "car_basic": planar_log(log)}.items():
+            rows[name].append(drive_scores(*replay(observers[name], own)))
+    return {name: pd.DataFrame(each, index=seeds) for name, each in rows.items()}
+
+
+def assert_honest(tables):
+    for name, table in tables.items():
+        print(name, table.agg(["min", "median", "max"]).round(3).to_string(), sep="\n")
+        assert table.misleading.max() <= 0.02 and table.valid.min() >= 0.9, name
+
+
+def limit(name, kind):
+    return SIDESLIP_LIMITS[name] * (1 if kind in ("ordinary", "reverse") else 2)
+
+
+@pytest.mark.parametrize("kind", ["ice", "locked"])
+def test_both_cars_follow_a_drawn_drive(kind):
+    assert_honest(tables := scores_of(kind, (1,)))
+    assert all(table.sideslip.max() <= limit(name, kind) for name, table in tables.items())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["ordinary", "wheelspin", "anti-lock"])
-def test_the_full_car_does_not_mislead(kind):
-    log = drawn_log(drawn_motion(kind, 100), 100)
-    found = pd.DataFrame(kinobs.run("car_everyday", pd.DataFrame(log)).columns())
-    scores = drive_scores(found, {name: log[f"ref_{name}"] for name in ("sideslip", "speed")})
-    print(scores)
-    assert scores["misleading"] <= 0.02 and scores["valid"] >= 0.9
+@pytest.mark.parametrize("kind", KINDS)
+def test_neither_car_misleads_in_any_of_twenty_drives(kind):
+    assert_honest(scores_of(kind, HELD_OUT))
+
+
+MISSED = {("car", "ordinary"): 0.31, ("car", "ice"): 0.9, ("car_basic", "ordinary"): 0.59}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", SIDESLIP_LIMITS)
+def test_the_sideslip_in_the_worst_of_twenty_drives(name, kind, request):
+    if worst := MISSED.get((name, kind)):
+        request.applymarker(pytest.mark.xfail(reason=f"it is {worst} degrees off", strict=True))
+    assert scores_of(kind, HELD_OUT)[name].sideslip.max() <= limit(name, kind)

@@ -1,18 +1,18 @@
 """The example cars' observers: on simulated manoeuvres, on a car that is not our model, and past the limit."""
 
-from functools import cache
-
 import numpy as np
 import pytest
 
 import kinobs
 from car_trials import (
+    ROLLING_RADIUS,
     SATURATING,
     TRIALS,
     WHEELS,
     car_with,
-    example_table,
     imperfect_log,
+    planar_log,
+    planar_observer,
     replay,
     rms,
     scores,
@@ -20,10 +20,8 @@ from car_trials import (
 )
 from commonroad_car import MANOEUVRES, commonroad_motion
 from kinobs import Status
-from kinobs.assemblies.base import merged
 from kinobs.simulation import true_motion
 
-ROLLING_RADIUS = 0.341
 TROUBLE = Status.REJECTED_SAMPLE | Status.OUT_OF_RANGE | Status.DIVERGED | Status.CONVERGING
 
 
@@ -36,28 +34,8 @@ def observer():
     return kinobs.build("car")
 
 
-@cache
-def planar_observer():
-    """`car_basic`, told the brochure of the example car."""
-    sheet = {
-        "mass": 1500,
-        "wheelbase": 2.475,
-        "front_share": 0.5,
-        "front_drive": 0,
-        "height": 0.43,
-        "track": 1.52,
-        "steering_ratio": 14.5,
-    }
-    table = merged(example_table("car_basic"), {"parameters": sheet | {"roll_gradient": 0.0027}})
-    return kinobs.build(kinobs.assemble(table))
-
-
 def planar_sideslip_error(log):
-    """Its sensors are sampled at 100 Hz, each the mean of ten."""
-    channels = ["imu_ax", "imu_ay", "imu_gy", "imu_gz", *(f"{wheel}_speed" for wheel in WHEELS)]
-    means = {name: np.convolve(np.pad(log[name], (5, 4), "edge"), np.ones(10) / 10, "valid") for name in channels}
-    means |= {f"{wheel}_speed": ROLLING_RADIUS * means[f"{wheel}_speed"] for wheel in WHEELS}
-    return sideslip_error(*replay(planar_observer(), log | means))
+    return sideslip_error(*replay(planar_observer(), planar_log(log)))
 
 
 def sideslip_error(found, true):
@@ -80,7 +58,19 @@ def test_it_follows_commonroad_s_car(observer, name):
     log = imperfect_log(commonroad_motion(name))
     error, peak = sideslip_error(*replay(observer, log)), np.degrees(np.abs(log["ref_sideslip"]).max())
     print(name, f"{error:.3f} deg of a peak of {peak:.2f}, planar {planar_sideslip_error(log):.3f}")
-    assert error <= 0.3
+    assert error <= 0.2
+
+
+@pytest.mark.slow
+def test_on_commonroad_s_car_it_is_as_good_as_the_basic_car_over_all_manoeuvres(observer):
+    errors = {}
+    for name in MANOEUVRES:
+        motion = commonroad_motion(name)
+        logs = [imperfect_log(motion, seed) for seed in range(1000, 1020)]
+        errors[name] = [(sideslip_error(*replay(observer, log)), planar_sideslip_error(log)) for log in logs]
+        print(name, "mean", np.mean(errors[name], axis=0).round(3), "worst", np.max(errors[name], axis=0).round(3))
+    own, basic = np.max(list(errors.values()), axis=(0, 1))
+    assert own <= basic
 
 
 def lifts_a_wheel(true):
@@ -122,6 +112,6 @@ def test_past_the_limit_it_stays_finite_and_honest(observer, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["car", "car_basic", "race_car", "race_car_planar"])
+@pytest.mark.parametrize("name", ["car", "car_basic", "race_car", "race_car_planar", "saloon"])
 def test_each_example_passes_verification(name):
     assert kinobs.verify(name).passed

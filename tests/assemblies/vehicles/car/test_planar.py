@@ -11,12 +11,13 @@ from car_trials import WHEELS, planar_with, rms
 from faults import afresh, misleading
 from kinobs.loading.settings import read_mapping
 from kinobs.simulation import true_motion
+from sketches import as_released
 
 CIRCLING = {"manoeuvre": "step_steer", "rolling_start": True, "speed": 12, "steer": "80 deg"}
 
 
 def test_slope_and_bank_turn_into_each_other_as_the_car_circles_on_a_plane():
-    table = kinobs.load("race_car_planar")
+    table = as_released("race_car_planar")
     signals = {"steer": 0.05, "thrust": 0.3}
     model = table.but(
         start={"chassis_x_speed": 10, "slope": 0.02, "bank": -0.01}, simulation=table.simulation.but(signals=signals)
@@ -26,7 +27,6 @@ def test_slope_and_bank_turn_into_each_other_as_the_car_circles_on_a_plane():
     assert values["yaw"][-1] > 1.5 and values["slope"] + 1j * values["bank"] == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.xfail(reason="the sideslip is 1.1 degrees off", strict=True)
 def test_the_observer_follows_a_car_that_circles_on_a_hillside():
     signals = {"nose_rise": 0}
     motion = true_motion(

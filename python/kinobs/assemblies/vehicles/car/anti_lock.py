@@ -1,9 +1,8 @@
-"""Anti-lock brakes in a simulation, and for an observer that knows only the pressure which the driver asks for."""
+"""Anti-lock brakes in a simulation."""
 
 import casadi as ca
 
 from kinobs.assemblies.base import Parts
-from kinobs.assemblies.vehicles.car.body import gauss_markov
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import Lookup
 from kinobs_codegen.physics.scene import Scene
@@ -14,7 +13,6 @@ RELEASE_TIME = 0.03
 """The time constant, in seconds, with which the pressure falls."""
 APPLY_RATE = 400e5
 """In Pa/s, once the valves have acted in this stop."""
-BRAKE_ERROR_TIME = 0.2
 LEAST_SPEED = 1.5
 """In m/s. Below it the wheels may lock, so that the car comes to rest."""
 
@@ -39,18 +37,6 @@ class Modulator:
         self._pressure = min(self._pressure, asked)
         self._withheld = asked - self._pressure
         return (self._withheld,)
-
-
-def unknown_relief(wheel: str, pressure: Value, share: Value | None) -> Parts:
-    """The variable NAME_relief: the part of the pressure that the observer takes to be withheld from the wheel."""
-    if share is None:
-        return {"variables": {f"{wheel}_relief": 0.0}}
-    error = f"{wheel}_brake_error"
-
-    def relief(scene: Scene) -> ca.SX:
-        return scene.scalar(pressure, "Pa") * scene.scalar(share) * scene.lookup(error)
-
-    return {"states": {error: gauss_markov(error, BRAKE_ERROR_TIME)}, "variables": {f"{wheel}_relief": relief}}
 
 
 def anti_lock(wheel: str, pressure: Value) -> Parts:

@@ -1,8 +1,12 @@
 """What both kinds of car have: a chassis on a road whose tilt is unknown, its drag, and its speed and sideslip."""
 
+from typing import Self
+
 import casadi as ca
 
-from kinobs.assemblies.base import Assembly, Parts, merged
+from kinobs.assemblies.base import Assembly, Parts, Site, merged
+from kinobs.assemblies.vehicles.car import unknowns
+from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, Unknown, gauss_markov
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Value, Vector
 from kinobs_codegen.model.forces import Load
@@ -16,12 +20,11 @@ GRAVITY = 9.81
 AIR_DENSITY = 1.2
 CREEPING = 1.0
 """In m/s. Sideslip is taken against no less than this, since a car at rest has none."""
-FRICTION_TIME = 0.5
-"""In seconds: how long a change of friction is remembered while nothing confirms it."""
-MOST_FALL, MOST_RISE = 1.9, 1.0
-"""Of the friction's logarithm."""
-PARKING_SPEED = 6.0
-"""In m/s. Below it the friction can fall less and less. Small forces would pass for sliding, and free the sideslip."""
+ROAD_FADING, SLOW_ROAD_FADING = 0.05, 0.002
+"""Per second. The second is for an observer that follows the road, where more would pass for a gyro's bias."""
+FRICTION_RANGE = (-2.3, 0.7)
+"""Of `friction_error`, as far as the tyres follow it: from a tenth of `friction` to twice as much."""
+RADIUS_STD, RADIUS_TIME = 0.012, 600.0
 CORNERS = {"fl": ("front", 1), "fr": ("front", -1), "rl": ("rear", 1), "rr": ("rear", -1)}
 
 
@@ -36,9 +39,9 @@ class CarBody(Assembly):
     steering: Value
     steering_ratio: Value = 1.0
     friction: Value = 1.0
-    unknown_friction: Value | None = None
-    """With it, the road's friction may stray from `friction` within seconds, by a factor with this log deviation."""
-    road_fading: Value = 0.05
+    unknowns: tuple[Unknown, ...] | None = None
+    """What the observer estimates beside the motion. By default that is all, unless the model is tuned by hand."""
+    road_fading: Value | None = None
     """The rate at which the observer's bank and slope return to zero."""
     tilt_rates: tuple[Value, Value] = ("yaw_rate * bank", "-yaw_rate * slope")
     """The rates of slope and bank. They are in the heading's frame, so on a plane each turns into the other."""
@@ -48,27 +51,48 @@ class CarBody(Assembly):
         for key, unit in {"mass": "kg", "wheelbase": "m", "steering_ratio": "", "friction": ""}.items():
             scope.positive(getattr(self, key), unit, place=key)
         for key, unit in {"drag_area": "m^2", "road_fading": "1/s"}.items():
-            scope.positive(getattr(self, key), unit, place=key, or_zero=True)
-        if self.unknown_friction is not None:
-            scope.positive(self.unknown_friction, place="unknown_friction")
+            scope.positive(getattr(self, key) or 0.0, unit, place=key, or_zero=True)
         for value in self.centre:
             scope.positive(value, "m", place="centre")
         if not scope.is_below(self.centre[0], self.wheelbase):
             raise KinobsError("must lie between the axles", "centre")
 
-    def present_friction(self, scene: Scene) -> ca.SX:
-        if self.unknown_friction is None:
-            return scene.scalar(self.friction)
-        change = scene.scalar(self.unknown_friction) * heavy_tailed(scene.friction_error)
-        square = self.squared_tread_speed(scene)
-        least = -MOST_FALL * square / (square + PARKING_SPEED**2)
-        return scene.scalar(self.friction) * ca.exp(ca.fmin(ca.fmax(change, least), MOST_RISE))
+    def settled(self, site: Site) -> Self:
+        """With the defaults that depend on the model."""
+        chosen = unknowns.chosen(self.unknowns, site)
+        fading = SLOW_ROAD_FADING if "road" in chosen else ROAD_FADING
+        changes = {"unknowns": chosen, "road_fading": fading if self.road_fading is None else self.road_fading}
+        return self.model_copy(update=changes)
 
-    def squared_tread_speed(self, scene: Scene) -> ca.SX:
-        return scene.speed**2
+    def has(self, unknown: Unknown) -> bool:
+        return unknown in (self.unknowns or ())
 
-    def body_parts(self, centre: Vector) -> Parts:
-        """`centre` is where speed and sideslip are taken."""
+    def tyre_unknowns(self, noise: TyreNoise, sliding: str = "0") -> Parts:
+        """`sliding` adds to the factor on the friction's noise while the wheels lock or spin."""
+
+        def friction(scene: Scope) -> ca.SX:
+            low, high = FRICTION_RANGE
+            change = ca.fmin(ca.fmax(scene.friction_error, low), high) if self.has("friction") else 0
+            return scene.scalar(self.friction) * ca.exp(change)
+
+        def under_wheels(scene: Scope) -> ca.SX:
+            return scene.car_friction * sum(scene.lookup(f"{wheel}_road_friction") for wheel in CORNERS) / len(CORNERS)
+
+        parts: list[Parts] = [{"variables": {"car_friction": friction}}]
+        if self.has("friction"):
+            parts.append(noise.friction_error(sliding, has_slip_errors=self.has("slip_angles")))
+            parts.append({"outputs": {"road_friction": Output(value=under_wheels)}})
+        if self.has("slip_angles"):
+            parts.append(noise.slip_errors(has_friction=self.has("friction")))
+        if self.has("rolling_radius"):
+            parts.append({"states": {"radius_error": gauss_markov("radius_error", RADIUS_STD, "", RADIUS_TIME)}})
+        return merged(*parts)
+
+    def slip_error(self, key: str) -> Value:
+        return f"{key}_slip_error" if self.has("slip_angles") else 0.0
+
+    def body_parts(self, centre: Vector, turning: Vector) -> Parts:
+        """`centre` is where speed and sideslip are taken. `turning` is the angular velocity of the road's plane."""
 
         def velocity(scene: Scene) -> ca.SX:
             return scene.local(CHASSIS, scene.velocity(CHASSIS, centre))
@@ -76,22 +100,21 @@ class CarBody(Assembly):
         def drag(scene: Scene) -> ca.SX:
             return stack([-AIR_DENSITY / 2 * scene.scalar(self.drag_area) * scene.speed * ca.fabs(scene.speed), 0, 0])
 
-        def tilt(name: str, known: Value) -> State:
+        def tilt(name: str, known: Value, axis: tuple[int, int, int]) -> State:
             def rate(scene: Scene) -> ca.SX:
-                return scene.scalar(known) - scene.scalar(self.road_fading) * scene.lookup(name)
+                fading = scene.scalar(self.road_fading or 0.0) * scene.lookup(name)
+                return scene.scalar(known) + ca.dot(scene.vector(turning), ca.SX(axis)) - fading
 
             return State(rate=rate, std=0.05, noise=0.01)
 
-        def road_friction(scene: Scene) -> ca.SX:
-            return self.present_friction(scene) * sum(scene.lookup(f"{name}_road_friction") for name in CORNERS) / 4
+        def gravity(scene: Scene) -> ca.SX:
+            """A dip presses the car down, and a crest lifts it."""
+            return stack([0, 0, scene.vector(turning)[1] * scene.speed]) - GRAVITY * scene.up
 
-        changing = {
-            "states": {"friction_error": gauss_markov("friction_error", FRICTION_TIME)},
-            "outputs": {"road_friction": Output(value=road_friction)},
-        }
-        own = {
-            "gravity": lambda scene: -GRAVITY * scene.up,
-            "states": {"slope": tilt("slope", self.tilt_rates[0]), "bank": tilt("bank", self.tilt_rates[1])},
+        slope, bank = tilt("slope", self.tilt_rates[0], (0, -1, 0)), tilt("bank", self.tilt_rates[1], (1, 0, 0))
+        return {
+            "gravity": gravity,
+            "states": {"slope": slope, "bank": bank},
             "variables": {"up": _up, "chassis_velocity": velocity},
             "forces": {"drag": Load(body=CHASSIS, force=drag, axes=CHASSIS)},
             "outputs": {
@@ -99,17 +122,6 @@ class CarBody(Assembly):
                 "sideslip": Output(value=f"atan2(chassis_velocity.y, max(abs(speed), {CREEPING}))", unit="rad"),
             },
         }
-        return own if self.unknown_friction is None else merged(own, changing)
-
-
-def gauss_markov(name: str, time: float) -> State:
-    """A state of unit variance that forgets within `time`."""
-    return State(rate=f"-{name} / {time}", std=1.0, noise=f"sqrt(2 / {time})")
-
-
-def heavy_tailed(error: ca.SX) -> ca.SX:
-    """Its slope grows with its size, so the filter trusts a law less and less the further that has proved wrong."""
-    return error * (1 + error**2)
 
 
 def _up(scene: Scene) -> ca.SX:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from functools import partial
+from typing import Literal, Self
 
 import casadi as ca
 import numpy as np
@@ -10,25 +11,35 @@ import numpy as np
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.law import TyreLaw
-from kinobs.assemblies.vehicles.car.anti_lock import anti_lock, unknown_relief
+from kinobs.assemblies.vehicles.car import noise
+from kinobs.assemblies.vehicles.car.anti_lock import anti_lock
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
+from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
 from kinobs.assemblies.vehicles.car.truth import true_road
+from kinobs.assemblies.vehicles.car.unknowns import gauss_markov, is_estimated, is_tuned_by_hand
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Value
+from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
-from kinobs_codegen.model.model import Output, State
+from kinobs_codegen.model.model import Output, Parameter, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
-from kinobs_codegen.symbolic.vectors import Expression, Floats
+from kinobs_codegen.symbolic.vectors import Expression, Floats, stack
 
 BUMP_FADING = 5.0
 """Per second. No sensor tells how high the car is, so long waves count as slope and bank."""
-TYPICAL_RADIUS = 0.3
+BUMPS = 0.018
+"""In m/√s: that of a class B road, and half as much again for what the model lacks of the suspension."""
+LOAD_X, LOAD_Y = 0.1, 0.04
+"""In metres: the deviations of how far a load moves the centre of mass."""
+BRAKE_RESERVE, NO_LIMIT = 100.0, 1e6
+"""In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
+and a wheel that does lock is followed by its sensor."""
 OVERRUN = 1.001
 """The rack stops just past its range, so that too much steering shows in the status."""
 
@@ -45,13 +56,19 @@ class Car(CarBody):
     bumps: Value | None = None
     """With it, the road's height under each wheel is a state, which wanders by this much per √s."""
     anti_lock: bool = False
-    unknown_braking: Value | None = None
-    """With it, each wheel's pressure may differ from `brake_pressure` by this share, as it does under ABS."""
-    centre_shift: tuple[Value, Value, Value] = (0.0, 0.0, 0.0)
-    """How far a load has moved the chassis's centre of mass from where it is drawn."""
 
     def parts(self, site: Site) -> Parts:
         self.check(site.scope)
+        return self.settled(site)._parts(site)
+
+    def settled(self, site: Site) -> Self:
+        car = super().settled(site)
+        changes: Parts = {"bumps": BUMPS} if car.has("road") and self.bumps is None else {}
+        if is_estimated(self.front.rolling_factor, site):
+            changes["unknowns"] = tuple(each for each in car.unknowns or () if each != "rolling_radius")
+        return car.model_copy(update=changes)
+
+    def _parts(self, site: Site) -> Parts:
         corners, racks = dict[str, Corner](), []
         for key in ("front", "rear"):
             with _within(key):
@@ -64,27 +81,45 @@ class Car(CarBody):
             racks.append(self._rack(site.scope, key, ratios))
         centres = {name: corner.linkage.points["wheel_centre"] for name, corner in corners.items()}
         wheels = [self._wheel(name, corner) for name, corner in corners.items()]
-        wheels += [unknown_relief(name, self.brake_pressure, self.unknown_braking) for name in corners]
         wheels += [anti_lock(name, self.brake_pressure) for name in corners if self.anti_lock]
         wheels += [corners[f"{end}l"].linkage.joined_to(corners[f"{end}r"].linkage) for end in "fr"]
         road = site.other(self.road, Road, "road").laid(site, self.road) if self.road else None
-        truth = true_road(road.up if road else np.array([0.0, 0.0, 1.0]), centres)
+        truth = true_road(road, centres, has_bumps=self.bumps is not None)
         radii = {name: self.rolling_radius(site, key) for name, (key, _) in CORNERS.items()}
-        return merged(self._chassis(site.scope, centres), *racks, *wheels, truth, _observer_defaults(radii))
+        observing = _observer_defaults(radii), self._unknowns(site, radii, centres)
+        return merged(self._chassis(site, centres), *racks, *wheels, *observing, truth)
+
+    def _unknowns(self, site: Site, radii: dict[str, float], centres: dict[str, Floats]) -> Parts:
+        sensors = inertial_sensors(site, CHASSIS)
+        variables = {
+            "road_turning": partial(_road_turning, centres) if self.has("road") else "[0, 0, 0]",
+            "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
+        }
+        parts = [
+            {"variables": variables},
+            {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
+            self.tyre_unknowns(noise.TYRES, noise.sliding(radii)),
+        ]
+        if self.has("load"):  # to the side, its weight's moment is nearly all that matters
+            moment = f"-{site.scope.number(self.mass) * GRAVITY} * load_y", 0.0, 0.0
+            parts.append({"states": {"load_y": gauss_markov("load_y", LOAD_Y, "m")}})
+            parts.append({"forces": {"load_y": Load(body=CHASSIS, torque=moment, axes=CHASSIS)}})
+        if self.has("imu") or self.has("road"):
+            parts.append(inertial_errors(site, sensors, "y" if self.has("imu") else None, "road_turning"))
+        if not is_tuned_by_hand(site):
+            parts += [noise.of_chassis(has_bumps=self.bumps is not None), noise.of_accelerometers(site.scope, sensors)]
+            for name, (key, _) in CORNERS.items():
+                axle = getattr(self, key)
+                law = site.other(axle.tyre, TyreLaw).loaded(site)
+                parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
+        return merged(*parts)
 
     def check(self, scope: Scope) -> None:
         super().check(scope)
         for value in self.inertia:
             scope.positive(value, "kg m^2", place="inertia")
-        if self.unknown_braking is not None:
-            scope.positive(self.unknown_braking, place="unknown_braking")
         if self.front.rack_travel is None or self.rear.rack_travel is not None:
             raise KinobsError("the front axle steers, so it and no other needs 'rack_travel'")
-
-    def squared_tread_speed(self, scene: Scene) -> ca.SX:
-        """Roughly, and no less than the car's own: its wheels may spin, or be locked."""
-        spins = sum(scene.lookup(f"{name}_spin_rate") ** 2 for name in CORNERS) / len(CORNERS)
-        return ca.fmax(scene.speed**2, TYPICAL_RADIUS**2 * spins)
 
     def static_load(self, scope: Scope, key: str) -> float:
         """On each wheel of an axle."""
@@ -114,12 +149,18 @@ class Car(CarBody):
         }
 
     def _wheel(self, name: str, corner: Corner) -> Parts:
+        def rolling_factor(scene: Scene) -> ca.SX:
+            own = scene.scalar(corner.linkage.axle.rolling_factor)
+            return own * (1 + scene.radius_error) if self.has("rolling_radius") else own
+
+        keys: Parts = {"friction": "car_friction", "road": self.road, "slip_error": self.slip_error(CORNERS[name][0])}
+        keys["rolling_factor"] = rolling_factor
         if self.bumps is None:
-            return corner.parts(friction=self.present_friction, road=self.road)
+            return corner.parts(**keys)
         bump = f"{name}_bump"
         state = State(rate=f"{bump}_rise - {BUMP_FADING} * {bump}", std=0.003, noise=self.bumps, unit="m")
         own = {"states": {bump: state}, "variables": {f"{bump}_rise": 0.0}}
-        return merged(corner.parts(friction=self.present_friction, road=self.road, ground=bump), own)
+        return merged(corner.parts(ground=bump, **keys), own)
 
     def _preload(self, scope: Scope, key: str, ratios: Ratios) -> Value:
         """A number, so that a heavier car sits lower."""
@@ -143,8 +184,9 @@ class Car(CarBody):
         joint = Prismatic(bodies=(CHASSIS, "rack"), at="centre", axis="y", range=(-reach, reach), motion=motion)
         return {"bodies": {"rack": Body(mass=0.0)}, "joints": {"rack": joint}}
 
-    def _chassis(self, scope: Scope, centres: dict[str, Floats]) -> Parts:
+    def _chassis(self, site: Site, centres: dict[str, Floats]) -> Parts:
         """The chassis has what the corners leave of the car's mass, and of its moment."""
+        scope = site.scope
         unsprung = {name: float(_unsprung(scope, getattr(self, key))) for name, (key, _) in CORNERS.items()}
         whole, height = scope.number(self.mass), scope.number(self.centre[1])
         if (sprung := whole - sum(unsprung.values())) <= 0:
@@ -153,15 +195,23 @@ class Car(CarBody):
             whole * np.array([0, 0, height]) - sum(unsprung[name] * centres[name] for name in CORNERS)
         ) / sprung
 
+        load = {}
+        if self.has("load"):
+            load["load_x"] = Parameter(value="0 m", estimate=True, std=LOAD_X, noise=1e-4, save=False)
+        if self.has("load") and not is_estimated(self.mass, site):
+            load["payload"] = Parameter(value="0 kg", estimate=True, std=whole / 10, noise=0.1, save=False)
+
         def mass(scene: Scope) -> ca.SX:
-            return scene.scalar(self.mass) - 2 * (_unsprung(scene, self.front) + _unsprung(scene, self.rear))
+            added = scene.payload if "payload" in load else 0
+            return scene.scalar(self.mass) + added - 2 * (_unsprung(scene, self.front) + _unsprung(scene, self.rear))
 
         def centre(scene: Scope) -> ca.SX:
-            return own_centre + scene.vector(self.centre_shift, "m")
+            return own_centre + stack([scene.load_x if load else 0, 0, 0])
 
         names = ["chassis_x", "chassis_y", "chassis_z", "yaw", "chassis_pitch", "chassis_roll"]
         joint = Free(bodies=(GROUND, CHASSIS), at=own_centre, angles="zyx", heading_speeds=True, names=names)
         own = {
+            "parameters": load,
             "points": {"centre": (0.0, 0.0, height)},
             "bodies": {CHASSIS: Body(mass=mass, centre=centre, inertia=self.inertia)},
             "joints": {CHASSIS: joint},
@@ -170,11 +220,19 @@ class Car(CarBody):
                 "pitch": Output(value=f"-asin(local({CHASSIS}, up).x)", unit="rad"),
             },
         }
-        return merged(self.body_parts("centre"), own)
+        return merged(self.body_parts("centre", "road_turning"), own)
 
 
 def _unsprung(scope: Scope, axle: Axle) -> Expression:
     return scope.scalar(axle.upright_mass) + scope.scalar(axle.wheel_mass)
+
+
+def _road_turning(centres: dict[str, Floats], scene: Scene) -> ca.SX:
+    """What fades of the bumps' tilt goes into slope and bank, so the model's plane turns to follow the road."""
+    places = np.array([[*centre[:2], 1] for centre in centres.values()])
+    heights = stack(scene.lookup(f"{name}_bump") for name in centres)
+    slope, bank, _ = (BUMP_FADING * np.linalg.pinv(places).round(9) @ heights).nonzeros()
+    return stack([bank, -slope, 0])
 
 
 def _observer_defaults(radii: dict[str, float]) -> Parts:

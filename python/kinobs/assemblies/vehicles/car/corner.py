@@ -31,11 +31,12 @@ class Corner:
         wheel, centre, axis = f"{name}_wheel", linkage.points["wheel_centre"], linkage.spin_axis
         inertia = Axisymmetric(axis=axis, along=axle.wheel_inertia[0], across=axle.wheel_inertia[1])
         mounting = {"wheel": wheel, "carrier": linkage.upright, "centre": centre, "axis": axis}
-        tyre = Tyre(law=axle.tyre, rolling_factor=axle.rolling_factor, **mounting, **tyre_keys)
+        tyre = Tyre(law=axle.tyre, **mounting, **tyre_keys)
         own = {
             "bodies": {wheel: Body(mass=axle.wheel_mass, centre=centre, inertia=inertia)},
             "joints": {f"{name}_spin": Revolute(bodies=(linkage.upright, wheel), at=centre, axis=axis)},
             "forces": self._suspension() | self._drive_and_brake(),
+            "variables": {f"{name}_relief": 0.0},
             "assemblies": {name: tyre},
             "outputs": {f"{name}_f{axis}": {"value": f"{name}_f{axis}", "unit": "N"} for axis in "xyz"},
         }
@@ -79,4 +80,6 @@ class Corner:
         pressure = scene.scalar(self.brake_pressure, "Pa") - scene.lookup(f"{name}_relief")
         most = scene.scalar(axle.brake) * ca.fmax(pressure, 0)
         grab = BRAKE_GRAB * scene.scalar(axle.wheel_inertia[0]) * scene.lookup(f"{name}_spin_rate")
-        return -ca.fmin(ca.fmax(self._drive(scene) + scene.lookup(f"{name}_spin_torque") + grab, -most), most)
+        turning = self._drive(scene) + scene.lookup(f"{name}_spin_torque")
+        most = ca.fmin(most, ca.fabs(turning) + scene.brake_reserve * scene.scalar(axle.wheel_inertia[0]))
+        return -ca.fmin(ca.fmax(turning + grab, -most), most)

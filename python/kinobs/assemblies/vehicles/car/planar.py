@@ -8,7 +8,9 @@ import casadi as ca
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
-from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody, gauss_markov, heavy_tailed
+from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
+from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, gauss_markov, in_bends, is_tuned_by_hand, process_noise
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
@@ -27,14 +29,27 @@ LEAST = 0.05
 """The share of its load, friction or stiffness that a tyre keeps, whatever the estimate."""
 USED_GRIP = 0.9
 """The share of a tyre's grip that a simulated driver's anti-lock brakes and traction control allow."""
+UNKNOWN_SLIP = 1.5
+"""In m/s: how much more than its law says a driven or braked tread may slide, and at times far more."""
 SLIP_ERROR_TIME = 0.15
 """In seconds: how long an unknown slip lasts."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
+SLIP_GROWTH = 1.0
+"""The share of its own size that an unknown slip adds to its deviation."""
 FREE_ROLLING = 0.03
-"""The share of `unknown_slip` that a tyre has without any longitudinal force."""
+"""The share of the unknown slip that a tyre has without any longitudinal force."""
 LEAST_SPEED = 5.0
 """In m/s. The slip ratio is taken against no less than this."""
+NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.035, "yaw_rate": 0.065}
+NOISE |= {"front_slip": 0.012, "rear_slip": 0.012, "bank": 0.004, "slope": 0.001, "thrust": 5.0}
+NOISE_IN_BENDS = {"chassis_y": 0.6, "bank": 4.0}
+TYRE_NOISE = TyreNoise(at_limit=2.0, slip_growth=0.05, friction=1.3, friction_time=0.25, friction_growth=1.4)
+NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
+NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10)"
+"""The body pitches quickly too, and a gyro shows that. Without one, the slope wanders no more than a road's."""
+SOFT_START = 0.2
+"""In seconds. Without it the first wheel speeds would seem to tell the rolling radius."""
 
 
 class PlanarAxle(Part):
@@ -60,11 +75,12 @@ class PlanarCar(CarBody):
     load_sensitivity: Value = 0.1
     relaxation_length: Value = 0.5
     roll_lag: Value = 0.1
-    unknown_slip: Value | None = None
-    """In m/s. With it, a driven or braked tread may slide this much more than the law says, and at times far more."""
 
     def parts(self, site: Site) -> Parts:
         self.check(site.scope)
+        return self.settled(site)._parts(site)
+
+    def _parts(self, site: Site) -> Parts:
         names = ["chassis_x", "chassis_y", "yaw"]
         own = {
             "points": {"centre": (0.0, 0.0, 0.0)},
@@ -79,7 +95,13 @@ class PlanarCar(CarBody):
             "forces": {"tyres": Load(body=CHASSIS, force=self._force, torque=self._torque, axes=CHASSIS)},
             "observer": {"initial_std": {"chassis_x_speed": 20.0, "chassis_y_speed": 0.2, "yaw_rate": 0.3}},
         }
-        return merged(self.body_parts("centre"), own, *map(self._wheel, CORNERS), self._errors(), self._truth(site))
+        return merged(
+            self.body_parts("centre", self._turning),
+            own,
+            *map(self._wheel, CORNERS),
+            self._unknowns(site),
+            self._truth(site),
+        )
 
     def most_thrust(self, scene: Scene, way: int) -> ca.SX:
         """Forward for a `way` of 1, and backward for -1: the thrust at which the first wheel nears its grip."""
@@ -102,8 +124,6 @@ class PlanarCar(CarBody):
             scope.positive(getattr(self, key), place=key, or_zero=True)
             if not scope.is_below(getattr(self, key), 1.0, or_equal=True):
                 raise KinobsError("must lie between 0 and 1", key)
-        if self.unknown_slip is not None:
-            scope.positive(self.unknown_slip, "m/s", place="unknown_slip")
         for key in ("front", "rear"):
             axle = getattr(self, key)
             scope.positive(axle.cornering_stiffness, "N/rad", place=f"{key}.cornering_stiffness")
@@ -112,16 +132,30 @@ class PlanarCar(CarBody):
                 raise KinobsError("must be 2 or more", f"{key}.peak_reach")
 
     def _wheel(self, name: str) -> Parts:
-        """NAME_rolling is the speed of the wheel's tread."""
+        """NAME_rolling is the speed of the wheel's tread, as its sensor tells it."""
         laws = {"x": self._longitudinal, "y": self._lateral, "z": self._load}
         return {
             "variables": {f"{name}_rolling": partial(self._rolling, name), f"{name}_road_friction": 1.0},
             "outputs": {f"{name}_f{axis}": Output(value=partial(law, name), unit="N") for axis, law in laws.items()},
         }
 
-    def _errors(self) -> Parts:
-        names = [f"{name}_slip_error" for name in CORNERS if self.unknown_slip is not None]
-        return {"states": {name: gauss_markov(name, SLIP_ERROR_TIME) for name in names}}
+    def _unknowns(self, site: Site) -> Parts:
+        parts = [self.tyre_unknowns(TYRE_NOISE)]
+        for name in CORNERS if self.has("wheel_slip") else ():
+            error = f"{name}_slip_error"
+            state = gauss_markov(error, UNKNOWN_SLIP, "m/s", SLIP_ERROR_TIME).but(std=FREE_ROLLING * UNKNOWN_SLIP)
+            parts += [{"states": {error: state}}, process_noise({}, {error: partial(self._slip_doubt, name)})]
+        if self.has("road"):
+            parts += [{"states": {"nose_rise": NOSE_RISE}}, process_noise({}, {"nose_rise": NOSE_RISE_FACTOR})]
+        if self.has("imu") or self.has("road"):
+            sensors = inertial_sensors(site, CHASSIS)
+            parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
+        if not is_tuned_by_hand(site):
+            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), {"observer": {"soft_start": SOFT_START}}]
+        return merged(*parts)
+
+    def _turning(self, scene: Scene) -> ca.SX:
+        return stack([0, -scene.nose_rise if self.has("road") else 0, 0])
 
     def _truth(self, site: Site) -> Parts:
         if not self.road:
@@ -139,7 +173,7 @@ class PlanarCar(CarBody):
         return scene.position(CHASSIS, stack([self._ahead(scene, key), side * scene.scalar(self.track) / 2, 0]))
 
     def _grip(self, name: str, scene: Scene) -> ca.SX:
-        friction = self.present_friction(scene) * scene.lookup(f"{name}_road_friction")
+        friction = scene.car_friction * scene.lookup(f"{name}_road_friction")
         return ca.fmax(friction * scene.scalar(getattr(self, CORNERS[name][0]).grip), LEAST)
 
     def _ahead(self, scene: Scene, key: str) -> ca.SX:
@@ -157,6 +191,7 @@ class PlanarCar(CarBody):
 
     def _slip_rate(self, key: str, scene: Scene) -> ca.SX:
         along, across = self._velocity(scene, key, 0).nonzeros()
+        across -= scene.scalar(self.slip_error(key)) * along
         length = scene.scalar(self.relaxation_length) + CARCASS_LAG * ca.fabs(along)
         return -(across + ca.fabs(along) * scene.lookup(f"{key}_slip")) / length
 
@@ -194,19 +229,21 @@ class PlanarCar(CarBody):
         return static * load * slip * curve.force_per_slip(ca.sqrt(slip**2 + NO_SLIP**2 + ratio**2))
 
     def _pull(self, name: str, scene: Scene) -> ca.SX:
-        return scene.lookup(f"{name}_fx") / self._static_load(scene, CORNERS[name][0])
+        return self._longitudinal(name, scene) / self._static_load(scene, CORNERS[name][0])
 
     def _excess_slip(self, name: str, scene: Scene) -> Expression:
-        """In m/s. Only a wheel that is driven or braked can spin or lock, so the others keep telling the speed."""
-        if self.unknown_slip is None:
-            return 0.0
-        square = self._pull(name, scene) ** 2
+        return scene.lookup(f"{name}_slip_error") if self.has("wheel_slip") else 0.0
+
+    def _slip_doubt(self, name: str, scene: Scene) -> ca.SX:
+        """Only a wheel that is driven or braked can spin or lock, so the others keep telling the speed."""
+        square, slip = self._pull(name, scene) ** 2, ca.fabs(self._excess_slip(name, scene)) / UNKNOWN_SLIP
         share = FREE_ROLLING + square / (square + SLIP_ONSET**2)
-        return scene.scalar(self.unknown_slip) * share * heavy_tailed(scene.lookup(f"{name}_slip_error"))
+        return share + scene.scalar(SLIP_GROWTH) * (share + 0.3) * ca.fmin(slip, 20)
 
     def _rolling(self, name: str, scene: Scene) -> ca.SX:
         along = self._velocity(scene, *CORNERS[name])[0]
-        return along + ca.fabs(along) * self._pull(name, scene) / SLIP_STIFFNESS + self._excess_slip(name, scene)
+        tread = along + ca.fabs(along) * self._pull(name, scene) / SLIP_STIFFNESS + self._excess_slip(name, scene)
+        return tread / (1 + scene.radius_error) if self.has("rolling_radius") else tread
 
     def _force(self, scene: Scene) -> ca.SX:
         return stack([sum(_on_chassis(scene, name) for name in CORNERS), 0])

@@ -1,0 +1,73 @@
+"""The process noise of the car with 14 degrees of freedom, in SI units per √s."""
+
+import math
+
+import casadi as ca
+
+from kinobs.assemblies.base import Parts, merged
+from kinobs.assemblies.tyres.law import TyreLaw
+from kinobs.assemblies.tyres.tmeasy import TMeasy
+from kinobs.assemblies.vehicles.car.axle import Axle
+from kinobs.assemblies.vehicles.car.body import CORNERS
+from kinobs.assemblies.vehicles.car.inertial import Inertial
+from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, in_bends, process_noise
+from kinobs_codegen.model.base import Value
+from kinobs_codegen.model.sensors import Accelerometer
+from kinobs_codegen.physics.scope import Scope
+
+TYRES = TyreNoise(at_limit=3.0, slip_growth=0.25, friction=0.8, friction_time=0.17, friction_growth=0.45)
+CHASSIS = {"chassis_x_speed": 0.004, "chassis_y_speed": 0.007, "chassis_z_rate": 0.04}
+CHASSIS |= {"yaw_rate": 0.05, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
+"""An accelerometer does not feel the noise on a speed, so that stays small."""
+TILT, TILT_WITHOUT_BUMPS = 0.0012, 0.005
+IN_BENDS = {"chassis_y": 1.0, "bank": 2.0, "slope": 2.0}
+TRAVEL, SPIN = 0.15, 18.0
+CARCASS = {"x": 0.03, "y": 0.0007}
+CARCASS_GAINS = {"xx": 100.0, "xy": 50.0, "yx": 50.0, "yy": 100.0}
+"""Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
+DRIVE_ERROR, BRAKE_ERROR = 0.06, 0.08
+"""Noise on a wheel's torque, as a share of that torque."""
+ACCELEROMETERS = (0.041, 0.02, 0.032)
+"""In m/s²/√Hz along x, y and z: the vibration of the parts that the model takes as rigid. With less, a
+sudden loss of grip would pass for a fault of the accelerometer."""
+SLIDING = 0.5
+"""The sum of the wheels' slips that adds as much again to the friction's noise."""
+
+_PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
+"""What comes from the road grows with the distance, and is as given at 18 m/s."""
+
+
+def of_chassis(*, has_bumps: bool) -> Parts:
+    tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
+    parts = merged(process_noise(CHASSIS | tilts, {}), in_bends(IN_BENDS))
+    if not has_bumps:
+        return parts
+    bumps = [f"{name}_bump" for name in CORNERS]
+    # The road's plane is chosen to suit the chassis, so what is unknown of the first pose lies in the bumps.
+    stds = {"chassis_z": 0.004, "chassis_pitch": 0.0004, "chassis_roll": 0.0007} | dict.fromkeys(bumps, 0.006)
+    return merged(parts, process_noise({}, dict.fromkeys(bumps, _PACE)), {"observer": {"initial_std": stds}})
+
+
+def of_accelerometers(scope: Scope, sensors: dict[str, Inertial]) -> Parts:
+    axes = {name: scope.axis(each.axis) for name, each in sensors.items() if isinstance(each, Accelerometer)}
+    return {"observer": {"model_noise": {name: math.hypot(*(axis * ACCELEROMETERS)) for name, axis in axes.items()}}}
+
+
+def of_corner(name: str, axle: Axle, law: TyreLaw, drive_torque: Value, brake_pressure: Value) -> Parts:
+    def spin_factor(scene: Scope) -> ca.SX:
+        drive = DRIVE_ERROR * scene.scalar(axle.drive_share) / 2 * ca.fabs(scene.scalar(drive_torque))
+        brake = BRAKE_ERROR * scene.scalar(axle.brake) * ca.fmax(scene.scalar(brake_pressure), 0)
+        return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0]))
+
+    noises = {f"{name}_travel_rate": TRAVEL, f"{name}_spin_rate": SPIN}
+    factors: dict[str, Value] = {f"{name}_spin": spin_factor}
+    for axis in "xy" if isinstance(law, TMeasy) else ():
+        loads = ", ".join(f"{CARCASS_GAINS[axis + other]} * {name}_deflection_{other}" for other in "xy")
+        noises[f"{name}_deflection_{axis}"] = CARCASS[axis]
+        factors[f"{name}_deflection_{axis}"] = f"{_PACE} * (1 + hypot({loads}))"
+    return process_noise(noises, factors)
+
+
+def sliding(radii: dict[str, float]) -> str:
+    slips = " + ".join(f"abs({radius} * {name}_spin_rate - chassis_x_speed)" for name, radius in radii.items())
+    return f"(({slips}) / ({SLIDING} * (abs(chassis_x_speed) + 5)))^2"
