@@ -33,8 +33,9 @@ typedef struct {
 
 KO_FUNCTION void ko_begin_window(ko_core *core)
 {
-    const ko_window empty = {.turn = {KO_REAL(1.0)}};
+    const ko_window empty = {0};
     core->initialisation.alignment.window = empty;
+    core->initialisation.alignment.window.turn[0] = KO_REAL(1.0);
     core->initialisation.alignment.is_active = true;
 }
 

@@ -194,10 +194,11 @@ KO_NOINLINE uint32_t ko_use_late_samples(const ko_context *context, ko_core *cor
     ko_real own[KO_LATE];
     ko_real correction[KO_STATES] = {0};
     uint32_t status = 0U;
+    int32_t count = KO_LATE;
 #if KO_COVARIANCE_STEPS > 1
-    const int32_t count = ko_has_innovations(core) ? KO_LATE : 0;
-#else
-    const int32_t count = KO_LATE;
+    if (!ko_has_innovations(core)) {
+        count = 0;
+    }
 #endif
     ko_late_noise(context, sample, usual, own);
     for (int32_t k = 0; k < count; k++) {

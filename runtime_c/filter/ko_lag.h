@@ -52,8 +52,11 @@ KO_INLINE void ko_add_lagged(ko_real sum[restrict], ko_real weight, const ko_rea
 
 KO_INLINE ko_link *ko_link_before(ko_lag *lag, int32_t count)
 {
-    const int32_t index = lag->newest - count;
-    return &lag->links[(index < 0) ? (index + KO_LINKS) : index];
+    int32_t place = lag->newest - count;
+    if (place < 0) {
+        place += KO_LINKS;
+    }
+    return &lag->links[place];
 }
 
 /* After a jump of the state, samples from before it tell nothing. */
@@ -217,8 +220,9 @@ KO_NOINLINE void ko_extend_lag(const ko_parameters *parameters, ko_core *core)
         ko_open_link(lag);
     }
     ko_link *const link = &lag->links[lag->newest];
-    const int32_t continued = (lag->known > 0) ? KO_LATE : 0;
-    if (continued > 0) {
+    int32_t continued = 0;
+    if (lag->known > 0) {
+        continued = KO_LATE;
         sum = ko_carry_link(core, link);
         lag->length++;
     }

@@ -188,7 +188,8 @@ KO_FUNCTION void ko_save_origin(const ko_geodesy *geodesy, uint32_t block[])
         words[1] = (uint32_t)origin->latitude_e7;
         words[2] = (uint32_t)origin->longitude_e7;
         for (int32_t i = 0; i < (4 * KO_REAL_WORDS); i++) {
-            words[3 + i] = (uint32_t)(ko_to_bits(reals[i / KO_REAL_WORDS]) >> (32U * (uint32_t)(i % KO_REAL_WORDS)));
+            const int32_t shift = 32 * (i % KO_REAL_WORDS);
+            words[3 + i] = (uint32_t)(ko_to_bits(reals[i / KO_REAL_WORDS]) >> (uint32_t)shift);
         }
         words[KO_ORIGIN_CHECKSUM] = ko_saved_checksum(words, KO_ORIGIN_CHECKSUM);
     }
@@ -203,7 +204,8 @@ KO_FUNCTION ko_origin ko_read_origin(const uint32_t words[])
 {
     ko_word bits[4] = {0};
     for (int32_t i = 0; i < (4 * KO_REAL_WORDS); i++) {
-        bits[i / KO_REAL_WORDS] |= (ko_word)words[3 + i] << (32U * (uint32_t)(i % KO_REAL_WORDS));
+        const int32_t shift = 32 * (i % KO_REAL_WORDS);
+        bits[i / KO_REAL_WORDS] |= (ko_word)words[3 + i] << (uint32_t)shift;
     }
     const ko_origin origin = {.latitude_e7 = ko_signed(words[1]),
                               .longitude_e7 = ko_signed(words[2]),

@@ -35,8 +35,12 @@ KO_FUNCTION ko_real ko_sine_of_units(ko_real units)
 /* By the way to the nearer pole, where it is small. */
 KO_FUNCTION ko_real ko_cosine_of_latitude(int32_t whole, ko_real rest)
 {
-    const int32_t to_pole = (whole < 0) ? (KO_QUARTER_TURN + whole) : (KO_QUARTER_TURN - whole);
-    return ko_sine_of_units((ko_real)to_pole + ((whole < 0) ? rest : -rest));
+    int32_t side = 1;
+    if (whole < 0) {
+        side = -1;
+    }
+    const int32_t to_pole = KO_QUARTER_TURN - (side * whole);
+    return ko_sine_of_units((ko_real)to_pole - ((ko_real)side * rest));
 }
 
 /* A sum or a difference of two longitudes, within half a turn. */

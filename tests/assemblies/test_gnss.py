@@ -14,6 +14,8 @@ from kinobs.export.fmu_binaries import host_platform
 from kinobs.host.observer import Origin
 from kinobs_codegen.options import MappingFile
 from sketches import assert_within
+from targets.probe import needs
+from toolchain import SANITIZERS, STRICT, run_c
 
 PUCK = """name = "puck"
 gravity = [0, 0, 0]
@@ -29,6 +31,7 @@ observer = { step = 0.05, exact_model = true, sensors = ["gps"] }
 start = { x_rate = 3, y_rate = -20 }
 """
 ANTENNA = np.array([0.5, 0, 2])
+AGED = "max_age = 0.2, accuracy = true, velocity_noise"
 VELOCITY = (3, -4, 1)
 # An origin, a fix, and from pymap3d 3.2.0 the fix and VELOCITY there in the origin's axes.
 PLACES = [
@@ -128,8 +131,21 @@ def test_a_mapping_passes_whole_numbers_and_minutes_at_full_precision():
 
 
 def test_a_late_receiver_with_a_stated_origin_passes_verify():
-    keys = "origin = [-89.9999, 179.9, 30], max_age = 0.2, accuracy = true, velocity_noise"
+    keys = f"origin = [-89.9999, 179.9, 30], {AGED}"
     assert [check for check in kinobs.verify(puck("velocity_noise", keys)).checks if not check.passed] == []
+
+
+def test_its_bundle_is_clean_c_that_passes_its_self_test(tmp_path):
+    main = '#include "puck_self_test.h"\nint main(void) { static puck_observer o; return (int)puck_self_test(&o); }\n'
+    assert run_c(main, kinobs.generate(puck("velocity_noise", AGED)), tmp_path, *STRICT, *SANITIZERS) == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["cortex-m4f", "powerpc"])
+def test_fixes_and_ages_give_the_hosts_bits_on_a_target(target):
+    model = puck("velocity_noise", AGED)
+    log = kinobs.simulate(model)
+    assert_array_equal(kinobs.run(model, log, target=needs(target)).values, kinobs.run(model, log).values)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def bundle(design: Design, earlier: Sequence[Layout] = ()) -> Bundle:
 
 def _require_distinct_fields(interface: Interface) -> None:
     fresh = [f"{sensor.name}_fresh" for sensor in interface.sensors]
-    given = [each.field for each in (*interface.inputs, *interface.sensors, *interface.tags)]
+    given = [each.field for each in interface.inputs + interface.sensors] + [tag.field for tag in interface.tags]
     names.require_distinct([*given, *(f"{interface.sensors[j].name}_e7" for j in interface.degrees), *fresh], "inputs")
     fields = [name for e in interface.estimates for name in (e.field, f"{e.name}_std", f"{e.name}_valid")]
     fields += [f"{signal.name}_fault" for signal in interface.inputs + interface.sensors]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -111,8 +111,8 @@ def all_channels(scope: Scope, mechanism: Mechanism, step: float) -> list[Channe
                 math.inf if sensor.range is None else scope.positive(_in_g(sensor.range), unit, place=f"{place}.range")
             )
             timing, resolution = (1 / (rate * step), delay), scope.number(_in_g(sensor.resolution or 0.0))
-            rest = limit, resolution, max_age, _home(scope, sensor)
-            found.append(Channel(name, owner, place, sensor, unit, noise, period, *timing, *rest))
+            channel = Channel(name, owner, place, sensor, unit, noise, period, *timing, limit, resolution)
+            found.append(replace(channel, max_age=max_age, home=_home(scope, sensor)))
     return found
 
 

@@ -151,10 +151,10 @@ def _undelayed(interface: Interface, samples: Samples, delays: Sequence[tuple[in
     """Each sample in the step nearest to when it was taken, with the rest of its age. Of two there, the later wins."""
     tags = np.zeros((len(samples), len(interface.tags))) if samples.tags is None else samples.tags
     columns = {"sensors": samples.sensors, "fresh": samples.fresh, "logged": samples.logged}
-    given = {name: table for name, table in columns.items() if table is not None}
+    given: dict[str, Any] = {name: table for name, table in columns.items() if table is not None}
     moved, moved_tags = {name: np.zeros_like(table) for name, table in given.items()}, np.zeros_like(tags)
     for j, (delay, most_age) in enumerate(delays):
-        rows, own = np.flatnonzero(samples.fresh[:, j]), [k for k, tag in enumerate(interface.tags) if j in tag.sensors]
+        rows, own = np.flatnonzero(samples.fresh[:, j]), np.flatnonzero([j in tag.sensors for tag in interface.tags])
         brought, back = tags[np.ix_(rows, own)], np.zeros(len(rows), int)
         if most_age:  # its age is its first tag. One that is impossible stays so.
             ages = brought[:, 0] / interface.step

@@ -31,7 +31,9 @@ def as_received(receivers: Sequence[Receiver], sensors: Floats) -> Floats:
     return found
 
 
-def as_local(receivers: Sequence[Receiver], sensors: Floats, origin: Sequence[float], offset: ArrayLike) -> Floats:
+def as_local(
+    receivers: Sequence[Receiver], sensors: Floats, origin: Sequence[float], offset: Sequence[float]
+) -> Floats:
     """The opposite, where the fix `origin` lies at `offset`."""
     found = sensors.copy()
     for receiver in receivers:

@@ -142,7 +142,7 @@ class Recorder(Observer):
         states, samples = memory.view(layout)[:, 0], reference.screened(samples)
         health, late = states["core"]["health"], reference.smoother.indices if reference.smoother else []
         is_judged = samples.fresh & (health["age"] == 0) & (health["variance"] > 0)
-        if "multirate" in layout["core"].names:
+        if "multirate" in (layout["core"].names or ()):
             is_judged &= states["core"]["multirate"]["has_forecast"][:, None]
         innovations[:, :, late] = np.where(is_judged[:, None, late], innovations[:, :, late], np.nan)
         # The monitor compares a sample with the one before, so the reference must have the very same numbers.

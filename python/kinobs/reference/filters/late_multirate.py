@@ -31,9 +31,9 @@ class LateMultirate(Multirate):
     def step(self, belief: Belief, given: Given) -> tuple[Outcome, Belief]:
         outcome, after = super().step(belief, given)
         assert self.smoother and isinstance(belief, LateBelief) and isinstance(after, LateBelief) and after.opening
-        after = replace(after, lag=self.smoother.corrected(after.lag, outcome.x))
         if not belief.current.step:
             after = replace(after, whole=outcome.p, earlier=after.opening.accepted)
+        after = replace(after, lag=self.smoother.corrected(after.lag, outcome.x))
         assert after.innovations is not None
         return replace(outcome, innovations=np.fmax(outcome.innovations, after.innovations)), after
 
