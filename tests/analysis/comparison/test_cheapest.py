@@ -20,22 +20,23 @@ RATES = {"0": (1.0, 1.0), "20ms": (1.01, 0.8), "40ms": (1.04, 0.5), "80ms": (1.2
 """Each choice's factors on the error and on the cost. The last rate is overconfident, and a longer one fails."""
 
 
-def invented(variant, last_nees):
+def invented(variant, last_nees, staleness):
     if variant.choices["covariance_step"] not in RATES:
         return Row(variant, "unstable")
     factors = [table[name] for table, name in zip((FILTERS, INTEGRATORS, RATES), variant.choices.values(), strict=True)]
     error, work = (a * b * c for a, b, c in zip(*factors, strict=True))
+    error *= staleness if variant.choices["integrator"] == "taylor" and variant.choices["covariance_step"] != "0" else 1
     sizes = {"steps": 1, "ram_bytes": 0, "step_s": 0.01, "instructions_mean": 1000 * work}
     cost = Cost(model="m", target="t", filter="ekf", precision="single", **sizes)
     nees = last_nees if variant.choices["covariance_step"] == "160ms" else 1
     return Row(variant, rmse={"x": error}, error=error, nees=nees, cost=cost)
 
 
-def searched(budget, last_nees=9):
+def searched(budget, last_nees=9, staleness=1):
     rows = []
 
     def judge(variants):
-        rows.extend(invented(variant, last_nees) for variant in variants)
+        rows.extend(invented(variant, last_nees, staleness) for variant in variants)
         return Comparison(None, "simulation", 1, "t", {"x": "m"}, rows, [], budget, is_search=True)
 
     axes = {"filter": list(FILTERS), "integrator": list(INTEGRATORS)}
@@ -55,6 +56,12 @@ def test_the_search_finds_the_best_with_few_builds(budget, flags):
     assert comparison.recommended.variant.flags == flags
     tried = [row.variant.flags for row in comparison.rows]
     assert len(set(tried)) == len(tried) < len(list(product(FILTERS, INTEGRATORS, RATES))) / 2
+
+
+def test_an_integrator_that_suffers_from_an_old_jacobian_does_not_hide_the_multirate_filter():
+    assert (
+        searched({}, staleness=2).recommended.variant.flags == "--filter ekf --integrator heun --covariance-step 40ms"
+    )
 
 
 @pytest.mark.parametrize(("nees", "rate"), [(0.3, "160ms"), (0.2, "40ms")])

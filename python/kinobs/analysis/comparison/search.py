@@ -7,7 +7,7 @@ from typing import Any
 from kinobs.analysis.comparison.outcome import Comparison, Row
 from kinobs.analysis.comparison.variants import Variant, spelt_out, variants
 from kinobs_codegen.errors import located
-from kinobs_codegen.filters.integrators import IMPLICIT
+from kinobs_codegen.filters.integrators import IMPLICIT, NEED_JACOBIAN
 from kinobs_codegen.mechanics.choice import alternatives
 from kinobs_codegen.mechanics.loops import Loops
 from kinobs_codegen.model.model import Model
@@ -33,12 +33,19 @@ def search(
         return (row.variant.but(integrator=name) for name in integrators if not (is_multirate and name in IMPLICIT))
 
     def other_rates(row: Row) -> Iterator[Variant]:
-        """Only the plain EKF has a multirate covariance, and it may win by that alone."""
+        """Only the plain EKF has a multirate covariance, and it may win by that alone.
+
+        An integrator that uses A suffers from an old one, so the rates are tried with the best that does not. Under
+        a budget they are tried with both, since accuracy may have to give way.
+        """
         assert row.cost
         if "ekf" in filters and options.covariance_step is None:
-            integrator = row.variant.choices["integrator"]
-            explicit = [name for name in dict.fromkeys([integrator, own, *integrators]) if name not in IMPLICIT]
-            for name in [name for name in explicit if name in integrators][:1]:
+            plain = [each for each in comparison.rows if each.variant.choices["integrator"] not in NEED_JACOBIAN]
+            best = [each.variant.choices["integrator"] for each in (row, *_centres(replace(comparison, rows=plain)))]
+            explicit = [name for name in dict.fromkeys([*best, own, *integrators]) if name not in IMPLICIT]
+            allowed = [name for name in explicit if name in integrators]
+            chosen = sorted(allowed, key=lambda name: name in NEED_JACOBIAN)[:1]
+            for name in dict.fromkeys(chosen + allowed[: bool(comparison.budget)]):
                 for steps in COVARIANCE_STEPS:
                     interval = f"{1000 * steps * row.cost.step_s:.12g} ms"
                     yield row.variant.but(filter="ekf", integrator=name, covariance_step=interval)
