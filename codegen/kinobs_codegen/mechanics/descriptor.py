@@ -11,7 +11,7 @@ import casadi as ca
 
 from kinobs_codegen.mechanics.closures import derivatives_in
 from kinobs_codegen.mechanics.condensation import Condensed
-from kinobs_codegen.mechanics.equations import Equations
+from kinobs_codegen.mechanics.equations import Equations, range_margins
 from kinobs_codegen.mechanics.frames import Frames, floating_base
 from kinobs_codegen.mechanics.implicit import Implicit
 from kinobs_codegen.mechanics.inverse_dynamics import inverse_dynamics
@@ -109,12 +109,11 @@ def derive_condensed(condensed: Condensed, kinematics: Kinematics) -> tuple[Equa
         names, found = zip(*named_quantities(scene, legged.applied), strict=True)
         return list(names), ca.substitute(stack(found), symbols, values)
 
-    ranges = [(coordinates[name].value, c.range) for name, c in scene.system.mechanism.coordinates.items() if c.range]
     equations = Equations(
         stack(kinematics.drivers[name].rate for name in kinematics.positions),
         stack([matrix.T @ bias + (matrix.T @ inertia) @ accelerations]),
         *readings,
-        stack((high - low) / 2 - ca.fabs(value - (low + high) / 2) for value, (low, high) in ranges),
+        range_margins(scene.system.mechanism, coordinates),
         stack([]),
         quantities,
     )

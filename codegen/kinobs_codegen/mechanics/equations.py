@@ -1,6 +1,6 @@
 """The equations of motion, the sensors and the outputs, in the symbols of `Kinematics`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -15,6 +15,7 @@ from kinobs_codegen.mechanics.quantities import named_quantities
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.mechanics.recursive import Recursion, inverse_of, summed_speeds
 from kinobs_codegen.mechanics.tree import Node
+from kinobs_codegen.physics.mechanism import Mechanism
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.symbolic.elimination import LinearGraph
@@ -93,7 +94,7 @@ def derive(kinematics: Kinematics, base: Node, recursive: bool = False) -> Equat
         scene.state_rates(),
         scene.measurements(),
         stack([*stood_in, scene.outputs()]),
-        _ranges(kinematics, coordinates),
+        range_margins(system.mechanism, coordinates),
         recursion,
         quantities,
     )
@@ -101,8 +102,8 @@ def derive(kinematics: Kinematics, base: Node, recursive: bool = False) -> Equat
     return equations.substitute(symbols, stack([rates, second_rates]))
 
 
-def _ranges(kinematics: Kinematics, coordinates: dict[str, Travel]) -> ca.SX:
-    ranges = {name: c.range for name, c in kinematics.system.mechanism.coordinates.items() if c.range}
+def range_margins(mechanism: Mechanism, coordinates: Mapping[str, Travel]) -> ca.SX:
+    ranges = {name: c.range for name, c in mechanism.coordinates.items() if c.range}
     return stack(
         (high - low) / 2 - ca.fabs(coordinates[name].value - (low + high) / 2) for name, (low, high) in ranges.items()
     )
