@@ -91,7 +91,9 @@ def _layers(tables: Tables, file: str, folder: Path) -> list[_Layer]:
             if (base := base_of(layers[-1].tables, layers[-1].folder)) is None:
                 return layers
             if any(base.samefile(each.file) for each in layers[1:]):
-                circle = " extends ".join(Path(each).name for each in (*(layer.file for layer in layers[1:]), base))
+                circle = " extends ".join(
+                    Path(each).name for each in [layer.file for layer in layers[1:]] + [str(base)]
+                )
                 raise KinobsError(f"goes round in a circle: {circle}", "extends")
             if len(layers) > MAX_BASES:
                 raise KinobsError(f"a model may build on at most {MAX_BASES} others", "extends", file)

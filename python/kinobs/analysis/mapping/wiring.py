@@ -79,7 +79,7 @@ class Wiring:
 
     def oblique(self, triad: Triad) -> bool:
         """Whether each of its signals needs several channels."""
-        return np.count_nonzero(self.block(triad)) > len(triad)
+        return bool(np.count_nonzero(self.block(triad)) > len(triad))
 
     def with_unit(self, group: Sequence[int], unit: str) -> Self:
         return replace(self, units=tuple(unit if index in group else old for index, old in enumerate(self.units)))
