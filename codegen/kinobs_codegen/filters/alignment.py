@@ -6,6 +6,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.model import joints, sensors
@@ -64,7 +65,10 @@ class Alignment:
 def alignment(transition: Transition) -> Alignment | None:
     """For the first free body with an IMU and a velocity over the ground, in a model with gravity."""
     system, names = transition.reduced.system, transition.reduced.names
-    gravity = system.scope.nominal_of(system.scope.vector(system.model.gravity, "m/s^2"))
+    try:
+        gravity = system.scope.nominal_of(system.scope.vector(system.model.gravity, "m/s^2"))
+    except KinobsError:  # it follows the motion, as a vehicle's does
+        return None
     for name, joint in system.model.joints.items():
         if isinstance(joint, joints.Free) and not joint.angles and joint.bodies[0] == GROUND and gravity.any():
             own = [coordinate.name for coordinate in system.mechanism.joints[name].coordinates]
