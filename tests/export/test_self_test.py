@@ -41,7 +41,7 @@ def test_a_multirate_bundle_passes_unless_its_gains_are_wrong(steps, tmp_path):
     model = model.but(observer=model.observer.but(adaptive=False))
     bundle = kinobs.generate(model, kinobs.Options(step=0.002, covariance_step=0.002 * steps))
     assert bundle.interface.covariance_steps == steps and faults(bundle, tmp_path / "sound") == 0
-    broken = damaged(bundle, "rich.c", r"\+= correction", "+= correction / 2")
+    broken = damaged(bundle, "rich.c", r"\*= batch->inverse\[j\]", "*= batch->inverse[j] / 2")
     assert faults(broken, tmp_path / "broken") == WRONG_ESTIMATE
 
 
