@@ -127,7 +127,8 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
         else:  # a covariance step's flag shows in the next, and its inflation is added later
             unbounded *= bool(has_forecast[k])
             monitor.status |= unbounded
-            monitor.end(variances[k])
+            whole = run.memory["core"]["multirate"]["std"][k, : len(uninflated)].astype(float) ** 2
+            monitor.end(variances[k] if monitor.inflations else whole)  # it settles by P as that was last whole
             if closes[k]:
                 unbounded = reference.filter.unbounded(np.diag(uninflated))
         learning, x = run.learning(k, blank), run.predictions.x[k]
