@@ -11,12 +11,14 @@ from scipy.linalg import expm
 
 import kinobs
 from kinobs import Options, Status
+from kinobs.bench import bench
 from kinobs.export.fmu_binaries import host_platform
 from kinobs.host.recordings import read_recording
 from kinobs.support.samples import Samples
 from kinobs_codegen.options import MappingFile
 from sketches import assert_within, sketch
 from support import shared_file
+from targets.probe import needs
 
 STEP, PARTS, STIFFNESS, DAMPING = 0.01, 4, 25.0, 0.5
 """The truth moves in PARTS of a step, so that a sample can be taken between steps."""
@@ -193,6 +195,6 @@ def test_a_model_without_late_sensors_has_none_of_their_code():
 @pytest.mark.slow
 def test_a_late_receiver_fits_an_ecu():
     model = shared_file("cases/machines/tumbler.toml")
-    cost = kinobs.bench(model, Options(exact_model=True), target="cortex-m4f", breakdown=False)
+    cost = bench(model, Options(exact_model=True), target=needs("cortex-m4f"), breakdown=False)
     print(cost.figures())
     assert cost.instructions_max <= 55_000
