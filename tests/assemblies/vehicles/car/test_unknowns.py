@@ -5,6 +5,7 @@ import pytest
 import kinobs
 from car_trials import car_with, example_table
 from kinobs.assemblies.base import merged
+from kinobs.parts import Gyro
 from sketches import as_released, at_start
 
 
@@ -38,6 +39,8 @@ def test_a_model_s_own_noise_replaces_the_car_s(key):
 
 def test_a_pitched_imu_reads_a_share_of_gravity_and_of_the_yaw_rate():
     model = car_with()
+    gyro = Gyro(body="chassis", axis="x", noise=0.01)
+    model = model.but(sensors=model.sensors | {"imu_gx": gyro, "imu": model.sensors["imu"].but(channels=("az",))})
     model = model.but(variables=model.variables | {"speed": "chassis_velocity.x"})  # `at_start` drops the outputs
     level, pitched = (at_start(model, "imu_ax", "imu_gx", imu_pitch=angle, yaw_rate=0.5) for angle in (0, 0.01))
     assert [pitched[0] - level[0], pitched[1] - level[1]] == pytest.approx([-0.0981, -0.005], rel=0.02)
