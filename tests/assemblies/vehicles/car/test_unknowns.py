@@ -5,8 +5,8 @@ import pytest
 import kinobs
 from car_trials import car_with, example_table
 from kinobs.assemblies.base import merged
-from kinobs.parts import Gyro
-from sketches import as_released, at_start
+from kinobs.simulation import true_motion
+from sketches import as_released
 
 
 def basic_with(**sections):
@@ -38,12 +38,11 @@ def test_a_model_s_own_noise_replaces_the_car_s(key):
 
 
 def test_a_pitched_imu_reads_a_share_of_gravity_and_of_the_yaw_rate():
-    model = car_with()
-    gyro = Gyro(body="chassis", axis="x", noise=0.01)
-    model = model.but(sensors=model.sensors | {"imu_gx": gyro, "imu": model.sensors["imu"].but(channels=("az",))})
-    model = model.but(variables=model.variables | {"speed": "chassis_velocity.x"})  # `at_start` drops the outputs
-    level, pitched = (at_start(model, "imu_ax", "imu_gx", imu_pitch=angle, yaw_rate=0.5) for angle in (0, 0.01))
-    assert [pitched[0] - level[0], pitched[1] - level[1]] == pytest.approx([-0.0981, -0.005], rel=0.02)
+    level, pitched = (
+        true_motion(car_with(start={"imu_pitch": angle, "yaw_rate": 0.5}), duration=0.002).ideal for angle in (0, 0.01)
+    )
+    leaks = [pitched[name][0] - level[name][0] for name in ("imu_ax", "imu_gx")]
+    assert leaks == pytest.approx([-0.0981, -0.005], rel=0.02)
 
 
 def test_the_true_height_on_a_rough_road_is_also_given_from_the_road():
