@@ -39,7 +39,7 @@ def test_the_basic_car_follows_the_ferrari_from_brochure_values():
     assert ferrari_scores()["sideslip"] < 0.6 and ferrari_scores()["valid"] >= 0.9
 
 
-@pytest.mark.xfail(reason="2.4 % of the steps do", strict=True)
+@pytest.mark.xfail(reason="2.7 % of the steps do", strict=True)
 def test_the_basic_car_hardly_misleads_on_the_ferrari():
     assert ferrari_scores()["misleading"] <= 0.02
 

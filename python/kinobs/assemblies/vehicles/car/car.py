@@ -95,7 +95,7 @@ class Car(CarBody):
             "road_turning": partial(_road_turning, centres) if self.has("road") else "[0, 0, 0]",
             "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
         }
-        parts = [
+        parts: list[Parts] = [
             {"variables": variables},
             {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
             self.tyre_unknowns(noise.TYRES, noise.sliding(radii)),
