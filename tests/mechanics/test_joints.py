@@ -6,7 +6,7 @@ import pytest
 from kinobs import Options, Status, build
 from kinobs.simulation import true_motion
 from random_models import random_tree
-from sketches import assert_verified, sketch
+from sketches import assert_verified, samples_of, sketch
 from support import ROOT
 
 ARM = """
@@ -145,3 +145,15 @@ def test_a_position_that_matters_only_far_away_stays_in_the_state():
     observer.reset({"x": 300.0})
     assert observer.step([0.0]).status & Status.OUT_OF_RANGE
     assert observer.probe([100, 0], [])["change"][1] == pytest.approx(-5 * 0.01)
+
+
+@pytest.mark.parametrize(("place", "is_out"), [(0.0, False), (-0.003, True)])
+def test_noise_does_not_take_a_joint_that_rests_on_its_limit_out_of_range(place, is_out):
+    finger = sketch("""
+        bodies.finger = { mass = 1, centre = [0, 0] }
+        joints.x = { type = "prismatic", bodies = ["ground", "finger"], at = [0, 0], axis = "x", range = [0, 0.04] }
+        sensors.gap = { type = "encoder", joint = "x", noise = 5e-5 }
+    """)
+    readings = place + 5e-5 * np.random.default_rng(0).standard_normal(500)
+    flags = build(finger, Options()).replay(samples_of(0.01, readings)).status[10:] & Status.OUT_OF_RANGE
+    assert (flags != 0).mean() == is_out

@@ -44,14 +44,17 @@ def test_after_tune_the_real_logs_are_nearly_as_accurate_as_by_hand_and_the_devi
 
 def cases():
     for name, logs in (MACHINES | {"stewart": ["stewart"], "stewart_deck": ["stewart"]}).items():
-        yield from ((shared_file(f"cases/machines/{name}.toml"), shared_file(f"cases/machines/{e}.csv")) for e in logs)
+        for log in logs:
+            yield shared_file(f"cases/machines/{name}.toml"), shared_file(f"cases/machines/{log}.csv")
 
 
 def written(module):
     return ((kinobs.assemble(tomllib.loads(text)), log) for text, log in (each() for each in module.MACHINES))
 
 
-@pytest.mark.parametrize("pairs", [cases(), written(machines), written(more_machines)], ids=["cases", "first", "second"])
+@pytest.mark.parametrize(
+    "pairs", [cases(), written(machines), written(more_machines)], ids=["cases", "first", "second"]
+)
 def test_other_machines_are_honest_and_the_deviations_are_not_too_wide(pairs):
     widths = [gmean([width for _, width in scores(kinobs.build(model), log).values()]) for model, log in pairs]
     print(f"deviations {np.round(widths, 1)}: {gmean(widths):.2f}")

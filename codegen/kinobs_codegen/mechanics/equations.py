@@ -15,7 +15,7 @@ from kinobs_codegen.mechanics.quantities import named_quantities
 from kinobs_codegen.mechanics.reactions import Reactions
 from kinobs_codegen.mechanics.recursive import Recursion, inverse_of, summed_speeds
 from kinobs_codegen.mechanics.tree import Node
-from kinobs_codegen.physics.mechanism import Mechanism
+from kinobs_codegen.physics.mechanism import RANGE_SLACK, Mechanism
 from kinobs_codegen.physics.motion import Motion, Travel
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.symbolic.elimination import LinearGraph
@@ -105,7 +105,8 @@ def derive(kinematics: Kinematics, base: Node, recursive: bool = False) -> Equat
 def range_margins(mechanism: Mechanism, coordinates: Mapping[str, Travel]) -> ca.SX:
     ranges = {name: c.range for name, c in mechanism.coordinates.items() if c.range}
     return stack(
-        (high - low) / 2 - ca.fabs(coordinates[name].value - (low + high) / 2) for name, (low, high) in ranges.items()
+        (high - low) * (0.5 + RANGE_SLACK) - ca.fabs(coordinates[name].value - (low + high) / 2)
+        for name, (low, high) in ranges.items()
     )
 
 

@@ -9,6 +9,8 @@ import casadi as ca
 from kinobs_codegen.symbolic.vectors import Floats
 
 Kind = Literal["translation", "rotation", "attitude"]
+RANGE_SLACK = 0.01
+"""Of a range's width. The estimate of a joint that rests on its limit lies beyond that half of the time."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from kinobs.support.structs import real_type
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.interface import Status
 from kinobs_codegen.mechanics.gimbals import gimbals
+from kinobs_codegen.physics.mechanism import RANGE_SLACK
 from kinobs_codegen.symbolic.vectors import Floats
 
 STATES = 40
@@ -155,7 +156,7 @@ class KernelChecker:
         for name, (low, high) in self._ranges.items():
             beyond = [abs(pose[name] - (low + high) / 2) / (high - low) - 1 / 2 for pose, _ in poses]
             may |= Status.OUT_OF_RANGE * (max(beyond) > -EDGE)
-            must |= Status.OUT_OF_RANGE * (min(beyond) > EDGE)
+            must |= Status.OUT_OF_RANGE * (min(beyond) > RANGE_SLACK + EDGE)
         is_locked = any(each.is_near(pose[each.middle.name]) for each in self._gimbals for pose, _ in poses)
         is_singular = not self._is_all_mapped and min(regularity for _, regularity in poses) < REGULAR
         return int(may | Status.NEAR_SINGULAR * bool(is_locked or is_singular or must)), int(must)
