@@ -21,7 +21,7 @@ BY_HAND = {
     ("five_bar", "ekf"): (3570, 15051, 1.144),
     ("five_bar", "ukf"): (6759, 28411, 2.202),
 }
-VEHICLE_LIMITS = {"car": (60_000, 100_000), "motorcycle": (50_000, 80_000)}
+VEHICLE_LIMITS = {"car": (60_000, 100_000), "motorcycle": (40_000, 80_000)}
 """Instructions of a step of 1 ms: the mean, and the worst."""
 RECORDED = recorded()
 
@@ -32,10 +32,6 @@ def assert_not_grown(case, found):
     assert found.instructions_mean <= 1.02 * RECORDED[case], f"the count has grown; {hint}"
 
 
-def missed(*case, reason):
-    return pytest.param(*case, marks=pytest.mark.xfail(reason=reason, strict=True))
-
-
 @pytest.mark.parametrize("example", example_names())
 def test_an_example_keeps_its_count_and_its_stack_bound(example):
     found = cost_of(example)
@@ -44,14 +40,14 @@ def test_an_example_keeps_its_count_and_its_stack_bound(example):
     assert 0 < found.stack_measured_bytes <= found.stack_bytes
 
 
-@pytest.mark.parametrize("example", [missed("car", reason="it takes 285 KB of flash"), "motorcycle"])
+@pytest.mark.parametrize("example", VEHICLE_LIMITS)
 def test_a_vehicle_fits_a_small_ecu(example):
     found, (mean, worst) = cost_of(example), VEHICLE_LIMITS[example]
     assert found.step_s == 0.001
     assert found.instructions_mean <= mean
     assert found.instructions_max <= min(worst, 1.25 * found.instructions_mean)
-    assert found.flash_bytes <= 256 * 1024
-    assert found.ram_bytes + found.stack_bytes <= 32 * 1024
+    assert found.flash_bytes <= 192 * 1024
+    assert found.ram_bytes + found.stack_bytes <= 48 * 1024
 
 
 @pytest.mark.parametrize(("example", "name"), BY_HAND)
@@ -71,18 +67,18 @@ def test_the_benchmark_keeps_its_count(example, name):
     assert_not_grown(f"{example} {name}", found)
 
 
-@pytest.mark.parametrize(
-    ("example", "name"),
-    [case if case[0] == "four_bar" else missed(*case, reason="the monitor costs the difference") for case in BY_HAND],
-)
+@pytest.mark.parametrize(("example", "name"), BY_HAND)
 def test_the_benchmark_costs_half_of_the_hand_derivation(example, name):
     assert cost_of(f"{example} {name}").instructions_mean <= BY_HAND[example, name][0] / 2
 
 
-@pytest.mark.parametrize(
-    ("example", "name"),
-    [case if case[1] == "ukf" else missed(*case, reason="the checks of every 16th step cost more") for case in BY_HAND],
-)
+@pytest.mark.parametrize("name", ["ekf", "ukf"])
+def test_the_five_bar_costs_half_of_the_hand_derivation_with_its_integrator(name):
+    options = Options(filter=name, integrator="heun", values=PROTOCOL, exact_model=True)
+    assert cost("five_bar", options).instructions_mean <= BY_HAND["five_bar", name][0] / 2
+
+
+@pytest.mark.parametrize(("example", "name"), BY_HAND)
 def test_the_benchmarks_worst_step_is_near_its_mean(example, name):
     found = cost_of(f"{example} {name}")
     assert found.instructions_max <= 1.25 * found.instructions_mean

@@ -167,7 +167,8 @@ KO_INLINE void ko_initialise(const ko_parameters *parameters, ko_core *core, con
 #else
     if (KO_UNLIKELY(core->initialisation.is_active)) {
 #endif
-        ko_sample copy = *sample; /* so that an ordinary step's can stay in registers */
+        ko_sample copy; /* so that an ordinary step's can stay in registers */
+        copy = *sample;
 #if KO_LATE > 0
         for (int32_t k = 0; k < KO_LATE; k++) {
             copy.fresh[ko_late[k].sensor] = copy.late[k].is_fresh;
