@@ -27,7 +27,7 @@ KO_FUNCTION void ko_unsettle(ko_core *core)
     core->soft_steps = KO_SOFT_STEPS;
     core->distrust = KO_SETTLE_STEPS; /* the first Jacobians are those of a guess */
     for (int32_t i = 0; i < KO_STATES; i++) { /* biases and parameters may go on improving for hours */
-        core->milestone[i] = (i < KO_POSITIONS) ? (KO_REAL(0.5) * core->belief.p[i][i]) : KO_REAL(0.0);
+        core->milestone[i] = (i < KO_POSITIONS) ? (KO_REAL(0.5) * ko_variance(core, i)) : KO_REAL(0.0);
     }
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         core->health[j].filtered_nis = KO_REAL(1.0);

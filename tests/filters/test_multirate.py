@@ -16,7 +16,7 @@ from kinobs.simulation import true_motion
 from kinobs.targets import replay_on
 from kinobs_codegen.model.sensors import Formula
 from oscillator import POSITION_NOISE, SPEED_NOISE, STEP, matrices, oscillator, oscillator_log
-from sketches import rms, samples_of, sketch
+from sketches import assert_verified, rms, samples_of, sketch
 
 RIPPLE = """
 inputs.push = "N"
@@ -124,6 +124,11 @@ def test_it_passes_verification(model, choices):
     verification = kinobs.verify(model, Options(covariance_step=3 * step, **choices))
     assert verification.interface.covariance_steps == 3
     assert [check for check in verification.checks if not check.passed] == []
+
+
+def test_it_settles_when_the_reference_does():
+    """Here the variances of a P that is not yet whole would end CONVERGING in another step."""
+    assert_verified(oscillator(), covariance_step=4 * STEP)
 
 
 @pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")

@@ -114,6 +114,19 @@ static void test_a_save_within_a_covariance_step_holds_a_whole_covariance(void)
     }
 }
 
+static void test_settling_is_judged_by_a_whole_covariance(void)
+{
+    start_settled(1.0);
+    run(KO_COVARIANCE_STEPS - observer.core.multirate.step);
+    const double variance = (double)observer.core.belief.p[0][0];
+    for (int step = 0; step < KO_COVARIANCE_STEPS; step++) {
+        ko_core upset = observer.core;
+        ko_unsettle(&upset);
+        CHECK(fabs(2 * (double)upset.milestone[0] / variance - 1) < 1e-6);
+        run(1);
+    }
+}
+
 int main(void)
 {
     test_it_reports_from_the_first_step_and_tracks();
@@ -125,6 +138,7 @@ int main(void)
     test_a_sensor_without_a_finite_slope_is_set_apart();
     test_uncertainty_is_capped();
     test_a_save_within_a_covariance_step_holds_a_whole_covariance();
+    test_settling_is_judged_by_a_whole_covariance();
     for (int steps = 0; steps < 3 * KO_COVARIANCE_STEPS; steps++) {
         test_what_was_learned_is_restored_in_any_step(steps);
     }

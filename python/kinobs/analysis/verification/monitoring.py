@@ -100,7 +100,7 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
     order = list(dict.fromkeys([*late, *design.filter.linear_sensors, *design.filter.other_sensors]))
     is_given = samples.fresh.copy()  # one from before a jump of the state is dropped, which the windows check
     is_given[:, late] &= ~(np.isnan(run.innovations[:, 0]) & np.isfinite(samples.sensors))[:, late]
-    variances, blank = np.diagonal(run.predictions.p, axis1=1, axis2=2), learner.start()
+    variances, blank = run.variances, learner.start()
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
     is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags
     opens, closes, has_forecast = covariance_steps_of(run)
@@ -127,8 +127,7 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
         else:  # a covariance step's flag shows in the next, and its inflation is added later
             unbounded *= bool(has_forecast[k])
             monitor.status |= unbounded
-            whole = run.memory["core"]["multirate"]["std"][k, : len(uninflated)].astype(float) ** 2
-            monitor.end(variances[k] if monitor.inflations else whole)  # it settles by P as that was last whole
+            monitor.end(variances[k])
             if closes[k]:
                 unbounded = reference.filter.unbounded(np.diag(uninflated))
         learning, x = run.learning(k, blank), run.predictions.x[k]

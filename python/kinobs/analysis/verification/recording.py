@@ -41,6 +41,14 @@ class Run:
         return [int(status) & POSE_FLAGS for status in self.estimates.status]
 
     @property
+    def variances(self) -> Floats:
+        """The states', from P as it was last whole. A multirate bundle works on P in place, over several steps."""
+        core, stored = self.memory["core"], np.diagonal(self.predictions.p, axis1=1, axis2=2)
+        if self.estimates.interface.covariance_steps == 1:
+            return stored
+        return np.square(core["multirate"]["std"][:, : stored.shape[1]]).astype(float)
+
+    @property
     def is_withheld(self) -> Mask:
         """Where the search for a false solution says CONVERGING."""
         return self.memory["search"]["withheld"] > 0 if self._searches else np.zeros(len(self.memory), bool)
