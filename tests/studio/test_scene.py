@@ -26,7 +26,7 @@ def test_a_pose_turns_the_crank_and_closes_the_loop():
 
 def test_the_tyres_carry_the_motorcycle_as_drawn():
     sketch = kinobs.sketch("motorcycle")
-    mass = sum(float(body.mass) for body in sketch.system.mechanism.bodies.values())
+    mass = sum(sketch.system.scope.nominal_of(body.mass)[0] for body in sketch.system.mechanism.bodies.values())
     assert sum(Poser(sketch).tyre_forces({}).values())[2] == pytest.approx(9.81 * mass, rel=0.01)
     assert sketch.sensors["imu"].at == pytest.approx([0.55, 0, 0.65])
 

@@ -87,7 +87,9 @@ class Listing:
     def order(self) -> list[int]:
         """Phase by phase."""
         numbers, phased = {phase: n for n, phase in enumerate(sorted(set(self.phases.values())))}, copy(self.program)
-        phased.stages = [numbers.get(self.phases.get(index, ()), 0) for index in range(len(phased.instructions))]
+        phased.stages = [
+            numbers[self.phases[index]] if index in self.phases else 0 for index in range(len(phased.instructions))
+        ]
         return schedule(phased, [store.operand.node for store in self.stores])
 
     def with_lanes(self) -> "Listing":

@@ -25,7 +25,7 @@ def resolve(model: Model) -> System:
     scope, time = _parameter_scope(model), ca.SX.sym("t")
     step = scope.positive(model.observer.step, "s", place="observer.step")
     inputs, declared = dict(_inputs(scope)), list(states.declared(scope))
-    holding = {name: each.symbol for name, each in [*inputs.items(), *declared]}
+    holding = {name: each.symbol for name, each in inputs.items()} | {name: each.symbol for name, each in declared}
     mechanism = build_mechanism(scope, partial(_prescribe, scope, time, holding))
     every_channel = all_channels(scope, mechanism, step)
     channels = select(every_channel, model.observer.sensors)

@@ -156,7 +156,7 @@ def _worth_sharing(structure: Structure, region: Region, lanes: int) -> tuple[li
         edges[pack, ("extract", pack)] = _UNCUT if structure.nodes[pack[0]].op == "sincos" else EXTRACT * lanes
         if any((node, user) not in inner_reads for node in pack for user in structure.users[node]):
             edges[("extract", pack), "sink"] = _UNCUT
-    numbers: dict[Hashable, int] = defaultdict(lambda: len(numbers), source=0, sink=1)
+    numbers: dict[Hashable, int] = defaultdict(lambda: len(numbers), {"source": 0, "sink": 1})
     ends = np.array([(numbers[tail], numbers[head]) for tail, head in edges], np.int32).reshape(-1, 2)
     capacities = coo_array((np.array(list(edges.values()), np.int32), tuple(ends.T)), (len(numbers),) * 2).tocsr()
     flow = maximum_flow(capacities, 0, 1)

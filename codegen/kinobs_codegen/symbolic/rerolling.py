@@ -87,7 +87,7 @@ class _Builder:
 
     def _order(self, outputs: list[Value]) -> list[Pack]:
         """Each after what it reads. A node outside the regions is a pack of one."""
-        order, seen = list[Pack](), {(ONE,)}
+        order, seen = list[Pack](), set[Pack]([(ONE,)])
         waiting = [(node, False) for _, node in reversed(outputs)]
         while waiting:
             node, is_ready = waiting.pop()

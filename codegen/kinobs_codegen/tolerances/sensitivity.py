@@ -96,7 +96,9 @@ class Sensitivity:
             changes = g @ kept @ np.diff(later[..., :count] + later[..., count:], axis=0)
             drifts, settled = self._drifts(changes, effects[-1]), effects_of(later[SETTLED])[1]
             grows = np.median(np.mean(settled**2 - effects**2, axis=0), axis=0) > 0
-            effects = np.where(grows & np.isfinite(settled) & ~drifts.any(axis=(0, 2))[:, None], settled, effects)
+            effects = np.where(
+                grows & np.isfinite(settled) & (np.abs(drifts).sum(axis=(0, 2))[:, None] == 0), settled, effects
+            )
 
         def variances(prior: Floats, sensors: Floats) -> Floats:
             return np.asarray(np.abs(np.sum((g @ (kept @ prior @ kept.mT + (gain * sensors) @ gain.mT)) * g, axis=2)))

@@ -107,7 +107,7 @@ class Likelihood:
         observer.set(values_at(self.unknowns, offsets))
         observer.reset()
         found, rows = observer.replay(chunk.samples), chunk.counted.any(axis=1)
-        return found.values[rows], found.stds[rows]
+        return found.values[rows].astype(float), found.stds[rows].astype(float)
 
     def _by_sensor(self, parts: Sequence[Floats]) -> list[Floats]:
         whole, sensors = np.concatenate(parts), np.concatenate([np.nonzero(c.counted)[1] for c in self._chunks])
