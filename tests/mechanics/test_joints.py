@@ -153,6 +153,7 @@ def test_noise_does_not_take_a_joint_that_rests_on_its_limit_out_of_range(place,
         bodies.finger = { mass = 1, centre = [0, 0] }
         joints.x = { type = "prismatic", bodies = ["ground", "finger"], at = [0, 0], axis = "x", range = [0, 0.04] }
         sensors.gap = { type = "encoder", joint = "x", noise = 5e-5 }
+        observer.process_noise = 0.01
     """)
     readings = place + 5e-5 * np.random.default_rng(0).standard_normal(500)
     flags = build(finger, Options()).replay(samples_of(0.01, readings)).status[10:] & Status.OUT_OF_RANGE
