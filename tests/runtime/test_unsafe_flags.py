@@ -63,10 +63,9 @@ def test_the_check_notices_each_change_that_no_pragma_undoes(flags, tmp_path):
     assert not is_sound(tmp_path, *flags.split(), include=tmp_path)
 
 
-def test_on_arm_reassociation_is_undone_and_the_rest_is_noticed(tmp_path):
+def test_on_arm_each_change_is_noticed(tmp_path):
     assert is_sound_on_arm(tmp_path)
-    assert is_sound_on_arm(tmp_path, *REASSOCIATE.split())
-    for flags in ("-ffp-contract=fast", "-ffast-math -fno-finite-math-only", "-fno-honor-nans"):
+    for flags in (REASSOCIATE, "-ffp-contract=fast", "-ffast-math -fno-finite-math-only", "-fno-honor-nans"):
         assert not is_sound_on_arm(tmp_path, *flags.split()), flags
 
 

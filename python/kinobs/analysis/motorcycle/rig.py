@@ -41,8 +41,12 @@ class DurabilityRig:
         self.step = self._plant.system.step
         outputs = entries(self._plant.reduced.equations.outputs)
         self._outputs = dict(zip(self._plant.system.model.outputs, outputs, strict=True))
-        self.units = {name: output.unit for name, output in self._plant.system.model.outputs.items()}
-        """Of each response."""
+        self.units = {
+            name: output.unit
+            for name, output in self._plant.system.model.outputs.items()
+            if name not in held.parameters
+        }
+        """Of each response. An estimated parameter is an output of the plant, but no response."""
 
     def play(self, drive: Mapping[str, Floats], progress: Progress | None = None) -> Columns:
         """Every response to the commanded positions, each held over a step. Those left out stay at zero."""
