@@ -7,6 +7,7 @@ from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters import stability
 from kinobs_codegen.filters.coordinates import in_coordinates
 from kinobs_codegen.filters.design import Design
+from kinobs_codegen.filters.given_allowances import with_given_allowances
 from kinobs_codegen.filters.model_noise import with_given_noise
 from kinobs_codegen.filters.settings import settle
 from kinobs_codegen.filters.tolerancing import budget_of
@@ -44,7 +45,7 @@ def draft(model: Model, options: Options) -> Design:
     """A design that may not work. `check` looks at such ones too."""
     model, options = in_coordinates(with_unknown_forces(with_options(model, options), options), options)
     reduced, budget = _with_tolerances(model, options.precision)
-    budget = with_given_noise(budget, reduced.system)
+    budget = with_given_allowances(with_given_noise(budget, reduced.system), reduced)
     learns_noise = options.learn_noise and not model.observer.exact_model
     is_unfused = options.unfused and options.precision == "single"
     return Design(reduced, settle(reduced, options.values, budget), options.precision, budget, learns_noise, is_unfused)

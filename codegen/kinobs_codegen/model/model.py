@@ -96,6 +96,14 @@ class Output(Part):
     unit: Unit = ""
 
 
+class GivenAllowance(Part):
+    """It adds `floor`² + (`share` × (the estimate - `about`))² to an estimate's variance."""
+
+    floor: Value = 0.0
+    share: Value = 0.0
+    about: Value = 0.0
+
+
 class ObserverSettings(Part):
     step: Value
     covariance_step: Value = 0.0
@@ -114,6 +122,8 @@ class ObserverSettings(Part):
     """By coordinate or state, an expression in states, inputs and parameters that multiplies its process noise."""
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
+    allowances: dict[str, Annotated[GivenAllowance, shorthand("floor")]] = Field(default_factory=dict)
+    """By estimate, what lasting errors of the model add to its deviation. The filter's gains do not change."""
     max_std: dict[str, Value] = Field(default_factory=dict)
     unknown_forces: dict[str, Annotated[UnknownForce, shorthand("std"), BeforeValidator(_as_table)]] = Field(
         default_factory=dict
