@@ -28,7 +28,7 @@ sensors.fine = { type = "encoder", joint = "x", noise = 0.001 }
 observer = { step = 0.01, sensors = ["coarse"], process_noise = 300, exact_model = false }
 simulation = { duration = 4, signals.force = "20 * (sin(t) - x) - 8 * x_rate" }
 """
-NOISE, BIAS, MOUNTING = 0.01, 0.006, 0.06 / math.sqrt(3)
+NOISE, BIAS, MOUNTING = 0.01, 0.01, 0.06 / math.sqrt(3)
 
 
 @cache
@@ -40,13 +40,13 @@ def test_the_error_and_its_budget_are_the_sensors():
     x = gauge().estimates["x"]
     assert x.error == pytest.approx(math.hypot(NOISE, BIAS, MOUNTING), rel=0.1)
     expected = {"sensors.coarse.mounting_error": MOUNTING, "sensors.coarse.noise": NOISE, "sensors.coarse.bias": BIAS}
-    assert list(x.budget)[:3] == list(expected)
+    assert set(list(x.budget)[:3]) == set(expected) and next(iter(x.budget)) == "sensors.coarse.mounting_error"
     assert {place: x.budget[place] for place in expected} == pytest.approx(expected, rel=0.1)
     assert x.within > 0.99 and x.misleading == 0
 
 
 def test_an_optional_sensor_buys_its_own_precision():
-    assert gauge().optional_sensors["fine"].errors["x"] == pytest.approx(math.hypot(0.001, 0.0006), rel=0.15)
+    assert gauge().optional_sensors["fine"].errors["x"] == pytest.approx(math.hypot(0.001, 0.001), rel=0.15)
 
 
 def test_a_lost_input_is_named_and_a_lone_sensors_drift_misleads_unnoticed():

@@ -115,7 +115,10 @@ EDITS = {
     ),
     "NEAR_SINGULAR": (after_the_step(f"{LATE} {{ return status | KO_NEAR_SINGULAR; }}"), "a wrong OUT_OF_RANGE"),
     "never out of range": (("arm_model.h", r"margins\[0\] = [^;]+;", "margins[0] = 1.0F;"), "a wrong OUT_OF_RANGE"),
-    "BAD_CALIBRATION": (("arm_model.h", r".*is_sound && ko_is_between\(p->gyro_noise.*", ""), "without BAD_CALIBRATION"),
+    "BAD_CALIBRATION": (
+        ("arm_model.h", r".*is_sound && ko_is_between\(p->gyro_noise.*", ""),
+        "without BAD_CALIBRATION",
+    ),
     "the soft start": (("arm_model.h", r"KO_SOFT_STEPS 30U", "KO_SOFT_STEPS 33U"), "standard deviations over"),
     "learning": (("arm.c", r"(KO_ACQUIRING KO_REAL\()[\d.]+", r"\g<1>0.1"), "standard deviations over"),
     "learning, late": (

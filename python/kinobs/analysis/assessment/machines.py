@@ -154,11 +154,13 @@ class Fleet:
         if (is_fast := (np.abs(truth[:rows, self._turning]) > math.pi / interface.step).any(axis=1)).any():
             rows, ending = int(is_fast.argmax()) + 1, BLEW_UP
         true = dict(zip((signal.name for signal in interface.estimates), truth[:rows].T, strict=True))
+        stated = {name.removeprefix(TRUE): column for name, column in true.items() if name.startswith(TRUE)}
+        driven = {signal.name: stated.pop(signal.name) for signal in interface.inputs}
         return Motion(
             np.arange(rows) * population.step,
-            {name.removeprefix(TRUE): column for name, column in true.items()} | true,
+            driven | true | stated,
             dict(zip((signal.name for signal in interface.sensors), sensors[:rows].T, strict=True)),
-            {signal.name: true[TRUE + signal.name] for signal in interface.inputs},
+            driven,
             ending,
         )
 

@@ -18,11 +18,12 @@ from kinobs_codegen.filters.drafting import design, draft
 from kinobs_codegen.filters.settings import POSITION_STD, SPEED_STD, open_speeds
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import Lookup, Model, Output, Parameter
+from kinobs_codegen.model.tolerance import toleranced
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.motion_scope import MotionScope
 from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.system import System
-from kinobs_codegen.tolerances.sources import GRAVITY, length_of, varied
+from kinobs_codegen.tolerances.sources import GRAVITY, Source, length_of, varied
 
 LEAST_SUBSTEPS = 2
 """So that the truth never has the same error of integration as the observer."""
@@ -31,6 +32,7 @@ LEAST_SUBSTEPS = 2
 def population_of(model: Model, options: Options) -> Population:
     """Its machines carry every sensor of the model, whether or not the observer reads it."""
     is_exact = options.exact_model or model.observer.exact_model
+    options = replace(options, values={**options.values, **_stated_for_truth(model)})
     nominal = draft(
         model.but(observer=model.observer.but(sensors=None)),
         replace(options, sensors=None, exact_model=True, precision="double", formulation="matrix-r"),
@@ -45,15 +47,28 @@ def population_of(model: Model, options: Options) -> Population:
         plant,
         system.step,
         substeps,
-        [] if is_exact else variation.sources,
+        [] if is_exact else _without_doubled_biases(variation.sources, model),
         _priors(nominal, {signal.name for signal in plant.interface.states}, frequency),
         {channel.name: instrument(system, channel, options.values) for channel in system.channels},
         {name: 0.0 if is_exact else system.scope.number(each.noise, each.unit) for name, each in inputs.items()},
         frequency / math.pi,
-        not is_exact and not open_speeds(nominal.reduced),
+        not is_exact and not open_speeds(nominal.reduced) and not model.observer.allowances,
         lookups,
         substeps // asked,
     )
+
+
+def _stated_for_truth(model: Model) -> dict[str, str]:
+    """A tolerance in `simulation.parameters` is the machines' alone. Estimated ones are drawn from their priors."""
+    fixed = {name for name, each in model.parameters.items() if not each.estimate}
+    given = model.simulation.parameters
+    return {name: str(value) for name, value in given.items() if name in fixed and toleranced(value)}
+
+
+def _without_doubled_biases(sources: list[Source], model: Model) -> list[Source]:
+    """A sensor gets no default bias if the model adds one as a state, which is drawn already."""
+    doubled = {f"sensors.{name}.bias" for name in model.sensor_errors if f"{name}_bias" in model.states}
+    return [each for each in sources if each.place not in doubled]
 
 
 def _substeps(system: System) -> int:

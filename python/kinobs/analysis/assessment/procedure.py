@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from kinobs.analysis.assessment import outcome
-from kinobs.analysis.assessment.budget import budget_of
+from kinobs.analysis.assessment.budget import RUNS_PER_GROUP, budget_of
 from kinobs.analysis.assessment.faults import WRONG_START, Fault, faults_of
 from kinobs.analysis.assessment.machines import BLEW_UP, PLANT_LOOP, TRUE, Fleet, Population
 from kinobs.analysis.assessment.outcome import Assessment, LostMachine, OptionalSensor
@@ -35,7 +35,10 @@ from kinobs_codegen.physics.resolution import resolve
 from kinobs_codegen.physics.system import System
 
 Result = TypeVar("Result")
-MACHINES = 200
+MACHINES, FEWEST_MACHINES = 200, 20
+MOST_WORK = 1e9
+"""Of all the machines by default, and of a budget's sources if they are taken singly. A run's work is its steps
+times the square of the observer's states, so that the figures do not depend on the computer's speed."""
 MACHINES_PER_TRIAL, MACHINES_PER_BUDGET, MACHINES_PER_TASK = 10, 50, 10
 """Each fault is tried on one machine in ten, and the budget on one in fifty."""
 LONGEST_REST, REST_PER_DURATION = 30.0, 5.0
@@ -46,7 +49,7 @@ def assess(
     model: ModelSource,
     options: Options = DEFAULTS,
     *,
-    machines: int = MACHINES,
+    machines: int | None = None,
     duration: float | None = None,
     rest: float | None = None,
     skip: float | None = None,
@@ -60,9 +63,10 @@ def assess(
     """The observer's errors, honesty and fault coverage, on machines that are drawn from the model's tolerances.
 
     `bundle` is a folder that `generate` wrote, whose C is then assessed. `require` has limits such as "misleading=1%".
+    By default there are 200 machines, and fewer of a large model.
     """
     model = load(model)
-    if machines < 1:
+    if machines is not None and machines < 1:
         raise KinobsError(f"must be 1 or more, but is {machines}", "--machines")
     with located(file=model.file), open_workers(jobs, scheduler, progress or silent) as workers:
         system = resolve(with_options(model, options))
@@ -71,7 +75,10 @@ def assess(
         interface, faults = built.bundle.interface, faults_of(built.bundle.interface, built.angles)
         requirements = read_requirements(require, system.scope, _scored(interface, population), faults)
         others = {name: each.bundle for name, each in optional.items() if isinstance(each, _Built)}
-        study = _Study(population, built.bundle, others, faults, machines, seed, duration, rest, skip)
+        runs = MOST_WORK / (len(interface.states) ** 2 * duration / system.step)
+        count = machines or min(max(int(runs // FEWEST_MACHINES), 1) * FEWEST_MACHINES, MACHINES)
+        limits = _Limits(machines is None and count < MACHINES, len(population.sources) > runs)
+        study = _Study(population, built.bundle, others, faults, count, seed, duration, rest, skip, limits)
         assessment = _run(workers, study)
     failed = {name: OptionalSensor({}, {}, {}, str(each)) for name, each in optional.items() if name not in others}
     assessment = replace(assessment, optional_sensors=assessment.optional_sensors | failed)
@@ -154,6 +161,13 @@ class _Finding(NamedTuple):
     trials: list[Trial]
 
 
+class _Limits(NamedTuple):
+    """What is left out for a large model."""
+
+    has_fewer_machines: bool
+    has_groups: bool
+
+
 @dataclass(frozen=True)
 class _Study:
     """All that a worker needs. It compiles the bundles itself if its cache lacks them."""
@@ -167,12 +181,13 @@ class _Study:
     duration: float
     rest: float
     skip: float
+    limits: _Limits
 
     def _fleet(self) -> Fleet:
         return Fleet(self.population, self.seed, self.duration, self.rest)
 
     def budget(self, number: int) -> dict[str, Floats]:
-        return budget_of(self._fleet(), load_bundle(self.observer), number, self.skip)
+        return budget_of(self._fleet(), load_bundle(self.observer), number, self.skip, self.limits.has_groups)
 
     def findings(self, numbers: range) -> list[_Finding]:
         fleet, observer, found = self._fleet(), load_bundle(self.observer), []
@@ -240,6 +255,16 @@ def _run(workers: Workers, study: _Study) -> Assessment:
 
 def _notes(study: _Study, scored: list[str], untried: list[Fault]) -> list[str]:
     notes = []
+    if study.limits.has_fewer_machines:
+        notes.append(
+            f"The model is large, so {study.machines} machines were drawn and not {MACHINES}. "
+            "Rare errors may be missed, and each fault has few trials; --machines asks for more."
+        )
+    if study.limits.has_groups:
+        notes.append(
+            f"The budget takes the {len(study.population.sources)} tolerances in groups, such as bodies.*.mass. "
+            f"It leaves out which member matters, and is rough for a group of more than {RUNS_PER_GROUP}."
+        )
     if study.population.is_hand_tuned:
         notes.append(
             "The model gives its own process noise, so its observer allows for no default tolerances. "
