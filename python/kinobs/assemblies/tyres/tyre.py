@@ -38,6 +38,8 @@ class Tyre(Assembly):
     """It multiplies the law's rolling radius, as wear and pressure do."""
     slip_error: Value = 0.0
     """In radians. The law sees a wheel that is steered so much further to the left."""
+    force_factor: str = "1"
+    """An expression that multiplies all its forces and torques, as a higher pressure would."""
     ground: Value = 0.0
     plane: Value | None = None
     """In place of `ground`: a variable that holds a unit normal and an offset."""
@@ -51,13 +53,20 @@ class Tyre(Assembly):
         def part(index: int | slice) -> partial[ca.SX]:
             return partial(_pick, f"{name}_response", index)
 
+        def scaled(index: int) -> Value:
+            return lambda scene: scene.scalar(self.force_factor) * part(index)(scene)
+
+        # The load is text, so that a tolerance of the factor is seen, and takes the place of the default one.
+        force, torque = (f"({self.force_factor}) * {name}_nominal_{key}" for key in ("force", "torque"))
         parts = {
             "variables": {
                 f"{name}_plane": self.plane or (lambda scene: stack([0, 0, 1, scene.scalar(self.ground, "m")])),
                 f"{name}_road_friction": 1.0,
                 f"{name}_response": partial(self._respond, name, law),
-                **{f"{name}_f{axis}": part(_LOCAL + index) for index, axis in enumerate("xyz")},
-                f"{name}_spin_torque": part(_LOCAL + 3),
+                f"{name}_nominal_force": part(_FORCE),
+                f"{name}_nominal_torque": part(_TORQUE),
+                **{f"{name}_f{axis}": scaled(_LOCAL + index) for index, axis in enumerate("xyz")},
+                f"{name}_spin_torque": scaled(_LOCAL + 3),
                 f"{name}_slip_speed": part(_LOCAL + 4),
                 f"{name}_side_speed": part(_LOCAL + 5),
             },
@@ -65,7 +74,7 @@ class Tyre(Assembly):
                 f"{name}_{end}": state.but(rate=part(_RATES + index))
                 for index, (end, state) in enumerate(law.states().items())
             },
-            "forces": {name: Load(body=self.wheel, at=self.centre, force=part(_FORCE), torque=part(_TORQUE))},
+            "forces": {name: Load(body=self.wheel, at=self.centre, force=force, torque=torque)},
         }
         if not self.road:
             return parts

@@ -11,7 +11,7 @@ import numpy as np
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.law import TyreLaw
-from kinobs.assemblies.vehicles.car import noise
+from kinobs.assemblies.vehicles.car import noise, tolerances
 from kinobs.assemblies.vehicles.car.anti_lock import anti_lock
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
@@ -87,7 +87,7 @@ class Car(CarBody):
         truth = true_road(road, centres, has_bumps=self.bumps is not None)
         radii = {name: self.rolling_radius(site, key) for name, (key, _) in CORNERS.items()}
         observing = _observer_defaults(radii), self._unknowns(site, radii, centres)
-        return merged(self._chassis(site, centres), *racks, *wheels, *observing, truth)
+        return merged(self._chassis(site, centres), *racks, *wheels, *observing, truth, tolerances.factors())
 
     def _unknowns(self, site: Site, radii: dict[str, float], centres: dict[str, Floats]) -> Parts:
         sensors = inertial_sensors(site, CHASSIS)
@@ -112,7 +112,27 @@ class Car(CarBody):
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
                 parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
+                parts.append(tolerances.of_tyre(site, name, law, self.static_load(site.scope, key)))
+            present = [name for each in parts for section in ("states", "outputs") for name in each.get(section, ())]
+            parts += [tolerances.of_unknowns(sensors, present), self._chassis_allowances(site, centres)]
         return merged(*parts)
+
+    def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:
+        scope, laws = site.scope, {key: site.other(getattr(self, key).tyre, TyreLaw) for key in ("front", "rear")}
+        deflections = [
+            law.loaded(site).static_deflection(scope, self.static_load(scope, key)) for key, law in laws.items()
+        ]
+        track = float(centres["fl"][1] + centres["rl"][1])
+        return merged(
+            tolerances.of_chassis(
+                max(deflections), scope.number(self.wheelbase), track, has_bumps=self.bumps is not None
+            ),
+            tolerances.of_mass(site, self.mass, has_payload=self._has_payload(site)),
+            tolerances.of_heights(site),
+        )
+
+    def _has_payload(self, site: Site) -> bool:
+        return self.has("load") and not is_estimated(self.mass, site)
 
     def check(self, scope: Scope) -> None:
         super().check(scope)
@@ -198,12 +218,15 @@ class Car(CarBody):
         load = {}
         if self.has("load"):
             load["load_x"] = Parameter(value="0 m", estimate=True, std=LOAD_X, noise=1e-4, save=False)
-        if self.has("load") and not is_estimated(self.mass, site):
+        if self._has_payload(site):
             load["payload"] = Parameter(value="0 kg", estimate=True, std=whole / 10, noise=0.1, save=False)
 
-        def mass(scene: Scope) -> ca.SX:
-            added = scene.payload if "payload" in load else 0
-            return scene.scalar(self.mass) + added - 2 * (_unsprung(scene, self.front) + _unsprung(scene, self.rear))
+        masses = {
+            "chassis_gross_mass": self.mass,
+            "chassis_unsprung_mass": lambda scene: 2 * (_unsprung(scene, self.front) + _unsprung(scene, self.rear)),
+        }
+        # It is text, so that a mass which is estimated or has a tolerance is seen to need no default tolerance.
+        mass = "chassis_gross_mass" + " + payload" * ("payload" in load) + " - chassis_unsprung_mass"
 
         def centre(scene: Scope) -> ca.SX:
             return own_centre + stack([scene.load_x if load else 0, 0, 0])
@@ -211,7 +234,7 @@ class Car(CarBody):
         names = ["chassis_x", "chassis_y", "chassis_z", "yaw", "chassis_pitch", "chassis_roll"]
         joint = Free(bodies=(GROUND, CHASSIS), at=own_centre, angles="zyx", heading_speeds=True, names=names)
         own = {
-            "parameters": load,
+            "parameters": load | masses,
             "points": {"centre": (0.0, 0.0, height)},
             "bodies": {CHASSIS: Body(mass=mass, centre=centre, inertia=self.inertia)},
             "joints": {CHASSIS: joint},

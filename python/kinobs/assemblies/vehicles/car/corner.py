@@ -31,12 +31,16 @@ class Corner:
         wheel, centre, axis = f"{name}_wheel", linkage.points["wheel_centre"], linkage.spin_axis
         inertia = Axisymmetric(axis=axis, along=axle.wheel_inertia[0], across=axle.wheel_inertia[1])
         mounting = {"wheel": wheel, "carrier": linkage.upright, "centre": centre, "axis": axis}
-        tyre = Tyre(law=axle.tyre, **mounting, **tyre_keys)
+        tyre = Tyre(law=axle.tyre, force_factor=f"{name}_tyre_factor", **mounting, **tyre_keys)
         own = {
             "bodies": {wheel: Body(mass=axle.wheel_mass, centre=centre, inertia=inertia)},
             "joints": {f"{name}_spin": Revolute(bodies=(linkage.upright, wheel), at=centre, axis=axis)},
             "forces": self._suspension() | self._drive_and_brake(),
-            "variables": {f"{name}_relief": 0.0},
+            "variables": {
+                f"{name}_relief": 0.0,
+                f"{name}_nominal_drive": lambda scene: self._drive(scene) * ca.SX(axis),
+                f"{name}_nominal_brake": self._brake,
+            },
             "assemblies": {name: tyre},
             "outputs": {f"{name}_f{axis}": {"value": f"{name}_f{axis}", "unit": "N"} for axis in "xyz"},
         }
@@ -64,22 +68,26 @@ class Corner:
         linkage, name = self.linkage, self.linkage.name
         shaft = Load(
             body=f"{name}_wheel",
-            torque=lambda scene: self._drive(scene) * ca.SX(linkage.spin_axis),
+            torque=f"driveline_factor * {name}_nominal_drive",
             axes=linkage.upright,
             against=linkage.upright if linkage.axle.type == "live_axle" else linkage.chassis,
         )
-        return {f"{name}_shaft": shaft, f"{name}_brake": Actuator(joint=f"{name}_spin", value=self._brake)}
+        brake = Actuator(joint=f"{name}_spin", value=f"{name}_brake_factor * {name}_nominal_brake")
+        return {f"{name}_shaft": shaft, f"{name}_brake": brake}
 
     def _drive(self, scene: Scene) -> ca.SX:
         """An open differential halves the axle's share."""
         return scene.scalar(self.linkage.axle.drive_share) / 2 * scene.scalar(self.drive_torque, "N m")
 
     def _brake(self, scene: Scene) -> ca.SX:
-        """Dry friction gives what it takes to hold the wheel, up to what the pressure allows."""
+        """Dry friction gives what it takes to hold the wheel, up to what the pressure allows.
+
+        The brake's factor changes only that limit.
+        """
         name, axle = self.linkage.name, self.linkage.axle
         pressure = scene.scalar(self.brake_pressure, "Pa") - scene.lookup(f"{name}_relief")
         most = scene.scalar(axle.brake) * ca.fmax(pressure, 0)
         grab = BRAKE_GRAB * scene.scalar(axle.wheel_inertia[0]) * scene.lookup(f"{name}_spin_rate")
-        turning = self._drive(scene) + scene.lookup(f"{name}_spin_torque")
+        turning = scene.driveline_factor * self._drive(scene) + scene.lookup(f"{name}_spin_torque")
         most = ca.fmin(most, ca.fabs(turning) + scene.brake_reserve * scene.scalar(axle.wheel_inertia[0]))
-        return -ca.fmin(ca.fmax(turning + grab, -most), most)
+        return -ca.fmin(ca.fmax((turning + grab) / scene.lookup(f"{name}_brake_factor"), -most), most)

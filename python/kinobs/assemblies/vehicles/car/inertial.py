@@ -55,7 +55,7 @@ def inertial_errors(site: Site, sensors: dict[str, Inertial], askew: str | None,
     return {"states": states, "sensor_errors": errors}
 
 
-def _declared(site: Site) -> Iterator[tuple[str, AnySensor]]:
+def declared_sensors(site: Site) -> Iterator[tuple[str, AnySensor]]:
     """One with a mistake is left out here, and reported when the model is validated."""
     adapter = TypeAdapter[AnySensor](AnySensor)
     for name, entry in site.declared("sensors").items():
@@ -64,7 +64,7 @@ def _declared(site: Site) -> Iterator[tuple[str, AnySensor]]:
 
 
 def _channels(site: Site) -> Iterator[tuple[str, Inertial]]:
-    for name, sensor in _declared(site):
+    for name, sensor in declared_sensors(site):
         if isinstance(sensor, Imu):
             x, y = (site.scope.axis(axis, place=f"sensors.{name}.axes") for axis in sensor.axes)
             axes = dict(zip("xyz", (x, y, np.cross(x, y)), strict=True))
