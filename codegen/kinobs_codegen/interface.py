@@ -72,6 +72,8 @@ class Tag:
     stamp_column: str = ""
     """Likewise for an age, the column of the times at which the samples were taken."""
     stamp_unit: str = "s"
+    most_steps: float = 0.0
+    """The greatest age that all its sensors take."""
 
     @property
     def stamp_name(self) -> str:

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import kinobs
 from kinobs import Options, Status
+from kinobs.analysis.mapping.inspection import inspect_log
 from kinobs.export.fmu_binaries import host_platform
 from kinobs.host.observer import Origin
 from kinobs_codegen.options import MappingFile
@@ -160,3 +161,46 @@ def test_fixes_and_ages_give_the_hosts_bits_on_a_target(target):
 def test_mistakes_name_the_receiver(old, new, message):
     with pytest.raises(kinobs.KinobsError, match=message):
         kinobs.generate(puck(old, new))
+
+
+def stamped(lead):
+    """The log on a clock of Unix time, with the time of each fix in a column."""
+    log = dict(simulated())
+    return log | {"t_s": log["t_s"] + 1.8e9, "taken": log["t_s"] + 1.8e9 + lead}
+
+
+def run_aged(log, mapping):
+    options = Options(mapping=MappingFile(mapping, "map.toml"))
+    return kinobs.run(puck("velocity_noise", "max_age = 0.2, velocity_noise"), log, options)
+
+
+def test_an_age_may_be_the_logs_time_less_a_column():
+    log = stamped(-0.1)
+    found = run_aged(log, 'time = "t_s"\nsignals.gps_age = "t_s - taken"')
+    assert_array_equal(found.values, run_aged(log, 'signals.gps_time = "taken"').values)
+    assert_within(found["y"][-1] - log["ref_y"][-1], -2, 0.1)  # it has gone on at 20 m/s
+    with pytest.raises(kinobs.KinobsError, match="'t_s' is the log's time, so no sensor"):
+        run_aged(log, 'signals.gps_age = "2 * (t_s - taken)"')
+
+
+def test_an_impossible_age_or_place_is_named_with_its_value():
+    with pytest.warns(
+        UserWarning, match=r"age of 'gps' is impossible .* it is -18 s, but must be from -0.05 to 0.25 s"
+    ):
+        run_aged(stamped(18), 'signals.gps_time = "taken"')
+    with pytest.warns(UserWarning, match=r"latitude of 'gps' is impossible .* it is 148°.* swapped"):
+        kinobs.run(puck(), dict(simulated()) | {"gps_latitude": simulated()["gps_latitude"] + 100})
+
+
+def test_a_mapped_time_asks_for_max_age():
+    with pytest.raises(kinobs.KinobsError, match=r"signals.gps_time: the sensor 'gps' takes no age; .* 'max_age'"):
+        kinobs.generate(puck(), Options(mapping=MappingFile('signals.gps_time = "taken"', "map.toml")))
+
+
+def test_kinobs_log_matches_a_receivers_usual_names(tmp_path):
+    names = {"lat": "gps_latitude", "lon": "gps_longitude", "velE": "gps_v_east", "velN": "gps_v_north"}
+    columns = {"t_s": "t_s", "acc_lat": "ref_x", **names}
+    kinobs.write_log(tmp_path / "log.csv", {column: simulated()[name] for column, name in columns.items()})
+    proposal = inspect_log(tmp_path / "log.csv", puck()).proposal
+    assert {column: name for name, column in proposal.columns.items() if column} == names
+    assert not proposal.corrections

@@ -11,7 +11,10 @@ from kinobs_codegen.physics.channels import Channel
 
 
 def tags_of(channels: Sequence[Channel]) -> tuple[Tag, ...]:
-    found = [Tag(name, names.field_name(name), "s", "age", own) for name, own in _sharing(channels, "age_name")]
+    found = [
+        Tag(name, names.field_name(name), "s", "age", own, most_steps=min(channels[j].most_age for j in own))
+        for name, own in _sharing(channels, "age_name")
+    ]
     for name, own in _sharing(channels, "accuracy_name"):
         first, *others = (channels[j] for j in own)
         for other in (each for each in others if each.unit != first.unit):

@@ -1,5 +1,6 @@
 """Adds a mapping to a bundle. One that only renames columns adds no C."""
 
+import ast
 import hashlib
 from dataclasses import replace
 
@@ -15,9 +16,10 @@ from kinobs_codegen.errors import KinobsError, located, unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, Stage
 from kinobs_codegen.interface import Bundle, ChannelMap, Interface, Signal, Tag
 from kinobs_codegen.mapping import overdue
-from kinobs_codegen.mapping.description import Mapping, parse_mapping
+from kinobs_codegen.mapping.description import Mapping, Rule, parse_mapping
 from kinobs_codegen.mapping.rules import Result, Rules
 from kinobs_codegen.mapping.units import logged_in_si
+from kinobs_codegen.model import expressions
 from kinobs_codegen.options import MappingFile
 from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack
@@ -29,6 +31,7 @@ def with_mapping(bundle: Bundle, system: System, file: MappingFile | None) -> Bu
     with located(file=file.name):
         mapping = parse_mapping(file.text)
         _require_known(mapping, system)
+        mapping = _with_ages_as_stamps(mapping, bundle.interface)
         interface = replace(bundle.interface, time_column=mapping.time.label(bundle.interface.time_column))
         interface = replace(interface, tags=tuple(_with_stamp(tag, mapping) for tag in interface.tags))
         sensors = interface.given_sensors
@@ -45,7 +48,28 @@ def _require_known(mapping: Mapping, system: System) -> None:
     known = [*system.inputs, *(channel.name for channel in channels)]
     known += [name for tag in tags_of(channels) for name in (tag.name, *[tag.stamp_name] * (tag.kind == "age"))]
     for name in (name for name in mapping.signals if name not in known):
+        for device in {channel.device for channel in channels}:
+            if name in (f"{device}_age", f"{device}_time"):
+                cause = f"the sensor '{device}' takes no age; give it a 'max_age' in the model"
+                raise KinobsError(f'{cause}, as in max_age = "250 ms"', f"signals.{name}")
         raise unknown("sensor or input", name, known, "signals")
+
+
+def _with_ages_as_stamps(mapping: Mapping, interface: Interface) -> Mapping:
+    """An age that is the log's time less a column names the samples' times, whose digits no float could hold."""
+    signals, time = dict(mapping.signals), mapping.time.column or interface.time_column
+    for tag in interface.tags:
+        rule = signals.get(tag.name)
+        if tag.kind == "age" and rule and rule.model_fields_set == {"value"} and tag.stamp_name not in signals:
+            with located(f"signals.{tag.name}"):
+                tree = expressions.parse(rule.value)
+            if not (isinstance(tree, ast.BinOp) and isinstance(tree.op, ast.Sub)):
+                continue
+            if expressions.name_of(tree.left) == time and (then := expressions.name_of(tree.right)):
+                del signals[tag.name]
+                own = Rule(column=then, unit=mapping.time.unit)
+                signals[tag.stamp_name] = Rule(value=then) if then in mapping.channels else own
+    return mapping.but(signals=signals)
 
 
 def _with_stamp(tag: Tag, mapping: Mapping) -> Tag:

@@ -99,7 +99,8 @@ class Smoother(Observer):
     """An observer that can also look ahead. It moves out-of-sequence measurements to their own steps."""
 
     def __init__(self, observer: Observer, delays: Sequence[tuple[int, float]]) -> None:
-        super().__init__(observer.interface, observer.library)
+        tags = (replace(tag, most_steps=min(delays[j][1] for j in tag.sensors)) for tag in observer.interface.tags)
+        super().__init__(replace(observer.interface, tags=tuple(tags)), observer.library)
         self._delays, n = delays, len(self.interface.states)
         shapes = {"posterior": (n + 1, n), "prediction": (n + 1, n), "cross": (n, n), "prior": (n,), "stored": (n,)}
         formats = [np.dtype((float, shape)) for shape in shapes.values()]

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from kinobs.host.impossible import ImpossibleSamples
 from kinobs.host.mapping import Mapper
 from kinobs.host.tags import Locator, Tagger, tag_columns
 from kinobs.logs.clock import Clock
@@ -56,6 +57,7 @@ class Steps:
         }
         self.truth_names = list(known)
         self._tagger, self._locator = Tagger(sources, interface), Locator(interface)
+        self._impossible = ImpossibleSamples(interface)
         self._channels = _requests(interface) + self._tagger.requests + list(known.values())
         self._timeline = read_channels(sources, interface.time_column, self._channels)
         self._blocks = iter(self._timeline)
@@ -110,6 +112,7 @@ class Steps:
         count = truth - len(self._tagger.requests)
         samples = (self._mapper.samples if self._mapper else self._samples)(time, values[:count], fresh[:count])
         samples = self._tagger.tagged(samples, values[count:truth], fresh[:truth], waits)
+        self._impossible.add(samples)
         return Chunk(self._locator.located(samples), dict(zip(self.truth_names, values[truth:], strict=True)), fraction)
 
     def _samples(self, time: Floats, values: Floats, fresh: NDArray[np.bool_]) -> Samples:
@@ -129,7 +132,7 @@ class Steps:
         """What looked wrong in the log, once it has been read."""
         empty = [name for (name, _), sampled in zip(self._channels, self._sampled, strict=True) if not sampled]
         notes = self._timeline.notes() + [f"Column '{name}' has no samples." for name in empty]
-        notes += self._tagger.notes
+        notes += [*self._tagger.notes, *self._impossible.notes()]
         if self._mapper and not empty:
             signals = zip((*self._interface.inputs, *self._interface.sensors), self._mapper.sampled, strict=True)
             notes += [

@@ -40,7 +40,11 @@ def table_blocks(
     with located(file=source.file):
         timebase = find_timebase(source, time_column, may_fall_back=may_fall_back)
         if timebase.index in indices:
-            cause = f"the first column should be the time, but is '{source.columns[timebase.index or 0].label}'"
+            label = source.columns[timebase.index or 0].label
+            if not timebase.is_guess:
+                advice = 'for the age of a sample, map the column of its own time, as in NAME_time = "fix_time"'
+                raise KinobsError(f"'{label}' is the log's time, so no sensor or input can read it; {advice}")
+            cause = f"the first column should be the time, but is '{label}'"
             raise KinobsError(f"{cause}; {STATE_RATE} if the log has no time")
         scales = [1.0 if unit is None else scale(source.columns[index], name, unit) for index, (name, unit) in requests]
     if timebase.index is None:

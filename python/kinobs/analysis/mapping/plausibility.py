@@ -56,6 +56,8 @@ class Search:
         self._inputs, self._heard = samples.inputs.shape[1], np.asarray(self._fresh.any(axis=0))
         self._count = self._inputs + len(observer.interface.sensors)
         self._used: list[int] = np.flatnonzero(self._heard[: self._count]).tolist()
+        self._fixed = [self._inputs + j for each in observer.interface.receivers for j in each.sensors if j >= 0]
+        """A receiver's channels are in the origin's axes by now, where another sign or unit is not the log's."""
         self.orientations: dict[str, Orientation] = {}
         """By IMU, where the closed form has been taken."""
         self._trials: dict[bytes, Trial] = {}
@@ -148,6 +150,8 @@ class Search:
 
     def _trials_of(self, wirings: Iterable[Wiring]) -> list[Trial]:
         possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()
+        named = np.eye(len(self._heard))[self._fixed]
+        possible = [each for each in possible if np.array_equal(each.matrix[self._fixed], named)]
         for wiring in possible:
             self._progress("Trying signs, units and axes", len(found) / len(possible))
             found.append(self._try(wiring))

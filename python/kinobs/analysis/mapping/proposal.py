@@ -89,7 +89,7 @@ class Proposal:
 
 
 def propose(observer: Observer, log: Log, contents: Contents, progress: Progress) -> Proposal:
-    own = observer.interface.inputs + observer.interface.sensors
+    own = observer.interface.inputs + observer.interface.given_sensors
     lacks_speed = not any(name.endswith("speed") for name in match_channels(own, contents.channels))
     spare = spare_axes(own) + (SPEED,) * (lacks_speed and SPEED.name not in {each.name for each in own})
     interface = replace(observer.interface, sensors=observer.interface.sensors + spare)
@@ -225,11 +225,15 @@ def _matched_samples(interface: Interface, log: Log, matched: dict[str, ChannelF
     def renamed(signals: tuple[Signal, ...]) -> tuple[Signal, ...]:
         return tuple(replace(each, column=matched[each.name].name) for each in signals if each.name in matched)
 
-    read = _first_samples(log, replace(interface, inputs=renamed(interface.inputs), sensors=renamed(interface.sensors)))
+    known = [each.name in matched for each in interface.sensors]
+    places = {j: place for place, j in enumerate(np.flatnonzero(known).tolist())}
+    receivers = [replace(each, sensors=tuple(places.get(j, -1) for j in each.sensors)) for each in interface.receivers]
+    whole = tuple(each for each in receivers if min(each.sensors[:2]) >= 0)
+    named = replace(interface, inputs=renamed(interface.inputs), sensors=renamed(interface.sensors))
+    read = _first_samples(log, replace(named, receivers=whole, tags=()))
     inputs = np.full((len(read), len(interface.inputs)), np.nan)
     sensors, fresh = (np.zeros((len(read), len(interface.sensors)), kind) for kind in (float, bool))
     inputs[:, [each.name in matched for each in interface.inputs]] = read.inputs
-    known = [each.name in matched for each in interface.sensors]
     sensors[:, known], fresh[:, known] = read.sensors, read.fresh
     return Samples(read.time, inputs, sensors, fresh)
 

@@ -39,7 +39,14 @@ _SYNONYMS = {
     "rear right": "rr",
 }
 _MEANINGS = {word: meaning.split() for meaning, words in _SYNONYMS.items() for word in words.split()}
-_SIDES = ({"x", "y", "z"}, {"left", "right"}, {"front", "rear"})
+_SIDES = ({"x", "y", "z"}, {"left", "right"}, {"front", "rear"}, {"latitude", "longitude"}, {"east", "north"})
+# A receiver's channels, in whole words. Beside any other word, `lat` and `lon` are lateral and longitudinal.
+_RECEIVER = {
+    r"^((gps|gnss|pos) )?lat( deg)?$": "latitude",
+    r"^((gps|gnss|pos) )?(lon|long|lng)( deg)?$": "longitude",
+    r"\b(v|vel|velocity) ?e(ast)?\b": "speed east",
+    r"\b(v|vel|velocity) ?n(orth)?\b": "speed north",
+}
 
 
 def match_channels(signals: Sequence[Signal], channels: Sequence[ChannelFacts]) -> dict[str, ChannelFacts]:
@@ -78,4 +85,7 @@ def _word_likeness(word: str, other: str) -> float:
 def _words(name: str) -> set[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     spaced = re.sub(r"(yaw|pitch|roll|angular)[\W_]+rate", r"\1rate", spaced).replace("mps2", "")
-    return {meant for word in re.findall(r"[^\W\d_]+|\d+", spaced) for meant in _MEANINGS.get(word, [word])}
+    spaced = " ".join(re.findall(r"[^\W\d_]+|\d+", spaced))
+    for spelling, meaning in _RECEIVER.items():
+        spaced = re.sub(spelling, meaning, spaced)
+    return {meant for word in spaced.split() for meant in _MEANINGS.get(word, [word])}
