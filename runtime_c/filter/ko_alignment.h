@@ -7,21 +7,18 @@
 #ifndef KO_ALIGNMENT_H
 #define KO_ALIGNMENT_H
 
-#include "linalg/ko_covariance.h"
-#include "filter/ko_first_samples.h"
-#include "filter/ko_place.h"
-#include "math/ko_quaternion.h"
+#include "filter/ko_window.h"
 
 #define KO_ALIGNMENT_SPACING KO_REAL(0.095) /* seconds between the velocities that it takes */
-#define KO_ALIGNMENT_WINDOW KO_REAL(5.0)    /* seconds, after which the biases have spoilt the integral */
-#define KO_VELOCITY_ERROR KO_REAL(0.05)     /* m/s, beside the sensor's noise */
-#define KO_BEARING_ERROR KO_REAL(0.03)      /* rad */
-#define KO_KNOWN_TILT KO_REAL(0.0025)       /* this and the next: variances */
-#define KO_KNOWN_HEADING KO_REAL(0.03)
-#define KO_SAME_TILT KO_REAL(0.98) /* this and the next: cosines */
+
+#if KO_ALIGNS_IN_PLANE
+#include "filter/ko_heading.h"
+#else
+
+#define KO_BEARING_ERROR KO_REAL(0.03) /* rad */
+#define KO_KNOWN_TILT KO_REAL(0.0025)  /* a variance */
+#define KO_SAME_TILT KO_REAL(0.98)     /* this and the next: cosines */
 #define KO_SAME_HEADING KO_REAL(0.96)
-#define KO_ALIGNED_VARIANCE KO_REAL(0.04)
-#define KO_UPSET_VARIANCE KO_REAL(100.0) /* of the body's position and speeds, which a wrong attitude has spoilt */
 
 typedef struct {
     ko_quaternion attitude; /* the filter's, with the right tilt */
@@ -31,93 +28,19 @@ typedef struct {
     ko_real heading[2];     /* the log-likelihood of a turn is this times its cosine and sine */
 } ko_aligned;
 
-KO_FUNCTION void ko_begin_window(ko_core *core)
+KO_FUNCTION void ko_solve_alignment(const ko_context *context, ko_real noise, ko_aligned *found)
 {
-    const ko_window empty = {0};
-    core->initialisation.alignment.window = empty;
-    core->initialisation.alignment.window.turn[0] = KO_REAL(1.0);
-    core->initialisation.alignment.is_active = true;
-}
-
-KO_FUNCTION void ko_begin_alignment(ko_core *core)
-{
-    ko_alignment *const alignment = &core->initialisation.alignment;
-    for (int32_t j = 0; j < KO_SENSORS; j++) {
-        alignment->latest[j] = KO_REAL(0.0);
-    }
-    alignment->restarts = 0U;
-    alignment->is_first = true;
-    ko_begin_window(core);
-}
-
-KO_FUNCTION void ko_read_triad(const ko_alignment *alignment, const ko_triad *triad, ko_real vector[])
-{
-    for (int32_t i = 0; i < 3; i++) {
-        vector[i] = KO_REAL(0.0);
-        for (int32_t k = 0; k < 3; k++) {
-            vector[i] = ko_fma(alignment->latest[triad->sensors[k]], triad->axes[k][i], vector[i]);
-        }
-    }
-}
-
-KO_INLINE ko_quaternion ko_turn_of(const ko_window *window, ko_real sign)
-{
-    return ko_unit_quaternion(window->turn[0], sign, &window->turn[1]);
-}
-
-/* Over the step that follows. */
-KO_FUNCTION void ko_integrate_imu(ko_alignment *alignment)
-{
-    ko_window *const window = &alignment->window;
-    ko_real rate[3];
-    ko_real force[3];
-    ko_real turned[3];
-    ko_read_triad(alignment, &ko_aligning.gyros, rate);
-    ko_read_triad(alignment, &ko_aligning.accelerometers, force);
-    ko_quaternion turn = ko_turn_of(window, KO_REAL(1.0));
-    ko_rotate(turn, force, turned);
-    turn = ko_compose(turn, ko_from_attitude(KO_STEP, rate));
-    window->turn[0] = turn.w;
-    for (int32_t i = 0; i < 3; i++) {
-        window->turn[i + 1] = turn.v[i];
-        window->integral[i] = ko_fma(KO_STEP, turned[i], window->integral[i]);
-    }
-    window->time += KO_STEP;
-}
-
-/* Adds the time, the integral and the velocity less gravity's share to their means and moments, as Welford does. */
-KO_FUNCTION void ko_add_velocity(ko_alignment *alignment)
-{
-    ko_window *const window = &alignment->window;
-    const ko_real back = ko_aligning.age / (window->time - window->last_time);
-    ko_real point[7];
-    ko_real deviation[7];
-    point[0] = window->time;
-    ko_read_triad(alignment, &ko_aligning.velocities, &point[4]);
-    for (int32_t i = 0; i < 3; i++) {
-        point[1 + i] = ko_fma(-back, window->integral[i] - window->last_integral[i], window->integral[i]);
-        point[4 + i] = ko_fma(-window->time, ko_aligning.gravity[i], point[4 + i]);
-        window->last_integral[i] = window->integral[i];
-    }
-    window->last_time = window->time;
-    window->count += KO_REAL(1.0);
-    for (int32_t i = 0; i < 7; i++) {
-        deviation[i] = point[i] - window->means[i];
-        window->means[i] += deviation[i] / window->count;
-    }
-    for (int32_t i = 0; i < 7; i++) {
-        KO_UNROLL_WHOLE for (int32_t j = 0; j < 7; j++) {
-            window->moments[i][j] = ko_fma(point[i] - window->means[i], deviation[j], window->moments[i][j]);
-        }
-    }
-}
-
-KO_FUNCTION void ko_solve_alignment(const ko_core *core, ko_real noise, ko_aligned *found)
-{
+    const ko_core *const core = context->core;
     const ko_window *const window = &core->initialisation.alignment.window;
     const ko_real *const slope = &window->moments[0][4];
     const ko_real size = ko_sqrt(ko_dot3(slope, slope));
+#if KO_ALIGNS_ANGLES
+    ko_real parts[4];
+    ko_model_quaternion_of(context, &core->belief.x[ko_aligning.states[3]], parts);
+    const ko_quaternion present = {parts[0], {parts[1], parts[2], parts[3]}};
+#else
     const ko_quaternion present = ko_from_attitude(KO_REAL(1.0), &core->belief.x[ko_aligning.states[3]]);
+#endif
     ko_real turned[3];
     ko_real normal[3] = {0};
     ko_real along = KO_REAL(0.0);
@@ -155,11 +78,19 @@ KO_FUNCTION void ko_solve_alignment(const ko_core *core, ko_real noise, ko_align
     found->heading[1] = sine / variance;
 }
 
-KO_FUNCTION void ko_turn_about_axis(const ko_aligned *found, ko_real cosine, ko_real sine, ko_real state[])
+KO_FUNCTION void ko_turn_about_axis(const ko_context *context, const ko_aligned *found, ko_real cosine, ko_real sine,
+                                    ko_real state[])
 {
     const ko_real size = ko_sqrt(ko_square(cosine) + ko_square(sine));
     const ko_quaternion turn = ko_unit_quaternion(size + cosine, sine, found->axis);
-    ko_to_attitude(ko_compose(turn, found->attitude), &state[ko_aligning.states[3]]);
+    const ko_quaternion turned = ko_compose(turn, found->attitude);
+#if KO_ALIGNS_ANGLES
+    const ko_real parts[4] = {turned.w, turned.v[0], turned.v[1], turned.v[2]};
+    ko_model_angles_of(context, parts, &state[ko_aligning.states[3]]);
+#else
+    (void)context;
+    ko_to_attitude(turned, &state[ko_aligning.states[3]]);
+#endif
 }
 
 #if KO_BEARINGS > 0
@@ -174,7 +105,7 @@ KO_FUNCTION void ko_add_bearings(const ko_context *context, const ko_real noise[
     ko_real expected[KO_BEARINGS];
     ko_copy(state, alignment->x, KO_STATES);
     for (int32_t n = 0; n < 3; n++) {
-        ko_turn_about_axis(found, turns[n][0], turns[n][1], state);
+        ko_turn_about_axis(context, found, turns[n][0], turns[n][1], state);
         ko_model_read_bearings(context, state, expected);
         const ko_real turned = angles * ko_dot(expected, expected, KO_BEARINGS);
         for (int32_t k = 0; k < KO_BEARINGS; k++) {
@@ -187,20 +118,14 @@ KO_FUNCTION void ko_add_bearings(const ko_context *context, const ko_real noise[
 }
 #endif
 
-/* Starts the filter again at that attitude. What it has learned since the window began is given up. */
+/* Starts the filter again at that attitude. */
 KO_NOINLINE void ko_realign(const ko_parameters *parameters, ko_core *core, const ko_aligned *found)
 {
     const ko_context context = ko_context_of(parameters, core);
-    ko_alignment *const alignment = &core->initialisation.alignment;
     ko_real state[KO_STATES];
     ko_spreads spreads;
     ko_real *const variances = spreads.variances;
-    ko_model_unwrap(&context, core->belief.x, state);
-    ko_get_spreads(parameters, core, &spreads);
-    for (int32_t i = KO_POSITIONS + KO_SPEEDS; i < KO_STATES; i++) { /* forces and biases have made up for the error */
-        state[i] = alignment->x[i];
-        variances[i] = alignment->variances[i];
-    }
+    ko_prepare_restart(parameters, core, state, &spreads);
     for (int32_t i = 0; i < 3; i++) {
         const int32_t position = ko_aligning.states[i];
         variances[(position < 0) ? ko_aligning.states[6 + i] : position] = KO_UPSET_VARIANCE;
@@ -209,18 +134,8 @@ KO_NOINLINE void ko_realign(const ko_parameters *parameters, ko_core *core, cons
         variances[ko_aligning.states[9 + i]] = KO_UPSET_VARIANCE;
         state[ko_aligning.states[9 + i]] = KO_REAL(0.0);
     }
-    ko_turn_about_axis(found, found->heading[0], found->heading[1], state);
-    ko_set_variances(core, variances);
-    ko_place(parameters, core, state);
-    for (int32_t j = 0; j < KO_SENSORS; j++) { /* the sensors were judged by a wrong state, and have done their part */
-        const ko_isolation none = {0};
-        core->health[j].isolation = none;
-        core->initialisation.awaited[j] = ko_has_sample(core, j) ? 0U : core->initialisation.awaited[j];
-    }
-    core->initialisation.is_fitting = false;
-    core->initialisation.is_pending = false;
-    alignment->restarts++;
-    ko_unsettle(core);
+    ko_turn_about_axis(&context, found, found->heading[0], found->heading[1], state);
+    ko_restart_aligned(parameters, core, state, variances);
 }
 
 /* Ends the alignment once the heading is known. */
@@ -230,7 +145,7 @@ KO_NOINLINE void ko_check_attitude(const ko_parameters *parameters, ko_core *cor
     ko_real noise[KO_SENSORS];
     ko_aligned found;
     ko_model_stated_noise(&context, noise);
-    ko_solve_alignment(core, noise[ko_aligning.velocities.sensors[0]] + ko_square(KO_VELOCITY_ERROR), &found);
+    ko_solve_alignment(&context, noise[ko_aligning.velocities.sensors[0]] + ko_square(KO_VELOCITY_ERROR), &found);
     if (found.variance < KO_KNOWN_TILT) {
 #if KO_BEARINGS > 0
         ko_add_bearings(&context, noise, &found);
@@ -241,8 +156,15 @@ KO_NOINLINE void ko_check_attitude(const ko_parameters *parameters, ko_core *cor
             ko_realign(parameters, core, &found);
         }
         core->initialisation.alignment.is_active = !has_heading;
+#if KO_ALIGNS_ANGLES
+        if (has_heading) {
+            core->initialisation.alignment.has_heading = true;
+        }
+#endif
     }
 }
+
+#endif
 
 /* Says whether it has moved the state. */
 KO_NOINLINE bool ko_align(const ko_parameters *parameters, ko_core *core, const ko_sample *sample)
@@ -251,7 +173,14 @@ KO_NOINLINE bool ko_align(const ko_parameters *parameters, ko_core *core, const 
     const ko_window *const window = &alignment->window;
     const uint32_t restarts = alignment->restarts;
     bool has_velocity = (window->time - window->last_time) > ko_max(KO_ALIGNMENT_SPACING, ko_aligning.age - KO_STEP);
+#if KO_ALIGNS_ANGLES /* nothing that is learned without a heading is worth keeping */
+    if (!(window->time > KO_REAL(0.0)) && (alignment->is_first || alignment->has_heading)) {
+#else
     if (!(window->time > KO_REAL(0.0))) {
+#endif
+#if KO_ALIGNS_IN_PLANE
+        alignment->guess = core->belief.x[ko_aligning.heading];
+#endif
         for (int32_t i = 0; i < KO_STATES; i++) {
             alignment->x[i] = core->belief.x[i];
             alignment->variances[i] = ko_variance(core, i);
@@ -276,7 +205,7 @@ KO_NOINLINE bool ko_align(const ko_parameters *parameters, ko_core *core, const 
     if (alignment->is_first && ((alignment->restarts | core->initialisation.restarts) > 0U)) {
         ko_unsettle_for(core, KO_SETTLE_STEPS); /* the first guess was wrong, so its heading is too */
     }
-    if (alignment->is_active && (window->time > KO_ALIGNMENT_WINDOW)) {
+    if (alignment->is_active && (window->time > ko_aligning.window)) {
         ko_begin_window(core);
     }
     alignment->is_first = alignment->is_first && alignment->is_active && (window->time > KO_REAL(0.0));

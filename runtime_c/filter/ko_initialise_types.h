@@ -30,14 +30,25 @@ typedef struct {
     ko_real axes[3][3];
 } ko_triad;
 
-/* A free body that can be aligned while it moves. */
+/* A body that can be aligned while it moves. */
 typedef struct {
-    int32_t states[12]; /* its position and attitude, then their rates; -1 for a position that is no state */
+    int32_t states[12]; /* its position and attitude, then their rates; -1 for one that is no state */
     ko_triad gyros;
     ko_triad accelerometers;
     ko_triad velocities;
     ko_real gravity[3];
-    ko_real age; /* of a velocity, in seconds */
+    ko_real age;    /* of a velocity, in seconds */
+    ko_real window; /* seconds, after which the biases have spoilt the integral */
+#if KO_ALIGNS_ANGLES
+    int32_t heading;  /* the state */
+    bool has_heading; /* from the start: the model gives it, or sensors read it */
+#endif
+#if KO_ALIGNS_IN_PLANE
+    ko_real drawn;       /* heading */
+    ko_real speeds_turn; /* 1 if the speeds are along and across the heading, or else 0 */
+    ko_real lever[3];    /* from the accelerometers to the point whose velocity is measured */
+    ko_real bias;        /* the accelerometers' standard deviation */
+#endif
 } ko_aligned_body;
 
 typedef struct {

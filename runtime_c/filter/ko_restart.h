@@ -42,6 +42,14 @@ KO_NOINLINE void ko_reset(const ko_parameters *parameters, ko_core *core, const 
     core->process_scale = KO_REAL(1.0);
 #endif
     ko_begin_initialisation(core, state == NULL);
+#if KO_ALIGNS_ANGLES
+    if ((state != NULL) && ko_is_finite(state[ko_aligning.heading])) {
+        core->initialisation.alignment.has_heading = true;
+    }
+#endif
+#if KO_AWAITS
+    core->initialisation.has_unknown = true;
+#endif
     core->has_failed = false;
     core->has_settled = false;
     core->is_adrift = false;

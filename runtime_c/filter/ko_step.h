@@ -100,7 +100,11 @@ KO_INLINE uint32_t ko_finish_step(const ko_parameters *parameters, ko_core *core
 #if KO_LEARNED > 0
     core->distrust -= (core->distrust > 0U) ? 1U : 0U;
 #endif
+#if KO_AWAITS
+    return ko_flag_unknown(core, status | ko_parameter_limits(core));
+#else
     return status | ko_parameter_limits(core);
+#endif
 }
 
 KO_INLINE void ko_report_states(const ko_context *context, const ko_belief *belief, ko_estimates *estimates)

@@ -4,6 +4,9 @@
 
 #include "monitor/ko_health.h"
 #include "monitor/ko_learning.h"
+#if KO_AWAITS
+#include "monitor/ko_unknown.h"
+#endif
 
 #define KO_NONE_VALID (KO_CONVERGING | KO_OUT_OF_RANGE | KO_NEAR_SINGULAR | KO_DIVERGED | KO_BAD_CALIBRATION)
 #define KO_SOME_VALID (KO_SENSOR_FAULTS | KO_LOST_INPUT | KO_UNBOUNDED | KO_PARAMETER_LIMIT)
@@ -22,6 +25,9 @@ KO_FUNCTION ko_doubtful_states ko_find_doubtful(const ko_core *core, const ko_re
     ko_doubtful_states found = {{{0U}}, {{0U}}, false};
     ko_state_set deprived = {{0U}};
     ko_state_set observed = {{0U}};
+#if KO_AWAITS
+    found.corrupted = ko_find_unknown(core);
+#endif
     for (int32_t j = 0; j < KO_SENSORS; j++) {
         const ko_health *const health = &core->health[j];
         if ((health->flags & KO_SENSOR_FAULTS) == 0U) {
@@ -61,6 +67,20 @@ KO_FUNCTION ko_doubtful_states ko_find_doubtful(const ko_core *core, const ko_re
 #endif
     return found;
 }
+
+#if KO_AWAITS
+/* While a state is unknown, a step that has no other flag to make its estimates doubtful says UNBOUNDED. */
+KO_INLINE uint32_t ko_flag_unknown(ko_core *core, uint32_t status)
+{
+    uint32_t flags = status;
+    if (KO_UNLIKELY(core->initialisation.has_unknown) && ((status & (KO_NONE_VALID | KO_SOME_VALID)) == 0U)) {
+        const ko_state_set unknown = ko_find_unknown(core);
+        core->initialisation.has_unknown = ko_share_states(&unknown, &unknown);
+        flags |= core->initialisation.has_unknown ? KO_UNBOUNDED : 0U;
+    }
+    return flags;
+}
+#endif
 
 KO_INLINE bool ko_is_lost(const ko_core *core, int32_t input)
 {

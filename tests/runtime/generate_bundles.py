@@ -160,6 +160,21 @@ imu = { type = "imu", body = "hull", at = [0, 0], accelerometer_noise = 0.1, gyr
     """
     for axis in "xyz"
 )
+# A vehicle whose antenna is 2 m behind its IMU, and of whose position only x is a state.
+SKIFF = """
+name = "skiff"
+gravity = [0, 0, -10]
+bodies.hull = { mass = 1, centre = [0, 0, 0], inertia = 1 }
+joints.p = { type = "planar", bodies = ["ground", "hull"], at = [0, 0, 0], heading_speeds = true }
+states = { surge = { std = 2, noise = 2 }, sway = { std = 2, noise = 2 } }
+forces.push = { type = "load", body = "hull", axes = "hull", force = ["surge", "sway", 0] }
+observer.integrator = "euler"
+[sensors]
+imu = { type = "imu", body = "hull", at = [0, 0], accelerometer_noise = 0.1, gyro_noise = 0.01, detect_stuck = false }
+vx = { type = "velocity", body = "hull", at = [-2, 0], axis = "x", noise = 0.1, detect_stuck = false }
+vy = { type = "velocity", body = "hull", at = [-2, 0], axis = "y", noise = 0.1, detect_stuck = false }
+east = { type = "position", body = "hull", at = [0, 0], axis = "x", noise = 0.5, rate = 0.2, detect_stuck = false }
+"""
 
 
 def limited_crank():
@@ -198,6 +213,8 @@ def bundles():
         "delayed": generate_code(delayed),
         "delayed_multirate": generate_code(delayed, Options(covariance_step=0.02, precision="double")),
         "flyer": generate_code(sketch(FLYER)),
+        "flyer_with_angles": generate_code(sketch(FLYER.replace('"free",', '"free", angles = "zyx",'))),
+        "skiff": generate_code(sketch(SKIFF)),
         "drifter": generate_code(kinobs.assemble(tomllib.loads(DRIFTER))),
         "mast": generate_code(sketch(MAST)),
         "mast_multirate": generate_code(sketch(MAST_WITH_ANGLES), Options(covariance_step=0.02)),

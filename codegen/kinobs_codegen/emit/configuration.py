@@ -36,6 +36,7 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "TRIAL_STEPS": Unsigned(design.steps_in(timeouts.TRIAL)),
         "SOFT_STEPS": Unsigned(design.soft_steps),
         "LIMITED_ANGLES": len(design.monitor.limited_angles),
+        "AWAITS": design.awaits,
         "SEARCHED": len(design.searched),
         "LEARNED": len(design.learned),
         "SPEED_BANDS": len(SPEED_BANDS),

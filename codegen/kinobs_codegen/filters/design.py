@@ -8,7 +8,7 @@ from typing import ClassVar
 import casadi as ca
 
 from kinobs_codegen.errors import unknown
-from kinobs_codegen.filters import attitudes, noise, wrapping
+from kinobs_codegen.filters import attitudes, noise, timeouts, wrapping
 from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.initialisation import Initialisation
 from kinobs_codegen.filters.kernel import Kernel
@@ -112,6 +112,25 @@ class Design:
             return []
         read = {sensor.state for sensor in self.initialisation.direct if sensor}
         return [index for index in self.monitor.ambiguous if index not in read]
+
+    @property
+    def heading_states(self) -> list[bool]:
+        """Those that are unknown until an alignment has found the heading: the motion, and all that is learned."""
+        body, size = self.initialisation.alignment, self.transition.size
+        if not (body and body.heading):
+            return [False] * size
+        coupled, motion = self.monitor.sensors[body.velocities.channels[0]].coupled, size - len(self.system.states)
+        return [i in body.heading.dependent or bool(i >= motion and coupled[i]) for i in range(size)]
+
+    @property
+    def awaits(self) -> bool:
+        """Whether an estimate could pass for valid before any sensor has told it.
+
+        In other models, a sensor that has given no sample is missing by the time that the filter has settled.
+        """
+        settle, body = self.steps_in(timeouts.SETTLE), self.initialisation.alignment
+        is_slow = any((each.timeout or settle) + each.channel.oldest > settle for each in self.monitor.sensors)
+        return is_slow or bool(self.max_stds) or bool(body and body.heading and not body.heading.is_known)
 
     @property
     def soft_steps(self) -> int:

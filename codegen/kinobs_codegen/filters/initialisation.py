@@ -58,7 +58,7 @@ class Initialisation:
 
     @cached_property
     def alignment(self) -> Alignment | None:
-        return alignment(self.transition)
+        return alignment(self.transition, self.settings)
 
     @property
     def fitted(self) -> tuple[list[int], list[int]]:
@@ -90,6 +90,8 @@ class Initialisation:
             "INITIALISES": self.is_needed,
             "CONFIRMATION_STEPS": Unsigned(math.ceil(CONFIRMATION_TIME / self.transition.step)),
             "ALIGNS": self.alignment is not None,
+            "ALIGNS_ANGLES": bool(self.alignment and self.alignment.heading),
+            "ALIGNS_IN_PLANE": bool(self.alignment and self.alignment.plane),
             "BEARINGS": len(self.alignment.bearings) if self.alignment else 0,
             "FIT_SENSORS": len(self.fit.sensors) if self.fit else 0,
             "FIT_STATES": len(self.fit.states) if self.fit else 0,

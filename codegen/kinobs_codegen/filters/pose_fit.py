@@ -72,6 +72,17 @@ def pose_fit(transition: Transition, settings: Settings, direct: set[int]) -> Po
     return PoseFit(transition, chosen, fitted) if fitted else None
 
 
+def tells_position(transition: Transition, settings: Settings, state: int, others: list[int]) -> bool:
+    """Whether the sensors of the pose tell a move of this position from any of the `others`."""
+    if not (channels := _kinematic_channels(transition)):
+        return False
+    moved = stack(transition.reduced.state[index] for index in [state, *others])
+    slopes = ca.densify(ca.jacobian(_at_rest(transition, channels).value, moved))
+    rows = near_drawn(transition, settings, ca.vec(slopes), [state]).reshape(-1, moved.numel(), len(channels))
+    left = [each[0] - each[0] @ np.linalg.pinv(each[1:]) @ each[1:] for each in rows]
+    return bool(np.abs(left).max(initial=0) > 1e-10)
+
+
 def speeds_of(transition: Transition) -> ca.SX:
     reduced = transition.reduced
     return stack(reduced.state.nonzeros()[transition.positions :][: len(reduced.parametrisation.freedoms.speeds)])

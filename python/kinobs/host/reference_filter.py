@@ -206,4 +206,5 @@ def _rules(design: Design, gate: float, r: Floats, inflations: Floats, caps: Flo
         soft_steps=design.soft_steps,
         learns_noise=design.learns_noise,
         raised=np.isin(design.reduced.names, design.raised_states),
+        heading_states=np.array(design.heading_states),
     )

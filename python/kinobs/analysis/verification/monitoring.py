@@ -104,6 +104,7 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
     monitor, unbounded = Monitor.start(rules, reference.setup.initial_variances), 0
     is_restored, is_withheld, pose_flags = run.is_unchecked, run.is_withheld, run.pose_flags
     opens, closes, has_forecast = covariance_steps_of(run)
+    has_heading = run.has_heading.tolist()
     for k, (values, fresh) in enumerate(zip(samples.sensors.tolist(), is_given.tolist(), strict=True)):
         if k in wanted:
             found.monitors[k] = monitor.copy()
@@ -131,7 +132,8 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
             if closes[k]:
                 unbounded = reference.filter.unbounded(np.diag(uninflated))
         learning, x = run.learning(k, blank), run.predictions.x[k]
-        status = monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x)
+        monitor.has_heading = has_heading[k]
+        status = monitor.flag_unknown(monitor.status | Status.PARAMETER_LIMIT * learner.is_at_limit(learning, x))
         found.status[k] = status = status | Status.CONVERGING * bool(is_withheld[k])
         stds = own.stds[k].astype(float)
         found.valid[k] = monitor.validity(status, stds, learner.implausible(learning, x)) & np.isfinite(

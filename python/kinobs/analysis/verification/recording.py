@@ -65,6 +65,14 @@ class Run:
         return np.asarray((own == rival).all(axis=1) & self.is_withheld | is_aligned)
 
     @property
+    def has_heading(self) -> Mask:
+        """False while an alignment has yet to find it."""
+        start = self.memory["core"]["initialisation"]
+        if "alignment" in (start.dtype.names or ()) and "has_heading" in (start["alignment"].dtype.names or ()):
+            return np.asarray(start["alignment"]["has_heading"])
+        return np.ones(len(self.memory), bool)
+
+    @property
     def is_starting(self) -> Mask:
         """The steps in which first samples may set the state."""
         return np.append(True, self.memory["core"]["initialisation"]["is_active"][:-1])

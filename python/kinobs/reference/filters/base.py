@@ -188,8 +188,9 @@ class ReferenceFilter(ABC):
         """No output's deviation bears on a state, or on the steps to come, so those are not worked out."""
         monitor, stds = after.monitor, np.zeros(len(self.setup.rules.needs))
         stds[: len(after.x)] = self.setup.with_tolerances(outcome.x, np.sqrt(np.diag(outcome.p)), *outcome.centre[1:])
-        valid = monitor.validity(outcome.status, stds, self.learner.implausible(after.learning, after.x))
-        return replace(outcome, verdicts=np.concatenate([valid[: len(after.x)], monitor.faults]))
+        status = monitor.flag_unknown(outcome.status)
+        valid = monitor.validity(status, stds, self.learner.implausible(after.learning, after.x))
+        return replace(outcome, status=status, verdicts=np.concatenate([valid[: len(after.x)], monitor.faults]))
 
     def _cap(self, p: Floats) -> Floats:
         for k, cap in enumerate(self.setup.rules.caps):

@@ -64,6 +64,8 @@ class Rules:
     raised: Mask | bool = False
     """The states whose process noise rises with the innovations."""
     degraded: float = limits.DEGRADED
+    heading_states: Mask | bool = False
+    """Those that are unknown until an alignment has found the heading."""
 
 
 @dataclass
@@ -95,6 +97,8 @@ class Monitor:
     is_adrift: bool = False
     wants_trial: bool = False
     is_converging: bool = True
+    has_heading: bool = True
+    """The reference has no alignment, so it must be told."""
 
     @staticmethod
     def start(rules: Rules, variances: Floats) -> "Monitor":
@@ -218,6 +222,18 @@ class Monitor:
             health.isolation = Isolation()
         self._restart(variances)
 
+    @property
+    def unknown(self) -> Mask:
+        """The states that no sensor has told yet."""
+        observes = np.array([sensor.observes for sensor in self.rules.sensors])
+        has_come = np.array([each.last < limits.NO_SAMPLE for each in self.health])
+        return np.asarray(
+            ~has_come @ observes & ~(has_come @ observes) | self.rules.heading_states & (not self.has_heading)
+        )
+
+    def flag_unknown(self, status: int) -> int:
+        return status | Status.UNBOUNDED * bool(not status & (NONE_VALID | SOME_VALID) and self.unknown.any())
+
     def validity(self, status: int, stds: Floats, implausible: Mask) -> Mask:
         """`stds` are those of all the estimates, and `implausible` marks the states that are such parameters."""
         rules = self.rules
@@ -234,7 +250,7 @@ class Monitor:
             has_grown = stds > rules.degraded * self.healthy_std
         unobserved, corrupted = self._unreliable_states(stds[: len(rules.caps)], implausible)
         is_informed = np.isfinite(rules.max_stds) | ~(has_grown | rules.needs @ unobserved)
-        is_spoilt = rules.needs @ corrupted | self.lost_inputs @ rules.input_affects
+        is_spoilt = rules.needs @ (corrupted | self.unknown) | self.lost_inputs @ rules.input_affects
         return np.asarray(valid & is_informed & ~is_spoilt)
 
     def _unreliable_states(self, stds: Floats, implausible: Mask) -> tuple[Mask, Mask]:

@@ -46,3 +46,5 @@ NOISIER, WORSE, FAINT = 4.0, 1.5, 0.1
 """Of the filtered NIS."""
 MOST_SENSOR_SCALE, USUAL_PROCESS_SCALE, MOST_PROCESS_SCALE = 1e3, 16.0, 1e4
 RISING, SETTLING = 1 / 4, 1 / 32
+NO_SAMPLE = 3.4e38
+"""A sensor's last value is below this once it has had one. Until then, a bundle keeps its largest real there."""
