@@ -75,7 +75,7 @@ class Design:
 
     @property
     def noise_scales(self) -> dict[str, ca.SX]:
-        """What the factors on the process noise are made of, by its place in the observer's core."""
+        """What the factors on the noise are made of, by its place in the observer's core."""
         return self._learned_scales | self.noise_factors.places
 
     @cached_property
@@ -177,7 +177,7 @@ class Design:
         transition, settings = self.transition, self.settings
         scales = self._scales_by_state() * self.noise_factors.squares
         small = [
-            noise.sensor_noise(transition, settings, self.budget.model_noise),
+            noise.sensor_noise(transition, settings, self.budget.model_noise, self.noise_factors.of_sensors),
             noise.process_noise(transition, settings, scales, self.filter.span),
             noise.start(transition, settings),
             *wrapping.kernels(transition),

@@ -18,9 +18,12 @@ LEAST_VARIANCE = 1e-30
 """Keeps a fading state with no noise from reaching a variance of zero."""
 
 
-def sensor_noise(transition: Transition, settings: Settings, model_noise: Mapping[str, float]) -> Kernel:
+def sensor_noise(
+    transition: Transition, settings: Settings, model_noise: Mapping[str, float], factors: ca.SX
+) -> Kernel:
     names = [channel.name for channel in transition.reduced.system.channels]
     added = stack(settings.symbol("tolerance_scale") * model_noise[j] if j in model_noise else 0 for j in names)
+    added *= factors
     variances = (
         stack(settings.symbol(f"{name}_noise") for name in names) ** 2 + added**2 + rounding_variances(transition)
     )

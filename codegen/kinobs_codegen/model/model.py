@@ -119,7 +119,7 @@ class ObserverSettings(Part):
     initial_std: ByName = Field(default_factory=dict)
     process_noise: ByName = Field(default_factory=dict)
     noise_factors: dict[str, Value] = Field(default_factory=dict)
-    """By coordinate or state, an expression in states, inputs and parameters that multiplies its process noise."""
+    """Expressions in states, inputs and parameters that multiply a state's process noise or a sensor's model noise."""
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
     allowances: dict[str, Annotated[GivenAllowance, shorthand("floor")]] = Field(default_factory=dict)

@@ -133,7 +133,9 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     initial, stds = (np.array([values[f"{name}_{key}"] for name in names]) for key in ("initial", "initial_std"))
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     scale, budget = values.get("tolerance_scale", 0.0), design.budget
-    total = r + (scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])) ** 2
+    added = scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])
+    factors = design.noise_factors
+    sensor_factors = factors.evaluator(factors.of_sensors, values)
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
@@ -154,14 +156,16 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         attitudes=attitudes.attitudes(design.transition),
         adaptive=design.system.model.observer.adaptive,
         inflations=inflations,
-        rules=_rules(design, values["gate"], total, inflations, caps),
+        rules=_rules(design, values["gate"], r + added**2, inflations, caps),
         learner=Learner(learned, Prior(initial, stds**2, inflations), bands, design.system.step, steps, eps),
         allowances=budget.allowance_table([*names, *design.outputs], list(design.system.inputs), scale),
         step=design.system.step,
         correlations=budget.correlation_matrix(names),
         steady=noise.steady_positions(design.transition),
         ranges=design.saturation * np.array([channel.range for channel in channels]),
-        noise_factors=design.noise_factors.evaluator(values),
+        noise_factors=factors.evaluator(factors.squares, values),
+        predicts_in_place=bool(design.filter.constants(design.filter.is_small, set()).get("PREDICTS_IN_PLACE")),
+        sensor_variances=lambda x, u: r + (added * sensor_factors(x, u)) ** 2,
     )
 
 

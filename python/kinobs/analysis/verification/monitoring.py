@@ -110,9 +110,14 @@ def _follow(reference: ReferenceObserver, rules: Rules, run: Run, wanted: set[in
             found.monitors[k] = monitor.copy()
         monitor.begin(samples.inputs[k], variances[max(k - 1, 0)])
         if opens[k] or not k:
+            place = (run.predictions.x[k - 1] if k else reference.setup.initial), monitor.input
+            if steps > 1:
+                opening = run.memory["core"]["multirate"][k]
+                place = opening["x"], opening["input"][: len(monitor.input)]
+            monitor.rules = reference.setup.rules_at(rules, *place)
             noise = monitor.noise.tolist()
-        for place, j in enumerate(late):
-            noise[j] = float(run.memory["core"]["lag"]["variances"][k, place])
+        for slot, j in enumerate(late):
+            noise[j] = float(run.memory["core"]["lag"]["variances"][k, slot])
         for j in order if has_forecast[k] else ():
             if fresh[j]:
                 innovation, variance = run.innovations[k, :, j].tolist()

@@ -40,6 +40,7 @@ class FullRate(ReferenceFilter):
         if inflations := monitor.begin(given.u, np.diag(belief.p)):
             belief = replace(belief, x=learner.forget(belief.learning, belief.x), p=self._inflate(belief.p, inflations))
         belief, u, t = self._prepare(replace(belief, monitor=monitor), given), monitor.input, given.t
+        monitor.rules = self.setup.rules_at(monitor.rules, belief.x, u)
         innovations = np.full((2, len(given.y)), np.nan)
         updated = belief
         if self.smoother:
@@ -48,7 +49,9 @@ class FullRate(ReferenceFilter):
         x, p, learning, x_next, p_next, centre = self._cycle(updated, given, innovations)
         lag = self.smoother.corrected(updated.lag, x) if self.smoother else belief.lag
         scales = self._adapt(belief, x, p) if self.setup.adaptive else belief.scales
-        factors = self.setup.noise_factors(belief.x, u) * monitor.process_scales
+        factors = (
+            self.setup.noise_factors(x_next if self.setup.predicts_in_place else belief.x, u) * monitor.process_scales
+        )
         q = self.setup.process_noise(self.model.step, scales * factors)
         x_next, p_next = self._restate(x_next, learner.add_noise(learning, p_next, q))
         monitor.status |= given.pose_flags | self.unbounded(p_next)

@@ -104,7 +104,9 @@ class Multirate(ReferenceFilter):
         now = replace(now, inputs=(*now.inputs, u), wants_inflation=now.wants_inflation or inflations > 0)
         if not opening or not now.step:
             prior, jacobian = restated(prior, self.setup.attitudes)
-            now, opening = self._open(now, (prior, np.mean(now.inputs, axis=0), t), monitor.noise)
+            mean_input = np.mean(now.inputs, axis=0)
+            monitor.rules = self.setup.rules_at(monitor.rules, prior, mean_input)
+            now, opening = self._open(now, (prior, mean_input, t), monitor.noise)
             if jacobian is not None:
                 p, h = jacobian @ p @ jacobian.T, now.h @ np.linalg.inv(jacobian)
                 now = replace(now, a=opening.a, h=h, places=(opening.place,) * 2)

@@ -50,6 +50,14 @@ class Setup:
     """Of the sensors."""
     noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
     """From a state and the inputs, the factors on `densities`."""
+    predicts_in_place: bool = False
+    """The prediction then has replaced the prior when `noise_factors` are found."""
+    sensor_variances: Callable[[Floats, Floats], Floats] | None = None
+    """From a state and the inputs, what takes the place of the monitor's `r`."""
+
+    def rules_at(self, rules: Rules, x: Floats, u: Floats) -> Rules:
+        """With the sensors' noise as it is in this state."""
+        return replace(rules, r=self.sensor_variances(x, u)) if self.sensor_variances else rules
 
     def with_tolerances(self, values: Floats, stds: Floats, inputs: Floats, time: float) -> Floats:
         """Of the first so many estimates, in the step that begins at this time."""
