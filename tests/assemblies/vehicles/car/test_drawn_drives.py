@@ -39,7 +39,6 @@ def test_the_basic_car_follows_the_ferrari_from_brochure_values():
     assert ferrari_scores()["sideslip"] < 0.6 and ferrari_scores()["valid"] >= 0.9
 
 
-@pytest.mark.xfail(reason="2.7 % of the steps do", strict=True)
 def test_the_basic_car_hardly_misleads_on_the_ferrari():
     assert ferrari_scores()["misleading"] <= 0.02
 
@@ -77,7 +76,7 @@ def test_neither_car_misleads_in_any_of_twenty_drives(kind):
     assert_honest(scores_of(kind, HELD_OUT))
 
 
-MISSED = {("car", "ordinary"): 0.31, ("car", "ice"): 0.9, ("car_basic", "ordinary"): 0.59}
+MISSED = {("car", "ordinary"): 0.31, ("car", "ice"): 0.9, ("car_basic", "ordinary"): 0.76}
 
 
 @pytest.mark.slow

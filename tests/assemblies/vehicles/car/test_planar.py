@@ -8,10 +8,10 @@ import pytest
 
 import kinobs
 from car_trials import WHEELS, planar_with, rms
-from faults import afresh, misleading
+from faults import afresh, misleading, with_fault
 from kinobs.loading.settings import read_mapping
 from kinobs.simulation import true_motion
-from sketches import as_released
+from sketches import as_released, samples_of
 
 CIRCLING = {"manoeuvre": "step_steer", "rolling_start": True, "speed": 12, "steer": "80 deg"}
 
@@ -76,6 +76,61 @@ def test_locked_wheels_do_not_take_the_speed_with_them():
     sensors[:, 4:] *= np.interp(samples.time, [3.3, 3.45, 4.8, 4.9], [1, 0, 0, 1])[:, None]
     found = afresh(kinobs.build("car_basic"), replace(samples, sensors=sensors))
     assert np.abs(found["speed"] - motion.values["speed"])[100:].max() < 1 and found["speed_valid"][100:].mean() > 0.9
+
+
+def abrupt_stop(deceleration):
+    """From 8 m/s, with a deceleration that ends as the wheels stop. Gives the speed and the specific force."""
+    time = np.arange(1200) / 100
+    speed = np.maximum(8 - deceleration * np.cumsum(np.clip((time - 2.8) / 0.2, 0, 1)) / 100, 0)
+    return speed, np.gradient(speed, time) * (speed > 0)
+
+
+@pytest.mark.parametrize(("deceleration", "is_locked"), [(2, False), (8, False), (8, True)])
+def test_an_abrupt_stop_is_no_fault_of_the_accelerometer_but_an_offset_is(deceleration, is_locked):
+    (speed, force), observer = abrupt_stop(deceleration), kinobs.build("car_basic")
+    tread = speed * np.interp(np.arange(1200), [305, 320], [1, not is_locked])
+    readings = np.column_stack([force, *np.zeros((3, 1200)), *[tread] * 4])
+    noise = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.003, 0.003, *[0.04] * 4], readings.shape)
+    found = afresh(observer, samples := samples_of(0.01, readings + noise, np.zeros(1200)))
+    assert not found.faults.any() and np.abs(found["speed"] - speed)[50:].max() < 0.5
+    assert afresh(observer, with_fault(observer, samples, "imu_ax", "offset", slice(900, 1000)))["imu_ax_fault"][950]
+
+
+def test_a_planar_car_lets_its_own_accelerometers_feel_an_abrupt_stop():
+    car = {"type": "planar_car", "mass": 1500, "yaw_inertia": 2500, "wheelbase": 2.6, "centre": [1.2, 0.5]}
+    car |= {"track": 1.5, "steering": 0, "unknowns": []} | {
+        key: {"cornering_stiffness": 1e5} for key in ("front", "rear")
+    }
+    sensors = {
+        "surge": {"type": "accelerometer", "body": "chassis", "at": "centre", "axis": "x", "noise": 0.1},
+        "odometer": {"type": "expression", "value": "speed", "noise": 0.1},
+    }
+    model = kinobs.assemble(
+        {"assemblies": {"car": car}, "sensors": sensors, "observer": {"step": 0.01, "integrator": "rk4"}}
+    )
+    readings = np.column_stack(abrupt_stop(3)[::-1]) + np.random.default_rng(0).normal(0, 0.1, (1200, 2))
+    assert not kinobs.build(model).replay(samples_of(0.01, readings)).faults.any()
+
+
+def test_a_sudden_loss_of_grip_in_a_bend_is_no_fault_of_the_accelerometer():
+    road = {"friction": "where(t < 4, 1, 0.25)"}
+    motion = true_motion(planar_with(driver=CIRCLING | {"steer": "110 deg"}, road=road), duration=6)
+    samples = motion.samples()
+    lateral = motion.ideal["imu_ay"]
+    quiet = samples.sensors.copy()
+    quiet[:, 1] = lateral + (quiet[:, 1] - lateral) / 3
+    found = afresh(kinobs.build("car_basic"), replace(samples, sensors=quiet))
+    assert np.diff(lateral).min() < -2 and not found.faults.any()
+
+
+def test_a_load_in_the_back_does_not_mislead_in_a_tight_turn():
+    """The truth has its centre of mass 0.26 m behind the observer's, which is worth 2° of sideslip here."""
+    driver = CIRCLING | {"speed": 5, "steer": "360 deg", "at": 1}
+    motion = true_motion(planar_with(driver=driver, road={}, parameters={"front_share": 0.47}), duration=15)
+    found = afresh(kinobs.build("car_basic"), motion.samples())
+    assert found["sideslip_valid"][100:].all()
+    assert not misleading(found, {name: motion.values[name] for name in ("speed", "sideslip")}).any()
+    assert np.abs(found["sideslip"] - motion.values["sideslip"])[-1] < 3 * found["sideslip_std"][-1]
 
 
 def test_a_gear_gives_unsigned_wheel_speeds_their_direction(tmp_path):

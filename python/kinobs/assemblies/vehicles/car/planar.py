@@ -5,7 +5,7 @@ from typing import Literal
 
 import casadi as ca
 
-from kinobs.assemblies.base import Parts, Site, merged
+from kinobs.assemblies.base import Parts, Site, entry_keys, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
@@ -16,7 +16,8 @@ from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Planar
-from kinobs_codegen.model.model import Output, State
+from kinobs_codegen.model.model import Output, Parameter, State
+from kinobs_codegen.model.sensors import Accelerometer
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, stack
@@ -44,10 +45,21 @@ LEAST_SPEED = 5.0
 NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.035, "yaw_rate": 0.065}
 NOISE |= {"front_slip": 0.012, "rear_slip": 0.012, "bank": 0.004, "slope": 0.001, "thrust": 5.0}
 NOISE_IN_BENDS = {"chassis_y": 0.6, "bank": 4.0}
-TYRE_NOISE = TyreNoise(at_limit=2.0, slip_growth=0.05, friction=1.3, friction_time=0.25, friction_growth=1.4)
+TYRE_NOISE = TyreNoise(at_limit=2.0, slip_growth=0.05, friction=2.0, friction_time=0.25, friction_growth=1.4)
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
 NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10)"
 """The body pitches quickly too, and a gyro shows that. Without one, the slope wanders no more than a road's."""
+ACCELEROMETER_NOISE = 0.035
+"""In m/s²/√Hz, for each m/s² of the factors below."""
+FORCE_STEPS = {
+    "ax_noise_factor": "hypot(thrust, 2)",
+    "ay_noise_factor": "0.6 * hypot(hypot(cornering, 2), 40 * (front_slip + rear_slip))",
+}
+"""How far the tyres' force over the mass may jump. It vanishes at a stop or on ice, and returns to sliding tyres."""
+LOAD_SHIFT = 0.05
+"""The deviation of how far a load moves the centre of mass forward or back, as a share of the wheelbase."""
+STANDING = 0.5
+"""In m/s. Below this a load no longer moves the axles, or at rest the gyro's noise would seem to tell where it is."""
 SOFT_START = 0.2
 """In seconds. Without it the first wheel speeds would seem to tell the rolling radius."""
 
@@ -99,6 +111,7 @@ class PlanarCar(CarBody):
             self.body_parts("centre", self._turning),
             own,
             *map(self._wheel, CORNERS),
+            {"variables": FORCE_STEPS},
             self._unknowns(site),
             self._truth(site),
         )
@@ -110,7 +123,7 @@ class PlanarCar(CarBody):
         for name, (key, _) in CORNERS.items():
             grip, load = (
                 USED_GRIP * self._grip(name, scene),
-                2 * self._static_load(scene, key) / scene.scalar(self.mass),
+                2 * self._resting_load(scene, key) / scene.scalar(self.mass),
             )
             needed = _share(scene, shares, key) + grip * transfer * (1 if key == "front" else -1)
             limits.append(grip * load / ca.fmax(needed, NO_SLIP))
@@ -141,6 +154,10 @@ class PlanarCar(CarBody):
 
     def _unknowns(self, site: Site) -> Parts:
         parts = [self.tyre_unknowns(TYRE_NOISE)]
+        if self.has("load"):
+            std = LOAD_SHIFT * site.scope.number(self.wheelbase)
+            shift = Parameter(value="0 m", estimate=True, std=std, noise=1e-4, save=False)
+            parts.append({"parameters": {"load_x": shift}})
         for name in CORNERS if self.has("wheel_slip") else ():
             error = f"{name}_slip_error"
             state = gauss_markov(error, UNKNOWN_SLIP, "m/s", SLIP_ERROR_TIME).but(std=FREE_ROLLING * UNKNOWN_SLIP)
@@ -152,6 +169,7 @@ class PlanarCar(CarBody):
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
         if not is_tuned_by_hand(site):
             parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), {"observer": {"soft_start": SOFT_START}}]
+            parts.append(_accelerometer_noise(site))
         return merged(*parts)
 
     def _turning(self, scene: Scene) -> ca.SX:
@@ -170,18 +188,29 @@ class PlanarCar(CarBody):
 
     def _position(self, name: str, scene: Scene) -> ca.SX:
         key, side = CORNERS[name]
-        return scene.position(CHASSIS, stack([self._ahead(scene, key), side * scene.scalar(self.track) / 2, 0]))
+        arm = _turned(self._ahead(scene, key), side * scene.scalar(self.track) / 2, scene.yaw)
+        return scene.position(CHASSIS, "centre") + stack([arm, 0])
 
     def _grip(self, name: str, scene: Scene) -> ca.SX:
         friction = scene.car_friction * scene.lookup(f"{name}_road_friction")
         return ca.fmax(friction * scene.scalar(getattr(self, CORNERS[name][0]).grip), LEAST)
 
     def _ahead(self, scene: Scene, key: str) -> ca.SX:
-        return scene.scalar(self.centre[0]) - scene.scalar(self.wheelbase) * (key == "rear")
+        """The chassis's origin stays at the centre of mass, so a load moves the axles."""
+        shift = self._load_shift(scene) * scene.speed**2 / (scene.speed**2 + STANDING**2)
+        return scene.scalar(self.centre[0]) - shift - scene.scalar(self.wheelbase) * (key == "rear")
+
+    def _load_shift(self, scene: Scene) -> Expression:
+        return scene.load_x if self.has("load") else 0.0
 
     def _static_load(self, scene: Scene, key: str) -> ca.SX:
-        lever = scene.scalar(self.wheelbase) - ca.fabs(self._ahead(scene, key))
-        return scene.scalar(self.mass) * GRAVITY / 2 * lever / scene.scalar(self.wheelbase)
+        """With the centre of mass as given. The axle's data are for this load."""
+        rear_share = scene.scalar(self.centre[0]) / scene.scalar(self.wheelbase)
+        return scene.scalar(self.mass) * GRAVITY / 2 * (1 - rear_share if key == "front" else rear_share)
+
+    def _resting_load(self, scene: Scene, key: str) -> ca.SX:
+        moved = scene.scalar(self.mass) * GRAVITY / 2 * self._load_shift(scene) / scene.scalar(self.wheelbase)
+        return self._static_load(scene, key) + (moved if key == "front" else -moved)
 
     def _velocity(self, scene: Scene, key: str, side: int) -> ca.SX:
         """In the wheel's axes."""
@@ -204,7 +233,7 @@ class PlanarCar(CarBody):
         moment, static = scene.scalar(self.mass) * scene.scalar(self.centre[1]), self._static_load(scene, key)
         pitching = moment * scene.thrust / (2 * scene.scalar(self.wheelbase)) * (-1 if key == "front" else 1)
         rolling = moment * scene.cornering / scene.scalar(self.track) * _share(scene, self.front_roll_share, key)
-        return ca.fmax(static + pitching - side * rolling, LEAST * static)
+        return ca.fmax(self._resting_load(scene, key) + pitching - side * rolling, LEAST * static)
 
     def _longitudinal(self, name: str, scene: Scene) -> ca.SX:
         drive, brake = (
@@ -254,6 +283,16 @@ class PlanarCar(CarBody):
             along, across = _on_chassis(scene, name).nonzeros()
             moment += self._ahead(scene, key) * across - side * scene.scalar(self.track) / 2 * along
         return stack([0, 0, moment])
+
+
+def _accelerometer_noise(site: Site) -> Parts:
+    """Without it, a step of the tyres' force has the signature of a sensor's offset."""
+    own, factors = entry_keys(site.tables.get("observer")).get("model_noise", {}), {}
+    for name, sensor in inertial_sensors(site, CHASSIS).items():
+        if isinstance(sensor, Accelerometer) and name not in own:
+            x, y, _ = site.scope.axis(sensor.axis)
+            factors[name] = f"hypot({x} * ax_noise_factor, {y} * ay_noise_factor)"
+    return {"observer": {"model_noise": dict.fromkeys(factors, ACCELEROMETER_NOISE), "noise_factors": factors}}
 
 
 def _share(scene: Scene, front_share: Value, key: str) -> ca.SX:
