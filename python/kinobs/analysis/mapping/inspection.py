@@ -31,6 +31,8 @@ class Inspection(HtmlRepresentation):
             result |= {"mapping": self.proposal.columns, "corrections": list(map(asdict, self.proposal.corrections))}
             result |= {"mountings_deg": self.proposal.mountings, "untold": self.proposal.untold}
             result["mounting_stds_deg"] = self.proposal.deviations
+            result |= {"reversing_s": self.proposal.reversing, "disputed": self.proposal.disputed}
+            result["mirrored"] = self.proposal.mirrored
         return result
 
 

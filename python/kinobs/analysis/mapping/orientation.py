@@ -45,9 +45,9 @@ def on_vehicle(force: Floats, rates: Floats, speed: Floats, step: float, may_be_
     if (spans := len(force) / width) < LEAST_SPANS or not force.any():
         return None
     yaw_rate = rates @ _unit(force.mean(axis=0))
-    terms = np.column_stack([np.ones(len(speed)), np.gradient(_smooth(speed, width), step), speed * yaw_rate])
-    terms, smooth = _smooth(terms, width), _smooth(_smooth(force, width), width)
-    terms[:, 2] = _smooth(terms[:, 2], width)
+    terms = np.column_stack([np.ones(len(speed)), np.gradient(smoothed(speed, width), step), speed * yaw_rate])
+    terms, smooth = smoothed(terms, width), smoothed(smoothed(force, width), width)
+    terms[:, 2] = smoothed(terms[:, 2], width)
     # Ridge regression: a term that hardly varies must not take a part of gravity.
     spreads = terms.std(axis=0)
     inverse = np.linalg.pinv(terms.T @ terms / len(terms) + np.diag((0.1 * terms.mean(axis=0) * [0, 1, 1]) ** 2))
@@ -83,7 +83,7 @@ def from_predictions(readings: list[Floats], predictions: list[Floats]) -> Orien
     return Orientation(rotation.as_matrix(), std).squared(NEGLIGIBLE)
 
 
-def _smooth(values: Floats, width: int) -> Floats:
+def smoothed(values: Floats, width: int) -> Floats:
     return np.asarray(uniform_filter1d(values, width, axis=0, mode="nearest"))
 
 

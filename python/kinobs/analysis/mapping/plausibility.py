@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
 from numpy.linalg import norm
 
 from kinobs.analysis.mapping.orientation import VAGUE, Orientation, from_predictions, on_vehicle
-from kinobs.analysis.mapping.wiring import Triad, Wiring
+from kinobs.analysis.mapping.reversing import reversals
+from kinobs.analysis.mapping.wiring import Triad, Wiring, triads
 from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
@@ -23,6 +24,8 @@ LEAST_GAIN = 2.0
 """A change is evident if the product of the sensors' prediction errors shrinks by this factor."""
 STRETCHES, LEAST_T, LEAST_STEADY_GAIN = 20, 4.0, 1.02
 """A change of signs is also evident if it gains this little in most stretches of the log, by Student's paired t."""
+CONTRADICTING = 2
+"""A change of signs or axes is not proposed if the log fits evidently better without it in so many stretches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,12 @@ class Trial:
         gains = other.stretches - self.stretches
         return bool(gains.mean() > max(LEAST_T * gains.std() / math.sqrt(STRETCHES), math.log(LEAST_STEADY_GAIN)))
 
+    def contradicts(self, other: "Trial") -> bool:
+        """Whether this one fits well in a part of the log where the other does not."""
+        evident = math.log(LEAST_GAIN)
+        fits = self.stretches < np.median(other.stretches) + evident
+        return bool(np.sum(fits & (other.stretches - self.stretches > evident)) >= CONTRADICTING)
+
 
 class Search:
     """`samples` has a column for each of `signals`: the observer's inputs and sensors, and then spare ones."""
@@ -61,7 +70,22 @@ class Search:
         self.orientations: dict[str, Orientation] = {}
         """By IMU, where the closed form has been taken."""
         self._trials: dict[bytes, Trial] = {}
+        self._signals = signals
+        self.reversing = [(float(samples.time[own][0]), float(samples.time[own][-1])) for own in self._sign_speeds()]
+        """From when to when the vehicle seems to reverse although its speeds stay positive."""
+        self.disputed: list[str] = []
+        """The signals whose sign or axis only a part of the log would change."""
         self.first = self.best = self._try(Wiring.as_named(signals))
+
+    def _sign_speeds(self) -> list[slice]:
+        """Unsigned speeds would pass for a reversed gyro, so the trials give them the direction that they lack."""
+        speeds, forces = self._speeds(), [each for each in triads(self._signals).values() if self._is_force(each)]
+        if not (speeds and forces):
+            return []
+        found = reversals(self._held[:, forces[0]], self._held[:, speeds].mean(axis=1), self._observer.interface.step)
+        for own in found:
+            self._held[own, speeds] *= -1
+        return found
 
     def improve(self, stated_in_g: Collection[str] = ()) -> None:
         """From the channels as they are named, and from the orientations that the closed forms give.
@@ -85,9 +109,32 @@ class Search:
             # A vehicle's observer takes a tilt of its IMU for the road's, so there the closed form need not gain.
             is_taken = self.best.beats(plain) or (bool(self._speeds()) and not plain.beats(self.best))
             self.best, self.orientations = (self.best, found) if is_taken else (plain, {})
+        self._drop_disputed()
+        self._stand_upright()
+
+    def _drop_disputed(self) -> None:
+        converted = self._try(replace(self.best.wiring, mix=self.first.wiring.mix))
+        if converted.contradicts(self.best):
+            self.disputed, self.orientations = self._differing([converted.wiring]), {}
+            self.best = (
+                converted if converted.beats(self.first) and not self.first.contradicts(converted) else self.first
+            )
+
+    def _stand_upright(self) -> None:
+        """No trial shows the sign of a vertical accelerometer that a vehicle does not read, but gravity does."""
+        for triad in triads(self._signals).values():
+            wiring, z = self.best.wiring, triad[2]
+            is_spare = self._speeds() and self._is_force(triad) and wiring.oblique(triad) and z >= self._count
+            if is_spare and wiring.mix[z] @ self._held.mean(axis=0) < 0:
+                self.best = replace(self.best, wiring=wiring.negated(z))
+
+    def _differing(self, others: list[Wiring]) -> list[str]:
+        """The signals that any of them makes in another way than the best wiring does."""
+        mix = self.best.wiring.mix
+        return [self._signals[k].name for k in self._used if any((each.mix[k] != mix[k]).any() for each in others)]
 
     def _is_force(self, triad: Triad) -> bool:
-        return self.first.wiring.signals[triad[0]].unit == "m/s^2"
+        return self._signals[triad[0]].unit == "m/s^2"
 
     def _is_in_g(self, triad: Triad) -> bool:
         """A vehicle's accelerometers read gravity on average."""
@@ -95,10 +142,9 @@ class Search:
 
     def _speeds(self) -> list[int]:
         """The channels that go with the speed, if the model is a vehicle."""
-        signals = self.first.wiring.signals
         if "speed" not in (each.name for each in self._observer.interface.estimates):
             return []
-        return [k for k, each in enumerate(signals) if self._heard[k] and each.name.endswith("speed")]
+        return [k for k, each in enumerate(self._signals) if self._heard[k] and each.name.endswith("speed")]
 
     def _orientation(self, name: str, group: list[Triad], is_stated_in_g: bool) -> Orientation | None:
         start = max(int(self._fresh[:, k].argmax()) for k in [*np.ravel(group), *self._speeds()])
@@ -144,9 +190,8 @@ class Search:
         wiring = self.best.wiring
         others = self._trials_of([*wiring.remountings(), *wiring.mirrorings(), *map(wiring.negated, self._used)])
         rivals = [each.wiring for each in others if not self.best.beats(each)]
-        differing = (row for row in self._used if any((each.mix[row] != wiring.mix[row]).any() for each in rivals))
         told = [f"{name}_a{axis}" for name, each in self.orientations.items() for axis in "xz"[each.std > VAGUE :]]
-        return [name for row in differing if (name := wiring.signals[row].name) not in told]
+        return [name for name in self._differing(rivals) if name not in (*told, *self.disputed)]
 
     def _trials_of(self, wirings: Iterable[Wiring]) -> list[Trial]:
         possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()

@@ -53,7 +53,7 @@ class Proposal:
     """By sensor or input; None where no channel fits."""
     corrections: list[Correction]
     mountings: dict[str, tuple[float, float, float]] = field(default_factory=dict)
-    """Roll, pitch and yaw in degrees, for each IMU that is turned as a whole."""
+    """Roll, pitch and yaw in degrees, for each IMU that is turned as a whole, or else for its oblique triads."""
     untold: list[str] = field(default_factory=list)
     """The signals whose sign or axis the log does not show."""
     tables: dict[str, dict[str, Keys]] = field(default_factory=dict)
@@ -61,14 +61,41 @@ class Proposal:
 
     deviations: dict[str, float] = field(default_factory=dict)
     """In degrees, for each IMU whose mounting has been found in closed form: about the axis that is known least."""
+    split: list[str] = field(default_factory=list)
+    """The IMUs whose accelerometers and gyros are given different mountings."""
+    mirrored: list[str] = field(default_factory=list)
+    """The oblique triads, such as `imu_a`, whose axes are left-handed. Each is reversed as well as turned."""
+    reversing: list[tuple[float, float]] = field(default_factory=list)
+    """From when to when a vehicle seems to reverse although its speeds stay positive."""
+    disputed: list[str] = field(default_factory=list)
+    """The signals whose sign or axis only a part of the log would change."""
 
     def notes(self) -> Iterator[str]:
+        if self.reversing:
+            (start, end), more = self.reversing[0], len(self.reversing) - 1
+            yield (
+                f"The speeds may be unsigned: the vehicle seems to reverse from {start:.1f} s to {end:.1f} s"
+                f"{f', and in {more} more of its moves' * bool(more)}. Its estimates will be wrong there unless "
+                'the mapping gives each speed its direction, as in value = "WHEEL_SPEED * where(GEAR < 0, -1, 1)".'
+            )
+        if self.disputed:
+            yield (
+                f"Parts of the log disagree on the sign or axis of {', '.join(map(repr, self.disputed))}, so no change "
+                "is proposed. A speed may be unsigned, or the device may have been moved."
+            )
+        for name in self.split:
+            yield f"The accelerometers and gyros of '{name}' do not fit one mounting, so each kind has its own."
+        for name in self.mirrored:
+            yield (
+                f"'{name}' seems to be mirrored, as when two channels are swapped or one or all are reversed. "
+                "Its signs are reversed after the mounting. Check the device."
+            )
         for name, (roll, pitch, yaw) in self.mountings.items():
             yield f"'{name}' seems to be mounted at a roll of {roll:g}°, a pitch of {pitch:g}° and a yaw of {yaw:g}°."
         for name, std in self.deviations.items():
             if std > math.degrees(VAGUE):
                 yield f"The log shows how '{name}' is tilted, but not how it is turned. Give one with more motion."
-            elif any(angle % 90 for angle in self.mountings.get(name, ())):
+            elif any(angle % 90 for key in (name, f"{name}_a") for angle in self.mountings.get(key, ())):
                 yield f"That mounting of '{name}' is known to about ±{std:.1f}°, if any road is level on average."
         if self.untold:
             yield f"The log does not show the sign or axis of {', '.join(map(repr, self.untold))}. Check the device."
@@ -154,14 +181,23 @@ def _findings(search: Search, rows: list[int]) -> Proposal:
         if sign < 0 or wiring.units[source] or source != row:
             other = wiring.signals[source].name * (source != row)
             corrections.append(Correction(wiring.signals[row].name, sign, wiring.units[source], gain, other))
+    stems, split, mirrored = triads(wiring.signals), list[str](), list[str]()
     for name, group in wiring.imus.items():
         blocks = [wiring.block(each) for each in [triad for triad in group if wiring.oblique(triad)] or group]
         first, *others = map(proper, blocks)
-        is_rigid = max(map(np.linalg.det, blocks)) > 0 and all(np.allclose(first, other) for other in others)
+        is_shared = all(np.allclose(first, other) for other in others)
+        is_rigid = is_shared and max(map(np.linalg.det, blocks)) > 0
         if is_rigid and not np.allclose(first, np.eye(3)):
             mountings[name] = mounting_angles(first)
+        elif not is_rigid:
+            own = {stem: wiring.block(each) for stem, each in stems.items() if each in group and wiring.oblique(each)}
+            mountings |= {stem: mounting_angles(proper(block)) for stem, block in own.items()}
+            mirrored += [stem for stem, block in own.items() if np.linalg.det(block) < 0]
+            split += [name] * (bool(own) and not is_shared)
+    corrections = [each for each in corrections if each.unit or each.signal[:-1] not in mirrored]
     deviations = {name: round(math.degrees(each.std), 1) for name, each in search.orientations.items()}
-    return Proposal({}, corrections, mountings, search.untold(), deviations=deviations)
+    found = Proposal({}, corrections, mountings, search.untold(), deviations=deviations, split=split, mirrored=mirrored)
+    return replace(found, reversing=search.reversing, disputed=search.disputed)
 
 
 def _oblique_rows(wiring: Wiring) -> dict[int, Triad]:
