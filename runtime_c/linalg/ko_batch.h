@@ -112,8 +112,8 @@ KO_NOINLINE void ko_find_downdate(const ko_forecast *forecast, const ko_batch *b
             ko_store_row(sums, &downdate->panel[panel][j * KO_WIDTH]);
         }
     }
-#if (KO_PANELS * KO_WIDTH) > KO_STATES
-    for (int32_t c = 0; c < ((KO_PANELS * KO_WIDTH) - KO_STATES); c++) {
+#if KO_PADDING > 0
+    for (int32_t c = 0; c < KO_PADDING; c++) {
         for (int32_t j = 0; j < KO_SENSORS; j++) {
             downdate->panel[KO_PANELS - 1][(j * KO_WIDTH) + c] = KO_REAL(0.0);
         }

@@ -94,7 +94,7 @@ KO_FUNCTION uint32_t ko_judge_sample(ko_core *core, int32_t sensor, const ko_rea
 {
     ko_health *const health = &core->health[sensor];
     ko_isolation *const isolation = &health->isolation;
-    const bool is_abrupt = !ko_sensors[sensor].is_alone && ko_is_abrupt(health, reading, gate);
+    const bool is_abrupt = !ko_sensors[sensor].is_alone && ko_is_abrupt(health, sensor, reading, gate);
     uint32_t flags = KO_REJECTED_SAMPLE;
     if (isolation->is_isolated) {
         isolation->is_isolated = ko_stays_isolated(core, sensor, reading, gate);
@@ -194,9 +194,9 @@ KO_INLINE bool ko_admit(const ko_parameters *parameters, ko_core *core, int32_t 
     const ko_real square = ko_square(reading->innovation);
     bool is_ordinary = health->is_routine && is_new && (square < (limit * reading->variance));
     if (KO_UNLIKELY(is_ordinary && !ko_sensors[sensor].is_alone &&
-                    !(square < (limit * ko_usual_variance(health, reading))))) {
+                    !(square < (limit * ko_usual_variance(health, sensor, reading))))) {
         /* It is far larger than of late. Unless it came in a jump, judging it would change nothing. */
-        is_ordinary = !health->is_followed && !ko_is_abrupt(health, reading, ko_gate(parameters));
+        is_ordinary = !health->is_followed && !ko_is_abrupt(health, sensor, reading, ko_gate(parameters));
     }
     bool is_admitted = true;
     if (KO_UNLIKELY(!is_ordinary)) {

@@ -43,10 +43,10 @@ KO_FUNCTION ko_others ko_poll_others(const ko_core *core, int32_t sensor, ko_rea
 }
 
 /* Did the reading jump, by far more than its innovations have lately been? The process noise may allow much more. */
-KO_INLINE bool ko_is_abrupt(const ko_health *health, const ko_reading *reading, ko_real gate)
+KO_INLINE bool ko_is_abrupt(const ko_health *health, int32_t sensor, const ko_reading *reading, ko_real gate)
 {
     const ko_real jump = reading->innovation - health->innovation;
-    const ko_real usual = ko_usual_variance(health, reading);
+    const ko_real usual = ko_usual_variance(health, sensor, reading);
     return (health->last < KO_LARGEST) && (ko_square(jump) > (gate * usual)) &&
            (ko_square(reading->innovation) > (gate * usual)) &&
            (((reading->value - health->last) * jump) > (KO_REAL(0.5) * ko_square(jump)));

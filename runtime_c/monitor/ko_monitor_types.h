@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct {
     ko_real period;        /* readings that differ by whole periods mean the same; 0 for none */
+    ko_real own_share; /* of its noise: what a jump is measured against, where the rest stands for the model */
     uint32_t timeout;      /* steps without a sample before it is missing; 0 to learn that from the samples */
     uint32_t delay;        /* the most steps by which its samples arrive late */
     ko_state_set reads;

@@ -36,7 +36,7 @@ def test_a_poor_model_is_not_taken_for_a_false_solution_for_ever():
 
 def test_a_soft_start_counts_from_each_reset():
     model = load("pendulum")
-    observer = build(model.but(observer=model.observer.but(soft_start=1)))
+    observer = build(model.but(observer=model.observer.but(soft_start=1, process_noise=0.05, exact_model=True)))
     samples, state = true_motion(model, duration=2).samples(), {}
     observer.reset(state)
     first = observer.trace(samples)

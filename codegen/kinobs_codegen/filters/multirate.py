@@ -111,6 +111,7 @@ class Multirate(KalmanFilter):
             "HEIGHT": height(self.transition.size),
             "WIDTH": min(WIDTH, self.transition.size),
             "PANELS": blocks(self.transition.size),
+            "PADDING": -self.transition.size % min(WIDTH, self.transition.size),
             "RATE_BLOCK_ROWS": len(self.block_rows[0]),
             "SENSOR_BLOCK_ROWS": len(self.block_rows[1]),
             "BLOCK_ROWS": sum(map(len, self.block_rows)),

@@ -17,6 +17,8 @@ from kinobs_codegen.tolerances.sources import Source
 
 INSURANCE = 0.2
 """Unknown forces are taken even if they raise the variances by this share, as they cope with forces of any size."""
+MOST_HIDING = 13.0
+"""In a sensor's own variances. More of the model's noise would hide an offset of twenty deviations."""
 RADIAN = 1.0
 WORTHWHILE = 0.25
 """Anything else must lower the variances by this share."""
@@ -65,6 +67,10 @@ class Budget:
         """With zeros on its diagonal."""
         upper = np.array([[self.correlations.get((row, column), 0.0) for column in states] for row in states])
         return np.asarray(upper + upper.T)
+
+    def own_share(self, sensor: str, noise: float) -> float:
+        """Of the variance with which the filter takes a sensor: the part that the monitor measures a jump against."""
+        return rounded(min(MOST_HIDING * noise**2 / (noise**2 + self.model_noise.get(sensor, 0.0) ** 2), 1.0))
 
     def largest_share(self, source: Source) -> tuple[float, str]:
         """Of any estimate's variance, and that estimate."""

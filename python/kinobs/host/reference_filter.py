@@ -26,6 +26,7 @@ from kinobs_codegen.filters.design import Design
 from kinobs_codegen.filters.monitor import MonitoredSensor
 from kinobs_codegen.physics.system import values_of
 from kinobs_codegen.symbolic.vectors import Floats, numbers, stack
+from kinobs_codegen.tolerances.budget import Budget
 
 
 class ReferenceObserver:
@@ -169,7 +170,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     )
 
 
-def _sensor(given: MonitoredSensor, has_forces: bool) -> Sensor:
+def _sensor(given: MonitoredSensor, budget: Budget) -> Sensor:
     return Sensor(
         timeout=given.timeout,
         delay=given.channel.oldest,
@@ -180,7 +181,8 @@ def _sensor(given: MonitoredSensor, has_forces: bool) -> Sensor:
         can_halt=given.can_halt,
         is_inertial=given.is_inertial,
         is_alone=given.is_alone,
-        reads_forces=given.channel.reads_forces and not has_forces,
+        reads_forces=given.channel.reads_forces and not budget.forces,
+        own_share=budget.own_share(given.channel.name, given.channel.noise),
     )
 
 
@@ -191,7 +193,7 @@ def _rules(design: Design, gate: float, r: Floats, inflations: Floats, caps: Flo
     return Rules(
         gate=gate**2,
         r=r,
-        sensors=[_sensor(each, bool(design.budget.forces)) for each in tables.sensors],
+        sensors=[_sensor(each, design.budget) for each in tables.sensors],
         default_inputs=np.array(values_of(design.system.inputs)),
         input_timeouts=np.array(tables.input_timeouts, np.int64),
         input_affects=np.array(tables.input_affects, bool).reshape(-1, len(names)),

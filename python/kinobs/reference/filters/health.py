@@ -186,12 +186,12 @@ class Health:
     def nis_limit(self, gate: float) -> float:
         return gate * (1 + max(self.filtered_nis, 1)) / 2
 
-    def usual_variance(self, reading: Reading) -> float:
-        return (self.filtered_nis * reading.variance + reading.noise) / 2
+    def usual_variance(self, reading: Reading, own_share: float) -> float:
+        return (self.filtered_nis * reading.variance + own_share * reading.noise) / 2
 
-    def is_abrupt(self, reading: Reading, gate: float) -> bool:
+    def is_abrupt(self, reading: Reading, gate: float, own_share: float) -> bool:
         """Whether the innovation has leapt far from zero, mostly because the reading did."""
-        jump, limit = reading.innovation - self.innovation, gate * self.usual_variance(reading)
+        jump, limit = reading.innovation - self.innovation, gate * self.usual_variance(reading, own_share)
         has_leapt = math.isfinite(self.last) and min(jump**2, reading.innovation**2) > limit
         return has_leapt and (reading.value - self.last) / jump > 1 / 2
 

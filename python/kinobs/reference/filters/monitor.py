@@ -32,6 +32,7 @@ class Sensor:
     is_inertial: bool
     is_alone: bool
     reads_forces: bool = False
+    own_share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,11 @@ class Monitor:
             self.status |= health.flags
             return False
         is_repeat = sensor.detect_stuck and reading.value == health.last
-        variance = reading.variance if sensor.is_alone else min(reading.variance, health.usual_variance(reading))
+        variance = (
+            reading.variance
+            if sensor.is_alone
+            else min(reading.variance, health.usual_variance(reading, sensor.own_share))
+        )
         if health.is_routine and not is_repeat and reading.innovation**2 < limits.CONSISTENT * gate * variance:
             self._average(health, reading.nis, reading.innovation)
             self.has_updated = is_used = True
@@ -312,7 +317,8 @@ class Monitor:
             if own.is_isolated and not own.has_repeated and own.samples == limits.QUESTIONING_SAMPLES:
                 self.questioned += (j,)
         elif not health.is_followed:
-            is_abrupt = not self.rules.sensors[j].is_alone and health.is_abrupt(reading, gate)
+            sensor = self.rules.sensors[j]
+            is_abrupt = not sensor.is_alone and health.is_abrupt(reading, gate, sensor.own_share)
             if is_abrupt or (reading.nis > health.nis_limit(gate) and not self.is_converging):
                 # Soon after a divergence, a jump may be the end of a fault that the filter has followed.
                 is_proven = self.has_settled and self.steps - self.last_divergence >= self.rules.offset_steps
