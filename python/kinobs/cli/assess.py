@@ -15,7 +15,9 @@ def command(
     model: ModelArgument,
     options: Options,
     inputs: list[object],
-    machines: Annotated[int, typer.Option(min=1, metavar="N", help="How many to draw from the tolerances.")] = 200,
+    machines: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many to draw; 200 by default, or fewer if large.")
+    ] = None,
     duration: Annotated[float | None, typer.Option(metavar="SECONDS", help="Of each run, without its rest.")] = None,
     rest: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Of every fourth machine; at most 30 by default.")
