@@ -62,6 +62,7 @@ KO_INLINE void ko_predict(const ko_context *context, ko_step_cache *cache, ko_be
 #if KO_DRIFTS /* the step starts with a linear part, and the points are drawn after it */
     ko_belief drifted;
     const ko_belief *const start = &drifted;
+    drifted.p[0][0] = KO_REAL(0.0); /* static analysis does not see that the kernels write it */
     ko_model_propagate(context, belief->x, drifted.x, cache);
     ko_model_propagate_covariance(context, belief->p, drifted.p, cache);
 #else

@@ -61,6 +61,10 @@ class Design:
     def derived_noise(self) -> tuple[str, ...]:
         """The settings that a fit may scale together. It leaves alone what stated tolerances add to the deviations."""
         names = [each.noise_name for each in self.settings.elements if each.name in self.open_states]
+        observer = self.system.model.observer
+        if not names and (observer.model_noise or observer.noise_factors) and not observer.exact_model:
+            # A vehicle's assembly gives these, and their proportions are what keeps its sideslip or its roll.
+            return tuple(each.noise_name for each in self.settings.elements if each.noise)
         has_scale = "tolerance_scale" in self.settings.variables and not any(s.is_stated for s in self.budget.sources)
         return (*names, *["tolerance_scale"] * (has_scale and bool(names)))
 

@@ -10,7 +10,14 @@ from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
-from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, gauss_markov, in_bends, is_tuned_by_hand, process_noise
+from kinobs.assemblies.vehicles.car.unknowns import (
+    TyreNoise,
+    chosen,
+    gauss_markov,
+    in_bends,
+    is_tuned_by_hand,
+    process_noise,
+)
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
@@ -167,7 +174,7 @@ class PlanarCar(CarBody):
         if self.has("imu") or self.has("road"):
             sensors = inertial_sensors(site, CHASSIS)
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
-        if not is_tuned_by_hand(site):
+        if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
             parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), {"observer": {"soft_start": SOFT_START}}]
             parts.append(_accelerometer_noise(site))
         return merged(*parts)
