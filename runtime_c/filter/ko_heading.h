@@ -58,7 +58,8 @@ KO_NOINLINE void ko_check_attitude(const ko_parameters *parameters, ko_core *cor
         const ko_real found = (ko_aligning.drawn + ko_atan2(sine, cosine)) + turned;
         const ko_real change = ko_within(found - core->belief.x[ko_aligning.heading], KO_WHOLE_TURN);
         /* A filter that began at a wrong heading has learned wrong things, even if it has come round since. */
-        const ko_real missed = alignment->has_heading ? KO_REAL(0.0) : ko_within(found - alignment->guess, KO_WHOLE_TURN);
+        const ko_real missed =
+            alignment->has_heading ? KO_REAL(0.0) : ko_within(found - alignment->guess, KO_WHOLE_TURN);
         if (ko_max(ko_abs(change), ko_abs(missed)) > KO_NEAR_HEADING) {
             ko_turn_heading(parameters, core, change);
         }

@@ -183,7 +183,7 @@ KO_FUNCTION bool ko_arithmetic_is_sound(void)
     ko_word faults = ko_to_bits(ko_nearest(quarter)); /* zero, unless reassociated */
     faults |= ko_to_bits((first * second) - KO_REAL(1.0)); /* zero, unless contracted */
     faults |= ko_to_bits(five / KO_REAL(3.0)) ^ ko_to_bits(quotient); /* a reciprocal rounds otherwise */
-    /* Clang's pragmas do not reach a multiply-add, which it may turn into the divisor times one. */
+    /* A compiler may still reassociate a multiply-add, and turn this one into the divisor times one. */
     faults |= ko_to_bits(ko_fma(divisor, KO_REAL(0.4375) * KO_EPSILON, divisor)) ^ (ko_to_bits(divisor) + 1U);
     for (int32_t i = 0; i < 3; i++) {
         faults |= (ko_word)is_misjudged[i];

@@ -55,7 +55,8 @@ KO_INLINE ko_real ko_not_a_number(void)
 /* What the innovations' variance has lately been, but no less than the sensor's own. */
 KO_INLINE ko_real ko_usual_variance(const ko_health *health, int32_t sensor, const ko_reading *reading)
 {
-    return KO_REAL(0.5) * ko_fma(health->filtered_nis, reading->variance, ko_sensors[sensor].own_share * reading->noise);
+    const ko_real own = ko_sensors[sensor].own_share * reading->noise;
+    return KO_REAL(0.5) * ko_fma(health->filtered_nis, reading->variance, own);
 }
 
 /* Adds to the time for which no estimate is valid, and nothing is learned. */
