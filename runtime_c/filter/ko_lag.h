@@ -68,8 +68,10 @@ KO_INLINE void ko_forget_past(ko_core *core)
 KO_FUNCTION void ko_begin_lag(ko_core *core)
 {
     ko_lag *const lag = &core->lag;
-    for (int32_t i = 0; i < (KO_LATE * KO_LATE_READS); i++) { /* the kernel writes only what may differ from zero */
-        lag->rows[i] = KO_REAL(0.0);
+    for (int32_t k = 0; k < KO_LATE; k++) { /* the kernel writes only what may differ from zero */
+        for (int32_t i = 0; i < KO_LATE_READS; i++) {
+            lag->rows[(k * KO_LATE_READS) + i] = KO_REAL(0.0);
+        }
     }
     for (int32_t i = 0; i < (KO_LAGGED * KO_LAGGED); i++) {
         lag->backward[i] = KO_REAL(0.0);
