@@ -180,11 +180,9 @@ def fit_to_logs(
     start, found = np.zeros(len(likelihood.unknowns)), search(likelihood, progress)
     is_smooth = likelihood.is_smooth(found.offsets)
     found = replace(found, offsets=restrain(likelihood, found.offsets)) if restrain else found
-    found = (
-        found
-        if likelihood.cost(found.offsets) < likelihood.cost(start) or not restrain
-        else replace(found, offsets=start)
-    )
+    cost, start_cost = likelihood.cost(found.offsets), likelihood.cost(start)
+    if restrain and not cost < start_cost:
+        found, cost = replace(found, offsets=start), start_cost
     intervals, undetermined = _intervals(likelihood, found.offsets, len(parameters)) if is_smooth else ({}, [])
     units, starts = {each.name: each.unit for each in observer.interface.parameters}, observer.parameters
     fitted = {
@@ -194,7 +192,7 @@ def fit_to_logs(
     names = [sensor.name for sensor in observer.interface.sensors]
     before, after = (list(map(residuals, names, likelihood.scores(point))) for point in (start, found.offsets))
     warnings = [note for recording in recordings for note in recording.notes]
-    values, cost = {name: each.value for name, each in fitted.items()}, likelihood.cost(found.offsets)
+    values = {name: each.value for name, each in fitted.items()}
     courses = _courses(observer, recordings[0], values)
     warnings += _faded(_courses(observer, recordings[0], {}), courses)
     return Fit(
@@ -204,7 +202,7 @@ def fit_to_logs(
         {each.name: fitted[each.name] for each in parameters},
         {name: fitted[name] for each in noise for name in each.settings(0)},
         undetermined,
-        (likelihood.cost(start) - cost) / likelihood.count,
+        (start_cost - cost) / likelihood.count,
         before,
         after,
         is_smooth,
