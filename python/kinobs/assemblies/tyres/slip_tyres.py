@@ -28,13 +28,13 @@ WALKING_SPEED = 1.0
 
 
 class SlipTyre(TyreLaw):
-    """Without `lag` it has no states, and below `low_speed` it is a damper, which creeps under a steady force."""
+    """A slip without `lag` has no state, and below `low_speed` makes a damper, which creeps under a steady force."""
 
     radius: Value
     crown: Value = 0.0
     stiffness: Value
     damping: Value = 0.0
-    lag: bool = True
+    lag: bool | Literal["lateral"] = True
     low_speed: Value = 5.0
 
     def law(self, scope: Scope) -> SlipLaw:
@@ -56,16 +56,20 @@ class SlipTyre(TyreLaw):
 
     def states(self) -> dict[str, State]:
         lagging = {"ratio_lag": State(std=0.02, noise=0.1), "angle_lag": State(unit="rad", std=0.02, noise=0.05)}
-        return lagging if self.lag else {}
+        return dict(list(lagging.items())[self._prompt :])
+
+    @property
+    def _prompt(self) -> int:
+        """How many slips have no lag, counted from the slip ratio."""
+        return {True: 0, "lateral": 1, False: 2}[self.lag]
 
     def respond(self, scope: Scope, contact: Contact, states: Sequence[ca.SX], friction: Expression) -> Response:
         law, sliding = self.law(scope), self.sliding(scope, contact)
         rolling = Slip(self._load(scope, contact), 0.0, 0.0, ca.asin(contact.sin_camber), contact.vx)
-        if self.lag:
-            slips, rates = _lagging(states, sliding, law.relaxation_lengths(rolling), ca.fabs(contact.vx))
-        else:
-            speed = ca.fmax(ca.fabs(contact.vx), scope.scalar(self.low_speed))
-            slips, rates = [part * (1 / speed) for part in sliding], []
+        speed, prompt = ca.fabs(contact.vx), self._prompt
+        lengths = law.relaxation_lengths(rolling)[prompt:] if self.lag else ()
+        lagged, rates = _lagging(states, sliding[prompt:], lengths, speed)
+        slips = [part * (1 / ca.fmax(speed, scope.scalar(self.low_speed))) for part in sliding[:prompt]] + lagged
         # Less friction gives the same curve, shrunk in force and in slip.
         grip = law.grip(rolling._replace(ratio=slips[0] / friction, angle=self._angle(slips[1]) / friction))
         way = ca.fmin(ca.fmax(contact.vx * (1 / WALKING_SPEED), -1), 1)
