@@ -9,7 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 import kinobs
 from kinobs.loading.modelfile import read_tables
 
-HELD_OUT = {"winding": range(100, 120), "eight": range(120, 140)}
+HELD_OUT = {"winding": range(300, 320), "eight": range(320, 340)}
 SECONDS, SETTLING = 20, 2000
 
 
@@ -62,6 +62,15 @@ def score(observer, truth, seed):
     errors, stds = np.degrees([found["roll"] - truth.values["roll"], found["roll_std"]])[:, SETTLING:]
     shares = np.mean([np.abs(errors) <= 3 * stds, found["roll_valid"][SETTLING:]], axis=1)
     return Score(float(np.sqrt(np.mean(errors**2))), *shares.tolist(), float(np.median(stds)))
+
+
+def with_saved_biases(example, earlier, seed):
+    """An observer that has kept what it learned of the same gyros on an earlier ride."""
+    observer = kinobs.build(example)
+    found = observer.replay(earlier.samples(seed))
+    for bias in (f"imu_g{axis}_bias" for axis in "xyz"):
+        observer.set({f"{bias}_initial": found[bias][-1], f"{bias}_initial_std": found[f"{bias}_std"][-1]})
+    return observer
 
 
 if __name__ == "__main__":

@@ -50,10 +50,7 @@ def test_a_vehicle_fits_a_small_ecu(example):
     assert found.ram_bytes + found.stack_bytes <= 48 * 1024
 
 
-UNEVEN = pytest.mark.xfail(reason="its worst step is 1.26 times its mean", strict=True)
-
-
-@pytest.mark.parametrize("example", ["car", pytest.param("motorcycle", marks=UNEVEN)])
+@pytest.mark.parametrize("example", VEHICLE_LIMITS)
 def test_a_vehicle_s_worst_step_is_near_its_mean(example):
     found = cost_of(example)
     assert found.instructions_max <= 1.25 * found.instructions_mean

@@ -3,13 +3,19 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
+from scipy.spatial.transform import Rotation
 
 import kinobs
+from faults import afresh, misleading
 from kinobs import Status
 from kinobs.analysis.motorcycle.ride import ride
 from kinobs.analysis.motorcycle.rider import Style
-from motorcycle_draws import HELD_OUT, Score, drawn_ride, score
+from kinobs.host.recordings import read_recording
+from kinobs.simulation import true_motion
+from motorcycle_draws import HELD_OUT, SETTLING, Score, drawn_ride, score, with_saved_biases
+from motorcycle_life import RIDES, plain
 from motorcycles import FRONTS, REARS, machine
 from support import shared_file
 
@@ -120,16 +126,113 @@ def test_it_runs_throughout_a_real_ride_logged_by_a_phone():
     assert estimates["speed"][5500] == pytest.approx(3.1, abs=1)  # it has set off, as the GPS says
 
 
-def assert_sound_on_a_rough_road(example, seeds):
-    scores = [score(kinobs.build(example), drawn_ride(seed, example, "eight"), seed) for seed in seeds]
-    print(example, "least and most:", Score(*np.min(scores, axis=0).round(3)), Score(*np.max(scores, axis=0).round(3)))
-    for each in scores:
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The time repeats")
+def test_the_phone_s_ride_needs_no_exact_settings():
+    log, observer, random = phone_log(), kinobs.build("motorcycle"), np.random.default_rng(0)
+    samples, errors = read_recording(observer.interface, log).samples, []
+    settings = {name: value for name, value in observer.parameters.items() if name.endswith(("noise", "std", "scale"))}
+    for _ in range(30):
+        observer.set({name: value * random.lognormal(0, 0.15) for name, value in settings.items()})
+        estimates = afresh(observer, samples)
+        assert not np.any(estimates.status & Status.DIVERGED)
+        errors.append(rms(np.degrees(estimates["roll"]) - implied_lean(log, estimates.time)[0]))
+    print(f"RMS from {min(errors):.2f} to {max(errors):.2f} deg")
+    assert np.quantile(errors, 0.9) < 2
+
+
+def summed_up(scores):
+    for name, each in zip(("least", "median", "most"), np.quantile(scores, [0, 0.5, 1], axis=0), strict=True):
+        print(name, Score(*each.round(3).tolist()))
+    return scores
+
+
+def assert_sound(scores):
+    for each in summed_up(scores):
         assert each.rms_degrees <= 0.35 and each.within_3_sigma >= 0.95
         assert each.valid > 0.95 and each.median_std_degrees < 0.5
 
 
-def test_roll_is_found_on_a_rough_road_under_another_rider():
-    assert_sound_on_a_rough_road("motorcycle", [126])
+def assert_sound_on_a_rough_road(example, seeds, kind="eight"):
+    assert_sound([score(kinobs.build(example), drawn_ride(seed, example, kind), seed) for seed in seeds])
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("eight", 126), ("winding", 101)])
+def test_roll_is_found_on_a_rough_road_under_another_rider(kind, seed):
+    assert_sound_on_a_rough_road("motorcycle", [seed], kind)
+
+
+@cache
+def winding_rides():
+    return {seed: drawn_ride(seed) for seed in HELD_OUT["winding"]}
+
+
+@cache
+def winding_scores():
+    return [score(kinobs.build("motorcycle"), truth, seed) for seed, truth in winding_rides().items()]
+
+
+@pytest.mark.slow
+def test_roll_is_found_on_every_drawn_winding_road():
+    print(np.round([each.rms_degrees for each in winding_scores()], 2))
+    assert max(each.rms_degrees for each in summed_up(winding_scores())) <= 0.35
+
+
+@pytest.mark.slow
+def test_roll_is_valid_and_within_its_band_on_every_drawn_winding_road():
+    assert all(each.within_3_sigma >= 0.95 and each.valid > 0.95 for each in winding_scores())
+    assert np.median([each.rms_degrees for each in winding_scores()]) <= 0.25
+
+
+@pytest.mark.slow
+def test_roll_is_found_on_every_drawn_winding_road_with_the_biases_of_the_ride_before():
+    seeds, rides = list(winding_rides()), list(winding_rides().values())
+    assert_sound([score(with_saved_biases("motorcycle", rides[i - 1], s), rides[i], s) for i, s in enumerate(seeds)])
+
+
+def assert_not_misled(name, seed):
+    truth = RIDES[name](seed)
+    found, values = kinobs.build("motorcycle").replay(truth.samples(seed)), truth.values
+    roll, speed = ((found[each] - values[each])[SETTLING:] for each in ("roll", "speed"))
+    print(f"{name}: roll {np.degrees(rms(roll)):.2f} deg RMS; speed at most {np.abs(speed).max():.2f} m/s")
+    assert not misleading(found, {each: values[each] for each in ("roll", "speed")}).any()
+    assert found["roll_valid"][SETTLING:].mean() > 0.95 and found["speed_valid"][SETTLING:].mean() > 0.95
+    assert np.abs(speed).max() < 1 and np.degrees(rms(roll)) < 0.75 + 2 * (name == "IMU askew about x")
+
+
+def test_a_wheelspin_does_not_mislead():
+    assert_not_misled("wheelspin", 200)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [400, 401])
+@pytest.mark.parametrize("name", RIDES)
+def test_ordinary_life_does_not_mislead(name, seed):
+    assert_not_misled(name, seed)
+
+
+@pytest.mark.parametrize("axis", "xyz")
+def test_a_small_sudden_offset_of_a_gyro_is_isolated(axis):
+    truth, observer = plain(201), kinobs.build("motorcycle")
+    samples = truth.samples(3)
+    samples.sensors[6000:8000, truth.observed.index(f"imu_g{axis}")] += 0.05
+    found = observer.replay(samples)
+    assert found[f"imu_g{axis}_fault"][6010:8000].all() and not found[f"imu_g{axis}_fault"][8100:].any()
+    assert not misleading(found, {"roll": truth.values["roll"]}).any()
+
+
+def test_the_accelerometers_feel_the_climb_change_in_a_turn_and_a_stop_on_a_tilted_plane():
+    tables, _ = machine()
+    tables["start"] = {"slope": 0.01, "bank": 0.15, "lean": -0.4}
+    tables["simulation"] |= {"duration": 4, "signals": {"wheel_torque": "-200 * (t > 2)"}}
+    tables["simulation"]["variables"] = {"steer_torque": "80 * (-0.5 - lean) - 10 * lean_rate"}
+    tables["outputs"] = {"rise": "climb + velocity(frame, [0.55, 0, 0.65]).z"}
+    truth = true_motion(kinobs.assemble(tables))
+    attitude = Rotation.from_euler("ZXY", np.column_stack([truth.values[name] for name in ("yaw", "lean", "pitch")]))
+    upward = attitude.apply(np.column_stack([truth.ideal[f"imu_a{axis}"] for axis in "xyz"]))[:, 2] - 9.81
+    gained = truth.values["rise"][1000:] - truth.values["rise"][1000]
+    assert np.ptp(gained) > 0.3
+    assert cumulative_trapezoid(upward[1000:], truth.time[1000:], initial=0) == pytest.approx(gained, abs=0.05)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """A machine on its tyres, with what an observer of it needs."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import Literal
 
@@ -9,7 +10,7 @@ from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.law import TyreLaw
 from kinobs.assemblies.tyres.tyre import Tyre
-from kinobs.assemblies.vehicles.motorcycle import terrain
+from kinobs.assemblies.vehicles.motorcycle import noise, terrain
 from kinobs.assemblies.vehicles.motorcycle.components import Wheel
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS, GRAVITY, Control, Machine
 from kinobs.assemblies.vehicles.motorcycle.statics import preloaded
@@ -17,7 +18,8 @@ from kinobs.assemblies.vehicles.motorcycle.unknowns import (
     TILTS,
     Unknown,
     held_handlebar,
-    observer_defaults,
+    pitched_imu,
+    traction_error,
     unknowns,
     without_sticking,
 )
@@ -71,17 +73,21 @@ class Motorcycle(Machine):
 
     def parts(self, site: Site) -> Parts:
         structure, laws = preloaded(self, site.scope), {end: self._law(site, end) for end in ENDS}
+        mass = sum(site.scope.number(body.mass) for body in structure["bodies"].values())
         parts = merged(
             self._chassis(laws["rear"]),
             structure,
             unknowns(self.measured, self.estimated, self.front_share),
-            terrain.carried_road(),
+            terrain.carried_road(partial(self._push, mass)),
             self._outputs(),
         )
         parts = merged(parts, *(self._tyre(end) for end in ENDS))
-        parts = merged(parts, observer_defaults(structure["observer"]["coordinates"], site.declared("sensors")))
+        parts = merged(parts, self._noise(site, laws, structure["observer"]["coordinates"], parts["states"], mass))
+        if "traction_error" in self.estimated:
+            parts = merged(parts, traction_error())
+        if "imu_pitch" in self.estimated:
+            parts = merged(parts, pitched_imu(site))
         if "steer_torque" not in (*self.measured, *self.estimated):
-            mass = sum(site.scope.number(body.mass) for body in structure["bodies"].values())
             parts = merged(parts, held_handlebar(GRAVITY * mass))
         if "wheel_torque" in self.estimated:
             parts = merged(parts, without_sticking(structure["joints"]["front_spin"]))
@@ -92,6 +98,15 @@ class Motorcycle(Machine):
             road = site.other(self.road, Road, "road").laid(site, self.road)
             parts = merged(parts, terrain.true_road(road, [name for name in TILTS if name in self.estimated]))
         return parts
+
+    def _noise(
+        self, site: Site, laws: dict[str, TyreLaw], coordinates: Collection[str], own: Collection[str], mass: float
+    ) -> Parts:
+        states = {*own, *(f"{end}_tyre_{name}" for end, law in laws.items() for name in law.states())}
+        sliding = noise.of_sliding(laws, states, site.scope) if "friction_error" in states else {}
+        if "bumps" in self.estimated:
+            return merged(noise.with_bumps(coordinates, states, site, GRAVITY * mass), sliding)
+        return merged(noise.without_bumps(coordinates, site), sliding)
 
     def _law(self, site: Site, end: str) -> TyreLaw:
         wheel, scope = self.wheels[end], site.scope
@@ -128,6 +143,11 @@ class Motorcycle(Machine):
             "observer": {"initial_ties": {f"{end}_spin_rate": ("x_speed", f"{end}_axle.z") for end in ENDS}},
         }
 
+    def _push(self, mass: float, scene: Scene) -> ca.SX:
+        drag = self.aerodynamics.force(scene)[0] if self.aerodynamics else 0
+        error = scene.traction_error if "traction_error" in self.estimated else 0
+        return (scene.front_tyre_fx + scene.rear_tyre_fx + drag + error) * (1 / mass)
+
     def _starting_spin(self, end: str, scene: Scene) -> ca.SX:
         return scene.scalar(self.speed, "m/s") / scene.vector(f"{end}_axle")[2]
 
@@ -135,6 +155,12 @@ class Motorcycle(Machine):
         mounting = {"wheel": f"{end}_wheel", "carrier": self.carriers[end], "centre": f"{end}_axle"}
         ground = {"plane": "carried_plane", "climb": "climb", "friction": self.friction, "road": self.road}
         tyre = Tyre.model_validate({"law": self.wheels[end].tyre, **mounting, **ground})
+        if "bumps" in self.estimated:
+            tyre = tyre.but(plane=partial(terrain.bumpy_plane, end))
+        if "friction_error" in self.estimated:
+            tyre = tyre.but(friction=lambda scene: scene.scalar(self.friction) * ca.exp(scene.friction_error))
+        if f"{end}_radius_error" in self.estimated:
+            tyre = tyre.but(rolling_factor=f"1 + {end}_radius_error")
         return {
             "assemblies": {f"{end}_tyre": tyre},
             "outputs": {f"{end}_load": Output(value=f"{end}_tyre_fz", unit="N")},

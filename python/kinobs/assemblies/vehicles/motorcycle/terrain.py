@@ -1,7 +1,8 @@
 """The ground under a motorcycle.
 
 The observer's z is the true vertical, so that its gyros see the roll that matters, and the road tilts under the tyres.
-That road is carried along at zero height: the machine's climb is added to the tyres' velocity instead.
+That road is carried along at zero height: the machine's climb is added to the tyres' velocity instead, and the
+rate of that climb to gravity.
 """
 
 import math
@@ -12,23 +13,33 @@ import casadi as ca
 from kinobs.assemblies.base import Parts
 from kinobs.assemblies.roads.road import LaidRoad
 from kinobs.assemblies.vehicles.motorcycle.machine import GRAVITY
+from kinobs.assemblies.vehicles.motorcycle.unknowns import SLOPE_FADING
+from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.symbolic.vectors import stack, unit
 
 
-def carried_road() -> Parts:
-    """`place` and `course` are the machine's position and direction in the road's own coordinates."""
+def carried_road(push: Value) -> Parts:
+    """`push` is the acceleration along the road that all but gravity give.
+
+    `place` and `course` are the machine's position and direction in the road's own coordinates.
+    """
     variables = {
         "up": lambda _: stack([0, 0, 1]),
         "vertical_lean": "lean",
         "carried_plane": _plane,
         "climb": lambda scene: ca.dot(_rise(scene), scene.velocity("frame", "datum")[:2]),
+        "climb_acceleration": partial(_climb_acceleration, push),
         "place": lambda scene: scene.position("frame", "datum"),
         "forward": lambda scene: stack([ca.cos(scene.yaw), ca.sin(scene.yaw), 0]),
         "course": "forward",
     }
     # With less than no weight, a machine that is upside down would explain the sensors too.
-    return {"gravity": lambda scene: -ca.fmax(GRAVITY + scene.lift, 0) * scene.up, "variables": variables}
+    return {"gravity": lambda scene: -ca.fmax(GRAVITY + scene.climb_acceleration, 0) * scene.up, "variables": variables}
+
+
+def bumpy_plane(end: str, scene: Scene) -> ca.SX:
+    return scene.carried_plane + stack([0, 0, 0, scene.lookup(f"{end}_bump")])
 
 
 def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
@@ -37,6 +48,7 @@ def true_road(road: LaidRoad, tilts: list[str]) -> Parts:
         "up": lambda _: road.up,
         "vertical_lean": lambda scene: ca.asin(ca.dot(scene.direction("frame", ca.SX([0, 1, 0])), scene.up)),
         "climb": 0.0,
+        "climb_acceleration": 0.0,
         "place": lambda scene: road.origin + road.axes @ scene.position("frame", "datum"),
         "course": lambda scene: road.axes @ scene.forward,
     }
@@ -51,6 +63,12 @@ def _rise(scene: Scene) -> ca.SX:
     """Along the world's x and y."""
     cos, sin = ca.cos(scene.yaw), ca.sin(scene.yaw)
     return stack([cos * scene.slope - sin * scene.bank, sin * scene.slope + cos * scene.bank])
+
+
+def _climb_acceleration(push: Value, scene: Scene) -> ca.SX:
+    """The rate of the speed times the slope. A turn on a bank and a stop on a hill have one, even on a plane."""
+    steepening = scene.yaw_rate * scene.bank - SLOPE_FADING * scene.slope
+    return scene.lift + scene.ground_speed * steepening + scene.slope * (scene.scalar(push) - GRAVITY * scene.slope)
 
 
 def _plane(scene: Scene) -> ca.SX:
