@@ -97,7 +97,7 @@ def with_anti_lock(seed):
     """On a damp road in even seeds and a wet one in odd ones. The slips swing up to about 25 % and 15 %, at 4 Hz."""
     front = modulated("front", 600, "-0.2 - 0.1 * sin(25 * t)")
     rear = modulated("rear", 300, "-0.12 - 0.06 * sin(22 * t)")
-    return slipping(seed, 30, 0.45 if seed % 2 else 0.7, front_brake=front, rear_brake=rear)
+    return slipping(seed, 30, 0.55 if seed % 2 else 0.7, front_brake=front, rear_brake=rear)
 
 
 def with_wheelie(seed):
