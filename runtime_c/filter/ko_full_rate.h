@@ -94,6 +94,7 @@ KO_INLINE uint32_t ko_step(const ko_parameters *parameters, ko_core *core, const
 #endif
     status |= ko_update(&context, core, &cache, &belief, sample, next, &products);
 #if KO_LEARNED > 0
+    ko_test_conditions(&context, core);
     ko_learn(core, &belief);
 #endif
 #if KO_LATE > 0

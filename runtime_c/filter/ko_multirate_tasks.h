@@ -129,6 +129,9 @@ KO_INLINE void ko_do_task(const ko_context *context, ko_core *core, int32_t task
     ko_multirate *const multirate = &core->multirate;
     if (task < KO_TASK_DOWNDATE) {
         KO_PHASE(2);
+#if KO_LEARNED > 0
+        ko_test_conditions(context, core);
+#endif
         ko_weigh_samples(core);
     } else if (task < KO_TASK_FIRST_HALF) {
         KO_PHASE(2);

@@ -65,6 +65,16 @@ KO_FUNCTION void ko_find_speed_band(ko_core *core)
     }
 }
 
+KO_INLINE void ko_test_conditions(const ko_context *context, ko_core *core)
+{
+#if KO_CONDITIONS
+    ko_model_conditions(context, core->conditions);
+#else
+    (void)context;
+    (void)core;
+#endif
+}
+
 /* If the filter will not settle, what it has learned may be the cause. */
 KO_INLINE bool ko_may_learn(const ko_core *core)
 {
@@ -116,7 +126,13 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
 {
     ko_learning *const learning = &core->learning[k];
     const ko_real share = ko_max(((before - after) / before) - (KO_REAL(2.0) * KO_EPSILON), KO_REAL(0.0));
-    const bool is_excited = ko_is_excited(learning, ko_learned[k].thresholds[core->speed_band], share, ko_abs(after));
+#if KO_CONDITIONS
+    const ko_real counted = core->conditions[k] * share;
+#else
+    const ko_real counted = share;
+#endif
+    const ko_real threshold = ko_learned[k].thresholds[core->speed_band];
+    const bool is_excited = ko_is_excited(learning, threshold, counted, ko_abs(after));
     if (ko_learned[k].is_parameter) {
         const bool is_trusted = is_excited && ko_may_learn(core);
         learning->weight = is_trusted ? (KO_MOST_NARROWING / ko_max(share, KO_MOST_NARROWING)) : KO_REAL(0.0);

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from faults import afresh, misleading
-from kinobs import Options, Status, build
+from kinobs import KinobsError, Options, Status, build
 from kinobs.host.recordings import read_recording
 from kinobs.simulation import true_motion
-from sketches import samples_of, sketch
+from sketches import assert_verified, samples_of, sketch
 from support import shared_file
 
 LOADER = Path(__file__).with_name("loader.toml")
@@ -84,3 +84,22 @@ def test_a_dumped_load_is_followed_within_two_seconds(name):
     errors = np.abs(found["payload"] - log.truth["payload"])[later]
     print(f"{errors[:100].mean():.0f} kg in the next half second, worst {errors.max():.0f} kg")
     assert errors[:100].mean() < 1500 / 5 and np.all(errors < 3 * found["payload_std"][later])
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_a_parameter_is_learned_only_while_its_condition_holds(name):
+    observer = build(gauge('value = 1, std = 0.2, learn_while = "abs(force) > 2"'), FILTERS[name])
+    assert afresh(observer, readings(30, 1.5, 0.9))["gain"][-1] == 1
+    assert afresh(observer, readings(30, 4, 0.9))["gain"][-1] == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("covariance_step", [0.0, 0.03])
+def test_the_reference_learns_under_the_same_condition(covariance_step):
+    model = gauge('value = 1, std = 0.2, learn_while = "abs(force) > 2"')
+    model = model.but(simulation={"duration": 6, "signals": {"force": "4 * sin(t)"}})
+    assert_verified(model, covariance_step=covariance_step)
+
+
+def test_a_mistake_in_a_condition_is_placed():
+    with pytest.raises(KinobsError, match=r"parameters\.gain\.learn_while: unknown name 'farce'"):
+        build(gauge('value = 1, std = 0.2, learn_while = "farce > 2"'))

@@ -39,6 +39,7 @@ def configuration(design: Design, printer: Printer) -> Constants:
         "AWAITS": design.awaits,
         "SEARCHED": len(design.searched),
         "LEARNED": len(design.learned),
+        "CONDITIONS": design.has_conditions,
         "SPEED_BANDS": len(SPEED_BANDS),
         "SAVED": sum(each.is_saved for each in design.learned),
         "COVARIANCE_STEPS": own.covariance_steps,

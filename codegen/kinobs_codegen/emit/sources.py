@@ -33,7 +33,7 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
         (v.symbol, f"c->parameters->{names.field_name(name)}") for name, v in design.settings.variables.items()
     ]
     arrays = {"input": [v.symbol for v in system.inputs.values()], "memory": [slot.symbol for slot in slots]}
-    readable += [(symbol, f"c->core->{place}") for place, symbol in design.noise_scales.items()]
+    readable += [(symbol, f"c->core->{place}") for place, symbol in design.core_symbols.items()]
     readable += [(symbol, f"c->core->{name}[{i}]") for name, array in arrays.items() for i, symbol in enumerate(array)]
     context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
     whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}

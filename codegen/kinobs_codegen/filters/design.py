@@ -8,13 +8,14 @@ from typing import ClassVar
 import casadi as ca
 
 from kinobs_codegen.errors import unknown
-from kinobs_codegen.filters import attitudes, noise, timeouts, wrapping
+from kinobs_codegen.filters import attitudes, noise, signs, timeouts, wrapping
 from kinobs_codegen.filters.base import KalmanFilter
 from kinobs_codegen.filters.initialisation import Initialisation
-from kinobs_codegen.filters.kernel import Kernel
-from kinobs_codegen.filters.learning import Learned, learned_states
+from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
+from kinobs_codegen.filters.learning import Learned, conditions, learned_states
 from kinobs_codegen.filters.monitor import Monitor
-from kinobs_codegen.filters.noise_factors import NoiseFactors
+from kinobs_codegen.filters.noise_factors import NoiseFactors, noise_factors
+from kinobs_codegen.filters.prior import Prior
 from kinobs_codegen.filters.retrodiction import Retrodiction
 from kinobs_codegen.filters.selection import select_filter
 from kinobs_codegen.filters.settings import Settings, open_speeds
@@ -74,13 +75,32 @@ class Design:
         return self.open_states if self.learns_noise and not self.system.model.observer.adaptive else []
 
     @cached_property
-    def noise_factors(self) -> NoiseFactors:
-        return NoiseFactors(self.transition, self.filter.covariance_steps > 1)
+    def prior(self) -> Prior:
+        return Prior(self.transition, self.filter.covariance_steps > 1)
+
+    @cached_property
+    def step_prior(self) -> Prior:
+        """That of each step, whatever the covariance step."""
+        return Prior(self.transition, False) if self.prior.is_multirate else self.prior
+
+    @cached_property
+    def negatives(self) -> ca.SX:
+        return signs.negatives(self.step_prior)
 
     @property
-    def noise_scales(self) -> dict[str, ca.SX]:
-        """What the factors on the noise are made of, by its place in the observer's core."""
-        return self._learned_scales | self.noise_factors.places
+    def gives_signs(self) -> bool:
+        return not self.negatives.is_zero()
+
+    @cached_property
+    def noise_factors(self) -> NoiseFactors:
+        return noise_factors(self.prior)
+
+    @property
+    def core_symbols(self) -> dict[str, ca.SX]:
+        """What the factors on the noise and the model's conditions read, by its place in the observer's core."""
+        reads_prior = self.system.model.observer.noise_factors or self.has_conditions
+        found = self._learned_scales | (self.prior.places if reads_prior else {})
+        return found | (self.step_prior.places if self.gives_signs else {})
 
     @cached_property
     def _learned_scales(self) -> dict[str, ca.SX]:
@@ -108,6 +128,14 @@ class Design:
     @cached_property
     def learned(self) -> list[Learned]:
         return learned_states(self.transition, self.settings)
+
+    @property
+    def has_conditions(self) -> bool:
+        return any(each.condition is not None for each in self.learned)
+
+    @cached_property
+    def conditions(self) -> ca.SX:
+        return conditions(self.learned, self.prior)
 
     @cached_property
     def searched(self) -> list[int]:
@@ -184,10 +212,14 @@ class Design:
             noise.sensor_noise(transition, settings, self.budget.model_noise, self.noise_factors.of_sensors),
             noise.process_noise(transition, settings, scales, self.filter.span),
             noise.start(transition, settings),
+            *([signs.give_signs(self.negatives)] if self.gives_signs else []),
             *wrapping.kernels(transition),
             *self.initialisation.kernels(),
             *self.retrodiction.kernels(scales),
             *([wrapping.close_loops(transition)] if self.has_loop_memory else []),
             *(attitudes.restate_attitudes(transition) if attitudes.attitudes(transition) else []),
         ]
+        if self.has_conditions:
+            purpose = "For each learned state, 1 while its condition lets it be learned, and otherwise 0."
+            small.append(one_stage("conditions", purpose, [], [Argument("conditions", self.conditions)]))
         return [*self.filter.equations.kernels, *([kernel] for kernel in small)]

@@ -1,11 +1,17 @@
 """The states that an observer learns and keeps: sensors' biases and estimated parameters."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import casadi as ca
+
 from kinobs_codegen.filters.excitation import SPEED_BANDS, thresholds
+from kinobs_codegen.filters.prior import Prior
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
+from kinobs_codegen.model.base import Value
+from kinobs_codegen.symbolic.vectors import stack
 
 
 @dataclass(frozen=True)
@@ -18,6 +24,8 @@ class Learned:
     """For each band of speeds, the information in one step above which a parameter counts as excited."""
     is_parameter: bool
     is_saved: bool
+    condition: Value | None
+    """Its `learn_while`, which takes the place of the thresholds."""
 
     @property
     def has_lower(self) -> bool:
@@ -31,7 +39,8 @@ class Learned:
 def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
     system, names = transition.reduced.system, transition.reduced.names
     parameters = system.model.parameters
-    least = thresholds(transition, settings, [names.index(name) for name in system.states if name in parameters])
+    given = {name: parameters[name].learn_while for name in system.states if name in parameters}
+    least = thresholds(transition, settings, [names.index(name) for name, each in given.items() if each is None])
     return [
         Learned(
             name,
@@ -40,7 +49,18 @@ def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
             thresholds=least.get(names.index(name), [0.0] * len(SPEED_BANDS)),
             is_parameter=name in parameters,
             is_saved=name not in parameters or parameters[name].save,
+            condition=given.get(name),
         )
         for name, state in system.states.items()
         if name in system.learned
     ]
+
+
+def conditions(learned: Iterable[Learned], prior: Prior) -> ca.SX:
+    """For each state, 0 where its condition does not hold, and otherwise 1."""
+    return stack(
+        1
+        if each.condition is None
+        else prior.scope.scalar(each.condition, place=f"parameters.{each.name}.learn_while") > 0
+        for each in learned
+    )

@@ -44,6 +44,8 @@ class Parameter(Part):
     """What an estimate of it must stay within."""
     save: bool = True
     """Whether an estimate of it outlasts the key cycle."""
+    learn_while: Value | None = None
+    """An expression in states, inputs and parameters. While it is above zero, an estimate counts as excited."""
 
     @model_validator(mode="before")
     @classmethod
@@ -122,6 +124,8 @@ class ObserverSettings(Part):
     """Expressions in states, inputs and parameters that multiply a state's process noise or a sensor's model noise."""
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
+    negative_while: dict[str, Value] = Field(default_factory=dict)
+    """By sensor, an expression like those. While it is above zero, a sample counts as negative whatever its sign."""
     allowances: dict[str, Annotated[GivenAllowance, shorthand("floor")]] = Field(default_factory=dict)
     """By estimate, what lasting errors of the model add to its deviation. The filter's gains do not change."""
     max_std: dict[str, Value] = Field(default_factory=dict)

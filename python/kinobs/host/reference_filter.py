@@ -135,8 +135,8 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
     r = np.array([values[f"{channel.name}_noise"] for channel in channels]) ** 2
     scale, budget = values.get("tolerance_scale", 0.0), design.budget
     added = scale * np.array([budget.model_noise.get(channel.name, 0.0) for channel in channels])
-    factors = design.noise_factors
-    sensor_factors = factors.evaluator(factors.of_sensors, values)
+    factors, evaluator = design.noise_factors, design.prior.evaluator
+    sensor_factors = evaluator(factors.of_sensors, values)
     eps = float(np.finfo(np.float32 if design.precision == "single" else np.float64).eps)
     steps = design.filter.covariance_steps
     scales = [0.0] * design.transition.positions + design.monitor.inverse_speeds + [0.0] * len(design.system.states)
@@ -164,7 +164,9 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         correlations=budget.correlation_matrix(names),
         steady=noise.steady_positions(design.transition),
         ranges=design.saturation * np.array([channel.range for channel in channels]),
-        noise_factors=factors.evaluator(factors.squares, values),
+        noise_factors=evaluator(factors.squares, values),
+        conditions=evaluator(design.conditions, values),
+        negatives=design.step_prior.evaluator(design.negatives, values) if design.gives_signs else None,
         predicts_in_place=bool(design.filter.constants(design.filter.is_small, set()).get("PREDICTS_IN_PLACE")),
         sensor_variances=lambda x, u: r + (added * sensor_factors(x, u)) ** 2,
     )

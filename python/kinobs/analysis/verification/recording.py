@@ -13,6 +13,7 @@ from kinobs.reference.filters.late import Lag, Link, Present
 from kinobs.reference.filters.late_multirate import LateBelief
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
+from kinobs.reference.filters.setup import Setup
 from kinobs.support import structs
 from kinobs.support.declarations import declared_structs
 from kinobs.support.samples import Estimates, Samples
@@ -156,6 +157,7 @@ class Recorder(Observer):
             Beliefs(predicted, trace.predictions.p),
         )
         states, samples = memory.view(layout)[:, 0], reference.screened(samples)
+        samples = _with_signs(samples, reference.setup, predicted, states["core"]["input"])
         health, late = states["core"]["health"], reference.smoother.indices if reference.smoother else []
         is_judged = samples.fresh & (health["age"] == 0) & (health["variance"] > 0)
         if "multirate" in (layout["core"].names or ()):
@@ -168,6 +170,15 @@ class Recorder(Observer):
         conversions = np.abs(sensors - samples.sensors)[np.ix_(is_whole, is_converted)]
         samples = replace(samples, sensors=sensors)
         return Run(samples, trace.estimates, innovations, posteriors, predictions, states, conversions)
+
+
+def _with_signs(samples: Samples, setup: Setup, predicted: Floats, held: Floats) -> Samples:
+    """As the reference would take them at the bundle's priors. A bundle that differs shows in its innovations."""
+    if not setup.negatives:
+        return samples
+    inputs = [setup.rules.default_inputs, *held[:, : samples.inputs.shape[1]]]
+    signed = map(setup.with_signs, samples.sensors, [setup.initial, *predicted], inputs)
+    return replace(samples, sensors=np.array(list(signed)))
 
 
 def _layout(bundle: Bundle) -> np.dtype:

@@ -105,7 +105,9 @@ class ReferenceFilter(ABC):
     def run(self, samples: Samples, pose_flags: Sequence[int] | None = None) -> list[Outcome]:
         samples, belief, outcomes = self.screened(samples), self.start(), []
         for k, flags in zip(range(len(samples)), pose_flags or repeat(0), strict=False):
-            outcome, belief = self.step(belief, self.given(samples, k, flags))
+            given = self.given(samples, k, flags)
+            given = replace(given, y=self.setup.with_signs(given.y, belief.x, belief.monitor.input))
+            outcome, belief = self.step(belief, given)
             outcomes.append(self._with_verdicts(outcome, belief))
         return outcomes
 

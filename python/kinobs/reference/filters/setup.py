@@ -50,10 +50,18 @@ class Setup:
     """Of the sensors."""
     noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
     """From a state and the inputs, the factors on `densities`."""
+    conditions: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
+    """Likewise, whether each learned state's `learn_while` holds."""
+    negatives: Callable[[Floats, Floats], Floats] | None = None
+    """Likewise, whether each sensor's `negative_while` holds."""
     predicts_in_place: bool = False
     """The prediction then has replaced the prior when `noise_factors` are found."""
     sensor_variances: Callable[[Floats, Floats], Floats] | None = None
     """From a state and the inputs, what takes the place of the monitor's `r`."""
+
+    def with_signs(self, y: Floats, x: Floats, u: Floats) -> Floats:
+        """The samples of a step whose prior is x. `u` are the inputs that are held from the step before."""
+        return np.where(self.negatives(x, u) > 0, -np.abs(y), y) if self.negatives else y
 
     def rules_at(self, rules: Rules, x: Floats, u: Floats) -> Rules:
         """With the sensors' noise as it is in this state."""
