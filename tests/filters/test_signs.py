@@ -27,6 +27,14 @@ def test_a_gear_gives_the_sign_and_leaves_a_signed_sensor_alone(reading, covaria
     assert np.abs(observer.replay(samples_of(0.01, noisy, inputs))["x_rate"] - speed)[50:].max() < 0.04
 
 
+def test_a_sensor_that_has_shown_its_sign_is_believed_against_the_condition():
+    time = np.arange(300) / 100
+    speed, inputs = -np.cos(time), np.column_stack([np.sin(time), -np.ones(len(time))])
+    noisy = speed + np.random.default_rng(0).normal(0, 0.01, len(time))
+    found = kinobs.build(sketch(TROLLEY)).replay(samples_of(0.01, noisy, inputs))
+    assert found["x_rate"][-1] == pytest.approx(speed[-1], abs=0.04) and speed[-1] > 0.9
+
+
 @pytest.mark.parametrize("covariance_step", [0.0, 0.03])
 def test_the_reference_gives_the_same_signs(covariance_step):
     assert_verified(sketch(TROLLEY.replace("gear < 0", "gear + x_rate < 0.03")), covariance_step=covariance_step)

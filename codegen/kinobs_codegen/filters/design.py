@@ -88,8 +88,9 @@ class Design:
         return signs.negatives(self.step_prior)
 
     @property
-    def gives_signs(self) -> bool:
-        return not self.negatives.is_zero()
+    def directed_sensors(self) -> list[int]:
+        """Those with a `negative_while`."""
+        return signs.with_condition(self.negatives)
 
     @cached_property
     def noise_factors(self) -> NoiseFactors:
@@ -100,7 +101,7 @@ class Design:
         """What the factors on the noise and the model's conditions read, by its place in the observer's core."""
         reads_prior = self.system.model.observer.noise_factors or self.has_conditions
         found = self._learned_scales | (self.prior.places if reads_prior else {})
-        return found | (self.step_prior.places if self.gives_signs else {})
+        return found | (self.step_prior.places if self.directed_sensors else {})
 
     @cached_property
     def _learned_scales(self) -> dict[str, ca.SX]:
@@ -212,13 +213,14 @@ class Design:
             noise.sensor_noise(transition, settings, self.budget.model_noise, self.noise_factors.of_sensors),
             noise.process_noise(transition, settings, scales, self.filter.span),
             noise.start(transition, settings),
-            *([signs.give_signs(self.negatives)] if self.gives_signs else []),
             *wrapping.kernels(transition),
             *self.initialisation.kernels(),
             *self.retrodiction.kernels(scales),
             *([wrapping.close_loops(transition)] if self.has_loop_memory else []),
             *(attitudes.restate_attitudes(transition) if attitudes.attitudes(transition) else []),
         ]
+        if self.directed_sensors:
+            small.append(signs.give_signs(self.negatives, [each.name for each in self.system.channels], settings))
         if self.has_conditions:
             purpose = "For each learned state, 1 while its condition lets it be learned, and otherwise 0."
             small.append(one_stage("conditions", purpose, [], [Argument("conditions", self.conditions)]))

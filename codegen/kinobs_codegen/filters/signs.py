@@ -5,7 +5,11 @@ import casadi as ca
 from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.kernel import Argument, Kernel, one_stage
 from kinobs_codegen.filters.prior import Prior
+from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.symbolic.vectors import stack
+
+CLEARLY = 5.0
+"""A sample that is so many deviations below zero shows that its sensor has a sign, until the condition ends."""
 
 
 def negatives(prior: Prior) -> ca.SX:
@@ -19,9 +23,20 @@ def negatives(prior: Prior) -> ca.SX:
     )
 
 
-def give_signs(is_negative: ca.SX) -> Kernel:
-    chosen = [j for j in range(is_negative.numel()) if not is_negative[j].is_zero()]
-    values, places = ca.SX.sym("value", len(chosen)), [f"values[{j}]" for j in chosen]
-    signed = ca.if_else(is_negative[chosen], -ca.fabs(values), values)
-    purpose = "Makes the samples negative whose `negative_while` holds."
-    return one_stage("give_signs", purpose, [Argument("values", values, places)], [Argument("values", signed, places)])
+def with_condition(is_negative: ca.SX) -> list[int]:
+    return [j for j in range(is_negative.numel()) if not is_negative[j].is_zero()]
+
+
+def give_signs(is_negative: ca.SX, names: list[str], settings: Settings) -> Kernel:
+    chosen = with_condition(is_negative)
+    values, was_signed = (ca.SX.sym(name, len(chosen)) for name in ("value", "is_signed"))
+    shows_sign = values < -CLEARLY * stack(settings.symbol(f"{names[j]}_noise") for j in chosen)
+    is_signed = is_negative[chosen] * ca.fmax(was_signed, shows_sign)
+    signed = ca.if_else(is_negative[chosen] > is_signed, -ca.fabs(values), values)
+    places = [f"values[{j}]" for j in chosen]
+    return one_stage(
+        "give_signs",
+        "Makes the samples negative whose `negative_while` holds, unless their sensor has shown a sign of its own.",
+        [Argument("values", values, places), Argument("is_signed", was_signed)],
+        [Argument("values", signed, places), Argument("is_signed", is_signed)],
+    )

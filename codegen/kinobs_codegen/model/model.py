@@ -125,7 +125,7 @@ class ObserverSettings(Part):
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
     negative_while: dict[str, Value] = Field(default_factory=dict)
-    """By sensor, an expression like those. While it is above zero, a sample counts as negative whatever its sign."""
+    """By sensor, an expression like those. While it is above zero, a sensor that reads a magnitude reads backward."""
     allowances: dict[str, Annotated[GivenAllowance, shorthand("floor")]] = Field(default_factory=dict)
     """By estimate, what lasting errors of the model add to its deviation. The filter's gains do not change."""
     max_std: dict[str, Value] = Field(default_factory=dict)

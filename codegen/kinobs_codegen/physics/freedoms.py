@@ -64,6 +64,10 @@ class Freedoms:
         """`speeds`, from the joint coordinates and their rates. Linear in the rates."""
         found = {name: phase.rate(coordinates, rates) for name, phase in self.phases.items()}
         for yaw, (x, y) in self.headings.items():
-            cos, sin = ca.cos(coordinates[yaw]), ca.sin(coordinates[yaw])
-            found |= {x: cos * rates[x] + sin * rates[y], y: cos * rates[y] - sin * rates[x]}
+            found[x], found[y] = along_heading(coordinates[yaw], rates[x], rates[y])
         return stack(found[name] if name in found else rates[name] for name in self.moving)
+
+
+def along_heading(yaw: Expression, x_rate: Expression, y_rate: Expression) -> tuple[Expression, Expression]:
+    cos, sin = ca.cos(yaw), ca.sin(yaw)
+    return cos * x_rate + sin * y_rate, cos * y_rate - sin * x_rate

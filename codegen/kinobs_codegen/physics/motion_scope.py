@@ -9,7 +9,9 @@ import casadi as ca
 from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.model import expressions
 from kinobs_codegen.model.base import GROUND, Vector
+from kinobs_codegen.model.joints import Free, Planar
 from kinobs_codegen.physics.assembly import check_bodies
+from kinobs_codegen.physics.freedoms import along_heading
 from kinobs_codegen.physics.motion import Frame, Motion, Travel, Wrench
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.physics.system import System
@@ -40,11 +42,20 @@ class MotionScope(Scope):
             define[name] = partial(self._travel, name, 0)
             define[f"{name}_rate"] = partial(self._travel, name, 1)
             define[f"{name}_accel"] = partial(self._travel, name, 2)
+        for name, joint in self.model.joints.items():
+            if isinstance(joint, Planar | Free) and joint.heading_speeds:
+                for index, coordinate in enumerate(system.mechanism.joints[name].coordinates[:2]):
+                    define[f"{coordinate.name}_speed"] = partial(self._heading_speed, name, index)
         for name, value in self.model.variables.items():
             define[name] = partial(self.value, value, place=f"variables.{name}")
         for name, output in self.model.outputs.items():
             if output.value != name:
                 define[name] = partial(self.scalar, output.value, place=f"outputs.{name}")
+
+    def _heading_speed(self, joint: str, index: int) -> ca.SX:
+        x, y, *rest = self.system.mechanism.joints[joint].coordinates
+        yaw = self._travel(next(each.name for each in rest if each.kind == "rotation"), 0)
+        return along_heading(yaw, self._travel(x.name, 1), self._travel(y.name, 1))[index]
 
     def gravity(self) -> ca.SX:
         return self.from_world(self._before_accelerations().vector(self.model.gravity, "m/s^2", place="gravity"))

@@ -166,7 +166,7 @@ def setup_of(design: Design, values: dict[str, float]) -> Setup:
         ranges=design.saturation * np.array([channel.range for channel in channels]),
         noise_factors=evaluator(factors.squares, values),
         conditions=evaluator(design.conditions, values),
-        negatives=design.step_prior.evaluator(design.negatives, values) if design.gives_signs else None,
+        negatives=design.step_prior.evaluator(design.negatives, values) if design.directed_sensors else None,
         predicts_in_place=bool(design.filter.constants(design.filter.is_small, set()).get("PREDICTS_IN_PLACE")),
         sensor_variances=lambda x, u: r + (added * sensor_factors(x, u)) ** 2,
     )

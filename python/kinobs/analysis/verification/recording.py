@@ -14,6 +14,7 @@ from kinobs.reference.filters.late_multirate import LateBelief
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
 from kinobs.reference.filters.setup import Setup
+from kinobs.reference.filters.signs import Signs
 from kinobs.support import structs
 from kinobs.support.declarations import declared_structs
 from kinobs.support.samples import Estimates, Samples
@@ -174,10 +175,8 @@ class Recorder(Observer):
 
 def _with_signs(samples: Samples, setup: Setup, predicted: Floats, held: Floats) -> Samples:
     """As the reference would take them at the bundle's priors. A bundle that differs shows in its innovations."""
-    if not setup.negatives:
-        return samples
     inputs = [setup.rules.default_inputs, *held[:, : samples.inputs.shape[1]]]
-    signed = map(setup.with_signs, samples.sensors, [setup.initial, *predicted], inputs)
+    signed = map(Signs(setup.negatives, setup.r).give, samples.sensors, [setup.initial, *predicted], inputs)
     return replace(samples, sensors=np.array(list(signed)))
 
 

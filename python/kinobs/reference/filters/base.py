@@ -16,6 +16,7 @@ from kinobs.reference.filters.late import Lag, Smoother
 from kinobs.reference.filters.learning import Learning
 from kinobs.reference.filters.monitor import Mask, Monitor
 from kinobs.reference.filters.setup import Setup
+from kinobs.reference.filters.signs import Signs
 from kinobs.support.samples import Samples
 from kinobs_codegen.interface import Status
 from kinobs_codegen.symbolic.vectors import Floats
@@ -104,9 +105,10 @@ class ReferenceFilter(ABC):
 
     def run(self, samples: Samples, pose_flags: Sequence[int] | None = None) -> list[Outcome]:
         samples, belief, outcomes = self.screened(samples), self.start(), []
+        signs = Signs(self.setup.negatives, self.setup.r)
         for k, flags in zip(range(len(samples)), pose_flags or repeat(0), strict=False):
             given = self.given(samples, k, flags)
-            given = replace(given, y=self.setup.with_signs(given.y, belief.x, belief.monitor.input))
+            given = replace(given, y=signs.give(given.y, belief.x, belief.monitor.input))
             outcome, belief = self.step(belief, given)
             outcomes.append(self._with_verdicts(outcome, belief))
         return outcomes

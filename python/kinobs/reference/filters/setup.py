@@ -59,10 +59,6 @@ class Setup:
     sensor_variances: Callable[[Floats, Floats], Floats] | None = None
     """From a state and the inputs, what takes the place of the monitor's `r`."""
 
-    def with_signs(self, y: Floats, x: Floats, u: Floats) -> Floats:
-        """The samples of a step whose prior is x. `u` are the inputs that are held from the step before."""
-        return np.where(self.negatives(x, u) > 0, -np.abs(y), y) if self.negatives else y
-
     def rules_at(self, rules: Rules, x: Floats, u: Floats) -> Rules:
         """With the sensors' noise as it is in this state."""
         return replace(rules, r=self.sensor_variances(x, u)) if self.sensor_variances else rules

@@ -37,12 +37,12 @@ def test_a_model_s_own_noise_replaces_the_car_s(key):
     assert {each.name: each.value for each in bundle.interface.parameters}["chassis_y_process_noise"] == 0.4
 
 
-def test_a_pitched_imu_reads_a_share_of_gravity_and_of_the_yaw_rate():
-    level, pitched = (
-        true_motion(car_with(start={"imu_pitch": angle, "yaw_rate": 0.5}), duration=0.002).ideal for angle in (0, 0.01)
+def test_a_rolled_imu_reads_a_share_of_gravity_and_of_the_yaw_rate():
+    level, rolled = (
+        true_motion(car_with(start={"imu_roll": angle, "yaw_rate": 0.5}), duration=0.002).ideal for angle in (0, 0.01)
     )
-    leaks = [pitched[name][0] - level[name][0] for name in ("imu_ax", "imu_gx")]
-    assert leaks == pytest.approx([-0.0981, -0.005], rel=0.02)
+    leaks = [rolled[name][0] - level[name][0] for name in ("imu_ay", "imu_gy")]
+    assert leaks == pytest.approx([0.0981, 0.005], rel=0.02)
 
 
 def test_the_true_height_on_a_rough_road_is_also_given_from_the_road():

@@ -6,7 +6,8 @@ import casadi as ca
 
 from kinobs.assemblies.base import Assembly, Parts, Site, merged
 from kinobs.assemblies.vehicles.car import unknowns
-from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, Unknown, gauss_markov
+from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
+from kinobs.assemblies.vehicles.car.unknowns import CORNERING, Unknown, gauss_markov
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Value, Vector
 from kinobs_codegen.model.forces import Load
@@ -67,8 +68,8 @@ class CarBody(Assembly):
     def has(self, unknown: Unknown) -> bool:
         return unknown in (self.unknowns or ())
 
-    def tyre_unknowns(self, noise: TyreNoise, sliding: str = "0") -> Parts:
-        """`sliding` adds to the factor on the friction's noise while the wheels lock or spin."""
+    def tyre_unknowns(self, slips: SlipNoise, frictions: FrictionNoise, sliding: str = "0", pull: Value = 0.0) -> Parts:
+        """`sliding` and `pull` are as `FrictionNoise.parts` takes them."""
 
         def friction(scene: Scope) -> ca.SX:
             low, high = FRICTION_RANGE
@@ -78,12 +79,13 @@ class CarBody(Assembly):
         def under_wheels(scene: Scope) -> ca.SX:
             return scene.car_friction * sum(scene.lookup(f"{wheel}_road_friction") for wheel in CORNERS) / len(CORNERS)
 
-        parts: list[Parts] = [{"variables": {"car_friction": friction}}]
+        variables = {"car_friction": friction, "car_lasting_friction": self.friction, "car_cornering": CORNERING}
+        parts: list[Parts] = [{"variables": variables}]
         if self.has("friction"):
-            parts.append(noise.friction_error(sliding, has_slip_errors=self.has("slip_angles")))
+            parts.append(frictions.parts(sliding, pull, has_slip_errors=self.has("slip_angles")))
             parts.append({"outputs": {"road_friction": Output(value=under_wheels)}})
         if self.has("slip_angles"):
-            parts.append(noise.slip_errors(has_friction=self.has("friction")))
+            parts.append(slips.parts())
         if self.has("rolling_radius"):
             parts.append({"states": {"radius_error": gauss_markov("radius_error", RADIUS_STD, "", RADIUS_TIME)}})
         return merged(*parts)

@@ -16,7 +16,8 @@ from kinobs.assemblies.vehicles.car.anti_lock import anti_lock
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
-from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.direction import direction
+from kinobs.assemblies.vehicles.car.inertial import declared_sensors, inertial_errors, inertial_sensors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
 from kinobs.assemblies.vehicles.car.truth import true_road
@@ -27,6 +28,7 @@ from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
 from kinobs_codegen.model.model import Output, Parameter, State
+from kinobs_codegen.model.sensors import Tachometer
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, Floats, stack
@@ -98,24 +100,39 @@ class Car(CarBody):
         parts: list[Parts] = [
             {"variables": variables},
             {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
-            self.tyre_unknowns(noise.TYRES, noise.sliding(radii)),
+            self.tyre_unknowns(noise.SLIPS, noise.FRICTION, noise.sliding(radii)),
         ]
         if self.has("load"):  # to the side, its weight's moment is nearly all that matters
             moment = f"-{site.scope.number(self.mass) * GRAVITY} * load_y", 0.0, 0.0
             parts.append({"states": {"load_y": gauss_markov("load_y", LOAD_Y, "m")}})
             parts.append({"forces": {"load_y": Load(body=CHASSIS, torque=moment, axes=CHASSIS)}})
         if self.has("imu") or self.has("road"):
-            parts.append(inertial_errors(site, sensors, "y" if self.has("imu") else None, "road_turning"))
+            parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning"))
         if not is_tuned_by_hand(site):
             parts += [noise.of_chassis(has_bumps=self.bumps is not None), noise.of_accelerometers(site.scope, sensors)]
+            parts.append(self._direction(site, radii))
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
                 parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
                 parts.append(tolerances.of_tyre(site, name, law, self.static_load(site.scope, key)))
             present = [name for each in parts for section in ("states", "outputs") for name in each.get(section, ())]
+            present += ["load_x"] * self.has("load")
             parts += [tolerances.of_unknowns(sensors, present), self._chassis_allowances(site, centres)]
         return merged(*parts)
+
+    def _direction(self, site: Site, radii: dict[str, float]) -> Parts:
+        def push(scope: Scope) -> ca.SX:
+            """That of the drive alone, or less if the slope overcomes the brakes."""
+            brakes = 2 * (scope.scalar(self.front.brake) + scope.scalar(self.rear.brake))
+            inertia = radii["rl"] * scope.scalar(self.mass)
+            held = brakes * ca.fmax(scope.scalar(self.brake_pressure), 0) / inertia
+            return scope.scalar(self.drive_torque) / inertia + ca.fmin(held - GRAVITY * scope.slope, 0)
+
+        spins = {f"{name}_spin": radius for name, radius in radii.items()}
+        tachometers = {name: each for name, each in declared_sensors(site) if isinstance(each, Tachometer)}
+        read = {name: spins[each.joint] for name, each in tachometers.items() if each.joint in spins}
+        return merged({"variables": {"car_push": push}}, direction("car_push", read))
 
     def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:
         scope, laws = site.scope, {key: site.other(getattr(self, key).tyre, TyreLaw) for key in ("front", "rear")}
@@ -217,7 +234,7 @@ class Car(CarBody):
 
         load = {}
         if self.has("load"):
-            load["load_x"] = Parameter(value="0 m", estimate=True, std=LOAD_X, noise=1e-4, save=False)
+            load["load_x"] = Parameter(value="0 m", estimate=True, std=LOAD_X, noise=1e-4, save=False, learn_while=1)
         if self._has_payload(site):
             load["payload"] = Parameter(value="0 kg", estimate=True, std=whole / 10, noise=0.1, save=False)
 

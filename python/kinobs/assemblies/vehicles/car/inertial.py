@@ -21,7 +21,7 @@ _UNITS = {Gyro: "rad/s", Accelerometer: "m/s^2"}
 _BIASES = {Gyro: math.radians(0.15), Accelerometer: 0.25}
 """Standard deviations. An accelerometer's also covers the gravity that it feels through a tilted mounting."""
 MOUNTING = math.radians(0.7)
-_ANGLES = {"y": "imu_pitch", "z": "imu_yaw"}
+_ANGLES = {"x": "imu_roll", "z": "imu_yaw"}
 
 
 def inertial_sensors(site: Site, body: str) -> dict[str, Inertial]:

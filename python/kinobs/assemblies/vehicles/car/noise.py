@@ -10,28 +10,30 @@ from kinobs.assemblies.tyres.tmeasy import TMeasy
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CORNERS
 from kinobs.assemblies.vehicles.car.inertial import Inertial
-from kinobs.assemblies.vehicles.car.unknowns import TyreNoise, in_bends, process_noise
+from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
+from kinobs.assemblies.vehicles.car.unknowns import in_bends, process_noise
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.sensors import Accelerometer
 from kinobs_codegen.physics.scope import Scope
 
-TYRES = TyreNoise(at_limit=3.0, slip_growth=0.25, friction=0.8, friction_time=0.17, friction_growth=0.45)
-CHASSIS = {"chassis_x_speed": 0.004, "chassis_y_speed": 0.007, "chassis_z_rate": 0.04}
-CHASSIS |= {"yaw_rate": 0.05, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
+SLIPS = SlipNoise(noise=0.0005, time=3.0, at_limit=7.0, growth=0.48)
+FRICTION = FrictionNoise(noise=4.0, idle=0.022, growth=0.44, time=0.012, fall=0.12)
+CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate": 0.04}
+CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
-TILT, TILT_WITHOUT_BUMPS = 0.0012, 0.005
-IN_BENDS = {"chassis_y": 1.0, "bank": 2.0, "slope": 2.0}
-TRAVEL, SPIN = 0.15, 18.0
-CARCASS = {"x": 0.03, "y": 0.0007}
-CARCASS_GAINS = {"xx": 100.0, "xy": 50.0, "yx": 50.0, "yy": 100.0}
+TILT, TILT_WITHOUT_BUMPS = 0.0004, 0.005
+IN_BENDS = {"chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
+TRAVEL, SPIN = 0.15, 13.0
+CARCASS = {"x": 0.055, "y": 0.00066}
+CARCASS_GAINS = {"xx": 100.0, "xy": 120.0, "yx": 50.0, "yy": 190.0}
 """Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
 DRIVE_ERROR, BRAKE_ERROR = 0.06, 0.08
 """Noise on a wheel's torque, as a share of that torque."""
-ACCELEROMETERS = (0.041, 0.02, 0.032)
+ACCELEROMETERS = (0.1, 0.024, 0.032)
 """In m/s²/√Hz along x, y and z: the vibration of the parts that the model takes as rigid. With less, a
 sudden loss of grip would pass for a fault of the accelerometer."""
-SLIDING = 0.5
-"""The sum of the wheels' slips that adds as much again to the friction's noise."""
+SLIDING = 0.6
+"""The sum of the wheels' slips that counts as much as a fall of friction by a factor of e."""
 
 _PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """What comes from the road grows with the distance, and is as given at 18 m/s."""

@@ -9,9 +9,10 @@ from kinobs.assemblies.base import Parts, Site, entry_keys, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
+from kinobs.assemblies.vehicles.car.direction import direction
 from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
-    TyreNoise,
     chosen,
     gauss_markov,
     in_bends,
@@ -23,7 +24,7 @@ from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Planar
-from kinobs_codegen.model.model import Output, Parameter, State
+from kinobs_codegen.model.model import GivenAllowance, Output, Parameter, State
 from kinobs_codegen.model.sensors import Accelerometer
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
@@ -49,10 +50,15 @@ FREE_ROLLING = 0.03
 """The share of the unknown slip that a tyre has without any longitudinal force."""
 LEAST_SPEED = 5.0
 """In m/s. The slip ratio is taken against no less than this."""
-NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.035, "yaw_rate": 0.065}
-NOISE |= {"front_slip": 0.012, "rear_slip": 0.012, "bank": 0.004, "slope": 0.001, "thrust": 5.0}
-NOISE_IN_BENDS = {"chassis_y": 0.6, "bank": 4.0}
-TYRE_NOISE = TyreNoise(at_limit=2.0, slip_growth=0.05, friction=2.0, friction_time=0.25, friction_growth=1.4)
+NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.025, "yaw_rate": 0.125}
+NOISE |= {"front_slip": 0.002, "rear_slip": 0.002, "bank": 0.0023, "slope": 0.001, "thrust": 5.0}
+NOISE_IN_BENDS = {"chassis_y": 0.75, "bank": 4.0}
+SLIPS = SlipNoise(noise=0.0018, time=4.5, at_limit=1.4, growth=0.04)
+FRICTION = FrictionNoise(noise=2.3, idle=0.17, growth=1.15, time=0.075, fall=0.5)
+SLIDING, SLIDING_TIME = 0.12, 0.2
+"""The slip ratio from which a tyre's force tells the friction, and the seconds that this takes."""
+ALLOWANCES = dict.fromkeys(("speed", "chassis_x_speed"), GivenAllowance(floor=0.03, share=0.008))
+"""The accelerometers tell the rolling radius no better than their gains are known."""
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
 NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10)"
 """The body pitches quickly too, and a gyro shows that. Without one, the slope wanders no more than a road's."""
@@ -60,7 +66,7 @@ ACCELEROMETER_NOISE = 0.035
 """In m/s²/√Hz, for each m/s² of the factors below."""
 FORCE_STEPS = {
     "ax_noise_factor": "hypot(thrust, 2)",
-    "ay_noise_factor": "0.6 * hypot(hypot(cornering, 2), 40 * (front_slip + rear_slip))",
+    "ay_noise_factor": "0.6 * hypot(hypot(0.75 * cornering, 2.5), 32 * (front_slip + rear_slip))",
 }
 """How far the tyres' force over the mass may jump. It vanishes at a stop or on ice, and returns to sliding tyres."""
 LOAD_SHIFT = 0.05
@@ -119,6 +125,7 @@ class PlanarCar(CarBody):
             own,
             *map(self._wheel, CORNERS),
             {"variables": FORCE_STEPS},
+            direction(f"thrust - {GRAVITY} * slope", {}),
             self._unknowns(site),
             self._truth(site),
         )
@@ -160,7 +167,7 @@ class PlanarCar(CarBody):
         }
 
     def _unknowns(self, site: Site) -> Parts:
-        parts = [self.tyre_unknowns(TYRE_NOISE)]
+        parts = [self.tyre_unknowns(SLIPS, FRICTION, pull=self._sliding_friction if self.has("wheel_slip") else 0.0)]
         if self.has("load"):
             std = LOAD_SHIFT * site.scope.number(self.wheelbase)
             shift = Parameter(value="0 m", estimate=True, std=std, noise=1e-4, save=False)
@@ -175,8 +182,8 @@ class PlanarCar(CarBody):
             sensors = inertial_sensors(site, CHASSIS)
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
         if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
-            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), {"observer": {"soft_start": SOFT_START}}]
-            parts.append(_accelerometer_noise(site))
+            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), _accelerometer_noise(site)]
+            parts.append({"observer": {"soft_start": SOFT_START, "allowances": ALLOWANCES}})
         return merged(*parts)
 
     def _turning(self, scene: Scene) -> ca.SX:
@@ -275,6 +282,18 @@ class PlanarCar(CarBody):
         square, slip = self._pull(name, scene) ** 2, ca.fabs(self._excess_slip(name, scene)) / UNKNOWN_SLIP
         share = FREE_ROLLING + square / (square + SLIP_ONSET**2)
         return share + scene.scalar(SLIP_GROWTH) * (share + 0.3) * ca.fmin(slip, 20)
+
+    def _sliding_friction(self, scene: Scene) -> ca.SX:
+        """What wheels that lock or spin add to the rate of `friction_error`: they use all the grip that there is."""
+        weight, force, grip = ca.SX(0), ca.SX(0), ca.SX(0)
+        for name in CORNERS:
+            slip = self._excess_slip(name, scene) / (SLIDING * ca.fmax(ca.fabs(scene.speed), LEAST_SPEED))
+            pull = self._pull(name, scene) / SLIP_ONSET
+            own = slip**4 / (1 + slip**4) * pull**4 / (1 + pull**4)
+            fx, fy, fz = (scene.lookup(f"{name}_f{axis}") for axis in "xyz")
+            weight, force = weight + own, force + own * (fx**2 + fy**2) / fz**2
+            grip += own * self._grip(name, scene) ** 2
+        return weight / 4 * ca.log((force + NO_SLIP) / (grip + NO_SLIP)) / SLIDING_TIME
 
     def _rolling(self, name: str, scene: Scene) -> ca.SX:
         along = self._velocity(scene, *CORNERS[name])[0]

@@ -24,12 +24,12 @@ MASS = 0.015
 """Of the whole: the unmodelled forces and the upright accelerometer's bias each pass for about 1 %."""
 SPEED = GivenAllowance(floor=0.06, share=0.007)
 """The wheel speeds' biases, and the gains of those sensors and of the accelerometer that tells the radius."""
-SIDESLIP = GivenAllowance(share=0.04)
-"""In a slow, tight turn it follows from the steering and the tyres, which the IMU can hardly check."""
+SIDESLIP = GivenAllowance(floor=0.0008, share=0.04)
+"""The rear axle's toe; and in a slow, tight turn the steering and the tyres, which the IMU can hardly check."""
 TILT = 2 * UNMODELLED
 """A force that the model lacks passes for gravity along the road, and so do the tyres' differences."""
 GYRO_BIAS, ACCELEROMETER_BIAS = 0.0015, 0.2
-BY_UNKNOWN = {"imu_pitch": 0.022, "radius_error": 0.016, "load_y": 0.008, "road_friction": 0.1}
+BY_UNKNOWN = {"imu_roll": 0.022, "radius_error": 0.016, "load_x": 0.03, "load_y": 0.008, "road_friction": 0.1}
 TYRE_FACTOR, DEFLECTION = 0.2, 0.0013
 FORCES = {"x": 0.02, "y": 0.02, "z": 0.04}
 """Of the static load. The filter is sure that a wheel which it takes to be in the air has no force."""

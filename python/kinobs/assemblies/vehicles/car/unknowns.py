@@ -1,14 +1,9 @@
-"""What a car's observer estimates beside the motion, and the process noise that goes with it.
-
-The IMU carries the sideslip through a few seconds, and the tyres' law keeps it from drifting. That law is trusted
-less as the tyres use more of their grip, and less again once it has proved wrong.
-"""
+"""What a car's observer estimates beside the motion, and the process noise that goes with it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Literal, get_args
 
-from kinobs.assemblies.base import Parts, Site, entry_keys, merged
+from kinobs.assemblies.base import Parts, Site, entry_keys
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.expressions import names_in
 from kinobs_codegen.model.model import EVERY, State
@@ -20,7 +15,7 @@ _NAMES = {
     "rolling_radius": ("rolling_radius", "radius_error"),
     "slip_angles": ("front_slip_error", "rear_slip_error"),
     "road": ("nose_rise",),
-    "imu": ("imu_pitch", "imu_yaw"),
+    "imu": ("imu_roll", "imu_yaw"),
 }
 """A model that has one of these names is taken to deal with that unknown by itself."""
 
@@ -28,43 +23,6 @@ CORNERING = "abs(yaw_rate * chassis_x_speed / 9.81)"
 """The lateral acceleration of a steady bend, in g."""
 LASTING_TIME = 3000.0
 """In seconds: how long an error lasts that is all but constant."""
-SLIP_ERROR, SLIP_ERROR_TIME = 0.0014, 3.0
-"""On a straight: the deviation of the error in an axle's slip angle, in radians, and the seconds for which it lasts."""
-_SLIP_ERRORS = "min(hypot(front_slip_error, rear_slip_error), 0.02)"
-"""Limited, since an error that nothing observes would otherwise feed its own noise without end."""
-
-
-@dataclass(frozen=True)
-class TyreNoise:
-    """How far the tyres' law is trusted. All but the friction's noise and time are shares of the usual noise."""
-
-    at_limit: float
-    """What the slip errors' noise gains when all the grip is used."""
-    slip_growth: float
-    """What it gains for each deviation by which the slip angles have proved wrong."""
-    friction: float
-    """Of the friction's logarithm, per √s, in a bend."""
-    friction_time: float
-    """The seconds for which a change of friction is remembered while nothing confirms it."""
-    friction_growth: float
-    """What the friction's noise gains for each factor of e by which the friction has changed."""
-
-    def slip_errors(self, *, has_friction: bool) -> Parts:
-        """Toe, compliance, wear and the shape of the law all show as a wrong slip angle."""
-        usage = f"min({CORNERING} / max(car_friction, 0.1), 1)"
-        factor = f"1 + {self.at_limit} * {usage}^2 + {self.slip_growth} / {SLIP_ERROR} * {_SLIP_ERRORS}"
-        factor += " + abs(friction_error)" * has_friction
-        states = {name: gauss_markov(name, SLIP_ERROR, "rad", SLIP_ERROR_TIME) for name in _NAMES["slip_angles"]}
-        return {"states": states, **process_noise({}, dict.fromkeys(states, factor))}
-
-    def friction_error(self, sliding: str, *, has_slip_errors: bool) -> Parts:
-        """It moves quickly only where it can be observed: in a bend, and while `sliding` is above zero."""
-        doubt = (
-            f"{self.friction_growth} * abs(friction_error) + {sliding}" + f" + {_SLIP_ERRORS} / 0.01" * has_slip_errors
-        )
-        factor = f"0.2 + min({CORNERING} / 0.3, 1) + min({doubt}, 10)"
-        state = State(rate=f"-friction_error / {self.friction_time}", std=0.1, noise=self.friction)
-        return merged({"states": {"friction_error": state}}, process_noise({}, {"friction_error": factor}))
 
 
 def chosen(given: Iterable[Unknown] | None, site: Site) -> tuple[Unknown, ...]:
