@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 from car_trials import WHEELS, car_with, example_table, imperfect_log, rms
 from kinobs.simulation import true_motion
 
-KINDS = ("ordinary", "ice", "locked", "wheelspin", "anti-lock", "reverse")
-SECONDS = {"ordinary": 8, "ice": 6, "locked": 4.5, "wheelspin": 4.5, "anti-lock": 4.5, "reverse": 6}
+KINDS = ("ordinary", "ice", "locked", "wheelspin", "anti-lock", "reverse", "unsigned")
+SECONDS = {"ordinary": 8, "ice": 6, "locked": 4.5, "wheelspin": 4.5, "anti-lock": 4.5, "reverse": 6, "unsigned": 6}
 
 
 def drawn_motion(kind, seed):
@@ -35,7 +35,7 @@ def _manoeuvre(kind, random):
     """The driver, the road's friction, and inputs that replace the driver's."""
     uniform = random.uniform
     speed, way = uniform(12, 24), random.choice([-1, 1])
-    if kind == "reverse":  # the gear has given the wheel speeds their sign
+    if kind in ("reverse", "unsigned"):
         torque = f"-{uniform(800, 1100)} * min(t / 0.5, 1) * (t < 3.5)"
         return None, 1, {"drive_torque": torque, "steering": f"{way * uniform(1, 4)} * min(t / 3, 1)"}
     if kind in ("ordinary", "ice"):
@@ -65,6 +65,10 @@ def drawn_log(motion, seed):
         zero = random.uniform(-0.005, 0.005) - log.get(f"ref_{wheel}_height_bias", 0)
         log[f"{wheel}_height"] = log[f"{wheel}_height"] + zero
     return log
+
+
+def without_signs(log):
+    return log | {f"{wheel}_speed": np.abs(log[f"{wheel}_speed"]) for wheel in WHEELS}
 
 
 def drive_scores(found, true):

@@ -7,15 +7,16 @@ import pandas as pd
 import pytest
 
 import kinobs
-from car_draws import KINDS, drawn_log, drawn_motion, drive_scores
-from car_trials import WHEELS, planar_log, planar_observer, replay
+from car_draws import KINDS, drawn_log, drawn_motion, drive_scores, without_signs
+from car_trials import WHEELS, car_with, planar_log, planar_observer, replay
+from kinobs.simulation import true_motion
 from sketches import samples_of
 from support import shared_file
 
 FERRARI = {"mass": 982, "wheelbase": 2.4, "front_share": 1.07 / 2.4, "front_drive": 0, "height": 0.45, "track": 1.35}
 SIDESLIP_LIMITS = {"car": 0.25, "car_basic": 0.5}
 """In degrees, RMS. They are twice that where the tyres slide."""
-HELD_OUT = range(1000, 1020)
+HELD_OUT = range(3000, 3020)
 """Seeds that had no part in the choice of the settings."""
 
 
@@ -40,7 +41,7 @@ def test_the_basic_car_follows_the_ferrari_from_brochure_values():
 
 
 def test_the_basic_car_hardly_misleads_on_the_ferrari():
-    assert ferrari_scores()["misleading"] <= 0.02
+    assert ferrari_scores()["misleading"] <= 0.005
 
 
 @cache
@@ -49,6 +50,7 @@ def scores_of(kind, seeds):
     observers, rows = {"car": kinobs.build("car"), "car_basic": planar_observer()}, {"car": [], "car_basic": []}
     for seed in seeds:
         log = drawn_log(drawn_motion(kind, seed), seed)
+        log = without_signs(log) if kind == "unsigned" else log
         for name, own in {"car": log, "car_basic": planar_log(log)}.items():
             rows[name].append(drive_scores(*replay(observers[name], own)))
     return {name: pd.DataFrame(each, index=seeds) for name, each in rows.items()}
@@ -64,7 +66,7 @@ def limit(name, kind):
     return SIDESLIP_LIMITS[name] * (1 if kind == "ordinary" else 2)
 
 
-@pytest.mark.parametrize("kind", ["ice", "locked"])
+@pytest.mark.parametrize("kind", ["ordinary", "ice", "locked", "unsigned"])
 def test_both_cars_follow_a_drawn_drive(kind):
     assert_honest(tables := scores_of(kind, (1,)))
     assert all(table.sideslip.max() <= limit(name, kind) for name, table in tables.items())
@@ -76,13 +78,28 @@ def test_neither_car_misleads_in_any_of_twenty_drives(kind):
     assert_honest(scores_of(kind, HELD_OUT))
 
 
-MISSED = {("car", "ordinary"): 0.31, ("car", "ice"): 0.9, ("car_basic", "ordinary"): 0.76}
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ordinary", "ice"])
 @pytest.mark.parametrize("name", SIDESLIP_LIMITS)
-def test_the_sideslip_in_the_worst_of_twenty_drives(name, kind, request):
-    if worst := MISSED.get((name, kind)):
-        request.applymarker(pytest.mark.xfail(reason=f"it is {worst} degrees off", strict=True))
+def test_the_sideslip_in_the_worst_of_twenty_drives(name, kind):
     assert scores_of(kind, HELD_OUT)[name].sideslip.max() <= limit(name, kind)
+
+
+def both_on(friction, driver, seconds, **signals):
+    """By observer, its estimates and the truth, from 20 m/s."""
+    driver = {"speed": 20, "at": 1, "rolling_start": True, **driver}
+    model = car_with(driver=driver, road={"roughness": "B", "friction": friction}, simulation={"signals": signals})
+    log = drawn_log(true_motion(model, duration=seconds), 0)
+    return {"car": replay(kinobs.build("car"), log), "car_basic": replay(planar_observer(), planar_log(log))}
+
+
+def test_neither_car_misleads_while_it_spins_on_ice():
+    for name, (found, true) in both_on("where(t < 3, 1, 0.3)", {"manoeuvre": "step_steer", "steer": 0.64}, 6).items():
+        assert np.abs(true["sideslip"]).max() > np.radians(60)
+        scores = drive_scores(found, true)
+        assert scores["misleading"] <= 0.02 and scores["valid"] >= 0.9 and scores["sideslip"] < 1, name
+
+
+def test_locked_wheels_tell_the_friction():
+    for name, (found, _) in both_on(0.4, {"manoeuvre": "j_turn"}, 3, brake_pressure="(120 bar) * (t > 1.5)").items():
+        assert found["road_friction"][-1] == pytest.approx(0.4, abs=0.08), name

@@ -16,8 +16,8 @@ from kinobs.assemblies.vehicles.car.anti_lock import anti_lock
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
-from kinobs.assemblies.vehicles.car.direction import direction
-from kinobs.assemblies.vehicles.car.inertial import declared_sensors, inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.direction import direction, of_tachometers
+from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors, inertial_sensors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
 from kinobs.assemblies.vehicles.car.truth import true_road
@@ -28,7 +28,6 @@ from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Free, Held, Prismatic
 from kinobs_codegen.model.model import Output, Parameter, State
-from kinobs_codegen.model.sensors import Tachometer
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, Floats, stack
@@ -109,8 +108,8 @@ class Car(CarBody):
         if self.has("imu") or self.has("road"):
             parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning"))
         if not is_tuned_by_hand(site):
-            parts += [noise.of_chassis(has_bumps=self.bumps is not None), noise.of_accelerometers(site.scope, sensors)]
-            parts.append(self._direction(site, radii))
+            parts += [noise.of_chassis(has_bumps=self.bumps is not None), self._torques(radii)]
+            parts += [accelerometer_noise(site, sensors, noise.ACCELEROMETERS), of_tachometers(site, radii)]
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
@@ -121,18 +120,20 @@ class Car(CarBody):
             parts += [tolerances.of_unknowns(sensors, present), self._chassis_allowances(site, centres)]
         return merged(*parts)
 
-    def _direction(self, site: Site, radii: dict[str, float]) -> Parts:
-        def push(scope: Scope) -> ca.SX:
-            """That of the drive alone, or less if the slope overcomes the brakes."""
-            brakes = 2 * (scope.scalar(self.front.brake) + scope.scalar(self.rear.brake))
-            inertia = radii["rl"] * scope.scalar(self.mass)
-            held = brakes * ca.fmax(scope.scalar(self.brake_pressure), 0) / inertia
-            return scope.scalar(self.drive_torque) / inertia + ca.fmin(held - GRAVITY * scope.slope, 0)
+    def _torques(self, radii: dict[str, float]) -> Parts:
+        """The variables that follow from the drive and the brakes, which count as accelerations here."""
 
-        spins = {f"{name}_spin": radius for name, radius in radii.items()}
-        tachometers = {name: each for name, each in declared_sensors(site) if isinstance(each, Tachometer)}
-        read = {name: spins[each.joint] for name, each in tachometers.items() if each.joint in spins}
-        return merged({"variables": {"car_push": push}}, direction("car_push", read))
+        def drive(scope: Scope) -> ca.SX:
+            return scope.scalar(self.drive_torque) / (radii["rl"] * scope.scalar(self.mass))
+
+        def braking(scope: Scope) -> ca.SX:
+            gain = 2 * (scope.scalar(self.front.brake) + scope.scalar(self.rear.brake))
+            return gain * ca.fmax(scope.scalar(self.brake_pressure), 0) / (radii["rl"] * scope.scalar(self.mass))
+
+        push = f"car_drive + min(car_braking - {GRAVITY} * slope, 0)"
+        steps = noise.force_steps("abs(car_drive) + car_braking", has_friction=self.has("friction"))
+        treads = {name: f"{radius} * {name}_spin_rate" for name, radius in radii.items()}
+        return merged({"variables": {"car_drive": drive, "car_braking": braking} | steps}, direction(push, treads))
 
     def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:
         scope, laws = site.scope, {key: site.other(getattr(self, key).tyre, TyreLaw) for key in ("front", "rear")}

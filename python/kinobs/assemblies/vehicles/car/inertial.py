@@ -9,7 +9,7 @@ import casadi as ca
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from kinobs.assemblies.base import Parts, Site
+from kinobs.assemblies.base import Parts, Site, entry_keys
 from kinobs.assemblies.vehicles.car.unknowns import gauss_markov
 from kinobs_codegen.model.base import Vector
 from kinobs_codegen.model.sensors import Accelerometer, AnySensor, Gyro, Imu
@@ -53,6 +53,21 @@ def inertial_errors(site: Site, sensors: dict[str, Inertial], askew: str | None,
     own = site.declared("sensor_errors")
     errors = {name: partial(error, name, sensor) for name, sensor in sensors.items() if name not in own}
     return {"states": states, "sensor_errors": errors}
+
+
+def accelerometer_noise(site: Site, sensors: dict[str, Inertial], densities: tuple[float, float, float]) -> Parts:
+    """The model noise along x, y and z, per √Hz. The variables `ax_noise_factor` and `ay_noise_factor` multiply it.
+
+    Without them, a step of the tyres' force has the signature of a sensor's offset.
+    """
+    own, noises, factors = entry_keys(site.tables.get("observer")).get("model_noise", {}), {}, {}
+    for name, sensor in sensors.items():
+        along = site.scope.axis(sensor.axis) * densities
+        if isinstance(sensor, Accelerometer) and name not in own and along.any():
+            noises[name] = math.hypot(*along)
+            x, y, z = along / noises[name]
+            factors[name] = f"hypot(hypot({x} * ax_noise_factor, {y} * ay_noise_factor), {z})"
+    return {"observer": {"model_noise": noises, "noise_factors": factors}}
 
 
 def declared_sensors(site: Site) -> Iterator[tuple[str, AnySensor]]:

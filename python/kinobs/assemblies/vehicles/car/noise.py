@@ -1,7 +1,5 @@
 """The process noise of the car with 14 degrees of freedom, in SI units per √s."""
 
-import math
-
 import casadi as ca
 
 from kinobs.assemblies.base import Parts, merged
@@ -9,17 +7,15 @@ from kinobs.assemblies.tyres.law import TyreLaw
 from kinobs.assemblies.tyres.tmeasy import TMeasy
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CORNERS
-from kinobs.assemblies.vehicles.car.inertial import Inertial
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import in_bends, process_noise
 from kinobs_codegen.model.base import Value
-from kinobs_codegen.model.sensors import Accelerometer
 from kinobs_codegen.physics.scope import Scope
 
 SLIPS = SlipNoise(noise=0.0005, time=3.0, at_limit=7.0, growth=0.48)
 FRICTION = FrictionNoise(noise=4.0, idle=0.022, growth=0.44, time=0.012, fall=0.12)
 CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate": 0.04}
-CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
+CHASSIS |= {"yaw_rate": 0.02, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
 TILT, TILT_WITHOUT_BUMPS = 0.0004, 0.005
 IN_BENDS = {"chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
@@ -29,7 +25,7 @@ CARCASS_GAINS = {"xx": 100.0, "xy": 120.0, "yx": 50.0, "yy": 190.0}
 """Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
 DRIVE_ERROR, BRAKE_ERROR = 0.06, 0.08
 """Noise on a wheel's torque, as a share of that torque."""
-ACCELEROMETERS = (0.1, 0.024, 0.032)
+ACCELEROMETERS = (0.035, 0.024, 0.032)
 """In m/s²/√Hz along x, y and z: the vibration of the parts that the model takes as rigid. With less, a
 sudden loss of grip would pass for a fault of the accelerometer."""
 SLIDING = 0.6
@@ -50,9 +46,13 @@ def of_chassis(*, has_bumps: bool) -> Parts:
     return merged(parts, process_noise({}, dict.fromkeys(bumps, _PACE)), {"observer": {"initial_std": stds}})
 
 
-def of_accelerometers(scope: Scope, sensors: dict[str, Inertial]) -> Parts:
-    axes = {name: scope.axis(each.axis) for name, each in sensors.items() if isinstance(each, Accelerometer)}
-    return {"observer": {"model_noise": {name: math.hypot(*(axis * ACCELEROMETERS)) for name, axis in axes.items()}}}
+def force_steps(demand: str, *, has_friction: bool) -> dict[str, str]:
+    """The factors on `ACCELEROMETERS`. The tyres' force can vanish on ice, and return to tyres that slide on it."""
+    on_ice = " + 2.7 * abs(friction_error)" * has_friction
+    return {
+        "ax_noise_factor": f"hypot(1, min({demand}, 10) / 2{on_ice})",
+        "ay_noise_factor": f"hypot(1, (car_cornering / 0.52)^2{on_ice})",
+    }
 
 
 def of_corner(name: str, axle: Axle, law: TyreLaw, drive_torque: Value, brake_pressure: Value) -> Parts:

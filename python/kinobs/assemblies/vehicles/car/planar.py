@@ -5,12 +5,12 @@ from typing import Literal
 
 import casadi as ca
 
-from kinobs.assemblies.base import Parts, Site, entry_keys, merged
+from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.direction import direction
-from kinobs.assemblies.vehicles.car.inertial import inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors, inertial_sensors
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
     chosen,
@@ -25,7 +25,6 @@ from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Planar
 from kinobs_codegen.model.model import GivenAllowance, Output, Parameter, State
-from kinobs_codegen.model.sensors import Accelerometer
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, stack
@@ -44,6 +43,8 @@ SLIP_ERROR_TIME = 0.15
 """In seconds: how long an unknown slip lasts."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
+SIDEWAYS, SIDEWAYS_SLIP = 0.45, 4.0
+"""The tangent of the slip angle at which a wheel hardly follows the road, and the unknown slips that this adds."""
 SLIP_GROWTH = 1.0
 """The share of its own size that an unknown slip adds to its deviation."""
 FREE_ROLLING = 0.03
@@ -62,7 +63,7 @@ ALLOWANCES = dict.fromkeys(("speed", "chassis_x_speed"), GivenAllowance(floor=0.
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
 NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10)"
 """The body pitches quickly too, and a gyro shows that. Without one, the slope wanders no more than a road's."""
-ACCELEROMETER_NOISE = 0.035
+ACCELEROMETER_NOISE = (0.035, 0.035, 0.0)
 """In m/s²/√Hz, for each m/s² of the factors below."""
 FORCE_STEPS = {
     "ax_noise_factor": "hypot(thrust, 2)",
@@ -125,7 +126,7 @@ class PlanarCar(CarBody):
             own,
             *map(self._wheel, CORNERS),
             {"variables": FORCE_STEPS},
-            direction(f"thrust - {GRAVITY} * slope", {}),
+            direction(f"thrust - {GRAVITY} * slope", {name: self._tread_speed(name) for name in CORNERS}),
             self._unknowns(site),
             self._truth(site),
         )
@@ -182,7 +183,8 @@ class PlanarCar(CarBody):
             sensors = inertial_sensors(site, CHASSIS)
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
         if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
-            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS), _accelerometer_noise(site)]
+            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS)]
+            parts.append(accelerometer_noise(site, inertial_sensors(site, CHASSIS), ACCELEROMETER_NOISE))
             parts.append({"observer": {"soft_start": SOFT_START, "allowances": ALLOWANCES}})
         return merged(*parts)
 
@@ -277,10 +279,15 @@ class PlanarCar(CarBody):
     def _excess_slip(self, name: str, scene: Scene) -> Expression:
         return scene.lookup(f"{name}_slip_error") if self.has("wheel_slip") else 0.0
 
+    def _tread_speed(self, name: str) -> str:
+        """Roughly, from the filter's states alone."""
+        return "chassis_x_speed" + f" + {name}_slip_error" * self.has("wheel_slip")
+
     def _slip_doubt(self, name: str, scene: Scene) -> ca.SX:
-        """Only a wheel that is driven or braked can spin or lock, so the others keep telling the speed."""
+        """Only a wheel that is driven, braked or sliding sideways can slip, so the others keep telling the speed."""
         square, slip = self._pull(name, scene) ** 2, ca.fabs(self._excess_slip(name, scene)) / UNKNOWN_SLIP
-        share = FREE_ROLLING + square / (square + SLIP_ONSET**2)
+        sideways = (scene.lookup(f"{CORNERS[name][0]}_slip") / SIDEWAYS) ** 4
+        share = FREE_ROLLING + square / (square + SLIP_ONSET**2) + SIDEWAYS_SLIP * sideways / (1 + sideways)
         return share + scene.scalar(SLIP_GROWTH) * (share + 0.3) * ca.fmin(slip, 20)
 
     def _sliding_friction(self, scene: Scene) -> ca.SX:
@@ -309,16 +316,6 @@ class PlanarCar(CarBody):
             along, across = _on_chassis(scene, name).nonzeros()
             moment += self._ahead(scene, key) * across - side * scene.scalar(self.track) / 2 * along
         return stack([0, 0, moment])
-
-
-def _accelerometer_noise(site: Site) -> Parts:
-    """Without it, a step of the tyres' force has the signature of a sensor's offset."""
-    own, factors = entry_keys(site.tables.get("observer")).get("model_noise", {}), {}
-    for name, sensor in inertial_sensors(site, CHASSIS).items():
-        if isinstance(sensor, Accelerometer) and name not in own:
-            x, y, _ = site.scope.axis(sensor.axis)
-            factors[name] = f"hypot({x} * ax_noise_factor, {y} * ay_noise_factor)"
-    return {"observer": {"model_noise": dict.fromkeys(factors, ACCELEROMETER_NOISE), "noise_factors": factors}}
 
 
 def _share(scene: Scene, front_share: Value, key: str) -> ca.SX:
