@@ -44,8 +44,11 @@ def sideslip_error(found, motion):
 def test_the_basic_car_drives_off_after_an_hour_as_well_as_at_once():
     observer, drive = kinobs.build("car_basic"), true_motion("car_basic")
     at_once = np.mean([sideslip_error(afresh(observer, drive.samples(seed)), drive) for seed in range(5)])
-    assert_nothing_drifted(observer, "car_basic", hold(observer, np.zeros(8), [0.0], 60))
-    later = sideslip_error(observer.replay(drive.samples()), drive)
+    errors = []
+    for seed in range(5):
+        assert_nothing_drifted(observer, "car_basic", hold(observer, np.zeros(8), [0.0], 60))
+        errors.append(sideslip_error(observer.replay(drive.samples(seed)), drive))
+    later = np.mean(errors)
     print(f"{at_once:.3f} deg at once, {later:.3f} deg after the wait")
     assert later < 1.5 * at_once
 

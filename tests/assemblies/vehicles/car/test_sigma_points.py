@@ -38,12 +38,7 @@ def test_it_follows_a_heavier_car_on_softer_tyres_and_a_rough_road(bundle, name)
     assert found["sideslip"] <= 0.2 and found["fz"] <= 7 and found["fy"] <= 7
 
 
-OFF = pytest.mark.xfail(reason="it is 0.21 off", strict=True)
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=OFF if name == "J-turn" else pytest.mark.slow) for name in SATURATING]
-)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n != "J-turn")) for n in SATURATING])
 def test_it_finds_the_friction_where_the_tyres_saturate(bundle, name):
     assert scores(*replay(load_bundle(bundle), imperfect_log(trial_motion(name))))["friction"] <= 0.1
 
