@@ -12,16 +12,16 @@ from kinobs.assemblies.vehicles.car.unknowns import in_bends, process_noise
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scope import Scope
 
-SLIPS = SlipNoise(noise=0.0005, time=3.0, at_limit=7.0, growth=0.48)
-FRICTION = FrictionNoise(noise=4.0, idle=0.022, growth=0.44, time=0.012, fall=0.12)
+SLIPS = SlipNoise(noise=0.0005, time=3.0, at_limit=5.5, growth=0.48)
+FRICTION = FrictionNoise(noise=3.5, idle=0.025, growth=0.55, time=0.011, fall=0.11)
 CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate": 0.04}
-CHASSIS |= {"yaw_rate": 0.02, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
+CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
 TILT, TILT_WITHOUT_BUMPS = 0.0004, 0.005
 IN_BENDS = {"chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
-TRAVEL, SPIN = 0.15, 13.0
-CARCASS = {"x": 0.055, "y": 0.00066}
-CARCASS_GAINS = {"xx": 100.0, "xy": 120.0, "yx": 50.0, "yy": 190.0}
+TRAVEL, SPIN = 0.15, 9.0
+CARCASS = {"x": 0.07, "y": 0.0007}
+CARCASS_GAINS = {"xx": 100.0, "xy": 90.0, "yx": 50.0, "yy": 210.0}
 """Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
 DRIVE_ERROR, BRAKE_ERROR = 0.06, 0.08
 """Noise on a wheel's torque, as a share of that torque."""

@@ -9,7 +9,7 @@ from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
-from kinobs.assemblies.vehicles.car.direction import direction
+from kinobs.assemblies.vehicles.car.direction import AT_REST, direction
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors, inertial_sensors
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
@@ -51,18 +51,19 @@ FREE_ROLLING = 0.03
 """The share of the unknown slip that a tyre has without any longitudinal force."""
 LEAST_SPEED = 5.0
 """In m/s. The slip ratio is taken against no less than this."""
-NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.025, "yaw_rate": 0.125}
+NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.02, "yaw_rate": 0.15}
 NOISE |= {"front_slip": 0.002, "rear_slip": 0.002, "bank": 0.0023, "slope": 0.001, "thrust": 5.0}
 NOISE_IN_BENDS = {"chassis_y": 0.75, "bank": 4.0}
-SLIPS = SlipNoise(noise=0.0018, time=4.5, at_limit=1.4, growth=0.04)
-FRICTION = FrictionNoise(noise=2.3, idle=0.17, growth=1.15, time=0.075, fall=0.5)
+SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.04)
+FRICTION = FrictionNoise(noise=2.15, idle=0.17, growth=1.05, time=0.075, fall=0.57)
 SLIDING, SLIDING_TIME = 0.12, 0.2
 """The slip ratio from which a tyre's force tells the friction, and the seconds that this takes."""
 ALLOWANCES = dict.fromkeys(("speed", "chassis_x_speed"), GivenAllowance(floor=0.03, share=0.008))
 """The accelerometers tell the rolling radius no better than their gains are known."""
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
-NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10)"
-"""The body pitches quickly too, and a gyro shows that. Without one, the slope wanders no more than a road's."""
+NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10) + min(thrust / 3, 0)^2"
+"""The body pitches quickly too, most of all in hard braking, and a gyro shows that. Without one, the slope wanders
+no more than a road's."""
 ACCELEROMETER_NOISE = (0.035, 0.035, 0.0)
 """In m/s²/√Hz, for each m/s² of the factors below."""
 FORCE_STEPS = {
@@ -255,7 +256,9 @@ class PlanarCar(CarBody):
         drive, brake = (
             _share(scene, each, CORNERS[name][0]) for each in (self.front_drive_share, self.front_brake_share)
         )
-        return scene.scalar(self.mass) / 2 * (drive * ca.fmax(scene.thrust, 0) + brake * ca.fmin(scene.thrust, 0))
+        is_reversing = scene.chassis_x_speed + ca.fabs(scene.chassis_y_speed) < -AT_REST  # and not spinning
+        ahead, back = ca.if_else(is_reversing, brake, drive), ca.if_else(is_reversing, drive, brake)
+        return scene.scalar(self.mass) / 2 * (ahead * ca.fmax(scene.thrust, 0) + back * ca.fmin(scene.thrust, 0))
 
     def _lateral(self, name: str, scene: Scene) -> ca.SX:
         """TMeasy's rise to a peak, which shrinks by the axle's share of the friction circle that thrust takes."""
