@@ -127,7 +127,8 @@ KO_INLINE void ko_weigh_update(ko_core *core, int32_t k, ko_real correction, ko_
     ko_learning *const learning = &core->learning[k];
     const ko_real share = ko_max(((before - after) / before) - (KO_REAL(2.0) * KO_EPSILON), KO_REAL(0.0));
 #if KO_CONDITIONS
-    const ko_real counted = core->conditions[k] * share;
+    const ko_real counted = ko_max(core->conditions[k], KO_REAL(0.0)) * share;
+    learning->excitation *= ko_min(core->conditions[k] + KO_REAL(1.0), KO_REAL(1.0)); /* below zero, it ends at once */
 #else
     const ko_real counted = share;
 #endif

@@ -93,9 +93,16 @@ def test_a_parameter_is_learned_only_while_its_condition_holds(name):
     assert afresh(observer, readings(30, 4, 0.9))["gain"][-1] == pytest.approx(0.9, abs=0.02)
 
 
+@pytest.mark.parametrize(("condition", "goes_on"), [("force > 2", True), ("force - 2", False)])
+def test_a_negative_condition_ends_the_learning_at_once(condition, goes_on):
+    found = afresh(build(gauge(f'value = 1, std = 0.2, learn_while = "{condition}"')), readings(3, 4, 0.9))
+    last = np.flatnonzero(found["force"] > 2)[-1]
+    assert (found["gain"][last + 5] != found["gain"][last + 30]) == goes_on
+
+
 @pytest.mark.parametrize("covariance_step", [0.0, 0.03])
 def test_the_reference_learns_under_the_same_condition(covariance_step):
-    model = gauge('value = 1, std = 0.2, learn_while = "abs(force) > 2"')
+    model = gauge('value = 1, std = 0.2, learn_while = "(force > 2) - (force < 1.5)"')
     model = model.but(simulation={"duration": 6, "signals": {"force": "4 * sin(t)"}})
     assert_verified(model, covariance_step=covariance_step)
 

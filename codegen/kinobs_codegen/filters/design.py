@@ -80,8 +80,8 @@ class Design:
 
     @cached_property
     def step_prior(self) -> Prior:
-        """That of each step, whatever the covariance step."""
-        return Prior(self.transition, False) if self.prior.is_multirate else self.prior
+        """With symbols of its own, since a kernel is given each step's state and inputs."""
+        return Prior(self.transition, is_multirate=False)
 
     @cached_property
     def negatives(self) -> ca.SX:
@@ -98,10 +98,9 @@ class Design:
 
     @property
     def core_symbols(self) -> dict[str, ca.SX]:
-        """What the factors on the noise and the model's conditions read, by its place in the observer's core."""
+        """What the factors on the noise and the conditions for learning read, by its place in the observer's core."""
         reads_prior = self.system.model.observer.noise_factors or self.has_conditions
-        found = self._learned_scales | (self.prior.places if reads_prior else {})
-        return found | (self.step_prior.places if self.directed_sensors else {})
+        return self._learned_scales | (self.prior.places if reads_prior else {})
 
     @cached_property
     def _learned_scales(self) -> dict[str, ca.SX]:
@@ -220,8 +219,8 @@ class Design:
             *(attitudes.restate_attitudes(transition) if attitudes.attitudes(transition) else []),
         ]
         if self.directed_sensors:
-            small.append(signs.give_signs(self.negatives, [each.name for each in self.system.channels], settings))
+            small.append(signs.give_signs(self.negatives, self.step_prior, settings))
         if self.has_conditions:
-            purpose = "For each learned state, 1 while its condition lets it be learned, and otherwise 0."
+            purpose = "For each learned state, the sign of its `learn_while`, or 1 if it has none."
             small.append(one_stage("conditions", purpose, [], [Argument("conditions", self.conditions)]))
         return [*self.filter.equations.kernels, *([kernel] for kernel in small)]

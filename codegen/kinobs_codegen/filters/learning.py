@@ -57,10 +57,6 @@ def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
 
 
 def conditions(learned: Iterable[Learned], prior: Prior) -> ca.SX:
-    """For each state, 0 where its condition does not hold, and otherwise 1."""
-    return stack(
-        1
-        if each.condition is None
-        else prior.scope.scalar(each.condition, place=f"parameters.{each.name}.learn_while") > 0
-        for each in learned
-    )
+    """For each state, the sign of its condition, or 1 if it has none."""
+    given = [(each.condition, f"parameters.{each.name}.learn_while") for each in learned]
+    return stack(1 if value is None else ca.sign(prior.scope.scalar(value, place=place)) for value, place in given)

@@ -32,7 +32,7 @@ class Prior:
     is_multirate: bool
 
     @cached_property
-    def _arrays(self) -> dict[str, ca.SX]:
+    def arrays(self) -> dict[str, ca.SX]:
         transition = self.transition
         sizes = {"x": transition.size, "input": len(transition.reduced.system.inputs), "memory": len(transition.slots)}
         return {name: stack(ca.SX.sym(name) for _ in range(size)) for name, size in sizes.items()}
@@ -41,14 +41,14 @@ class Prior:
     def places(self) -> dict[str, ca.SX]:
         """The symbols that the scope has beside the tunable parameters, by their place in the observer's core."""
         members = (
-            [f"multirate.{name}" for name in self._arrays] if self.is_multirate else ["belief.x", "input", "memory"]
+            [f"multirate.{name}" for name in self.arrays] if self.is_multirate else ["belief.x", "input", "memory"]
         )
-        arrays = zip(members, self._arrays.values(), strict=True)
+        arrays = zip(members, self.arrays.values(), strict=True)
         return {f"{member}[{i}]": symbol for member, array in arrays for i, symbol in enumerate(array.nonzeros())}
 
     @cached_property
     def scope(self) -> Scope:
-        reduced, (x, inputs, memory) = self.transition.reduced, self._arrays.values()
+        reduced, (x, inputs, memory) = self.transition.reduced, self.arrays.values()
         whole = x.nonzeros()
         for index, (slot, size) in reduced.counts.items():
             whole[index] += size * ca.substitute(slot.total, self.transition.memory, memory)
@@ -57,7 +57,7 @@ class Prior:
 
     def evaluator(self, expressions: ca.SX, values: Mapping[str, float]) -> Callable[[Floats, Floats], Floats]:
         """From a whole state and the inputs, with these values of the tunable parameters."""
-        parameters, (x, inputs, memory) = self.transition.reduced.system.parameters, self._arrays.values()
+        parameters, (x, inputs, memory) = self.transition.reduced.system.parameters, self.arrays.values()
         known = stack([*(values[name] for name in parameters), zeros(memory.numel())])
         found = ca.substitute(expressions, stack([symbols_of(parameters), memory]), known)
         function = ca.Function("at_prior", [x, inputs], [found])

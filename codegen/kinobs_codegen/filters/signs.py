@@ -27,7 +27,9 @@ def with_condition(is_negative: ca.SX) -> list[int]:
     return [j for j in range(is_negative.numel()) if not is_negative[j].is_zero()]
 
 
-def give_signs(is_negative: ca.SX, names: list[str], settings: Settings) -> Kernel:
+def give_signs(is_negative: ca.SX, prior: Prior, settings: Settings) -> Kernel:
+    names = [channel.name for channel in prior.transition.reduced.system.channels]
+    read = [Argument(name, array) for name, array in prior.arrays.items()]
     chosen = with_condition(is_negative)
     values, was_signed = (ca.SX.sym(name, len(chosen)) for name in ("value", "is_signed"))
     shows_sign = values < -CLEARLY * stack(settings.symbol(f"{names[j]}_noise") for j in chosen)
@@ -37,6 +39,6 @@ def give_signs(is_negative: ca.SX, names: list[str], settings: Settings) -> Kern
     return one_stage(
         "give_signs",
         "Makes the samples negative whose `negative_while` holds, unless their sensor has shown a sign of its own.",
-        [Argument("values", values, places), Argument("is_signed", was_signed)],
+        [*read, Argument("values", values, places), Argument("is_signed", was_signed)],
         [Argument("values", signed, places), Argument("is_signed", is_signed)],
     )

@@ -123,7 +123,7 @@ def evaluate(node: ast.expr, names: Names) -> Expression:
             return names.call(name[1:], arguments)
     raise KinobsError(
         "only numbers, names, + - * / ^, one of < > == !=, [x, y, z], .x .y .z and function calls are allowed; "
-        "a choice is where(a < b, yes, no)"
+        "a choice is where(a < b, yes, no), and two conditions both hold in (a < b) * (c < d)"
     )
 
 

@@ -45,7 +45,7 @@ class Parameter(Part):
     save: bool = True
     """Whether an estimate of it outlasts the key cycle."""
     learn_while: Value | None = None
-    """An expression in states, inputs and parameters. While it is above zero, an estimate counts as excited."""
+    """An expression in the filter's states. Above zero an estimate is learned, and below zero that ends at once."""
 
     @model_validator(mode="before")
     @classmethod

@@ -175,7 +175,7 @@ class Recorder(Observer):
 
 def _with_signs(samples: Samples, setup: Setup, predicted: Floats, held: Floats) -> Samples:
     """As the reference would take them at the bundle's priors. A bundle that differs shows in its innovations."""
-    inputs = [setup.rules.default_inputs, *held[:, : samples.inputs.shape[1]]]
+    inputs = held[:, : samples.inputs.shape[1]]
     signed = map(Signs(setup.negatives, setup.r).give, samples.sensors, [setup.initial, *predicted], inputs)
     return replace(samples, sensors=np.array(list(signed)))
 

@@ -108,7 +108,8 @@ class ReferenceFilter(ABC):
         signs = Signs(self.setup.negatives, self.setup.r)
         for k, flags in zip(range(len(samples)), pose_flags or repeat(0), strict=False):
             given = self.given(samples, k, flags)
-            given = replace(given, y=signs.give(given.y, belief.x, belief.monitor.input))
+            held = np.where(np.isfinite(given.u), given.u, belief.monitor.input)
+            given = replace(given, y=signs.give(given.y, belief.x, held))
             outcome, belief = self.step(belief, given)
             outcomes.append(self._with_verdicts(outcome, belief))
         return outcomes

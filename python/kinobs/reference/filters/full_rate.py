@@ -93,8 +93,8 @@ class FullRate(ReferenceFilter):
         if not len(self.learner.states):
             return x, p, prior.learning
         learning = self.learner.question(prior.learning, prior.monitor)
-        holds = self.setup.conditions(prior.x, prior.monitor.input)
-        learning = self.learner.weigh(learning, prior.monitor, x - prior.x, prior.p, p, holds)
+        signs = self.setup.conditions(prior.x, prior.monitor.input)
+        learning = self.learner.weigh(learning, prior.monitor, x - prior.x, prior.p, p, signs)
         x, learning = self.learner.correct(learning, prior.x, x)
         return x, self.learner.withhold(learning, prior.p, p), learning
 

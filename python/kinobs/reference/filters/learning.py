@@ -114,16 +114,17 @@ class Learner:
         return cleared
 
     def weigh(
-        self, old: Learning, monitor: Monitor, correction: Floats, p: Floats, updated: Floats, holds: Floats | float
+        self, old: Learning, monitor: Monitor, correction: Floats, p: Floats, updated: Floats, signs: Floats | float
     ) -> Learning:
         """Sets the weights from what a whole update would do: make this `correction`, and take `p` to `updated`.
 
-        `holds` is 0 for a state whose `learn_while` does not hold.
+        `signs` are those of the states' `learn_while`.
         """
         before, after = np.diag(p)[self.states], np.diag(updated)[self.states]
         share = np.maximum(1 - after / before - 2 * self._eps, 0)
         least = self._thresholds[:, old.speed_band] * np.abs(after) + self._span / limits.SLOWEST_LEARNING
-        excitation = self._smoothed(old.excitation, np.minimum(holds * share / least, limits.MOST_EXCITATION))
+        recent, present = old.excitation * (signs >= 0), np.minimum((signs > 0) * share / least, limits.MOST_EXCITATION)
+        excitation = self._smoothed(recent, present)
         is_excited, is_parameter = excitation >= 1, self._is_parameter
         is_observed = is_excited | (~is_parameter & (before < limits.OBSERVED * self._prior_variance))
         learns = is_observed & (monitor.may_learn | (~is_parameter & (not monitor.has_settled)))

@@ -127,8 +127,8 @@ class Multirate(ReferenceFilter):
         if now.step == self._weighed:
             updated = p - _gain(p, now.h, opening.r, opening.accepted) @ now.h @ p
             partial = learner.withhold(learning, p, (updated + updated.T) / 2)
-            holds = self.setup.conditions(*opening.place[:2])
-            learning = learner.weigh(learning, monitor, now.corrections, p, updated, holds)
+            signs = self.setup.conditions(*opening.place[:2])
+            learning = learner.weigh(learning, monitor, now.corrections, p, updated, signs)
             now = replace(now, updated=partial, corrections=np.zeros(len(x)))
         now = replace(now, step=(now.step + 1) % self._steps)
         if not now.step:

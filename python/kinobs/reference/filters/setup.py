@@ -51,7 +51,7 @@ class Setup:
     noise_factors: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
     """From a state and the inputs, the factors on `densities`."""
     conditions: Callable[[Floats, Floats], Floats | float] = field(default=lambda x, u: 1.0)
-    """Likewise, whether each learned state's `learn_while` holds."""
+    """Likewise, the sign of each learned state's `learn_while`."""
     negatives: Callable[[Floats, Floats], Floats] | None = None
     """Likewise, whether each sensor's `negative_while` holds."""
     predicts_in_place: bool = False

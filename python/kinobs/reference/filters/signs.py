@@ -18,7 +18,7 @@ class Signs:
         self._is_signed = np.zeros(len(variances), bool)
 
     def give(self, y: Floats, x: Floats, u: Floats) -> Floats:
-        """The next step's samples. `u` are the inputs that are held from the step before."""
+        """The next step's samples, from its prior and its inputs."""
         if not self._holds:
             return y
         is_backward = self._holds(x, u) > 0

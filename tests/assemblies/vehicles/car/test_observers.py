@@ -66,7 +66,7 @@ def test_on_commonroad_s_car_it_is_as_good_as_the_basic_car_over_all_manoeuvres(
     errors = {}
     for name in MANOEUVRES:
         motion = commonroad_motion(name)
-        logs = [imperfect_log(motion, seed) for seed in range(3000, 3020)]
+        logs = [imperfect_log(motion, seed) for seed in range(4000, 4020)]
         errors[name] = [(sideslip_error(*replay(observer, log)), planar_sideslip_error(log)) for log in logs]
         print(name, "mean", np.mean(errors[name], axis=0).round(3), "worst", np.max(errors[name], axis=0).round(3))
     for summary in (np.max, np.mean):

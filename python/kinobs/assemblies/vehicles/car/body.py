@@ -6,12 +6,12 @@ import casadi as ca
 
 from kinobs.assemblies.base import Assembly, Parts, Site, merged
 from kinobs.assemblies.vehicles.car import unknowns
-from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
-from kinobs.assemblies.vehicles.car.unknowns import CORNERING, Unknown, gauss_markov
+from kinobs.assemblies.vehicles.car.tyre_errors import FRICTION_RANGE, FrictionNoise, SlipNoise
+from kinobs.assemblies.vehicles.car.unknowns import CORNERING, Unknown
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Value, Vector
 from kinobs_codegen.model.forces import Load
-from kinobs_codegen.model.model import Output, State
+from kinobs_codegen.model.model import Output, Parameter, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import stack
@@ -23,9 +23,11 @@ CREEPING = 1.0
 """In m/s. Sideslip is taken against no less than this, since a car at rest has none."""
 ROAD_FADING, SLOW_ROAD_FADING = 0.05, 0.002
 """Per second. The second is for an observer that follows the road, where more would pass for a gyro's bias."""
-FRICTION_RANGE = (-2.3, 0.7)
-"""Of `friction_error`, as far as the tyres follow it: from a tenth of `friction` to twice as much."""
-RADIUS_STD, RADIUS_TIME = 0.012, 600.0
+RADIUS_STD, RADIUS_DRIFT = 0.012, 3e-4
+SLIDES = 0.5
+"""From this measure of the wheels' sliding, nothing can be learned of the tyres."""
+LEAST_ACCELERATION = 0.15
+"""In g. The rolling radius is learned only above this."""
 CORNERS = {"fl": ("front", 1), "fr": ("front", -1), "rl": ("rear", 1), "rr": ("rear", -1)}
 
 
@@ -40,6 +42,8 @@ class CarBody(Assembly):
     steering: Value
     steering_ratio: Value = 1.0
     friction: Value = 1.0
+    gear: Value = 0.0
+    """Below zero in reverse. It tells the direction of wheel speeds that have no sign, when the car sets off."""
     unknowns: tuple[Unknown, ...] | None = None
     """What the observer estimates beside the motion. By default that is all, unless the model is tuned by hand."""
     road_fading: Value | None = None
@@ -68,8 +72,10 @@ class CarBody(Assembly):
     def has(self, unknown: Unknown) -> bool:
         return unknown in (self.unknowns or ())
 
-    def tyre_unknowns(self, slips: SlipNoise, frictions: FrictionNoise, sliding: str = "0", pull: Value = 0.0) -> Parts:
-        """`sliding` and `pull` are as `FrictionNoise.parts` takes them."""
+    def tyre_unknowns(
+        self, slips: SlipNoise, frictions: FrictionNoise, push: str, sliding: str = "0", pull: Value = 0.0
+    ) -> Parts:
+        """`push` is the forward acceleration. `sliding` and `pull` are as `FrictionNoise.parts` takes them."""
 
         def friction(scene: Scope) -> ca.SX:
             low, high = FRICTION_RANGE
@@ -80,6 +86,7 @@ class CarBody(Assembly):
             return scene.car_friction * sum(scene.lookup(f"{wheel}_road_friction") for wheel in CORNERS) / len(CORNERS)
 
         variables = {"car_friction": friction, "car_lasting_friction": self.friction, "car_cornering": CORNERING}
+        variables["car_slides"] = f"{sliding} > {SLIDES}"
         parts: list[Parts] = [{"variables": variables}]
         if self.has("friction"):
             parts.append(frictions.parts(sliding, pull, has_slip_errors=self.has("slip_angles")))
@@ -87,7 +94,11 @@ class CarBody(Assembly):
         if self.has("slip_angles"):
             parts.append(slips.parts())
         if self.has("rolling_radius"):
-            parts.append({"states": {"radius_error": gauss_markov("radius_error", RADIUS_STD, "", RADIUS_TIME)}})
+            # At a steady speed on a straight, the road's roughness would seem to tell it.
+            tells = f"(car_cornering > {LEAST_ACCELERATION}) + (abs({push}) > {GRAVITY * LEAST_ACCELERATION})"
+            tells += " - 3 * car_slides"
+            error = Parameter(value=0.0, estimate=True, std=RADIUS_STD, noise=RADIUS_DRIFT, learn_while=tells)
+            parts.append({"parameters": {"radius_error": error}})
         return merged(*parts)
 
     def slip_error(self, key: str) -> Value:

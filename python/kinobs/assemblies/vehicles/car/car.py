@@ -17,11 +17,12 @@ from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
 from kinobs.assemblies.vehicles.car.direction import direction, of_tachometers
-from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
 from kinobs.assemblies.vehicles.car.truth import true_road
 from kinobs.assemblies.vehicles.car.unknowns import gauss_markov, is_estimated, is_tuned_by_hand
+from kinobs.assemblies.vehicles.sensors import inertial_sensors
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Value
 from kinobs_codegen.model.forces import Load
@@ -41,6 +42,7 @@ LOAD_X, LOAD_Y = 0.1, 0.04
 BRAKE_RESERVE, NO_LIMIT = 100.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
+PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
 OVERRUN = 1.001
 """The rack stops just past its range, so that too much steering shows in the status."""
 
@@ -98,8 +100,9 @@ class Car(CarBody):
         }
         parts: list[Parts] = [
             {"variables": variables},
+            self._torques(radii),
             {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
-            self.tyre_unknowns(noise.SLIPS, noise.FRICTION, noise.sliding(radii)),
+            self.tyre_unknowns(noise.SLIPS, noise.FRICTION, PUSH, noise.sliding(radii)),
         ]
         if self.has("load"):  # to the side, its weight's moment is nearly all that matters
             moment = f"-{site.scope.number(self.mass) * GRAVITY} * load_y", 0.0, 0.0
@@ -108,14 +111,19 @@ class Car(CarBody):
         if self.has("imu") or self.has("road"):
             parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning"))
         if not is_tuned_by_hand(site):
-            parts += [noise.of_chassis(has_bumps=self.bumps is not None), self._torques(radii)]
+            parts += [noise.of_chassis(has_bumps=self.bumps is not None, has_friction=self.has("friction"))]
             parts += [accelerometer_noise(site, sensors, noise.ACCELEROMETERS), of_tachometers(site, radii)]
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
                 parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
                 parts.append(tolerances.of_tyre(site, name, law, self.static_load(site.scope, key)))
-            present = [name for each in parts for section in ("states", "outputs") for name in each.get(section, ())]
+            present = [
+                name
+                for each in parts
+                for section in ("states", "parameters", "outputs")
+                for name in each.get(section, ())
+            ]
             present += ["load_x"] * self.has("load")
             parts += [tolerances.of_unknowns(sensors, present), self._chassis_allowances(site, centres)]
         return merged(*parts)
@@ -132,8 +140,12 @@ class Car(CarBody):
 
         push = f"car_drive + min(car_braking - {GRAVITY} * slope, 0)"
         steps = noise.force_steps("abs(car_drive) + car_braking", has_friction=self.has("friction"))
+        slipping = f"{noise.SLIPPING} * min({noise.sliding(radii)}, 1)"
         treads = {name: f"{radius} * {name}_spin_rate" for name, radius in radii.items()}
-        return merged({"variables": {"car_drive": drive, "car_braking": braking} | steps}, direction(push, treads))
+        return merged(
+            {"variables": {"car_drive": drive, "car_braking": braking} | steps},
+            direction(push, self.gear, treads, slipping),
+        )
 
     def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:
         scope, laws = site.scope, {key: site.other(getattr(self, key).tyre, TyreLaw) for key in ("front", "rear")}

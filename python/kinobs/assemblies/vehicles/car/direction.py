@@ -1,32 +1,47 @@
 """The direction of wheel speeds that have no sign.
 
-A car that is pushed backward from rest is taken to reverse, and goes on so until it stops. Around that stop the
-wheel speeds count for little, and the IMU carries the speed through zero.
+A car that is pushed backward from rest, or that sets off in reverse gear, is taken to reverse until it stops.
 """
 
 from collections.abc import Mapping
 
 from kinobs.assemblies.base import Parts, Site, entry_keys
-from kinobs.assemblies.vehicles.car.inertial import declared_sensors
+from kinobs.assemblies.vehicles.sensors import declared_sensors
+from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.sensors import Tachometer
 
 AT_REST = 0.2
 """In m/s. A sensor's rectified noise must not be able to hold the estimate beyond this."""
+FASTEST = 12.0
+"""In m/s. A car that seems to reverse faster has been mistaken, and the sensors may then correct that."""
 LEAST_PUSH = 0.3
 """In m/s²."""
-NOISE, MOST_FACTOR = 0.001, 300.0
-"""In m/s/√Hz, and the factor on it while the direction is in doubt. Otherwise that factor is zero."""
+NOISE = 0.001
+"""In m/s/√Hz."""
+SETTING_OFF, STOPPING = 20.0, 150.0
+"""The factors on it where a sign may change, whose jump would otherwise pass for a sensor's fault. With more of the
+first, a car that stands downhill would not learn the slope, and would seem to roll backward."""
 
 
-def direction(push: str, treads: Mapping[str, str]) -> Parts:
-    """The variables NAME_reverses and `wheel_noise_factor`, from the forward acceleration and the treads' speeds."""
+def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str) -> Parts:
+    """The variables NAME_reverses and `wheel_noise_factor`, from the forward acceleration and the treads' speeds.
+
+    `slipping` adds to that factor, since the speed of a wheel that locks and grips again jumps too.
+    """
     speed = "chassis_x_speed"
-    # The doubt reaches further than the change of sign, whose jump would otherwise pass for a sensor's fault.
-    is_in_doubt = f"max(({push}) < -{LEAST_PUSH / 2}, {speed} < -{AT_REST / 2}) * (abs({speed}) < {2 * AT_REST})"
-    is_backward = f"({speed} < where(({push}) < -{LEAST_PUSH}, {AT_REST}, -{AT_REST}))"
-    # A driven wheel can spin forward while the car slides backward.
-    variables = {f"{name}_reverses": f"{is_backward} * ({tread} < {2 * AT_REST})" for name, tread in treads.items()}
-    return {"variables": variables | {"wheel_noise_factor": f"{MOST_FACTOR} * {is_in_doubt}"}}
+
+    def sets_off(margin: float) -> str:
+        return f"(({push}) < where(car_gear < 0, {LEAST_PUSH}, -{LEAST_PUSH}) + {margin})"
+
+    is_backward = f"({speed} < where({sets_off(0.0)}, {0.75 * AT_REST}, -{AT_REST})) * ({speed} > -{FASTEST})"
+    doubt = f"{SETTING_OFF} * {sets_off(LEAST_PUSH / 2)} * (abs({speed}) < {1.25 * AT_REST})"
+    doubt += f" + {STOPPING} * (abs({speed} + {1.25 * AT_REST}) < {0.6 * AT_REST}) + {slipping}"
+    # A wheel that is driven forward can spin that way while the car slides backward.
+    variables = {
+        f"{name}_reverses": f"{is_backward} * max({tread} < {2 * AT_REST}, ({push}) < -{LEAST_PUSH})"
+        for name, tread in treads.items()
+    }
+    return {"variables": {"car_gear": gear, "wheel_noise_factor": doubt, **variables}}
 
 
 def of_tachometers(site: Site, radii: Mapping[str, float]) -> Parts:

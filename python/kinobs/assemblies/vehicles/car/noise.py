@@ -8,7 +8,7 @@ from kinobs.assemblies.tyres.tmeasy import TMeasy
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CORNERS
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
-from kinobs.assemblies.vehicles.car.unknowns import in_bends, process_noise
+from kinobs.assemblies.vehicles.car.unknowns import CORNERING, process_noise
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scope import Scope
 
@@ -18,7 +18,10 @@ CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate"
 CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
 TILT, TILT_WITHOUT_BUMPS = 0.0004, 0.005
-IN_BENDS = {"chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
+IN_BENDS = {"chassis_x": 0.0, "chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
+"""What one g of lateral acceleration adds to a noise, as a share of it."""
+LOST = "500 * clip(-2.1 - friction_error, 0, 0.3)"
+"""What it gains where hardly any friction is left. A filter that has lost the speed believes that, and slides on."""
 TRAVEL, SPIN = 0.15, 9.0
 CARCASS = {"x": 0.07, "y": 0.0007}
 CARCASS_GAINS = {"xx": 100.0, "xy": 90.0, "yx": 50.0, "yy": 210.0}
@@ -28,22 +31,31 @@ DRIVE_ERROR, BRAKE_ERROR = 0.06, 0.08
 ACCELEROMETERS = (0.035, 0.024, 0.032)
 """In m/s²/√Hz along x, y and z: the vibration of the parts that the model takes as rigid. With less, a
 sudden loss of grip would pass for a fault of the accelerometer."""
+ON_THE_ROAD = 1.15
+"""The first bump over the first travel, so that a loaded car does not start with its wheels in the air."""
 SLIDING = 0.6
 """The sum of the wheels' slips that counts as much as a fall of friction by a factor of e."""
+SLIPPING = 15.0
+"""The factor on the wheel speeds' model noise from there on."""
 
 _PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """What comes from the road grows with the distance, and is as given at 18 m/s."""
 
 
-def of_chassis(*, has_bumps: bool) -> Parts:
+def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
     tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
-    parts = merged(process_noise(CHASSIS | tilts, {}), in_bends(IN_BENDS))
+    lost = LOST if has_friction else "0"
+    parts = process_noise(
+        CHASSIS | tilts, {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
+    )
     if not has_bumps:
         return parts
     bumps = [f"{name}_bump" for name in CORNERS]
     # The road's plane is chosen to suit the chassis, so what is unknown of the first pose lies in the bumps.
     stds = {"chassis_z": 0.004, "chassis_pitch": 0.0004, "chassis_roll": 0.0007} | dict.fromkeys(bumps, 0.006)
-    return merged(parts, process_noise({}, dict.fromkeys(bumps, _PACE)), {"observer": {"initial_std": stds}})
+    ties = {f"{name}_travel": (f"{name}_bump", ON_THE_ROAD) for name in CORNERS}
+    start = {"observer": {"initial_std": stds, "initial_ties": ties}}
+    return merged(parts, process_noise({}, dict.fromkeys(bumps, _PACE)), start)
 
 
 def force_steps(demand: str, *, has_friction: bool) -> dict[str, str]:

@@ -8,9 +8,10 @@ import casadi as ca
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
+from kinobs.assemblies.vehicles.car import tolerances
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.direction import AT_REST, direction
-from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors, inertial_sensors
+from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
     chosen,
@@ -19,12 +20,13 @@ from kinobs.assemblies.vehicles.car.unknowns import (
     is_tuned_by_hand,
     process_noise,
 )
+from kinobs.assemblies.vehicles.sensors import inertial_sensors
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Part, Value
 from kinobs_codegen.model.forces import Load
 from kinobs_codegen.model.geometry import Body
 from kinobs_codegen.model.joints import Planar
-from kinobs_codegen.model.model import GivenAllowance, Output, Parameter, State
+from kinobs_codegen.model.model import Output, Parameter, State
 from kinobs_codegen.physics.scene import Scene
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.symbolic.vectors import Expression, stack
@@ -41,6 +43,10 @@ UNKNOWN_SLIP = 1.5
 """In m/s: how much more than its law says a driven or braked tread may slide, and at times far more."""
 SLIP_ERROR_TIME = 0.15
 """In seconds: how long an unknown slip lasts."""
+LASTING_SLIP = 0.6
+"""In m/s: the slip that lasts twice as long."""
+SLIPPING = 100.0
+"""The factor on the wheel speeds' model noise while braked wheels slip."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
 SIDEWAYS, SIDEWAYS_SLIP = 0.45, 4.0
@@ -51,15 +57,15 @@ FREE_ROLLING = 0.03
 """The share of the unknown slip that a tyre has without any longitudinal force."""
 LEAST_SPEED = 5.0
 """In m/s. The slip ratio is taken against no less than this."""
-NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.02, "yaw_rate": 0.15}
-NOISE |= {"front_slip": 0.002, "rear_slip": 0.002, "bank": 0.0023, "slope": 0.001, "thrust": 5.0}
-NOISE_IN_BENDS = {"chassis_y": 0.75, "bank": 4.0}
-SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.04)
-FRICTION = FrictionNoise(noise=2.15, idle=0.17, growth=1.05, time=0.075, fall=0.57)
+NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.012, "yaw_rate": 0.2}
+NOISE |= {"front_slip": 0.002, "rear_slip": 0.002, "bank": 0.0085, "slope": 0.001, "thrust": 5.0}
+NOISE_IN_BENDS, BANK_IN_BENDS = {"chassis_y": 0.65}, 5.0
+BANK_PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
+"""No gyro tells the bank, and a road changes its crossfall from bend to bend. That grows with the distance."""
+SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.03)
+FRICTION = FrictionNoise(noise=2.5, idle=0.22, growth=0.87, time=0.052, fall=0.52)
 SLIDING, SLIDING_TIME = 0.12, 0.2
 """The slip ratio from which a tyre's force tells the friction, and the seconds that this takes."""
-ALLOWANCES = dict.fromkeys(("speed", "chassis_x_speed"), GivenAllowance(floor=0.03, share=0.008))
-"""The accelerometers tell the rolling radius no better than their gains are known."""
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
 NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10) + min(thrust / 3, 0)^2"
 """The body pitches quickly too, most of all in hard braking, and a gyro shows that. Without one, the slope wanders
@@ -71,6 +77,7 @@ FORCE_STEPS = {
     "ay_noise_factor": "0.6 * hypot(hypot(0.75 * cornering, 2.5), 32 * (front_slip + rear_slip))",
 }
 """How far the tyres' force over the mass may jump. It vanishes at a stop or on ice, and returns to sliding tyres."""
+PUSH = f"thrust - {GRAVITY} * slope"
 LOAD_SHIFT = 0.05
 """The deviation of how far a load moves the centre of mass forward or back, as a share of the wheelbase."""
 STANDING = 0.5
@@ -127,7 +134,7 @@ class PlanarCar(CarBody):
             own,
             *map(self._wheel, CORNERS),
             {"variables": FORCE_STEPS},
-            direction(f"thrust - {GRAVITY} * slope", {name: self._tread_speed(name) for name in CORNERS}),
+            self._direction(),
             self._unknowns(site),
             self._truth(site),
         )
@@ -169,14 +176,17 @@ class PlanarCar(CarBody):
         }
 
     def _unknowns(self, site: Site) -> Parts:
-        parts = [self.tyre_unknowns(SLIPS, FRICTION, pull=self._sliding_friction if self.has("wheel_slip") else 0.0)]
+        parts = [
+            self.tyre_unknowns(SLIPS, FRICTION, PUSH, pull=self._sliding_friction if self.has("wheel_slip") else 0.0)
+        ]
         if self.has("load"):
             std = LOAD_SHIFT * site.scope.number(self.wheelbase)
             shift = Parameter(value="0 m", estimate=True, std=std, noise=1e-4, save=False)
             parts.append({"parameters": {"load_x": shift}})
         for name in CORNERS if self.has("wheel_slip") else ():
             error = f"{name}_slip_error"
-            state = gauss_markov(error, UNKNOWN_SLIP, "m/s", SLIP_ERROR_TIME).but(std=FREE_ROLLING * UNKNOWN_SLIP)
+            state = gauss_markov(error, UNKNOWN_SLIP, "m/s", SLIP_ERROR_TIME)
+            state = state.but(std=FREE_ROLLING * UNKNOWN_SLIP, rate=partial(self._slip_fading, name))
             parts += [{"states": {error: state}}, process_noise({}, {error: partial(self._slip_doubt, name)})]
         if self.has("road"):
             parts += [{"states": {"nose_rise": NOSE_RISE}}, process_noise({}, {"nose_rise": NOSE_RISE_FACTOR})]
@@ -185,8 +195,10 @@ class PlanarCar(CarBody):
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
         if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
             parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS)]
+            parts.append(process_noise({}, {"bank": f"{BANK_PACE} * (1 + {BANK_IN_BENDS} * car_cornering)"}))
             parts.append(accelerometer_noise(site, inertial_sensors(site, CHASSIS), ACCELEROMETER_NOISE))
-            parts.append({"observer": {"soft_start": SOFT_START, "allowances": ALLOWANCES}})
+            parts.append({"observer": {"soft_start": SOFT_START}})
+            parts.append(tolerances.of_planar_car(site.scope.number(self.mass), has_friction=self.has("friction")))
         return merged(*parts)
 
     def _turning(self, scene: Scene) -> ca.SX:
@@ -282,9 +294,17 @@ class PlanarCar(CarBody):
     def _excess_slip(self, name: str, scene: Scene) -> Expression:
         return scene.lookup(f"{name}_slip_error") if self.has("wheel_slip") else 0.0
 
-    def _tread_speed(self, name: str) -> str:
-        """Roughly, from the filter's states alone."""
-        return "chassis_x_speed" + f" + {name}_slip_error" * self.has("wheel_slip")
+    def _direction(self) -> Parts:
+        slips = {name: f"{name}_slip_error" if self.has("wheel_slip") else "0" for name in CORNERS}
+        total = " + ".join(f"abs({slip})" for slip in slips.values())
+        treads = {name: f"chassis_x_speed + {slip}" for name, slip in slips.items()}
+        return direction(PUSH, self.gear, treads, f"{SLIPPING} * clip(-thrust - 0.5, 0, 1) * min({total}, 1)")
+
+    def _slip_fading(self, name: str, scene: Scene) -> ca.SX:
+        """A slip that the drive or the brake explains can last, as under ABS, and must not drag the speed along."""
+        slip, pull = self._excess_slip(name, scene), self._pull(name, scene)
+        explained = ca.fmax(slip * ca.fmin(ca.fmax(pull / SLIP_ONSET, -1), 1), 0)
+        return -slip / (SLIP_ERROR_TIME * (1 + explained / LASTING_SLIP))
 
     def _slip_doubt(self, name: str, scene: Scene) -> ca.SX:
         """Only a wheel that is driven, braked or sliding sideways can slip, so the others keep telling the speed."""

@@ -1,6 +1,6 @@
-"""How real cars differ from the model, and what that adds to the deviations of the car with 14 degrees of freedom.
+"""How real cars differ from the model, and what that adds to their deviations.
 
-Its process noise is chosen for the sideslip, and white noise cannot stand for errors that last. The figures that
+Their process noise is chosen for the sideslip, and white noise cannot stand for errors that last. The figures that
 follow from no tolerance are the errors on machines that `assess` drew.
 """
 
@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from kinobs.assemblies.base import Parts, Site
 from kinobs.assemblies.tyres.law import TyreLaw
 from kinobs.assemblies.tyres.tmeasy import TMeasy
-from kinobs.assemblies.vehicles.car.body import CORNERS
-from kinobs.assemblies.vehicles.car.inertial import Inertial, declared_sensors
+from kinobs.assemblies.vehicles.car.body import CORNERS, GRAVITY
+from kinobs.assemblies.vehicles.sensors import Inertial, declared_sensors
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.expressions import names_in
 from kinobs_codegen.model.model import GivenAllowance
@@ -33,6 +33,10 @@ BY_UNKNOWN = {"imu_roll": 0.022, "radius_error": 0.016, "load_x": 0.03, "load_y"
 TYRE_FACTOR, DEFLECTION = 0.2, 0.0013
 FORCES = {"x": 0.02, "y": 0.02, "z": 0.04}
 """Of the static load. The filter is sure that a wheel which it takes to be in the air has no force."""
+PLANAR_SPEED, PLANAR_SIDESLIP = GivenAllowance(floor=0.06, share=0.008), GivenAllowance(floor=0.003, share=0.05)
+"""The accelerometers tell the rolling radius no better than their gains are known, and a bank can pass for ice."""
+PLANAR_FORCES, PLANAR_SHARE = {"x": 0.04, "y": 0.08, "z": 0.06}, 0.15
+"""Of the static load, and of a horizontal force. The plane has no bumps, rolling resistance or steering geometry."""
 
 
 def factors() -> Parts:
@@ -53,6 +57,15 @@ def of_chassis(deflection: float, wheelbase: float, track: float, *, has_bumps: 
     tilts = dict.fromkeys(("slope", "bank", "pitch", "roll"), TILT)
     motion = {"speed": SPEED, "chassis_x_speed": SPEED, "sideslip": SIDESLIP, "chassis_y_speed": SIDESLIP}
     return _allowances({**pose, **tilts, **motion})
+
+
+def of_planar_car(mass: float, *, has_friction: bool) -> Parts:
+    found: dict[str, Value | GivenAllowance] = dict.fromkeys(("slope", "bank"), TILT)
+    found |= {"speed": PLANAR_SPEED, "chassis_x_speed": PLANAR_SPEED, "sideslip": PLANAR_SIDESLIP}
+    for axis, floor in PLANAR_FORCES.items():
+        force = GivenAllowance(floor=floor * mass * GRAVITY / 4, share=PLANAR_SHARE * (axis != "z"))
+        found |= {f"{name}_f{axis}": force for name in CORNERS}
+    return _allowances(found | ({"road_friction": BY_UNKNOWN["road_friction"]} if has_friction else {}))
 
 
 def of_mass(site: Site, mass: Value, *, has_payload: bool) -> Parts:

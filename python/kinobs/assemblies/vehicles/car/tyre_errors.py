@@ -18,6 +18,8 @@ SLIP_ERROR = 0.0014
 """In radians: the first deviation of the error in an axle's slip angle."""
 ICE_MEMORY = 4.0
 """In seconds: how long a fall of friction is remembered while nothing confirms it."""
+FRICTION_RANGE, RETURN_TIME = (-2.3, 0.7), 0.05
+"""Of `friction_error`: from a tenth of `friction` to twice as much. It returns from below within these seconds."""
 _SLIP_ERRORS = "min(hypot(front_slip_error, rear_slip_error), 0.02)"
 """Limited, since an error that nothing observes would otherwise feed its own noise without end."""
 
@@ -67,7 +69,9 @@ class FrictionNoise:
 
         def rate(scope: Scope) -> ca.SX:
             error, time, fall = scope.friction_error, scope.scalar(self.time), scope.scalar(self.fall)
-            return scope.scalar(pull) - error / time / (1 + (ca.fmin(error, 0) / fall) ** 4) - error / ICE_MEMORY
+            fading = error / time / (1 + (ca.fmin(error, 0) / fall) ** 4) + error / ICE_MEMORY
+            beyond = ca.fmin(error - FRICTION_RANGE[0], 0)  # where no sensor would bring it back
+            return scope.scalar(pull) - fading - beyond / RETURN_TIME
 
         # Near the limit, a small error of friction is a large one of force, so less noise is enough there.
         usage = f"({CORNERING} / max(car_lasting_friction, 0.1))"

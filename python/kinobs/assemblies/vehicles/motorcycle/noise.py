@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from kinobs.assemblies.base import Parts, Site, entry_keys, merged
 from kinobs.assemblies.tyres.law import TyreLaw
-from kinobs.assemblies.vehicles.car.inertial import inertial_sensors
 from kinobs.assemblies.vehicles.motorcycle.machine import ENDS
+from kinobs.assemblies.vehicles.sensors import inertial_sensors
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.model import GivenAllowance
 from kinobs_codegen.model.sensors import Gyro, Imu

@@ -5,18 +5,15 @@ from functools import partial
 from typing import Literal
 
 import casadi as ca
-import numpy as np
 
 from kinobs.assemblies.base import Parts, Site
-from kinobs.assemblies.vehicles.car.inertial import Inertial, inertial_sensors
 from kinobs.assemblies.vehicles.motorcycle.machine import CONTROLS, Control
+from kinobs.assemblies.vehicles.sensors import inertial_sensors, misalignment
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.model.forces import Actuator, Load
 from kinobs_codegen.model.joints import Revolute
 from kinobs_codegen.model.model import Input, State
-from kinobs_codegen.physics.scene import Scene
-from kinobs_codegen.physics.sensor_laws import ideal_reading
 
 Tilt = Literal["slope", "bank", "lift"]
 TILTS: tuple[Tilt, ...] = ("slope", "bank", "lift")
@@ -87,14 +84,9 @@ def traction_error() -> Parts:
 
 def pitched_imu(site: Site) -> Parts:
     """The frame's inertial sensors are turned together by `imu_pitch`. A load that changes the trim reads alike."""
-
-    def error(sensor: Inertial, scene: Scene) -> ca.SX:
-        leak = np.cross([0, 1, 0], scene.axis(sensor.axis))
-        across = ideal_reading(scene, sensor.but(axis=tuple(leak))) if leak.any() else 0
-        return scene.imu_pitch * np.linalg.norm(leak) * across
-
     sensors, own = inertial_sensors(site, "frame"), site.declared("sensor_errors")
-    return {"sensor_errors": {name: partial(error, sensor) for name, sensor in sensors.items() if name not in own}}
+    pitched = partial(misalignment, axis="y", angle="imu_pitch")
+    return {"sensor_errors": {name: partial(pitched, sensor=each) for name, each in sensors.items() if name not in own}}
 
 
 def unknowns(measured: Collection[Control], estimated: Collection[Unknown], front_share: Value) -> Parts:

@@ -1,0 +1,62 @@
+"""The cars at key-on, on roads whose crossfall changes, and at a steady speed."""
+
+import numpy as np
+import pytest
+
+import kinobs
+from car_draws import drive_scores, without_signs
+from car_trials import car_with, example_table, imperfect_log, replay
+from kinobs.assemblies.base import merged
+from kinobs.simulation import true_motion
+
+
+def basic_log(seconds, start=0, **signals):
+    table = example_table("car_basic")
+    table["simulation"] = {"signals": {"steering": "0", "slope": "0", "nose_rise": "0", "bank": "0"} | signals}
+    return kinobs.simulate(kinobs.assemble(merged(table, {"start": {"chassis_x_speed": start}})), duration=seconds)
+
+
+def assert_follows(observer, log, degrees=0.5):
+    scores = drive_scores(*replay(observer, dict(log)))
+    assert scores["misleading"] <= 0.02 and scores["valid"] >= 0.9 and scores["sideslip"] < degrees, scores
+
+
+def test_the_basic_car_does_not_take_a_changing_crossfall_for_ice():
+    bank = "0.04 * tanh(2 * sin(0.35 * t))"
+    steering = "(40 deg) * tanh(2 * sin(0.4 * t) * sin(0.13 * t + 0.5))"
+    rise = f"0.0135 * cos(0.27 * t) - yaw_rate * {bank}"
+    signals = {"slope": "0.05 * sin(0.27 * t)", "nose_rise": rise, "thrust": "0.5 * (19 - chassis_x_speed)"}
+    assert_follows(kinobs.build("car_basic"), basic_log(60, 19, bank=bank, steering=steering, **signals))
+
+
+@pytest.mark.parametrize("reading", [dict, without_signs])
+def test_the_basic_car_that_wakes_facing_downhill_drives_off_forward(reading):
+    log = basic_log(10, slope="-0.15", thrust="-9.81 * 0.15 / hypot(1, 0.15) + 0.7 * (t > 2)")
+    assert log["ref_speed"][-1] > 4
+    assert_follows(kinobs.build("car_basic"), reading(dict(log)))
+
+
+def test_the_gear_tells_a_start_in_reverse_and_lets_the_car_roll_against_it():
+    log = without_signs(dict(basic_log(12, -3, thrust="1.0 * (t > 2) * (t < 8)")))
+    geared = {"inputs": {"gear": "1"}, "assemblies": {"car": {"gear": "gear"}}}
+    observer = kinobs.build(kinobs.assemble(merged(example_table("car_basic"), geared)))
+    assert log["ref_speed"][-1] > 2
+    assert_follows(observer, log | {"gear": -np.ones(len(log["t_s"]))})
+
+
+def test_a_loaded_car_does_not_start_with_its_wheels_in_the_air():
+    load = {"bodies": {"load": {"mass": 600, "centre": [-1.5, 0, 0.6]}}}
+    load["joints"] = {"load": {"type": "fixed", "bodies": ["chassis", "load"]}}
+    motion = true_motion(car_with(simulation={"signals": {"brake_pressure": "20 bar"}}, **load), duration=4)
+    log = {name: column[2500:] for name, column in imperfect_log(motion).items()}
+    found, true = replay(kinobs.build("car"), log)
+    assert true["rl_travel"][0] > 0.045 and found["rl_fz"][:100].min() > 0
+    assert not (found["status"] & kinobs.Status.DIVERGED.value).any() and found["speed_valid"][-1]
+
+
+def test_a_rough_straight_does_not_seem_to_tell_the_rolling_radius():
+    driver = {"manoeuvre": "step_steer", "speed": 30, "steer": 0, "rolling_start": True}
+    found, _ = replay(
+        kinobs.build("car"), true_motion(car_with(driver=driver, road={"roughness": "B"}), duration=8).log(0)
+    )
+    assert abs(found["radius_error"][-1]) < 1e-3 and found["radius_error_std"][-1] >= 0.012
