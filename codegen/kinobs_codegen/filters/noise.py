@@ -27,7 +27,8 @@ def sensor_noise(
     variances = (
         stack(settings.symbol(f"{name}_noise") for name in names) ** 2 + added**2 + rounding_variances(transition)
     )
-    return one_stage("sensor_noise", "R: the variance of each sensor.", [], [Argument("variances", variances)])
+    purpose, is_short = "R: the variance of each sensor.", factors.is_constant()
+    return one_stage("sensor_noise", purpose, [], [Argument("variances", variances)], inline=is_short)
 
 
 def steady_positions(transition: Transition) -> list[int]:

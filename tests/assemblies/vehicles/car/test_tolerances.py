@@ -24,5 +24,6 @@ def test_a_car_that_is_tuned_by_hand_gets_no_allowances():
 
 
 @pytest.mark.slow
-def test_every_estimate_of_the_saloon_is_honest():
-    assert kinobs.assess("saloon", seed=1, require=["misleading=1%", "within=95%", "invalid=10%"]).passed
+@pytest.mark.parametrize("name", ["saloon", "by_wire_car"])
+def test_every_estimate_is_honest(name):
+    assert kinobs.assess(name, seed=7, require=["misleading=1%", "within=95%", "invalid=10%"]).passed
