@@ -3,15 +3,25 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import casadi as ca
 
+from kinobs_codegen.errors import unknown
 from kinobs_codegen.filters.excitation import SPEED_BANDS, thresholds
 from kinobs_codegen.filters.prior import Prior
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.model.base import Value
+from kinobs_codegen.physics.system import System
 from kinobs_codegen.symbolic.vectors import stack
+
+
+class Condition(NamedTuple):
+    """A parameter's `learn_while`, or an entry of `observer.learn_bias_while`."""
+
+    value: Value
+    place: str
 
 
 @dataclass(frozen=True)
@@ -24,8 +34,8 @@ class Learned:
     """For each band of speeds, the information in one step above which a parameter counts as excited."""
     is_parameter: bool
     is_saved: bool
-    condition: Value | None
-    """Its `learn_while`, which takes the place of the thresholds."""
+    condition: Condition | None
+    """It takes the place of the thresholds."""
 
     @property
     def has_lower(self) -> bool:
@@ -38,9 +48,9 @@ class Learned:
 
 def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
     system, names = transition.reduced.system, transition.reduced.names
-    parameters = system.model.parameters
-    given = {name: parameters[name].learn_while for name in system.states if name in parameters}
-    least = thresholds(transition, settings, [names.index(name) for name, each in given.items() if each is None])
+    parameters, given = system.model.parameters, _given_conditions(system)
+    tested = [names.index(name) for name in system.states if name in parameters and name not in given]
+    least = thresholds(transition, settings, tested)
     return [
         Learned(
             name,
@@ -56,7 +66,23 @@ def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
     ]
 
 
+def _given_conditions(system: System) -> dict[str, Condition]:
+    """By state."""
+    found = {
+        name: Condition(each.learn_while, f"parameters.{name}.learn_while")
+        for name, each in system.model.parameters.items()
+        if each.learn_while is not None
+    }
+    biases = {each.name: each.bias_name for each in (*system.channels, *system.unused_channels) if each.sensor.bias}
+    place = "observer.learn_bias_while"
+    for name, value in system.model.observer.learn_bias_while.items():
+        if name not in biases:
+            raise unknown("sensor with a bias", name, biases, place)
+        found[biases[name]] = Condition(value, f"{place}.{name}")
+    return found
+
+
 def conditions(learned: Iterable[Learned], prior: Prior) -> ca.SX:
     """For each state, the sign of its condition, or 1 if it has none."""
-    given = [(each.condition, f"parameters.{each.name}.learn_while") for each in learned]
-    return stack(1 if value is None else ca.sign(prior.scope.scalar(value, place=place)) for value, place in given)
+    given = (each.condition for each in learned)
+    return stack(ca.sign(prior.scope.scalar(each.value, place=each.place)) if each else 1 for each in given)

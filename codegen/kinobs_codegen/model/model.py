@@ -124,6 +124,8 @@ class ObserverSettings(Part):
     """Expressions in states, inputs and parameters that multiply a state's process noise or a sensor's model noise."""
     model_noise: dict[str, Value] = Field(default_factory=dict)
     """By sensor, a noise density that the filter adds to the sensor's own, for what the model cannot predict."""
+    learn_bias_while: dict[str, Value] = Field(default_factory=dict)
+    """By sensor, what `learn_while` is to a parameter."""
     negative_while: dict[str, Value] = Field(default_factory=dict)
     """By sensor, an expression like those. While it is above zero, a sensor that reads a magnitude reads backward."""
     allowances: dict[str, Annotated[GivenAllowance, shorthand("floor")]] = Field(default_factory=dict)

@@ -87,6 +87,8 @@ class CarBody(Assembly):
 
         variables = {"car_friction": friction, "car_lasting_friction": self.friction, "car_cornering": CORNERING}
         variables["car_slides"] = f"{sliding} > {SLIDES}"
+        is_moving = f"(abs(chassis_x_speed) > {CREEPING})"  # brakes that hold a car do not accelerate it
+        variables["car_accelerates"] = f"{is_moving} * (abs({push}) > {GRAVITY * LEAST_ACCELERATION})"
         parts: list[Parts] = [{"variables": variables}]
         if self.has("friction"):
             parts.append(frictions.parts(sliding, pull, has_slip_errors=self.has("slip_angles")))
@@ -95,8 +97,7 @@ class CarBody(Assembly):
             parts.append(slips.parts())
         if self.has("rolling_radius"):
             # At a steady speed on a straight, the road's roughness would seem to tell it.
-            tells = f"(car_cornering > {LEAST_ACCELERATION}) + (abs({push}) > {GRAVITY * LEAST_ACCELERATION})"
-            tells += " - 3 * car_slides"
+            tells = f"(car_cornering > {LEAST_ACCELERATION}) + car_accelerates - 3 * car_slides"
             error = Parameter(value=0.0, estimate=True, std=RADIUS_STD, noise=RADIUS_DRIFT, learn_while=tells)
             parts.append({"parameters": {"radius_error": error}})
         return merged(*parts)

@@ -28,8 +28,7 @@ def inertial_errors(site: Site, sensors: dict[str, Inertial], askew: str | None,
     if askew and sensors:
         states[_ANGLES[askew]] = gauss_markov(_ANGLES[askew], MOUNTING, "rad")
         for name, sensor in sensors.items():
-            is_upright = isinstance(sensor, Accelerometer) and abs(site.scope.axis(sensor.axis)[2]) > 0.9
-            if not (is_upright or sensor.bias):  # an upright one tells of the bumps, which are too quick for a bias
+            if not sensor.bias:  # an upright accelerometer that reads too little would pass for a tilt
                 states[f"{name}_bias"] = gauss_markov(f"{name}_bias", _BIASES[type(sensor)], _UNITS[type(sensor)])
 
     def error(name: str, sensor: Inertial, scene: Scene) -> ca.SX:
