@@ -30,9 +30,9 @@ def gauge(parameter):
     """)
 
 
-def readings(seconds, amplitude, gain):
+def readings(seconds, amplitude, gain, offset=0):
     time = np.arange(seconds * 100) / 100
-    ideal = amplitude * np.column_stack([1 - np.cos(time), gain * np.sin(time)])
+    ideal = amplitude * np.column_stack([1 - np.cos(time), gain * np.sin(time)]) + np.array([0, offset])
     return samples_of(0.01, ideal + np.random.default_rng(seconds).normal(size=ideal.shape) * [0.01, 0.1])
 
 
@@ -110,3 +110,27 @@ def test_the_reference_learns_under_the_same_condition(covariance_step):
 def test_a_mistake_in_a_condition_is_placed():
     with pytest.raises(KinobsError, match=r"parameters\.gain\.learn_while: unknown name 'farce'"):
         build(gauge('value = 1, std = 0.2, learn_while = "farce > 2"'))
+
+
+def offset_gauge(condition, sensor="gauge"):
+    model = gauge("value = 1, std = 1e-6")
+    gauged = model.sensors["gauge"].model_dump(exclude_unset=True) | {"bias": {"std": 0.5, "noise": 0.001}}
+    observer = model.observer.but(learn_bias_while={sensor: condition})
+    return model.but(sensors=model.sensors | {"gauge": gauged}, observer=observer)
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_a_bias_is_learned_only_while_its_condition_holds(name):
+    observer = build(offset_gauge("abs(force) > 2"), FILTERS[name])
+    gentle, hard = (afresh(observer, readings(30, amplitude, 1, offset=0.3)) for amplitude in (1, 4))
+    assert gentle["gauge_bias"][-1] == 0 and gentle["gauge_bias_std"][-1] >= 0.5
+    assert hard["gauge_bias"][-1] == pytest.approx(0.3, abs=0.03)
+
+
+def test_the_reference_learns_a_bias_under_the_same_condition():
+    assert_verified(offset_gauge("force > 2").but(simulation={"duration": 6, "signals": {"force": "4 * sin(t)"}}))
+
+
+def test_only_a_sensor_with_a_bias_takes_a_condition():
+    with pytest.raises(KinobsError, match=r"observer\.learn_bias_while: unknown sensor with a bias 'tacho'"):
+        build(offset_gauge("force > 2", "tacho"))

@@ -33,6 +33,7 @@ class Learned:
     thresholds: list[float]
     """For each band of speeds, the information in one step above which a parameter counts as excited."""
     is_parameter: bool
+    """A bias that has a condition is learned as a parameter is."""
     is_saved: bool
     condition: Condition | None
     """It takes the place of the thresholds."""
@@ -57,7 +58,7 @@ def learned_states(transition: Transition, settings: Settings) -> list[Learned]:
             names.index(name),
             *state.range,
             thresholds=least.get(names.index(name), [0.0] * len(SPEED_BANDS)),
-            is_parameter=name in parameters,
+            is_parameter=name in parameters or name in given,
             is_saved=name not in parameters or parameters[name].save,
             condition=given.get(name),
         )

@@ -60,3 +60,12 @@ def test_a_rough_straight_does_not_seem_to_tell_the_rolling_radius():
         kinobs.build("car"), true_motion(car_with(driver=driver, road={"roughness": "B"}), duration=8).log(0)
     )
     assert abs(found["radius_error"][-1]) < 1e-3 and found["radius_error_std"][-1] >= 0.012
+
+
+def test_an_upright_accelerometer_that_reads_too_little_is_not_taken_for_a_tilt():
+    log = true_motion(car_with(simulation={"signals": {"brake_pressure": "20 bar"}}), duration=12).log(0)
+    found, true = replay(kinobs.build("car"), log | {"imu_az": log["imu_az"] - 0.3})
+    assert found["imu_az_bias"][-1] == pytest.approx(-0.3, abs=0.1)
+    for name in ("slope", "bank"):
+        assert abs(found[name][-1] - true[name][-1]) < 3 * found[f"{name}_std"][-1] < 0.15
+    assert found["imu_ax_bias"][-1] == found["imu_ay_bias"][-1] == 0

@@ -43,6 +43,8 @@ BRAKE_RESERVE, NO_LIMIT = 100.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
 PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
+TELLS_TILT = "(abs(yaw_rate) > 0.05) + car_accelerates"
+"""At rest and on a straight, a small force that the model lacks would move a tilt into an accelerometer's bias."""
 OVERRUN = 1.001
 """The rack stops just past its range, so that too much steering shows in the status."""
 
@@ -109,7 +111,7 @@ class Car(CarBody):
             parts.append({"states": {"load_y": gauss_markov("load_y", LOAD_Y, "m")}})
             parts.append({"forces": {"load_y": Load(body=CHASSIS, torque=moment, axes=CHASSIS)}})
         if self.has("imu") or self.has("road"):
-            parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning"))
+            parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning", TELLS_TILT))
         if not is_tuned_by_hand(site):
             parts += [noise.of_chassis(has_bumps=self.bumps is not None, has_friction=self.has("friction"))]
             parts += [accelerometer_noise(site, sensors, noise.ACCELEROMETERS), of_tachometers(site, radii)]

@@ -26,6 +26,8 @@ SPEED = GivenAllowance(floor=0.06, share=0.007)
 """The wheel speeds' biases, and the gains of those sensors and of the accelerometer that tells the radius."""
 SIDESLIP = GivenAllowance(floor=0.0008, share=0.04)
 """The rear axle's toe; and in a slow, tight turn the steering and the tyres, which the IMU can hardly check."""
+SIDE_SPEED = SIDESLIP.but(floor=0.02)
+"""The same, at 25 m/s."""
 TILT = 2 * UNMODELLED
 """A force that the model lacks passes for gravity along the road, and so do the tyres' differences."""
 GYRO_BIAS, ACCELEROMETER_BIAS = 0.0015, 0.2
@@ -55,7 +57,7 @@ def of_chassis(deflection: float, wheelbase: float, track: float, *, has_bumps: 
     pose = {"chassis_z": height / 2, "chassis_pitch": height / wheelbase, "chassis_roll": height / track}
     pose |= {f"{name}_bump": height / 2 for name in CORNERS if has_bumps}
     tilts = dict.fromkeys(("slope", "bank", "pitch", "roll"), TILT)
-    motion = {"speed": SPEED, "chassis_x_speed": SPEED, "sideslip": SIDESLIP, "chassis_y_speed": SIDESLIP}
+    motion = {"speed": SPEED, "chassis_x_speed": SPEED, "sideslip": SIDESLIP, "chassis_y_speed": SIDE_SPEED}
     return _allowances({**pose, **tilts, **motion})
 
 
