@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import kinobs
-from car_draws import drive_scores, without_signs
-from car_trials import car_with, example_table, imperfect_log, replay
+from car_draws import drawn_log, drawn_motion, drive_scores, without_signs
+from car_trials import car_with, example_table, imperfect_log, planar_log, planar_observer, replay
 from kinobs.assemblies.base import merged
 from kinobs.simulation import true_motion
 
@@ -34,6 +34,21 @@ def test_the_basic_car_that_wakes_facing_downhill_drives_off_forward(reading):
     log = basic_log(10, slope="-0.15", thrust="-9.81 * 0.15 / hypot(1, 0.15) + 0.7 * (t > 2)")
     assert log["ref_speed"][-1] > 4
     assert_follows(kinobs.build("car_basic"), reading(dict(log)))
+
+
+def test_the_basic_car_that_wakes_as_it_reverses_down_a_hill_finds_its_direction():
+    log = without_signs(drawn_log(drawn_motion("unsigned", 5009), 5009))
+    assert log["ref_slope"][0] > 0.09 and log["ref_speed"][-1] < -5
+    assert_follows(planar_observer(), planar_log(log))
+
+
+def test_wheels_that_grip_again_at_a_walking_pace_do_not_seem_to_reverse():
+    driver = {"manoeuvre": "j_turn", "speed": 9, "rolling_start": True}
+    braking = {"signals": {"brake_pressure": "(120 bar) * (t > 1.5) * (t < 3.2)"}}
+    motion = true_motion(car_with(driver=driver, road={"friction": 0.5}, simulation=braking), duration=5)
+    log = without_signs(drawn_log(motion, 0))
+    assert 0.5 < log["ref_speed"][-1] < 1.5
+    assert_follows(planar_observer(), planar_log(log))
 
 
 def test_the_gear_tells_a_start_in_reverse_and_lets_the_car_roll_against_it():

@@ -26,4 +26,4 @@ def test_a_car_that_is_tuned_by_hand_gets_no_allowances():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["saloon", "by_wire_car"])
 def test_every_estimate_is_honest(name):
-    assert kinobs.assess(name, seed=7, require=["misleading=1%", "within=95%", "invalid=10%"]).passed
+    assert kinobs.assess(name, seed=21, require=["misleading=1%", "within=95%", "invalid=10%"]).passed

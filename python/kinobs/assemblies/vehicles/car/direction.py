@@ -3,7 +3,7 @@
 A car that is pushed backward from rest, or that sets off in reverse gear, is taken to reverse until it stops.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kinobs.assemblies.base import Parts, Site, entry_keys
 from kinobs.assemblies.vehicles.sensors import declared_sensors
@@ -14,6 +14,8 @@ AT_REST = 0.2
 """In m/s. A sensor's rectified noise must not be able to hold the estimate beyond this."""
 FASTEST = 12.0
 """In m/s. A car that seems to reverse faster has been mistaken, and the sensors may then correct that."""
+SLOW = 0.35
+"""In m/s. Only below this is a wrong direction put right. Above it, wheels that grip again can seem as fast."""
 LEAST_PUSH = 0.3
 """In m/s²."""
 NOISE = 0.001
@@ -23,10 +25,11 @@ SETTING_OFF, STOPPING = 20.0, 150.0
 first, a car that stands downhill would not learn the slope, and would seem to roll backward."""
 
 
-def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str) -> Parts:
+def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str, mistaken: str = "0") -> Parts:
     """The variables NAME_reverses and `wheel_noise_factor`, from the forward acceleration and the treads' speeds.
 
-    `slipping` adds to that factor, since the speed of a wheel that locks and grips again jumps too.
+    `slipping` adds to that factor, since the speed of a wheel that locks and grips again jumps too. `mistaken` is 1
+    while the car is taken to go forward and cannot be.
     """
     speed = "chassis_x_speed"
 
@@ -38,10 +41,16 @@ def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str) 
     doubt += f" + {STOPPING} * (abs({speed} + {1.25 * AT_REST}) < {0.6 * AT_REST}) + {slipping}"
     # A wheel that is driven forward can spin that way while the car slides backward.
     variables = {
-        f"{name}_reverses": f"{is_backward} * max({tread} < {2 * AT_REST}, ({push}) < -{LEAST_PUSH})"
+        f"{name}_reverses": f"max({is_backward} * max({tread} < {2 * AT_REST}, ({push}) < -{LEAST_PUSH}), {mistaken})"
         for name, tread in treads.items()
     }
     return {"variables": {"car_gear": gear, "wheel_noise_factor": doubt, **variables}}
+
+
+def outrun(thrust: str, treads: Iterable[str]) -> str:
+    """Tyres that push backward cannot all turn forward faster than the car goes, so such treads turn backward."""
+    faster = " * ".join(f"(abs({tread}) > abs(chassis_x_speed) + {AT_REST})" for tread in treads)
+    return f"(abs(chassis_x_speed) < {SLOW}) * ({thrust} < -{LEAST_PUSH}) * {faster}"
 
 
 def of_tachometers(site: Site, radii: Mapping[str, float]) -> Parts:

@@ -10,7 +10,7 @@ from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
 from kinobs.assemblies.vehicles.car import tolerances
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
-from kinobs.assemblies.vehicles.car.direction import AT_REST, direction
+from kinobs.assemblies.vehicles.car.direction import AT_REST, direction, outrun
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
@@ -47,6 +47,8 @@ LASTING_SLIP = 0.6
 """In m/s: the slip that lasts twice as long."""
 SLIPPING = 100.0
 """The factor on the wheel speeds' model noise while braked wheels slip."""
+OUTRUN = 100.0
+"""The factor on the speed's process noise while its direction is being put right."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
 SIDEWAYS, SIDEWAYS_SLIP = 0.45, 4.0
@@ -196,6 +198,7 @@ class PlanarCar(CarBody):
         if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
             parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS)]
             parts.append(process_noise({}, {"bank": f"{BANK_PACE} * (1 + {BANK_IN_BENDS} * car_cornering)"}))
+            parts.append(process_noise({}, {"chassis_x": f"1 + {OUTRUN} * car_is_outrun"}))
             parts.append(accelerometer_noise(site, inertial_sensors(site, CHASSIS), ACCELEROMETER_NOISE))
             parts.append({"observer": {"soft_start": SOFT_START}})
             parts.append(tolerances.of_planar_car(site.scope.number(self.mass), has_friction=self.has("friction")))
@@ -298,7 +301,9 @@ class PlanarCar(CarBody):
         slips = {name: f"{name}_slip_error" if self.has("wheel_slip") else "0" for name in CORNERS}
         total = " + ".join(f"abs({slip})" for slip in slips.values())
         treads = {name: f"chassis_x_speed + {slip}" for name, slip in slips.items()}
-        return direction(PUSH, self.gear, treads, f"{SLIPPING} * clip(-thrust - 0.5, 0, 1) * min({total}, 1)")
+        slipping = f"{SLIPPING} * clip(-thrust - 0.5, 0, 1) * min({total}, 1)"
+        mistaken = {"variables": {"car_is_outrun": outrun("thrust", treads.values())}}
+        return merged(mistaken, direction(PUSH, self.gear, treads, slipping, "car_is_outrun"))
 
     def _slip_fading(self, name: str, scene: Scene) -> ca.SX:
         """A slip that the drive or the brake explains can last, as under ABS, and must not drag the speed along."""

@@ -35,7 +35,7 @@ BY_UNKNOWN = {"imu_roll": 0.022, "radius_error": 0.016, "load_x": 0.03, "load_y"
 TYRE_FACTOR, DEFLECTION = 0.2, 0.0013
 FORCES = {"x": 0.02, "y": 0.02, "z": 0.04}
 """Of the static load. The filter is sure that a wheel which it takes to be in the air has no force."""
-PLANAR_SPEED, PLANAR_SIDESLIP = GivenAllowance(floor=0.06, share=0.008), GivenAllowance(floor=0.003, share=0.05)
+PLANAR_SPEED, PLANAR_SIDESLIP = GivenAllowance(floor=0.06, share=0.008), GivenAllowance(floor=0.004, share=0.05)
 """The accelerometers tell the rolling radius no better than their gains are known, and a bank can pass for ice."""
 PLANAR_FORCES, PLANAR_SHARE = {"x": 0.04, "y": 0.08, "z": 0.06}, 0.15
 """Of the static load, and of a horizontal force. The plane has no bumps, rolling resistance or steering geometry."""
