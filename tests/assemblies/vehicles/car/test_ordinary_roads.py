@@ -44,7 +44,7 @@ def test_the_basic_car_that_wakes_as_it_reverses_down_a_hill_finds_its_direction
 
 def test_wheels_that_grip_again_at_a_walking_pace_do_not_seem_to_reverse():
     driver = {"manoeuvre": "j_turn", "speed": 9, "rolling_start": True}
-    braking = {"signals": {"brake_pressure": "(120 bar) * (t > 1.5) * (t < 3.2)"}}
+    braking = {"signals": {"brake_pressure": "(120 bar) * (t > 1.5) * (t < 3.05)"}}
     motion = true_motion(car_with(driver=driver, road={"friction": 0.5}, simulation=braking), duration=5)
     log = without_signs(drawn_log(motion, 0))
     assert 0.5 < log["ref_speed"][-1] < 1.5
