@@ -21,7 +21,7 @@ def bundle():
 
 
 @pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="QEMU is not installed")
-@pytest.mark.xfail(reason="with its 51 states it takes 713,000", strict=True)
+@pytest.mark.xfail(reason="it takes over 700,000", strict=True)
 def test_it_fits_half_a_million_instructions(bundle):
     samples = seeded_samples("car", OPTIONS, duration=0.5)
     found = bench_bundle(bundle, samples, target="cortex-m4f", breakdown=False)
