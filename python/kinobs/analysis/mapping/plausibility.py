@@ -218,7 +218,12 @@ class Search:
         inputs, sensors = np.split(np.where(fresh, values, np.nan), [self._inputs], axis=1)
         self._observer.reset()
         trace = self._observer.trace(Samples(self._time, inputs, np.nan_to_num(sensors), fresh[:, self._inputs :]))
-        return sensors, trace.innovations
+        innovations = trace.innovations.copy()
+        if speeds := [k - self._inputs for k in self._speeds() if self._inputs <= k < self._count]:
+            # An observer that gives the speeds a direction would take a reversed accelerometer for a drive backward.
+            is_negated = (trace.estimates["speed"][:, None] < 0) & (sensors[:, speeds] > 0)
+            innovations[:, speeds] += 2 * sensors[:, speeds] * is_negated
+        return sensors, innovations
 
     def _errors(self, matrix: Floats) -> Floats:
         """In the log's own numbers, so that mere shrinking gains nothing."""

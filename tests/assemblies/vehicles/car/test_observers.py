@@ -43,9 +43,7 @@ def sideslip_error(found, true):
 
 
 @pytest.mark.parametrize("name", mostly_slow(TRIALS, quick="wet J-turn"))
-def test_it_follows_a_heavier_car_on_softer_tyres_and_a_rough_road(observer, name, request):
-    if name == "J-turn":
-        request.applymarker(pytest.mark.xfail(reason="its sideslip is 0.23 degrees off", strict=True))
+def test_it_follows_a_heavier_car_on_softer_tyres_and_a_rough_road(observer, name):
     log = imperfect_log(trial_motion(name), seed=10 + list(TRIALS).index(name))
     found = scores(*replay(observer, log))
     print(

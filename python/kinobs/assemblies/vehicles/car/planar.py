@@ -66,7 +66,7 @@ BANK_PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """No gyro tells the bank, and a road changes its crossfall from bend to bend. That grows with the distance."""
 SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.03)
 FRICTION = FrictionNoise(noise=2.5, idle=0.22, growth=0.87, time=0.052, fall=0.52)
-SLIDING, SLIDING_TIME = 0.12, 0.2
+SLIDING, SLIDING_TIME = 0.12, 0.05
 """The slip ratio from which a tyre's force tells the friction, and the seconds that this takes."""
 NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
 NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10) + min(thrust / 3, 0)^2"
