@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+SIMPLEX_REACH = 3.0
+"""In deviations. Fifty states would put the points at seven, where a tyre's stiffness of 1 ± 0.2 is negative."""
+
 
 @dataclass(frozen=True)
 class PointSet:
@@ -13,6 +16,8 @@ class PointSet:
     spread: float = 0.0
     bend_shift: float = 0.0
     simplex_scales: tuple[float, ...] = ()
+    alpha: float = 1.0
+    """The points are drawn at this share of their distance, and a function's changes there are divided by it."""
 
     def distinct(self, states: int) -> int:
         """How many points differ in the first so many states."""
@@ -29,7 +34,8 @@ def point_set(filter_name: str, states: int) -> PointSet | None:
     if filter_name == "cdkf":  # a spread of √3 matches a Gaussian's fourth moment
         return PointSet(pairs, 1 / 6, math.sqrt(2) / 6, math.sqrt(3))
     if filter_name == "ssukf":  # all points weigh the same
-        weight = 1 / (states + 2)
+        alpha = min(SIMPLEX_REACH / math.sqrt(states + 2), 1.0)
+        weight = 1 / (states + 2) / alpha**2
         scales = tuple(1 / math.sqrt(d * (d + 1) * weight) for d in range(1, states + 1))
-        return PointSet(states + 2, weight, math.sqrt(weight / (1 - weight)), simplex_scales=scales)
+        return PointSet(states + 2, weight, 1 / math.sqrt(states + 1), simplex_scales=scales, alpha=alpha)
     return None

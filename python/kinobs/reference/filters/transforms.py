@@ -18,7 +18,14 @@ def unscented(function: Function, x: Floats, p: Floats) -> Moments:
 
 
 def spherical_simplex(function: Function, x: Floats, p: Floats) -> Moments:
-    return _weighted_moments(function, x, p, *simplex(len(x)))
+    """The function is read within three deviations, and extrapolated from the centre to points beyond that."""
+    alpha = min(3 / np.sqrt(len(x) + 2), 1.0)
+
+    def extrapolated(points: Floats) -> Floats:
+        values = function(x + alpha * (points - x))
+        return np.asarray(values[0] + (values - values[0]) / alpha)
+
+    return _weighted_moments(function if alpha == 1 else extrapolated, x, p, *simplex(len(x)))
 
 
 def central_difference(function: Function, x: Floats, p: Floats) -> Moments:
