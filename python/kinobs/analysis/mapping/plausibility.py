@@ -221,7 +221,7 @@ class Search:
         innovations = trace.innovations.copy()
         if speeds := [k - self._inputs for k in self._speeds() if self._inputs <= k < self._count]:
             # An observer that gives the speeds a direction would take a reversed accelerometer for a drive backward.
-            is_negated = (trace.estimates["speed"][:, None] < 0) & (sensors[:, speeds] > 0)
+            is_negated = np.less(trace.estimates["speed"], 0)[:, None] & (sensors[:, speeds] > 0)
             innovations[:, speeds] += 2 * sensors[:, speeds] * is_negated
         return sensors, innovations
 
