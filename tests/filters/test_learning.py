@@ -132,5 +132,18 @@ def test_the_reference_learns_a_bias_under_the_same_condition():
 
 
 def test_only_a_sensor_with_a_bias_takes_a_condition():
-    with pytest.raises(KinobsError, match=r"observer\.learn_bias_while: unknown sensor with a bias 'tacho'"):
+    with pytest.raises(KinobsError, match=r"observer\.learn_bias_while: the sensor 'tacho' has no `bias`"):
         build(offset_gauge("force > 2", "tacho"))
+    with pytest.raises(KinobsError, match=r"unknown sensor with a bias 'guage'; did you mean 'gauge'"):
+        build(offset_gauge("force > 2", "guage"))
+
+
+@pytest.mark.parametrize("key", ["learn_bias_while", "negative_while", "noise_factors", "learn_while"])
+def test_an_output_in_a_condition_is_said_to_be_one(key):
+    if key == "learn_while":
+        model = gauge('value = 1, std = 0.2, learn_while = "speed > 2"')
+    else:
+        model = offset_gauge("1")
+        model = model.but(observer=model.observer.but(model_noise={"gauge": 0.01}, **{key: {"gauge": "speed > 2"}}))
+    with pytest.raises(KinobsError, match=rf"{key}.*: 'speed' is an output, .* only states, inputs, parameters"):
+        build(model.but(outputs={"speed": {"value": "x_rate"}}))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from kinobs_codegen.errors import unknown
+from kinobs_codegen.errors import KinobsError, unknown
 from kinobs_codegen.filters.excitation import SPEED_BANDS, thresholds
 from kinobs_codegen.filters.prior import Prior
 from kinobs_codegen.filters.settings import Settings
@@ -74,9 +74,12 @@ def _given_conditions(system: System) -> dict[str, Condition]:
         for name, each in system.model.parameters.items()
         if each.learn_while is not None
     }
-    biases = {each.name: each.bias_name for each in (*system.channels, *system.unused_channels) if each.sensor.bias}
+    channels = {each.name: each for each in (*system.channels, *system.unused_channels)}
+    biases = {name: each.bias_name for name, each in channels.items() if each.sensor.bias}
     place = "observer.learn_bias_while"
     for name, value in system.model.observer.learn_bias_while.items():
+        if name in channels and name not in biases:
+            raise KinobsError(f"the sensor '{name}' has no `bias`, so there is none to learn", place)
         if name not in biases:
             raise unknown("sensor with a bias", name, biases, place)
         found[biases[name]] = Condition(value, f"{place}.{name}")

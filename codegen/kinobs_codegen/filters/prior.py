@@ -6,10 +6,11 @@ from functools import cached_property, partial
 
 import casadi as ca
 
+from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.filters.transition import Transition
 from kinobs_codegen.physics.scope import Scope
 from kinobs_codegen.physics.system import System, symbols_of
-from kinobs_codegen.symbolic.vectors import Floats, stack, zeros
+from kinobs_codegen.symbolic.vectors import Expression, Floats, stack, zeros
 
 
 class _FilterScope(Scope):
@@ -19,6 +20,12 @@ class _FilterScope(Scope):
         super().__init__(system.model, {**system.scope.symbols, **values}, system.scope.nominal)
         for name, value in system.model.variables.items():
             self._definitions[name] = partial(self.value, value, place=f"variables.{name}")
+
+    def lookup(self, name: str) -> Expression:
+        if name in self.model.outputs and not (name in self.symbols or name in self._definitions):
+            allowed = "only states, inputs, parameters and variables that are made of those"
+            raise KinobsError(f"'{name}' is an output, and outputs cannot be used here: {allowed}")
+        return super().lookup(name)
 
 
 @dataclass(frozen=True, eq=False)
