@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import kinobs
-from kinobs.analysis.mapping.orientation import VAGUE, on_vehicle
+from kinobs.analysis.mapping.orientation import VAGUE, Orientation, on_vehicle
 from kinobs.loading.settings import read_mapping
 from logfiles import RAV4
 from support import shared_file
@@ -72,6 +72,16 @@ def test_a_steady_straight_shows_the_tilt_alone():
     force, rates, speed = drive(0, 0)
     found = on_vehicle(turn(0).inv().apply(force), rates, speed, 0.01, False)
     assert found.std > VAGUE and found.rotation @ turn(0).inv().apply([0, 0, 1]) == pytest.approx([0, 0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("angles", "applied"),
+    [((0, 8, 9), (0, 8, 0)), ((180, 8, 99), (180, 8, 90)), ((1, 8, 14), (1, 8, 14)), ((1, 2, 30), (0, 0, 30))],
+)
+def test_an_angle_within_its_uncertainty_of_a_right_angle_is_not_applied(angles, applied):
+    rotation = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
+    found = Orientation(rotation, np.radians(6)).squared(np.radians(3))
+    assert degrees_between(applied, Rotation.from_matrix(found.rotation)) < 1e-6
 
 
 def test_an_encoder_tells_how_a_pendulum_s_imu_is_turned(tmp_path):

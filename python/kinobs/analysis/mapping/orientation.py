@@ -17,6 +17,9 @@ ROAD_TILT, NEGLIGIBLE = math.radians(3), math.radians(1)
 """What a road's mean slope may be, and so what a vehicle's IMU may seem to be off by; and that of another machine."""
 VAGUE = math.radians(15)
 SIGNIFICANT = 4.0
+CLEAR = 2.0
+"""A turn from a right angle is applied only if it is more than so many deviations."""
+_UP = np.array([0.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,16 @@ class Orientation:
     """In radians, about the axis that is known least."""
     accelerometer_sign: int = 1
 
-    def squared(self, allowance: float) -> "Orientation":
-        """In right angles, if the log cannot tell it from those."""
+    def squared(self, allowance: float, axis: Floats = _UP) -> "Orientation":
+        """Without the tilt of the least known `axis`, or the turn about it, that the log cannot tell from none."""
         nearest = max(RIGHT_ANGLED, key=lambda each: np.sum(each * self.rotation))
-        x, y, z = Rotation.from_matrix(self.rotation @ nearest.T).as_rotvec()
-        is_near = math.hypot(x, y) < allowance and abs(z) < allowance + 2 * self.std
-        return replace(self, rotation=nearest) if is_near else self
+        frame = Rotation.align_vectors(_UP, axis @ nearest)[0]
+        roll, pitch, yaw = (frame * Rotation.from_matrix(nearest.T @ self.rotation) * frame.inv()).as_euler("xyz")
+        is_tilted = math.hypot(roll, pitch) >= allowance
+        if not is_tilted and abs(yaw) < allowance + CLEAR * self.std:
+            return replace(self, rotation=nearest)
+        kept = Rotation.from_euler("xyz", [roll * is_tilted, pitch * is_tilted, yaw * (abs(yaw) > CLEAR * self.std)])
+        return replace(self, rotation=nearest @ (frame.inv() * kept * frame).as_matrix())
 
 
 def on_vehicle(force: Floats, rates: Floats, speed: Floats, step: float, may_be_reversed: bool) -> Orientation | None:
@@ -75,12 +82,13 @@ def from_predictions(readings: list[Floats], predictions: list[Floats]) -> Orien
     if not pairs:
         return None
     known, read = (np.vstack([each / np.sqrt(np.mean(each**2)) for each in side]) for side in zip(*pairs, strict=True))
-    least_information = np.linalg.eigvalsh(known.T @ known / len(known))[:2].sum()
+    spreads, axes = np.linalg.eigh(known.T @ known / len(known))
+    least_information = spreads[:2].sum()
     if least_information < 1e-6:  # all along one line
         return None
     rotation = Rotation.align_vectors(known, read)[0]
     std = math.sqrt(np.mean((known - rotation.apply(read)) ** 2) / (least_information * LEAST_SPANS**2))
-    return Orientation(rotation.as_matrix(), std).squared(NEGLIGIBLE)
+    return Orientation(rotation.as_matrix(), std).squared(NEGLIGIBLE, axes[:, 2])
 
 
 def smoothed(values: Floats, width: int) -> Floats:

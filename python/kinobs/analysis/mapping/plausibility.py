@@ -9,8 +9,8 @@ import numpy as np
 from numpy.linalg import norm
 
 from kinobs.analysis.mapping.orientation import VAGUE, Orientation, from_predictions, on_vehicle
-from kinobs.analysis.mapping.reversing import reversals
-from kinobs.analysis.mapping.wiring import Triad, Wiring, triads
+from kinobs.analysis.mapping.reversing import is_unsigned, reversals, slow_moves
+from kinobs.analysis.mapping.wiring import Group, Triad, Wiring, triads
 from kinobs.host.observer import Observer
 from kinobs.support.progress import Progress
 from kinobs.support.samples import Floats, Samples
@@ -26,6 +26,10 @@ STRETCHES, LEAST_T, LEAST_STEADY_GAIN = 20, 4.0, 1.02
 """A change of signs is also evident if it gains this little in most stretches of the log, by Student's paired t."""
 CONTRADICTING = 2
 """A change of signs or axes is not proposed if the log fits evidently better without it in so many stretches."""
+ALIKE = 0.2
+"""Speeds agree if they differ by less than this share on average. No two of their common units are so close."""
+UPRIGHT = math.radians(45)
+"""Gravity rules out a vehicle's IMU whose mean specific force is further than this from z."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +75,39 @@ class Search:
         """By IMU, where the closed form has been taken."""
         self._trials: dict[bytes, Trial] = {}
         self._signals = signals
+        self._unsigned = [k for k in self._speeds() if is_unsigned(self._held[:, k])]
+        """These are never reversed, since a vehicle's fastest move is taken to be forward."""
+        self._mean = self._held.mean(axis=0)
+        self._is_directed = np.ones(len(values), bool)
+        """False in the steps where the observer may choose the direction."""
         self.reversing = [(float(samples.time[own][0]), float(samples.time[own][-1])) for own in self._sign_speeds()]
         """From when to when the vehicle seems to reverse although its speeds stay positive."""
         self.disputed: list[str] = []
         """The signals whose sign or axis only a part of the log would change."""
-        self.first = self.best = self._try(Wiring.as_named(signals))
+        self.first = self.best = self._try(Wiring.as_named(signals, self._alike_speeds()))
+
+    def _alike_speeds(self) -> tuple[Group, ...]:
+        """Tried one by one, a wheel with a wrong sign or unit could make up for some other misfit."""
+
+        def agree(j: int, k: int) -> bool:
+            first, second = self._held[:, j], self._held[:, k]
+            is_close = np.abs(first - second).sum() < ALIKE * np.abs(first + second).sum() / 2
+            return bool(is_close) and self._signals[j].unit == self._signals[k].unit
+
+        groups: dict[int, list[int]] = {}
+        for k in self._speeds():
+            groups.setdefault(next((j for j in groups if agree(j, k)), k), []).append(k)
+        return tuple(map(tuple, groups.values()))
 
     def _sign_speeds(self) -> list[slice]:
         """Unsigned speeds would pass for a reversed gyro, so the trials give them the direction that they lack."""
         speeds, forces = self._speeds(), [each for each in triads(self._signals).values() if self._is_force(each)]
         if not (speeds and forces):
             return []
-        found = reversals(self._held[:, forces[0]], self._held[:, speeds].mean(axis=1), self._observer.interface.step)
+        speed = self._held[:, speeds].mean(axis=1)
+        found = reversals(self._held[:, forces[0]], speed, self._observer.interface.step)
+        for own in slow_moves(speed):
+            self._is_directed[own] = False
         for own in found:
             self._held[own, speeds] *= -1
         return found
@@ -114,19 +139,37 @@ class Search:
 
     def _drop_disputed(self) -> None:
         converted = self._try(replace(self.best.wiring, mix=self.first.wiring.mix))
-        if converted.contradicts(self.best):
-            self.disputed, self.orientations = self._differing([converted.wiring]), {}
-            self.best = (
-                converted if converted.beats(self.first) and not self.first.contradicts(converted) else self.first
-            )
+        is_only_tilted = np.array_equal(self.best.wiring.mix[self._used].round(), converted.wiring.mix[self._used])
+        if is_only_tilted or not converted.contradicts(self.best):
+            return
+        self.disputed = self._differing([converted.wiring])
+        if not self.overturned():
+            is_converted = converted.beats(self.first) and not self.first.contradicts(converted)
+            self.best, self.orientations = converted if is_converted else self.first, {}
+
+    def overturned(self) -> list[str]:
+        """A vehicle's IMUs whose z, as it is named, cannot point up."""
+        return [name for name, cosine in self._uprightness(self.first.wiring).items() if cosine < math.cos(UPRIGHT)]
+
+    def _is_sideways(self, wiring: Wiring) -> bool:
+        """Not upside down, since the sign of a z that is not read shows in no trial."""
+        return any(abs(cosine) < math.cos(UPRIGHT) for cosine in self._uprightness(wiring).values())
+
+    def _uprightness(self, wiring: Wiring) -> dict[str, float]:
+        """For each of a vehicle's IMUs, the cosine between its z and its mean specific force."""
+        forces = {name: triad for name, (triad, *_) in wiring.imus.items() if self._speeds() and self._is_force(triad)}
+        means = {
+            name: wiring.mix[list(own)] @ self._mean for name, own in forces.items() if self._heard[list(own)].all()
+        }
+        return {name: mean[2] / norm(mean) for name, mean in means.items() if mean.any()}
 
     def _stand_upright(self) -> None:
         """No trial shows the sign of a vertical accelerometer that a vehicle does not read, but gravity does."""
         for triad in triads(self._signals).values():
             wiring, z = self.best.wiring, triad[2]
             is_spare = self._speeds() and self._is_force(triad) and wiring.oblique(triad) and z >= self._count
-            if is_spare and wiring.mix[z] @ self._held.mean(axis=0) < 0:
-                self.best = replace(self.best, wiring=wiring.negated(z))
+            if is_spare and wiring.mix[z] @ self._mean < 0:
+                self.best = replace(self.best, wiring=wiring.negated((z,)))
 
     def _differing(self, others: list[Wiring]) -> list[str]:
         """The signals that any of them makes in another way than the best wiring does."""
@@ -138,7 +181,7 @@ class Search:
 
     def _is_in_g(self, triad: Triad) -> bool:
         """A vehicle's accelerometers read gravity on average."""
-        return bool(self._speeds() and self._is_force(triad) and 0.7 < norm(self._held[:, triad].mean(axis=0)) < 1.4)
+        return bool(self._speeds() and self._is_force(triad) and 0.7 < norm(self._mean[list(triad)]) < 1.4)
 
     def _speeds(self) -> list[int]:
         """The channels that go with the speed, if the model is a vehicle."""
@@ -188,7 +231,8 @@ class Search:
     def untold(self) -> list[str]:
         """The signals that would fit about as well reversed, or from another axis of their IMU."""
         wiring = self.best.wiring
-        others = self._trials_of([*wiring.remountings(), *wiring.mirrorings(), *map(wiring.negated, self._used)])
+        negations = (wiring.negated(group) for group in wiring.groups if group[0] in self._used)
+        others = self._trials_of([*wiring.remountings(), *wiring.mirrorings(), *negations])
         rivals = [each.wiring for each in others if not self.best.beats(each)]
         told = [f"{name}_a{axis}" for name, each in self.orientations.items() for axis in "xz"[each.std > VAGUE :]]
         return [name for name in self._differing(rivals) if name not in (*told, *self.disputed)]
@@ -197,6 +241,9 @@ class Search:
         possible, found = [each for each in wirings if not each.mix[self._used][:, ~self._heard].any()], list[Trial]()
         named = np.eye(len(self._heard))[self._fixed]
         possible = [each for each in possible if np.array_equal(each.matrix[self._fixed], named)]
+        possible = [each for each in possible if (each.mix[self._unsigned] >= 0).all()]
+        if not self._is_sideways(self.best.wiring):
+            possible = [each for each in possible if not self._is_sideways(each)]
         for wiring in possible:
             self._progress("Trying signs, units and axes", len(found) / len(possible))
             found.append(self._try(wiring))
@@ -221,7 +268,8 @@ class Search:
         innovations = trace.innovations.copy()
         if speeds := [k - self._inputs for k in self._speeds() if self._inputs <= k < self._count]:
             # An observer that gives the speeds a direction would take a reversed accelerometer for a drive backward.
-            is_negated = np.less(trace.estimates["speed"], 0)[:, None] & (sensors[:, speeds] > 0)
+            is_backward = np.less(trace.estimates["speed"], 0) & self._is_directed[:MOST_STEPS]
+            is_negated = is_backward[:, None] & (sensors[:, speeds] > 0)
             innovations[:, speeds] += 2 * sensors[:, speeds] * is_negated
         return sensors, innovations
 

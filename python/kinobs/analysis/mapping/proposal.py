@@ -69,20 +69,29 @@ class Proposal:
     """From when to when a vehicle seems to reverse although its speeds stay positive."""
     disputed: list[str] = field(default_factory=list)
     """The signals whose sign or axis only a part of the log would change."""
+    overturned: list[str] = field(default_factory=list)
+    """A vehicle's IMUs whose z, as it is named, cannot point up. With one, disputed changes are proposed."""
 
     def notes(self) -> Iterator[str]:
         if self.reversing:
             (start, end), more = self.reversing[0], len(self.reversing) - 1
             yield (
                 f"The speeds may be unsigned: the vehicle seems to reverse from {start:.1f} s to {end:.1f} s"
-                f"{f', and in {more} more of its moves' * bool(more)}. Its estimates will be wrong there unless "
-                'the mapping gives each speed its direction, as in value = "WHEEL_SPEED * where(GEAR < 0, -1, 1)".'
+                f"{f', and in {more} more of its moves' * bool(more)}. A car finds its direction by itself in most "
+                "cases, and in more if its `gear` key is given: see docs/cars.md#reversing. "
+                "Another model needs `observer.negative_while`."
             )
         if self.disputed:
+            outcome = ", so no change is proposed"
+            if self.overturned:
+                outcome = f". Gravity shows that '{self.overturned[0]}' is not upright, so the best fit is proposed"
             yield (
-                f"Parts of the log disagree on the sign or axis of {', '.join(map(repr, self.disputed))}, so no change "
-                "is proposed. A speed may be unsigned, or the device may have been moved."
+                f"Parts of the log disagree on the sign or axis of {', '.join(map(repr, self.disputed))}{outcome}. "
+                "A speed may be unsigned, or the device may have been moved."
             )
+        for name in self.overturned:
+            if not any(each.startswith(name) for each in (*self.mountings, *(own.signal for own in self.corrections))):
+                yield f"Gravity shows that the z of '{name}' is not up, but no other mounting fits better. Check it."
         for name in self.split:
             yield f"The accelerometers and gyros of '{name}' do not fit one mounting, so each kind has its own."
         for name in self.mirrored:
@@ -96,7 +105,10 @@ class Proposal:
             if std > math.degrees(VAGUE):
                 yield f"The log shows how '{name}' is tilted, but not how it is turned. Give one with more motion."
             elif any(angle % 90 for key in (name, f"{name}_a") for angle in self.mountings.get(key, ())):
-                yield f"That mounting of '{name}' is known to about ±{std:.1f}°, if any road is level on average."
+                yield (
+                    f"That mounting of '{name}' is known to about ±{std:.1f}°. "
+                    "On a vehicle that is its heading, and its tilt includes the road's mean slope."
+                )
         if self.untold:
             yield f"The log does not show the sign or axis of {', '.join(map(repr, self.untold))}. Check the device."
 
@@ -197,7 +209,7 @@ def _findings(search: Search, rows: list[int]) -> Proposal:
     corrections = [each for each in corrections if each.unit or each.signal[:-1] not in mirrored]
     deviations = {name: round(math.degrees(each.std), 1) for name, each in search.orientations.items()}
     found = Proposal({}, corrections, mountings, search.untold(), deviations=deviations, split=split, mirrored=mirrored)
-    return replace(found, reversing=search.reversing, disputed=search.disputed)
+    return replace(found, reversing=search.reversing, disputed=search.disputed, overturned=search.overturned())
 
 
 def _oblique_rows(wiring: Wiring) -> dict[int, Triad]:

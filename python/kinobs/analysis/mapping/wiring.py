@@ -13,6 +13,7 @@ from kinobs_codegen.interface import Signal
 from kinobs_codegen.mapping.units import logged_in_si
 
 Triad = tuple[int, int, int]
+Group = tuple[int, ...]
 RIGHT_ANGLED = np.rint(Rotation.create_group("O").as_matrix()) + 0.0
 """The 24 rotations that take axes to axes."""
 _MIRROR = np.diag([1.0, -1.0, 1.0])
@@ -54,10 +55,18 @@ class Wiring:
     mix: Floats
     units: tuple[str, ...]
     """Of each channel; empty where the log's own is right."""
+    alike: tuple[Group, ...] = ()
+    """The channels that share their sign and their unit."""
 
     @classmethod
-    def as_named(cls, signals: tuple[Signal, ...]) -> Self:
-        return cls(signals, np.eye(len(signals)), ("",) * len(signals))
+    def as_named(cls, signals: tuple[Signal, ...], alike: tuple[Group, ...] = ()) -> Self:
+        return cls(signals, np.eye(len(signals)), ("",) * len(signals), alike)
+
+    @property
+    def groups(self) -> list[Group]:
+        """Each channel alone, or with those like it."""
+        shared = {index for group in self.alike for index in group}
+        return sorted([*self.alike, *((index,) for index in range(len(self.signals)) if index not in shared)])
 
     @property
     def matrix(self) -> Floats:
@@ -90,8 +99,8 @@ class Wiring:
             mix[list(triad)] = rotation @ mix[list(triad)]
         return replace(self, mix=mix)
 
-    def negated(self, index: int) -> Self:
-        return replace(self, mix=self.mix * np.where(np.arange(len(self.mix)) == index, -1, 1)[:, None])
+    def negated(self, group: Group) -> Self:
+        return replace(self, mix=self.mix * np.where(np.isin(np.arange(len(self.mix)), group), -1, 1)[:, None])
 
     def remountings(self) -> Iterator[Self]:
         for group in self.imus.values():
@@ -103,19 +112,20 @@ class Wiring:
             yield self.turned([accelerometers], _MIRROR).turned([gyros], -_MIRROR)
 
     def rewirings(self) -> Iterator[Self]:
-        """With one signal reversed, or with one of an IMU's triads turned without the other."""
-        yield from map(self.negated, range(len(self.signals)))
+        """With one group reversed, or with one of an IMU's triads turned without the other."""
+        yield from map(self.negated, self.groups)
         yield from self.mirrorings()
         for triad in (triad for group in self.imus.values() if len(group) > 1 for triad in group):
             yield from (self.turned([triad], rotation) for rotation in RIGHT_ANGLED)
 
     def conversions(self) -> Iterator[Self]:
-        """With one channel or one triad in another unit. A wrong unit can hide a wrong sign, so it tries both."""
-        for group in [*triads(self.signals).values(), *((index,) for index in range(len(self.signals)))]:
+        """With one group or one triad in another unit. A wrong unit can hide a wrong sign, so it tries both."""
+        groups = self.groups
+        for group in [*triads(self.signals).values(), *groups]:
             for unit in ("", *_COMMON_UNITS.get(self.signals[group[0]].unit, ())):
                 yield (converted := self.with_unit(group, unit))
-                if len(group) == 1:
-                    yield converted.negated(group[0])
+                if group in groups:
+                    yield converted.negated(group)
 
 
 def proper(block: Floats) -> Floats:
