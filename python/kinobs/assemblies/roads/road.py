@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -143,6 +144,15 @@ class LaidRoad:
         lookup = Lookup(argument=centre, read=partial(self.plane, radius=radius), results=results)
         plane = {f"{tyre}_plane": lambda scene: stack(map(scene.lookup, results))}
         return {"simulation": {"lookups": {tyre: lookup}, "variables": plane}}
+
+    def beneath_roughness(self, name: str, centre: Callable[..., Any], radius: float) -> Parts:
+        """Like `under`, for the hills and banks alone. The model's world stays where the rough road has put it."""
+        smooth = copy(self)
+        smooth._roughness = None
+        if not smooth.is_plane:
+            return smooth.under(name, centre, radius)
+        plane = smooth.plane(np.zeros(3), 0.0, radius)
+        return {"simulation": {"variables": {f"{name}_plane": lambda _: plane}}}
 
     def plane(self, centre: Floats, time: float, radius: float) -> Floats:
         """The unit normal and the offset of the plane that a wheel touches, in the model's world."""

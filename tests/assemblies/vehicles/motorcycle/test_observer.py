@@ -75,6 +75,23 @@ def test_roll_is_found_on_a_plane_that_is_banked_by_10_degrees():
     assert_roll_within_a_degree(ride(machine(road={"bank": BANK})[0], "eight"))
 
 
+def test_the_frame_is_scored_from_the_vertical_and_the_road_under_it():
+    tables, _ = machine(road={"slope": 0.08, "bank": 0.05, "roughness": "B"})
+    truth = ride(tables, "straight:90", Style(speed=15)).truth
+    values, found = truth.values, kinobs.build("motorcycle").replay(truth.samples(0))
+    mean = {name: column[3000:].mean() for name, column in values.items()}
+    # It rides upright and straight up the road, and a tyre gives by about a centimetre.
+    assert (mean["pitch_local"], mean["lean_local"]) == pytest.approx((-np.arctan(0.08), 0), abs=0.02)
+    assert mean["x_speed_local"] == pytest.approx(np.gradient(values["road_x"], truth.time)[3000:].mean(), abs=0.005)
+    assert np.abs(values["heave_local"]).max() < 0.02 and abs(mean["heave_rate_local"]) < 0.01
+    for name in ("lean", "pitch"):
+        change = cumulative_trapezoid(values[f"{name}_rate_local"], truth.time, initial=0)
+        assert values[f"{name}_local"] == pytest.approx(values[f"{name}_local"][0] + change, abs=2e-4)
+    local = {name.removesuffix("_local"): column for name, column in values.items() if name.endswith("_local")}
+    assert misleading(found, {"heave_rate": local.pop("heave_rate")}).mean() < 0.01  # its deviation is too small
+    assert len(local) == 8 and not misleading(found, local).any()
+
+
 @pytest.mark.slow
 def test_roll_is_found_in_a_bowl_that_is_banked_by_10_degrees(tmp_path):
     angles = np.linspace(0, 2 * np.pi, 400, endpoint=False)

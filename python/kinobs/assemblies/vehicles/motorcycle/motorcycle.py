@@ -96,7 +96,9 @@ class Motorcycle(Machine):
             parts = merged(parts, {"forces": {"air": air}})
         if self.road:
             road = site.other(self.road, Road, "road").laid(site, self.road)
-            parts = merged(parts, terrain.true_road(road, [name for name in TILTS if name in self.estimated]))
+            tilts = [name for name in TILTS if name in self.estimated]
+            crown = float(site.scope.nominal_of(laws["rear"].radii(site.scope)[1])[0])
+            parts = merged(parts, terrain.true_road(road, tilts, crown))
         return parts
 
     def _noise(
