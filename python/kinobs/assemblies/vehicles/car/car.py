@@ -118,7 +118,7 @@ class Car(CarBody):
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
-                parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
+                parts.append(noise.of_corner(name, axle, law, radii[name], self.drive_torque, self.brake_pressure))
                 parts.append(tolerances.of_tyre(site, name, law, self.static_load(site.scope, key)))
             present = [
                 name

@@ -8,7 +8,7 @@ from kinobs.assemblies.tyres.tmeasy import TMeasy
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CORNERS
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
-from kinobs.assemblies.vehicles.car.unknowns import CORNERING, process_noise
+from kinobs.assemblies.vehicles.car.unknowns import CORNERING, SKIDDING, process_noise
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scope import Scope
 
@@ -22,7 +22,12 @@ IN_BENDS = {"chassis_x": 0.0, "chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
 """What one g of lateral acceleration adds to a noise, as a share of it."""
 LOST = "500 * clip(-2.1 - friction_error, 0, 0.3)"
 """What it gains where hardly any friction is left. A filter that has lost the speed believes that, and slides on."""
+IN_A_SKID = 50.0
+"""What the yaw rate's noise gains. Sliding tyres' moment is poorly known, and must not seem to tell the speed."""
 TRAVEL, SPIN = 0.15, 9.0
+LOCKED, LOCKING = 12.0, (0.1, 0.4)
+"""What a spin's noise gains between these shares by which its wheel lags behind the road. A wheel that a handbrake
+holds would otherwise pass for one that has no grip."""
 CARCASS = {"x": 0.07, "y": 0.0007}
 CARCASS_GAINS = {"xx": 100.0, "xy": 90.0, "yx": 50.0, "yy": 210.0}
 """Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
@@ -45,9 +50,8 @@ _PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
     tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
     lost = LOST if has_friction else "0"
-    parts = process_noise(
-        CHASSIS | tilts, {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
-    )
+    factors = {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
+    parts = process_noise(CHASSIS | tilts, factors | {"yaw": f"1 + {IN_A_SKID} * {SKIDDING}"})
     if not has_bumps:
         return parts
     bumps = [f"{name}_bump" for name in CORNERS]
@@ -67,11 +71,14 @@ def force_steps(demand: str, *, has_friction: bool) -> dict[str, str]:
     }
 
 
-def of_corner(name: str, axle: Axle, law: TyreLaw, drive_torque: Value, brake_pressure: Value) -> Parts:
+def of_corner(name: str, axle: Axle, law: TyreLaw, radius: float, drive_torque: Value, brake_pressure: Value) -> Parts:
     def spin_factor(scene: Scope) -> ca.SX:
         drive = DRIVE_ERROR * scene.scalar(axle.drive_share) / 2 * ca.fabs(scene.scalar(drive_torque))
         brake = BRAKE_ERROR * scene.scalar(axle.brake) * ca.fmax(scene.scalar(brake_pressure), 0)
-        return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0]))
+        speed, tread = ca.fabs(scene.chassis_x_speed), radius * ca.fabs(scene.lookup(f"{name}_spin_rate"))
+        lag = ((speed - tread) / (speed + 2) - LOCKING[0]) / (LOCKING[1] - LOCKING[0])
+        locked = LOCKED * ca.fmin(ca.fmax(lag, 0), 1)
+        return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0])) + locked
 
     noises = {f"{name}_travel_rate": TRAVEL, f"{name}_spin_rate": SPIN}
     factors: dict[str, Value] = {f"{name}_spin": spin_factor}

@@ -21,6 +21,8 @@ _NAMES = {
 
 CORNERING = "abs(yaw_rate * chassis_x_speed / 9.81)"
 """The lateral acceleration of a steady bend, in g."""
+SKIDDING = "(1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4))"
+"""From 0 to 1. It is a half at about 20° of sideslip."""
 LASTING_TIME = 3000.0
 """In seconds: how long an error lasts that is all but constant."""
 
