@@ -16,7 +16,7 @@ from kinobs.assemblies.vehicles.car.anti_lock import anti_lock
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.corner import Corner
-from kinobs.assemblies.vehicles.car.direction import direction, of_tachometers
+from kinobs.assemblies.vehicles.car.direction import LEAST_PUSH, direction, of_tachometers
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
@@ -42,6 +42,8 @@ LOAD_X, LOAD_Y = 0.1, 0.04
 BRAKE_RESERVE, NO_LIMIT = 100.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
+PARKING = f"(abs(chassis_x_speed) < 0.5) * ({' + '.join(f'{name}_turning' for name in CORNERS)}) / 4"
+"""What a parking brake or the gearbox may hold at each wheel. Without it, a car at rest would seem to stand level."""
 PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
 TELLS_TILT = "(abs(yaw_rate) > 0.05) + car_accelerates"
 """At rest and on a straight, a small force that the model lacks would move a tilt into an accelerometer's bias."""
@@ -99,11 +101,16 @@ class Car(CarBody):
         variables = {
             "road_turning": partial(_road_turning, centres) if self.has("road") else "[0, 0, 0]",
             "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
+            "car_parking_torque": PARKING if self.has("wheel_slip") else 0.0,
         }
         parts: list[Parts] = [
             {"variables": variables},
             self._torques(radii),
-            {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
+            {
+                "simulation": {
+                    "variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT, "car_parking_torque": 0.0}
+                }
+            },
             self.tyre_unknowns(noise.SLIPS, noise.FRICTION, PUSH, noise.sliding(radii)),
         ]
         if self.has("load"):  # to the side, its weight's moment is nearly all that matters
@@ -140,7 +147,9 @@ class Car(CarBody):
             gain = 2 * (scope.scalar(self.front.brake) + scope.scalar(self.rear.brake))
             return gain * ca.fmax(scope.scalar(self.brake_pressure), 0) / (radii["rl"] * scope.scalar(self.mass))
 
-        push = f"car_drive + min(car_braking - {GRAVITY} * slope, 0)"
+        # A hill counts against a drive backward only where it clearly wins.
+        net = f"car_drive - {GRAVITY} * slope"
+        push = f"where({net} > {2 * LEAST_PUSH}, {net}, car_drive + min(car_braking - {GRAVITY} * slope, 0))"
         steps = noise.force_steps("abs(car_drive) + car_braking", has_friction=self.has("friction"))
         slipping = f"{noise.SLIPPING} * min({noise.sliding(radii)}, 1)"
         treads = {name: f"{radius} * {name}_spin_rate" for name, radius in radii.items()}

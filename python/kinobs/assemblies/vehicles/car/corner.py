@@ -39,6 +39,7 @@ class Corner:
             "variables": {
                 f"{name}_relief": 0.0,
                 f"{name}_nominal_drive": lambda scene: self._drive(scene) * ca.SX(axis),
+                f"{name}_turning": self._turning,
                 f"{name}_nominal_brake": self._brake,
             },
             "assemblies": {name: tyre},
@@ -79,15 +80,20 @@ class Corner:
         """An open differential halves the axle's share."""
         return scene.scalar(self.linkage.axle.drive_share) / 2 * scene.scalar(self.drive_torque, "N m")
 
+    def _turning(self, scene: Scene) -> ca.SX:
+        """The torque that a brake must hold."""
+        return scene.driveline_factor * self._drive(scene) + scene.lookup(f"{self.linkage.name}_spin_torque")
+
     def _brake(self, scene: Scene) -> ca.SX:
         """Dry friction gives what it takes to hold the wheel, up to what the pressure allows.
 
-        The brake's factor changes only that limit.
+        The brake's factor changes only that limit. A parking brake has none.
         """
         name, axle = self.linkage.name, self.linkage.axle
         pressure = scene.scalar(self.brake_pressure, "Pa") - scene.lookup(f"{name}_relief")
         most = scene.scalar(axle.brake) * ca.fmax(pressure, 0)
         grab = BRAKE_GRAB * scene.scalar(axle.wheel_inertia[0]) * scene.lookup(f"{name}_spin_rate")
-        turning = scene.driveline_factor * self._drive(scene) + scene.lookup(f"{name}_spin_torque")
+        turning = scene.lookup(f"{name}_turning")
         most = ca.fmin(most, ca.fabs(turning) + scene.brake_reserve * scene.scalar(axle.wheel_inertia[0]))
-        return -ca.fmin(ca.fmax((turning + grab) / scene.lookup(f"{name}_brake_factor"), -most), most)
+        factor, parked = scene.lookup(f"{name}_brake_factor"), scene.car_parking_torque
+        return -parked / factor - ca.fmin(ca.fmax((turning - parked + grab) / factor, -most), most)
