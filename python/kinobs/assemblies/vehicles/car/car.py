@@ -39,7 +39,7 @@ BUMPS = 0.018
 """In m/√s: that of a class B road, and half as much again for what the model lacks of the suspension."""
 LOAD_X, LOAD_Y = 0.1, 0.04
 """In metres: the deviations of how far a load moves the centre of mass."""
-BRAKE_RESERVE, NO_LIMIT = 100.0, 1e6
+BRAKE_RESERVE, NO_LIMIT = 25.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
 PARKING = f"(abs(chassis_x_speed) < 0.5) * ({' + '.join(f'{name}_turning' for name in CORNERS)}) / 4"
@@ -100,6 +100,7 @@ class Car(CarBody):
         sensors = inertial_sensors(site, CHASSIS)
         variables = {
             "road_turning": partial(_road_turning, centres) if self.has("road") else "[0, 0, 0]",
+            "car_skids": noise.SKIDS,
             "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
             "car_parking_torque": PARKING if self.has("wheel_slip") else 0.0,
         }
@@ -120,7 +121,8 @@ class Car(CarBody):
         if self.has("imu") or self.has("road"):
             parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning", TELLS_TILT))
         if not is_tuned_by_hand(site):
-            parts += [noise.of_chassis(has_bumps=self.bumps is not None, has_friction=self.has("friction"))]
+            has_bumps, sliding = self.bumps is not None, noise.sliding(radii)
+            parts += [noise.of_chassis(sliding, has_bumps=has_bumps, has_friction=self.has("friction"))]
             parts += [accelerometer_noise(site, sensors, noise.ACCELEROMETERS), of_tachometers(site, radii)]
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)

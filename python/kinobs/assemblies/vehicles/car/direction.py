@@ -20,9 +20,10 @@ LEAST_PUSH = 0.3
 """In m/s²."""
 NOISE = 0.001
 """In m/s/√Hz."""
-SETTING_OFF, STOPPING = 20.0, 150.0
-"""The factors on it where a sign may change, whose jump would otherwise pass for a sensor's fault. With more of the
-first, a car that stands downhill would not learn the slope, and would seem to roll backward."""
+CRAWL, CRAWLING = 1.0, 120.0
+"""Below this speed in m/s, the factor on it is this. Passive sensors read zero up to about 0.7 m/s, and then jump."""
+STOPPING = 150.0
+"""What that factor gains where a reverse move ends, since the change of sign must not pass for a sensor's fault."""
 
 
 def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str, mistaken: str = "0") -> Parts:
@@ -32,12 +33,9 @@ def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str, 
     while the car is taken to go forward and cannot be.
     """
     speed = "chassis_x_speed"
-
-    def sets_off(margin: float) -> str:
-        return f"(({push}) < where(car_gear < 0, {LEAST_PUSH}, -{LEAST_PUSH}) + {margin})"
-
-    is_backward = f"({speed} < where({sets_off(0.0)}, {0.75 * AT_REST}, -{AT_REST})) * ({speed} > -{FASTEST})"
-    doubt = f"{SETTING_OFF} * {sets_off(LEAST_PUSH / 2)} * (abs({speed}) < {1.25 * AT_REST})"
+    sets_off = f"({push}) < where(car_gear < 0, {LEAST_PUSH}, -{LEAST_PUSH})"
+    is_backward = f"({speed} < where({sets_off}, {0.75 * AT_REST}, -{AT_REST})) * ({speed} > -{FASTEST})"
+    doubt = f"{CRAWLING} * (abs({speed}) < {CRAWL})"
     doubt += f" + {STOPPING} * (abs({speed} + {1.25 * AT_REST}) < {0.6 * AT_REST}) + {slipping}"
     # A wheel that is driven forward can spin that way while the car slides backward.
     variables = {

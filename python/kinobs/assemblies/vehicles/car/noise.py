@@ -8,7 +8,7 @@ from kinobs.assemblies.tyres.tmeasy import TMeasy
 from kinobs.assemblies.vehicles.car.axle import Axle
 from kinobs.assemblies.vehicles.car.body import CORNERS
 from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
-from kinobs.assemblies.vehicles.car.unknowns import CORNERING, SKIDDING, process_noise
+from kinobs.assemblies.vehicles.car.unknowns import CORNERING, process_noise
 from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scope import Scope
 
@@ -22,8 +22,11 @@ IN_BENDS = {"chassis_x": 0.0, "chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
 """What one g of lateral acceleration adds to a noise, as a share of it."""
 LOST = "500 * clip(-2.1 - friction_error, 0, 0.3)"
 """What it gains where hardly any friction is left. A filter that has lost the speed believes that, and slides on."""
-IN_A_SKID = 50.0
-"""What the yaw rate's noise gains. Sliding tyres' moment is poorly known, and must not seem to tell the speed."""
+SKIDS = "1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4)"
+"""From 0 to 1. It is a half at about 20° of sideslip."""
+IN_A_SKID, WHILE_SLIDING = 50.0, 15.0
+"""What the yaw rate's noise gains there, and while wheels lock or spin. The moment of sliding tyres is poorly known,
+and must not seem to tell the speed."""
 TRAVEL, SPIN = 0.15, 9.0
 LOCKED, LOCKING = 12.0, (0.1, 0.4)
 """What a spin's noise gains between these shares by which its wheel lags behind the road. A wheel that a handbrake
@@ -47,11 +50,12 @@ _PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """What comes from the road grows with the distance, and is as given at 18 m/s."""
 
 
-def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
+def of_chassis(sliding: str, *, has_bumps: bool, has_friction: bool) -> Parts:
     tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
     lost = LOST if has_friction else "0"
     factors = {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
-    parts = process_noise(CHASSIS | tilts, factors | {"yaw": f"1 + {IN_A_SKID} * {SKIDDING}"})
+    factors["yaw"] = f"1 + {IN_A_SKID} * car_skids + {WHILE_SLIDING} * min({sliding}, 1)"
+    parts = process_noise(CHASSIS | tilts, factors)
     if not has_bumps:
         return parts
     bumps = [f"{name}_bump" for name in CORNERS]
@@ -63,11 +67,14 @@ def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
 
 
 def force_steps(demand: str, *, has_friction: bool) -> dict[str, str]:
-    """The factors on `ACCELEROMETERS`. The tyres' force can vanish on ice, and return to tyres that slide on it."""
-    on_ice = " + 2.7 * abs(friction_error)" * has_friction
+    """The factors on `ACCELEROMETERS`. The tyres' force can vanish on ice, and return to tyres that slide on it.
+
+    With more, an IMU at 100 Hz would no longer carry the speed through a stop with anti-lock brakes.
+    """
+    on_ice = " + 0.5 * abs(friction_error)" * has_friction
     return {
-        "ax_noise_factor": f"hypot(1, min({demand}, 10) / 2{on_ice})",
-        "ay_noise_factor": f"hypot(1, (car_cornering / 0.52)^2{on_ice})",
+        "ax_noise_factor": f"hypot(1, min({demand}, 10) / 8{on_ice})",
+        "ay_noise_factor": "hypot(1, (car_cornering / 0.52)^2)",
     }
 
 

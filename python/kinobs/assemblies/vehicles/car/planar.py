@@ -8,15 +8,14 @@ import casadi as ca
 from kinobs.assemblies.base import Parts, Site, merged
 from kinobs.assemblies.roads.road import Road
 from kinobs.assemblies.tyres.characteristic import NO_SLIP, Characteristic
+from kinobs.assemblies.vehicles.car import planar_noise as noise
 from kinobs.assemblies.vehicles.car import tolerances
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.direction import AT_REST, direction, outrun
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
-from kinobs.assemblies.vehicles.car.tyre_errors import FrictionNoise, SlipNoise
 from kinobs.assemblies.vehicles.car.unknowns import (
     chosen,
     gauss_markov,
-    in_bends,
     is_tuned_by_hand,
     process_noise,
 )
@@ -47,8 +46,6 @@ LASTING_SLIP = 0.6
 """In m/s: the slip that lasts twice as long."""
 SLIPPING = 100.0
 """The factor on the wheel speeds' model noise while braked wheels slip."""
-OUTRUN = 100.0
-"""The factor on the speed's process noise while its direction is being put right."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
 SIDEWAYS, SIDEWAYS_SLIP = 0.45, 4.0
@@ -59,33 +56,13 @@ FREE_ROLLING = 0.03
 """The share of the unknown slip that a tyre has without any longitudinal force."""
 LEAST_SPEED = 5.0
 """In m/s. The slip ratio is taken against no less than this."""
-NOISE = {"chassis_x_speed": 0.06, "chassis_y_speed": 0.012, "yaw_rate": 0.2}
-NOISE |= {"front_slip": 0.002, "rear_slip": 0.002, "bank": 0.0085, "slope": 0.001, "thrust": 5.0}
-NOISE_IN_BENDS, BANK_IN_BENDS = {"chassis_y": 0.65}, 5.0
-BANK_PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
-"""No gyro tells the bank, and a road changes its crossfall from bend to bend. That grows with the distance."""
-SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.03)
-FRICTION = FrictionNoise(noise=2.5, idle=0.22, growth=0.87, time=0.052, fall=0.52)
 SLIDING, SLIDING_TIME = 0.12, 0.05
 """The slip ratio from which a tyre's force tells the friction, and the seconds that this takes."""
-NOSE_RISE = State(rate="-5 * nose_rise", unit="rad/s", std=0.03, noise=0.027)
-NOSE_RISE_FACTOR = "1 + min(abs(nose_rise) / 0.005, 10) + min(thrust / 3, 0)^2"
-"""The body pitches quickly too, most of all in hard braking, and a gyro shows that. Without one, the slope wanders
-no more than a road's."""
-ACCELEROMETER_NOISE = (0.035, 0.035, 0.0)
-"""In m/s²/√Hz, for each m/s² of the factors below."""
-FORCE_STEPS = {
-    "ax_noise_factor": "hypot(thrust, 2)",
-    "ay_noise_factor": "0.6 * hypot(hypot(0.75 * cornering, 2.5), 32 * (front_slip + rear_slip))",
-}
-"""How far the tyres' force over the mass may jump. It vanishes at a stop or on ice, and returns to sliding tyres."""
 PUSH = f"thrust - {GRAVITY} * slope"
 LOAD_SHIFT = 0.05
 """The deviation of how far a load moves the centre of mass forward or back, as a share of the wheelbase."""
 STANDING = 0.5
 """In m/s. Below this a load no longer moves the axles, or at rest the gyro's noise would seem to tell where it is."""
-SOFT_START = 0.2
-"""In seconds. Without it the first wheel speeds would seem to tell the rolling radius."""
 
 
 class PlanarAxle(Part):
@@ -135,7 +112,7 @@ class PlanarCar(CarBody):
             self.body_parts("centre", self._turning),
             own,
             *map(self._wheel, CORNERS),
-            {"variables": FORCE_STEPS},
+            {"variables": noise.FORCE_STEPS | {"car_skids": noise.SKIDS}},
             self._direction(),
             self._unknowns(site),
             self._truth(site),
@@ -179,7 +156,9 @@ class PlanarCar(CarBody):
 
     def _unknowns(self, site: Site) -> Parts:
         parts = [
-            self.tyre_unknowns(SLIPS, FRICTION, PUSH, pull=self._sliding_friction if self.has("wheel_slip") else 0.0)
+            self.tyre_unknowns(
+                noise.SLIPS, noise.FRICTION, PUSH, pull=self._sliding_friction if self.has("wheel_slip") else 0.0
+            )
         ]
         if self.has("load"):
             std = LOAD_SHIFT * site.scope.number(self.wheelbase)
@@ -191,16 +170,16 @@ class PlanarCar(CarBody):
             state = state.but(std=FREE_ROLLING * UNKNOWN_SLIP, rate=partial(self._slip_fading, name))
             parts += [{"states": {error: state}}, process_noise({}, {error: partial(self._slip_doubt, name)})]
         if self.has("road"):
-            parts += [{"states": {"nose_rise": NOSE_RISE}}, process_noise({}, {"nose_rise": NOSE_RISE_FACTOR})]
+            parts += [
+                {"states": {"nose_rise": noise.NOSE_RISE}},
+                process_noise({}, {"nose_rise": noise.NOSE_RISE_FACTOR}),
+            ]
         if self.has("imu") or self.has("road"):
             sensors = inertial_sensors(site, CHASSIS)
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
         if chosen(self.unknowns, site) and not is_tuned_by_hand(site):  # this noise leaves much to the unknowns
-            parts += [process_noise(NOISE, {}), in_bends(NOISE_IN_BENDS)]
-            parts.append(process_noise({}, {"bank": f"{BANK_PACE} * (1 + {BANK_IN_BENDS} * car_cornering)"}))
-            parts.append(process_noise({}, {"chassis_x": f"1 + {OUTRUN} * car_is_outrun"}))
-            parts.append(accelerometer_noise(site, inertial_sensors(site, CHASSIS), ACCELEROMETER_NOISE))
-            parts.append({"observer": {"soft_start": SOFT_START}})
+            parts.append(noise.of_chassis())
+            parts.append(accelerometer_noise(site, inertial_sensors(site, CHASSIS), noise.ACCELEROMETERS))
             parts.append(tolerances.of_planar_car(site.scope.number(self.mass), has_friction=self.has("friction")))
         return merged(*parts)
 

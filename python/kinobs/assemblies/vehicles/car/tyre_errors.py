@@ -63,6 +63,8 @@ class FrictionNoise:
     time: float
     """The seconds in which a small error fades."""
     fall: float
+    in_a_skid: float = 0.0
+    """What it gains while the car slides sideways."""
 
     def parts(self, sliding: str, pull: Value, *, has_slip_errors: bool) -> Parts:
         """`sliding` is above zero while wheels lock or spin, and `pull` is what they add to the error's rate."""
@@ -78,5 +80,7 @@ class FrictionNoise:
         doubt = f"0.35 * abs(friction_error) + min(friction_error, 0)^2 + {sliding}"
         doubt += f" + {_SLIP_ERRORS} / 0.03" * has_slip_errors
         factor = f"{self.idle} + min({usage} / 0.25, 1) / (1 + 3 * {usage}^2) + {self.growth} * min({doubt}, 4)"
+        # At rest nothing tells the friction, and a filter that let it fall would seem to slide on.
+        factor = f"({factor}) * (clip(abs(chassis_x_speed) / 2 + {sliding}, 0.05, 1) + {self.in_a_skid} * car_skids)"
         state = State(rate=rate, std=0.1, noise=self.noise)
         return merged({"states": {"friction_error": state}}, process_noise({}, {"friction_error": factor}))

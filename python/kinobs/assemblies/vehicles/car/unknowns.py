@@ -21,8 +21,6 @@ _NAMES = {
 
 CORNERING = "abs(yaw_rate * chassis_x_speed / 9.81)"
 """The lateral acceleration of a steady bend, in g."""
-SKIDDING = "(1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4))"
-"""From 0 to 1. It is a half at about 20° of sideslip."""
 LASTING_TIME = 3000.0
 """In seconds: how long an error lasts that is all but constant."""
 
@@ -61,8 +59,3 @@ def gauss_markov(name: str, std: float, unit: str, time: float = LASTING_TIME) -
 def process_noise(noises: Mapping[str, Value], factors: Mapping[str, Value]) -> Parts:
     """Name the speeds and not their coordinates, so that a model's own entry for either takes precedence."""
     return {"observer": {"process_noise": dict(noises), "noise_factors": dict(factors)}}
-
-
-def in_bends(gains: Mapping[str, float]) -> Parts:
-    """Each gain is what one g of lateral acceleration adds to a noise, as a share of it."""
-    return process_noise({}, {name: f"1 + {gain} * {CORNERING}" for name, gain in gains.items()})
