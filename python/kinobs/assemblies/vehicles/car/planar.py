@@ -13,12 +13,7 @@ from kinobs.assemblies.vehicles.car import tolerances
 from kinobs.assemblies.vehicles.car.body import CHASSIS, CORNERS, GRAVITY, CarBody
 from kinobs.assemblies.vehicles.car.direction import AT_REST, direction, outrun
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
-from kinobs.assemblies.vehicles.car.unknowns import (
-    chosen,
-    gauss_markov,
-    is_tuned_by_hand,
-    process_noise,
-)
+from kinobs.assemblies.vehicles.car.unknowns import chosen, gauss_markov, is_tuned_by_hand, process_noise
 from kinobs.assemblies.vehicles.sensors import inertial_sensors
 from kinobs_codegen.errors import KinobsError
 from kinobs_codegen.model.base import GROUND, Part, Value
@@ -155,11 +150,8 @@ class PlanarCar(CarBody):
         }
 
     def _unknowns(self, site: Site) -> Parts:
-        parts = [
-            self.tyre_unknowns(
-                noise.SLIPS, noise.FRICTION, PUSH, pull=self._sliding_friction if self.has("wheel_slip") else 0.0
-            )
-        ]
+        pull: Value = self._sliding_friction if self.has("wheel_slip") else 0.0
+        parts = [self.tyre_unknowns(noise.SLIPS, noise.FRICTION, PUSH, pull=pull)]
         if self.has("load"):
             std = LOAD_SHIFT * site.scope.number(self.wheelbase)
             shift = Parameter(value="0 m", estimate=True, std=std, noise=1e-4, save=False)
@@ -170,10 +162,8 @@ class PlanarCar(CarBody):
             state = state.but(std=FREE_ROLLING * UNKNOWN_SLIP, rate=partial(self._slip_fading, name))
             parts += [{"states": {error: state}}, process_noise({}, {error: partial(self._slip_doubt, name)})]
         if self.has("road"):
-            parts += [
-                {"states": {"nose_rise": noise.NOSE_RISE}},
-                process_noise({}, {"nose_rise": noise.NOSE_RISE_FACTOR}),
-            ]
+            parts.append({"states": {"nose_rise": noise.NOSE_RISE}})
+            parts.append(process_noise({}, {"nose_rise": noise.NOSE_RISE_FACTOR}))
         if self.has("imu") or self.has("road"):
             sensors = inertial_sensors(site, CHASSIS)
             parts.append(inertial_errors(site, sensors, "z" if self.has("imu") else None, self._turning))
