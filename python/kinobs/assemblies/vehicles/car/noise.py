@@ -18,6 +18,8 @@ CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate"
 CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
 TILT, TILT_WITHOUT_BUMPS = 0.0004, 0.005
+STEEP = 0.1
+"""The first deviation of the slope. With less, a car that wakes on a steep hill would seem to creep."""
 IN_BENDS = {"chassis_x": 0.0, "chassis_y": 1.5, "bank": 2.0, "slope": 2.0}
 """What one g of lateral acceleration adds to a noise, as a share of it."""
 LOST = "500 * clip(-2.1 - friction_error, 0, 0.3)"
@@ -55,7 +57,7 @@ def of_chassis(sliding: str, *, has_bumps: bool, has_friction: bool) -> Parts:
     lost = LOST if has_friction else "0"
     factors = {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
     factors["yaw"] = f"1 + {IN_A_SKID} * car_skids + {WHILE_SLIDING} * min({sliding}, 1)"
-    parts = process_noise(CHASSIS | tilts, factors)
+    parts = merged(process_noise(CHASSIS | tilts, factors), {"observer": {"initial_std": {"slope": STEEP}}})
     if not has_bumps:
         return parts
     bumps = [f"{name}_bump" for name in CORNERS]
