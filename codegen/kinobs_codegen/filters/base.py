@@ -94,7 +94,9 @@ class KalmanFilter(ABC):
             ConstantArray("sensor_pattern", "bool", self.equations.sensor_pattern, "Where H may differ from zero."),
         ]
 
-    def require_sound(self, settings: Settings, reduced: Reduced, poses: tuple[Floats, Floats], when: str) -> None:
+    def require_sound(
+        self, settings: Settings, reduced: Reduced, poses: tuple[Floats, Floats], held: list[int], when: str
+    ) -> None:
         """Raises if the filter would not work on these dynamics, as linearised at the second of the drawn and another
-        pose."""
+        pose. The states `held` are not learned there."""
         return

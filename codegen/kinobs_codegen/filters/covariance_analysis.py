@@ -38,6 +38,8 @@ class CovarianceAnalysis:
     transition: Transition
     settings: Settings
     kinematic: list[int]
+    held: list[int]
+    """States whose condition keeps them from being learned in this pose, so that they lose nothing."""
     a: Floats
     h: Floats
 
@@ -81,6 +83,7 @@ class CovarianceAnalysis:
                     true, best = exact @ true @ exact.T + q, exact @ best @ exact.T + q
                 own = rough @ (own - self._gain(own, r, accepted) @ self.h @ own) @ rough.T + long_q
                 own, accepted = (own + own.T) / 2, fresh.sum(axis=0)
+            sums[:, self.held] = 1
             return Verdict(np.sqrt(sums[0] / sums[1]), np.sqrt(sums[0] / sums[2]))
 
     def _value(self, name: str) -> float:

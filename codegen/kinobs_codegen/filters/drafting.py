@@ -22,7 +22,7 @@ from kinobs_codegen.model.variants import with_options
 from kinobs_codegen.options import Options
 from kinobs_codegen.physics.ranges import with_ranges
 from kinobs_codegen.physics.resolution import resolve
-from kinobs_codegen.physics.system import System
+from kinobs_codegen.physics.system import System, values_of
 from kinobs_codegen.symbolic.graphs import size, uses
 from kinobs_codegen.symbolic.vectors import Floats, stack
 from kinobs_codegen.tolerances.budget import Budget
@@ -136,7 +136,15 @@ def require_sound(result: Design) -> None:
         cases.append((*pressed, drawn, "against its stops, "))
     for rates, reduced, state, when in cases:
         stability.require_stable(rates, reduced, when)
-        result.filter.require_sound(result.settings, reduced, (drawn, state), when)
+        result.filter.require_sound(result.settings, reduced, (drawn, state), _held(result, state), when)
+
+
+def _held(result: Design, state: Floats) -> list[int]:
+    if not result.has_conditions:
+        return []
+    values = {name: variable.value for name, variable in result.settings.variables.items()}
+    signs = result.prior.evaluator(result.conditions, values)(state, np.array(values_of(result.system.inputs)))
+    return [each.state for each, sign in zip(result.learned, signs, strict=True) if sign <= 0]
 
 
 def _require_no_lock(result: Design) -> None:

@@ -138,9 +138,11 @@ class Multirate(KalmanFilter):
         }
         return [ConstantArray(name, "index", np.array(values), purpose) for name, (values, purpose) in tables.items()]
 
-    def require_sound(self, settings: Settings, reduced: Reduced, poses: tuple[Floats, Floats], when: str) -> None:
+    def require_sound(
+        self, settings: Settings, reduced: Reduced, poses: tuple[Floats, Floats], held: list[int], when: str
+    ) -> None:
         a, h = (jacobian_at(reduced, *poses, each)[0] for each in (reduced.rate, reduced.measurements))
-        CovarianceAnalysis(self.transition, settings, list(self.kinematic), a, h).require_sound(self.steps, when)
+        CovarianceAnalysis(self.transition, settings, list(self.kinematic), held, a, h).require_sound(self.steps, when)
 
     @cached_property
     def equations(self) -> FilterEquations:

@@ -1,5 +1,6 @@
 """What both kinds of car have: a chassis on a road whose tilt is unknown, its drag, and its speed and sideslip."""
 
+from functools import partial
 from typing import Self
 
 import casadi as ca
@@ -29,6 +30,7 @@ SLIDES = 0.5
 LEAST_ACCELERATION = 0.15
 """In g. The rolling radius is learned only above this."""
 CORNERS = {"fl": ("front", 1), "fr": ("front", -1), "rl": ("rear", 1), "rr": ("rear", -1)}
+_CONTROLS = {"steering": "rad", "gear": "", "drive_torque": "N m", "brake_pressure": "Pa"}
 
 
 class CarBody(Assembly):
@@ -66,7 +68,10 @@ class CarBody(Assembly):
         """With the defaults that depend on the model."""
         chosen = unknowns.chosen(self.unknowns, site)
         fading = SLOW_ROAD_FADING if "road" in chosen else ROAD_FADING
-        changes = {"unknowns": chosen, "road_fading": fading if self.road_fading is None else self.road_fading}
+        changes: Parts = {"unknowns": chosen, "road_fading": fading if self.road_fading is None else self.road_fading}
+        for key, unit in _CONTROLS.items():  # they are read in many parts, and a mistake should name the key
+            if isinstance(given := getattr(self, key, None), str):
+                changes[key] = partial(Scope.scalar, value=given, si_unit=unit, place=f"assemblies.{site.name}.{key}")
         return self.model_copy(update=changes)
 
     def has(self, unknown: Unknown) -> bool:

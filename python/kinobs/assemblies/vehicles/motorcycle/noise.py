@@ -59,6 +59,7 @@ MOUNTING = 0.008
 SPEED = GivenAllowance(floor=0.1, share=0.01)
 """The front tyre's radius is taken as given. The floor is for a wheelspin at walking pace."""
 _ALLOWANCES = {"roll": MOUNTING, "lean": MOUNTING, "speed": SPEED, "x_speed": SPEED, "sideslip": 0.005, "steer": 0.003}
+_ALLOWANCES |= {"heave_rate": 0.025}
 _BY_LOAD = {"pitch": 0.008, "fork_length": 0.003, "front_arm_angle": 0.007, "rear_arm_angle": 0.012}
 """What a rider who is 15 kg off does, like `TRAVEL` and, as a share of the machine's weight, `LOAD`."""
 TRAVEL, LOAD = {"front": 0.003, "rear": 0.006}, 0.05
