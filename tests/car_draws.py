@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from car_trials import WHEELS, car_with, example_table, imperfect_log, rms
+from car_trials import INPUT_NOISE, WHEELS, car_with, example_table, imperfect_log, rms
 from kinobs.simulation import true_motion
 
-KINDS = ("ordinary", "ice", "locked", "wheelspin", "anti-lock", "reverse", "unsigned")
 SECONDS = {"ordinary": 8, "ice": 6, "locked": 4.5, "wheelspin": 4.5, "anti-lock": 4.5, "reverse": 6, "unsigned": 6}
+SECONDS |= {"handbrake": 8, "split": 8, "parked": 9}
+KINDS = tuple(SECONDS)
 
 
 def drawn_motion(kind, seed):
@@ -19,7 +20,9 @@ def drawn_motion(kind, seed):
     tyres = {name: tyre | {"radius": 0.3469 * (1 - wear + uniform(0, 0.004))} for name in ("tyre", "rear_tyre")}
     road = {"roughness": "B", "seed": seed, "slope": uniform(-0.1, 0.1), "bank": uniform(-0.08, 0.08)}
     driver, road["friction"], signals = _manoeuvre(kind, random)
+    pulled = {"handbrake": f"(t > 2.2) * (t < {3 + seed % 5 / 2})", "parked": "(t < 5.3)"}.get(kind)
     model = car_with(
+        forces=handbrake(pulled) if pulled else {},
         driver=driver and {"rolling_start": True, **driver},
         road=road,
         car={"anti_lock": kind == "anti-lock", "rear": {"tyre": "rear_tyre"}},
@@ -31,6 +34,15 @@ def drawn_motion(kind, seed):
     return true_motion(model, duration=SECONDS[kind])
 
 
+def handbrake(pulled):
+    """Friction on the rear wheels, of which no input tells."""
+    holds = {name: f"clip({name}_turning + 150 * {name}_spin_rate, -1800, 1800)" for name in WHEELS[2:]}
+    return {
+        f"{name}_handbrake": {"type": "actuator", "joint": f"{name}_spin", "value": f"-{pulled} * {torque}"}
+        for name, torque in holds.items()
+    }
+
+
 def _manoeuvre(kind, random):
     """The driver, the road's friction, and inputs that replace the driver's."""
     uniform = random.uniform
@@ -38,6 +50,14 @@ def _manoeuvre(kind, random):
     if kind in ("reverse", "unsigned"):
         torque = f"-{uniform(800, 1100)} * min(t / 0.5, 1) * (t < 3.5)"
         return None, 1, {"drive_torque": torque, "steering": f"{way * uniform(1, 4)} * min(t / 3, 1)"}
+    if kind == "parked":
+        return None, 1, {"drive_torque": f"{way * uniform(1000, 1400)} * clip((t - 5) / 0.5, 0, 1)"}
+    if kind == "handbrake":
+        turn = {"manoeuvre": "j_turn", "speed": 0.75 * speed, "steer": way * uniform(0.3, 3), "at": 2}
+        return turn, uniform(0.3, 1), {}
+    if kind == "split":
+        braking = {"brake_pressure": f"({uniform(50, 120)} bar) * clip((t - 2) / 0.15, 0, 1) * (t < {uniform(4, 7)})"}
+        return {"manoeuvre": "j_turn", "speed": speed}, f"where({way} * y > 0, {uniform(0.15, 0.4)}, 1)", braking
     if kind in ("ordinary", "ice"):
         lateral = uniform(3, 8) if kind == "ordinary" else uniform(3, 5)
         steer = way * lateral * 14.5 * (2.475 / speed**2 + 0.0006)
@@ -69,6 +89,15 @@ def drawn_log(motion, seed):
 
 def without_signs(log):
     return log | {f"{wheel}_speed": np.abs(log[f"{wheel}_speed"]) for wheel in WHEELS}
+
+
+def at_can_rates(log):
+    """From 1 kHz to 100 Hz, and to 50 Hz for the wheel speeds and ride heights. The inputs are held in between."""
+    rows = np.arange(len(log["t_s"]))
+    strides = {name: 10 for name in log if name.startswith("imu_")}
+    strides |= {f"{wheel}_{what}": 20 for wheel in WHEELS for what in ("speed", "height")}
+    sensors = {name: np.where(rows % stride, np.nan, log[name]) for name, stride in strides.items()}
+    return log | sensors | {name: log[name][rows // 10 * 10] for name in INPUT_NOISE}
 
 
 def drive_scores(found, true):

@@ -16,7 +16,7 @@ from support import shared_file
 FERRARI = {"mass": 982, "wheelbase": 2.4, "front_share": 1.07 / 2.4, "front_drive": 0, "height": 0.45, "track": 1.35}
 SIDESLIP_LIMITS = {"car": 0.25, "car_basic": 0.5}
 """In degrees, RMS. They are twice that where the tyres slide."""
-HELD_OUT = range(7000, 7020)
+HELD_OUT = range(8000, 8020)
 """Seeds that had no part in the choice of the settings."""
 
 
@@ -83,6 +83,12 @@ def test_neither_car_misleads_in_any_of_twenty_drives(kind):
 @pytest.mark.parametrize("name", SIDESLIP_LIMITS)
 def test_the_sideslip_in_the_worst_of_twenty_drives(name, kind):
     assert scores_of(kind, HELD_OUT)[name].sideslip.max() <= limit(name, kind)
+
+
+@pytest.mark.parametrize("kind", ["handbrake", "split"])
+def test_neither_car_misleads_in_a_spin(kind):
+    assert_honest(tables := scores_of(kind, (1,)))
+    assert tables["car"].speed.max() < 0.5
 
 
 def both_on(friction, driver, seconds, **signals):

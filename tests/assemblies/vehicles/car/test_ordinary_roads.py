@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 
 import kinobs
-from car_draws import drawn_log, drawn_motion, drive_scores, without_signs
-from car_trials import car_with, example_table, imperfect_log, planar_log, planar_observer, replay
+from car_draws import at_can_rates, drawn_log, drawn_motion, drive_scores, handbrake, without_signs
+from car_trials import (
+    ROLLING_RADIUS,
+    WHEELS,
+    car_with,
+    example_table,
+    imperfect_log,
+    planar_log,
+    planar_observer,
+    replay,
+)
 from kinobs.assemblies.base import merged
 from kinobs.simulation import true_motion
 
@@ -67,6 +76,45 @@ def test_a_loaded_car_does_not_start_with_its_wheels_in_the_air():
     found, true = replay(kinobs.build("car"), log)
     assert true["rl_travel"][0] > 0.045 and found["rl_fz"][:100].min() > 0
     assert not (found["status"] & kinobs.Status.DIVERGED.value).any() and found["speed_valid"][-1]
+
+
+@pytest.mark.parametrize("slope", [-0.15, 0.2])
+def test_a_car_that_wakes_on_its_handbrake_finds_the_hill_and_drives_off(slope):
+    drive = {"signals": {"drive_torque": f"{5000 * slope + 800} * clip((t - 3) / 0.5, 0, 1)"}}
+    motion = true_motion(car_with(road={"slope": slope}, forces=handbrake("(t < 3.3)"), simulation=drive), duration=5)
+    log = without_signs(drawn_log(motion, 0))
+    assert log["ref_speed"][-1] > 2
+    assert replay(kinobs.build("car"), log)[0]["slope"][2900] == pytest.approx(slope, abs=0.05)
+    assert_follows(kinobs.build("car"), log, 0.25)
+
+
+def test_an_imu_at_100_hz_carries_the_car_through_an_anti_lock_stop_on_snow():
+    driver = {"manoeuvre": "j_turn", "speed": 14, "steer": 0.3, "at": 1, "rolling_start": True}
+    braking = {"signals": {"brake_pressure": "(110 bar) * clip((t - 2) / 0.2, 0, 1)"}}
+    model = car_with(driver=driver, road={"friction": 0.3}, car={"anti_lock": True}, simulation=braking)
+    log = at_can_rates(drawn_log(true_motion(model, duration=9), 0))
+    assert abs(log["ref_speed"][-1]) < 0.05
+    scores = drive_scores(*replay(kinobs.build("car"), log))
+    assert scores["speed"] < 0.4 and scores["sideslip"] < 2 and scores["misleading"] <= 0.02, scores
+
+
+def test_wheel_speeds_that_read_zero_at_a_crawl_do_not_lose_a_queue():
+    wanted = "max(1.5 * sin(0.7 * (t - 1)), 0) * (t > 1)"
+    drive = f"({wanted} > 0) * clip(420 + 1500 * ({wanted} - chassis_x_speed), 0, 1500)"
+    signals = {"drive_torque": drive, "brake_pressure": f"(20 bar) * ({wanted} <= 0)"}
+    log = drawn_log(true_motion(car_with(road={"slope": 0.08}, simulation={"signals": signals}), duration=13), 0)
+    log |= {f"{w}_speed": log[f"{w}_speed"] * (ROLLING_RADIUS * log[f"{w}_speed"] > 0.7) for w in WHEELS}
+    for observer, own in [(kinobs.build("car"), log), (planar_observer(), planar_log(log))]:
+        found, true = replay(observer, own)
+        assert np.abs(found["speed"] - true["speed"]).max() < 0.7 < true["speed"].max()
+        assert drive_scores(found, true)["misleading"] <= 0.02
+
+
+@pytest.mark.parametrize("key", ["gear", "steering"])
+def test_a_mistake_in_a_control_names_its_key(key):
+    table = merged(example_table("car_basic"), {"assemblies": {"car": {key: "lever"}}})
+    with pytest.raises(kinobs.KinobsError, match=rf"assemblies\.car\.{key}: unknown name 'lever'"):
+        kinobs.generate(kinobs.assemble(table))
 
 
 def test_a_rough_straight_does_not_seem_to_tell_the_rolling_radius():
