@@ -35,6 +35,17 @@ def test_a_sensor_that_has_shown_its_sign_is_believed_against_the_condition():
     assert found["x_rate"][-1] == pytest.approx(speed[-1], abs=0.04) and speed[-1] > 0.9
 
 
+@pytest.mark.parametrize(("reading", "glitch"), [(np.positive, 0), (np.abs, -1)])
+def test_a_sign_is_remembered_from_an_earlier_move_but_not_from_one_bad_sample(reading, glitch):
+    time = np.arange(900) / 100
+    speed = -np.sin(time)
+    gear = np.where(time > 4.5, speed if glitch else -1, speed)  # the signed sensor's gear goes wrong
+    noisy = reading(speed + np.random.default_rng(0).normal(0, 0.01, len(time)))
+    noisy[100] = glitch or noisy[100]
+    found = kinobs.build(sketch(TROLLEY)).replay(samples_of(0.01, noisy, np.column_stack([-np.cos(time), gear])))
+    assert np.abs(found["x_rate"] - speed)[200:].max() < 0.04
+
+
 @pytest.mark.parametrize("covariance_step", [0.0, 0.03])
 def test_the_reference_gives_the_same_signs(covariance_step):
     assert_verified(sketch(TROLLEY.replace("gear < 0", "gear + x_rate < 0.03")), covariance_step=covariance_step)

@@ -8,8 +8,8 @@ from kinobs_codegen.filters.prior import Prior
 from kinobs_codegen.filters.settings import Settings
 from kinobs_codegen.symbolic.vectors import stack
 
-CLEARLY = 5.0
-"""A sample that is so many deviations below zero shows that its sensor has a sign, until the condition ends."""
+CLEARLY, ENOUGH = 5.0, 10
+"""A sensor has a sign once it has read so many deviations below zero in so many steps."""
 
 
 def negatives(prior: Prior) -> ca.SX:
@@ -31,14 +31,14 @@ def give_signs(is_negative: ca.SX, prior: Prior, settings: Settings) -> Kernel:
     names = [channel.name for channel in prior.transition.reduced.system.channels]
     read = [Argument(name, array) for name, array in prior.arrays.items()]
     chosen = with_condition(is_negative)
-    values, was_signed = (ca.SX.sym(name, len(chosen)) for name in ("value", "is_signed"))
+    values, before = (ca.SX.sym(name, len(chosen)) for name in ("value", "below_zero"))
     shows_sign = values < -CLEARLY * stack(settings.symbol(f"{names[j]}_noise") for j in chosen)
-    is_signed = is_negative[chosen] * ca.fmax(was_signed, shows_sign)
-    signed = ca.if_else(is_negative[chosen] > is_signed, -ca.fabs(values), values)
+    count = before + shows_sign  # where rounding stops it, it is long past enough
+    signed = ca.if_else(is_negative[chosen] > (count >= ENOUGH), -ca.fabs(values), values)
     places = [f"values[{j}]" for j in chosen]
     return one_stage(
         "give_signs",
         "Makes the samples negative whose `negative_while` holds, unless their sensor has shown a sign of its own.",
-        [*read, Argument("values", values, places), Argument("is_signed", was_signed)],
-        [Argument("values", signed, places), Argument("is_signed", is_signed)],
+        [*read, Argument("values", values, places), Argument("below_zero", before)],
+        [Argument("values", signed, places), Argument("below_zero", count)],
     )

@@ -6,8 +6,8 @@ import numpy as np
 
 from kinobs_codegen.symbolic.vectors import Floats
 
-CLEARLY = 5.0
-"""In standard deviations below zero."""
+CLEARLY, ENOUGH = 5.0, 10
+"""A sensor has a sign after so many standard deviations below zero, in so many steps."""
 
 
 class Signs:
@@ -15,12 +15,11 @@ class Signs:
 
     def __init__(self, holds: Callable[[Floats, Floats], Floats] | None, variances: Floats) -> None:
         self._holds, self._limits = holds, -CLEARLY * np.sqrt(variances)
-        self._is_signed = np.zeros(len(variances), bool)
+        self._below_zero = np.zeros(len(variances), int)
 
     def give(self, y: Floats, x: Floats, u: Floats) -> Floats:
         """The next step's samples, from its prior and its inputs."""
         if not self._holds:
             return y
-        is_backward = self._holds(x, u) > 0
-        self._is_signed = is_backward & (self._is_signed | (y < self._limits))
-        return np.where(is_backward & ~self._is_signed, -np.abs(y), y)
+        self._below_zero += y < self._limits
+        return np.where((self._holds(x, u) > 0) & (self._below_zero < ENOUGH), -np.abs(y), y)
