@@ -101,6 +101,7 @@ class Car(CarBody):
         variables = {
             "road_turning": partial(_road_turning, centres) if self.has("road") else "[0, 0, 0]",
             "car_skids": noise.SKIDS,
+            "car_sliding": f"min({noise.sliding(radii)}, 1)",
             "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
             "car_parking_torque": PARKING if self.has("wheel_slip") else 0.0,
         }
@@ -121,8 +122,7 @@ class Car(CarBody):
         if self.has("imu") or self.has("road"):
             parts.append(inertial_errors(site, sensors, "x" if self.has("imu") else None, "road_turning", TELLS_TILT))
         if not is_tuned_by_hand(site):
-            has_bumps, sliding = self.bumps is not None, noise.sliding(radii)
-            parts += [noise.of_chassis(sliding, has_bumps=has_bumps, has_friction=self.has("friction"))]
+            parts += [noise.of_chassis(has_bumps=self.bumps is not None, has_friction=self.has("friction"))]
             parts += [accelerometer_noise(site, sensors, noise.ACCELEROMETERS), of_tachometers(site, radii)]
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
@@ -153,11 +153,10 @@ class Car(CarBody):
         net = f"car_drive - {GRAVITY} * slope"
         push = f"where({net} > {2 * LEAST_PUSH}, {net}, car_drive + min(car_braking - {GRAVITY} * slope, 0))"
         steps = noise.force_steps("abs(car_drive) + car_braking", has_friction=self.has("friction"))
-        slipping = f"{noise.SLIPPING} * min({noise.sliding(radii)}, 1)"
         treads = {name: f"{radius} * {name}_spin_rate" for name, radius in radii.items()}
         return merged(
             {"variables": {"car_drive": drive, "car_braking": braking} | steps},
-            direction(push, self.gear, treads, slipping),
+            direction(push, self.gear, treads, f"{noise.SLIPPING} * car_sliding"),
         )
 
     def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:

@@ -26,9 +26,10 @@ LOST = "500 * clip(-2.1 - friction_error, 0, 0.3)"
 """What it gains where hardly any friction is left. A filter that has lost the speed believes that, and slides on."""
 SKIDS = "1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4)"
 """From 0 to 1. It is a half at about 20° of sideslip."""
-IN_A_SKID, WHILE_SLIDING = 50.0, 15.0
-"""What the yaw rate's noise gains there, and while wheels lock or spin. The moment of sliding tyres is poorly known,
-and must not seem to tell the speed."""
+IN_A_SKID = 50.0
+"""What the yaw rate's noise gains. The moment of sliding tyres is poorly known, and must not seem to tell the speed."""
+WHILE_SLIDING = {"yaw": 35.0, "chassis_y": 30.0, "deflection_y": 100.0}
+"""What a noise gains while wheels lock or spin."""
 TRAVEL, SPIN = 0.15, 9.0
 LOCKED, LOCKING = 12.0, (0.1, 0.4)
 """What a spin's noise gains between these shares by which its wheel lags behind the road. A wheel that a handbrake
@@ -52,11 +53,13 @@ _PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """What comes from the road grows with the distance, and is as given at 18 m/s."""
 
 
-def of_chassis(sliding: str, *, has_bumps: bool, has_friction: bool) -> Parts:
+def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
     tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
     lost = LOST if has_friction else "0"
     factors = {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
-    factors["yaw"] = f"1 + {IN_A_SKID} * car_skids + {WHILE_SLIDING} * min({sliding}, 1)"
+    factors["yaw"] = f"1 + {IN_A_SKID} * car_skids"
+    for name in ("yaw", "chassis_y"):
+        factors[name] += f" + {WHILE_SLIDING[name]} * car_sliding"
     parts = merged(process_noise(CHASSIS | tilts, factors), {"observer": {"initial_std": {"slope": STEEP}}})
     if not has_bumps:
         return parts
@@ -94,7 +97,8 @@ def of_corner(name: str, axle: Axle, law: TyreLaw, radius: float, drive_torque: 
     for axis in "xy" if isinstance(law, TMeasy) else ():
         loads = ", ".join(f"{CARCASS_GAINS[axis + other]} * {name}_deflection_{other}" for other in "xy")
         noises[f"{name}_deflection_{axis}"] = CARCASS[axis]
-        factors[f"{name}_deflection_{axis}"] = f"{_PACE} * (1 + hypot({loads}))"
+        gain = WHILE_SLIDING.get(f"deflection_{axis}", 0)
+        factors[f"{name}_deflection_{axis}"] = f"{_PACE} * (1 + hypot({loads})) + {gain} * car_sliding"
     return process_noise(noises, factors)
 
 

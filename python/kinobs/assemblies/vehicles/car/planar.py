@@ -43,7 +43,7 @@ SLIPPING = 100.0
 """The factor on the wheel speeds' model noise while braked wheels slip."""
 SLIP_ONSET = 0.08
 """The longitudinal force over the load at which the unknown slip reaches half its size."""
-SIDEWAYS, SIDEWAYS_SLIP = 0.45, 4.0
+SIDEWAYS, SIDEWAYS_SLIP = 0.55, 10.0
 """The tangent of the slip angle at which a wheel hardly follows the road, and the unknown slips that this adds."""
 SLIP_GROWTH = 1.0
 """The share of its own size that an unknown slip adds to its deviation."""

@@ -12,10 +12,10 @@ IN_BENDS = {"chassis_y": 0.65, "bank": 5.0}
 BANK_PACE = "sqrt(0.1 + abs(chassis_x_speed) / 20)"
 """No gyro tells the bank, and a road changes its crossfall from bend to bend. That grows with the distance."""
 SLIPS = SlipNoise(noise=0.0018, time=6.5, at_limit=1.7, growth=0.03)
-FRICTION = FrictionNoise(noise=2.5, idle=0.22, growth=0.87, time=0.052, fall=0.52, in_a_skid=30.0)
-SKIDS = "clip((abs(rear_slip) - 0.12) / 0.25, 0, 1)"
-"""From 0 to 1, between 7° and 20° of slip at the rear axle."""
-IN_A_SKID = {"yaw": 100.0, "front_slip": 3000.0, "rear_slip": 3000.0, "thrust": 5.0, "bank": -0.7}
+FRICTION = FrictionNoise(noise=2.5, idle=0.22, growth=0.87, time=0.052, fall=0.52, in_a_skid=16.0)
+SKIDS = "clip((abs(rear_slip) - 0.12) / 0.35, 0, 1)"
+"""From 0 to 1, between 7° and 25° of slip at the rear axle."""
+IN_A_SKID = {"yaw": 500, "front_slip": 2000, "rear_slip": 2000, "thrust": 20, "chassis_y": 5, "bank": -0.87}
 """What a skid adds to a noise, as a share of it. The tyres' law then tells nothing, and the IMU carries the speeds."""
 OUTRUN = 100.0
 """The factor on the speed's process noise while its direction is being put right."""
@@ -26,9 +26,9 @@ no more than a road's."""
 ACCELEROMETERS = (0.035, 0.035, 0.0)
 """In m/s²/√Hz, for each m/s² of the factors below."""
 FORCE_STEPS = {
-    "ax_noise_factor": "hypot(thrust, 2) * (1 - 0.6 * car_skids)",
+    "ax_noise_factor": "hypot(thrust, 2) * (1 - 0.45 * car_skids)",
     "ay_noise_factor": "0.6 * hypot(hypot(0.75 * cornering, 2.5), 32 * (front_slip + rear_slip))"
-    " * (1 - 0.9 * car_skids)",
+    " * (1 - 0.7 * car_skids)",
 }
 """How far the tyres' force over the mass may jump. It vanishes at a stop or on ice, and returns to sliding tyres."""
 SOFT_START = 0.2
