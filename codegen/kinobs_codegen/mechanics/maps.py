@@ -69,7 +69,7 @@ def fit(
     coefficients, error = _cheapest(functions, low, high, bool(curve.period), precision)
     count, _, terms = coefficients.shape
     own = Table(f"map_{curve.parameter}", coefficients.reshape(count, -1), error, names)
-    table, signs = _shared(own, known, TOLERANCE[precision] / 100)
+    table, signs = _shared(own, known, TOLERANCE[precision] / 10)
     position, margin = parameter * (count / (high - low)), ca.SX(1)
     if not curve.period:
         position = (parameter - low) * (count / (high - low)) - 0.5

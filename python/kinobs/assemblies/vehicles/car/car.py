@@ -42,7 +42,8 @@ LOAD_X, LOAD_Y = 0.1, 0.04
 BRAKE_RESERVE, NO_LIMIT = 25.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
-PARKING = f"(abs(chassis_x_speed) < 0.5) * ({' + '.join(f'{name}_turning' for name in CORNERS)}) / 4"
+STANDS = "(abs(chassis_x_speed) + abs(chassis_y_speed) < 0.5)"
+PARKING = f"{STANDS} * ({' + '.join(f'{name}_turning' for name in CORNERS)}) / 4"
 """What a parking brake or the gearbox may hold at each wheel. Without it, a car at rest would seem to stand level."""
 PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
 TELLS_TILT = "(abs(yaw_rate) > 0.05) + car_accelerates"
@@ -152,11 +153,11 @@ class Car(CarBody):
         # A hill counts against a drive backward only where it clearly wins.
         net = f"car_drive - {GRAVITY} * slope"
         push = f"where({net} > {2 * LEAST_PUSH}, {net}, car_drive + min(car_braking - {GRAVITY} * slope, 0))"
-        steps = noise.force_steps("abs(car_drive) + car_braking", has_friction=self.has("friction"))
+        steps = noise.force_steps("abs(car_drive) + car_braking")
         treads = {name: f"{radius} * {name}_spin_rate" for name, radius in radii.items()}
         return merged(
             {"variables": {"car_drive": drive, "car_braking": braking} | steps},
-            direction(push, self.gear, treads, f"{noise.SLIPPING} * car_sliding"),
+            direction(push, self.gear, treads, f"{noise.SLIPPING} * car_sliding", braked="(car_braking > 1)"),
         )
 
     def _chassis_allowances(self, site: Site, centres: dict[str, Floats]) -> Parts:

@@ -26,16 +26,18 @@ STOPPING = 150.0
 """What that factor gains where a reverse move ends, since the change of sign must not pass for a sensor's fault."""
 
 
-def direction(push: str, gear: Value, treads: Mapping[str, str], slipping: str, mistaken: str = "0") -> Parts:
+def direction(
+    push: str, gear: Value, treads: Mapping[str, str], slipping: str, mistaken: str = "0", braked: str = "0"
+) -> Parts:
     """The variables NAME_reverses and `wheel_noise_factor`, from the forward acceleration and the treads' speeds.
 
     `slipping` adds to that factor, since the speed of a wheel that locks and grips again jumps too. `mistaken` is 1
-    while the car is taken to go forward and cannot be.
+    while the car is taken to go forward and cannot be. `braked` is 1 while it brakes, and so does not crawl on.
     """
     speed = "chassis_x_speed"
     sets_off = f"({push}) < where(car_gear < 0, {LEAST_PUSH}, -{LEAST_PUSH})"
     is_backward = f"({speed} < where({sets_off}, {0.75 * AT_REST}, -{AT_REST})) * ({speed} > -{FASTEST})"
-    doubt = f"{CRAWLING} * (abs({speed}) < {CRAWL})"
+    doubt = f"{CRAWLING} * (1 - 0.9 * {braked}) * (abs({speed}) < {CRAWL})"
     doubt += f" + {STOPPING} * (abs({speed} + {1.25 * AT_REST}) < {0.6 * AT_REST}) + {slipping}"
     # A wheel that is driven forward can spin that way while the car slides backward.
     variables = {

@@ -13,7 +13,7 @@ from kinobs_codegen.model.base import Value
 from kinobs_codegen.physics.scope import Scope
 
 SLIPS = SlipNoise(noise=0.0005, time=3.0, at_limit=5.5, growth=0.48)
-FRICTION = FrictionNoise(noise=3.5, idle=0.025, growth=0.55, time=0.011, fall=0.11)
+FRICTION = FrictionNoise(noise=3.5, idle=0.025, growth=0.55, time=0.011, fall=0.11, in_a_skid=1.0)
 CHASSIS = {"chassis_x_speed": 0.006, "chassis_y_speed": 0.0055, "chassis_z_rate": 0.04}
 CHASSIS |= {"yaw_rate": 0.028, "chassis_pitch_rate": 0.06, "chassis_roll_rate": 0.3}
 """An accelerometer does not feel the noise on a speed, so that stays small."""
@@ -28,8 +28,8 @@ SKIDS = "1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4)"
 """From 0 to 1. It is a half at about 20° of sideslip."""
 IN_A_SKID = 50.0
 """What the yaw rate's noise gains. The moment of sliding tyres is poorly known, and must not seem to tell the speed."""
-WHILE_SLIDING = {"yaw": 35.0, "chassis_y": 30.0, "deflection_y": 100.0}
-"""What a noise gains while wheels lock or spin."""
+WHILE_SLIDING = {"yaw": 35.0, "x": 4.0, "y": 100.0}
+"""What that noise and the carcass's gain while wheels lock or spin."""
 TRAVEL, SPIN = 0.15, 9.0
 LOCKED, LOCKING = 12.0, (0.1, 0.4)
 """What a spin's noise gains between these shares by which its wheel lags behind the road. A wheel that a handbrake
@@ -57,9 +57,7 @@ def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
     tilts = dict.fromkeys(("slope", "bank"), TILT if has_bumps else TILT_WITHOUT_BUMPS)
     lost = LOST if has_friction else "0"
     factors = {name: f"1 + {gain} * {CORNERING} + {lost}" for name, gain in IN_BENDS.items()}
-    factors["yaw"] = f"1 + {IN_A_SKID} * car_skids"
-    for name in ("yaw", "chassis_y"):
-        factors[name] += f" + {WHILE_SLIDING[name]} * car_sliding"
+    factors["yaw"] = f"1 + {IN_A_SKID} * car_skids + {WHILE_SLIDING['yaw']} * car_sliding"
     parts = merged(process_noise(CHASSIS | tilts, factors), {"observer": {"initial_std": {"slope": STEEP}}})
     if not has_bumps:
         return parts
@@ -71,14 +69,13 @@ def of_chassis(*, has_bumps: bool, has_friction: bool) -> Parts:
     return merged(parts, process_noise({}, dict.fromkeys(bumps, _PACE)), start)
 
 
-def force_steps(demand: str, *, has_friction: bool) -> dict[str, str]:
-    """The factors on `ACCELEROMETERS`. The tyres' force can vanish on ice, and return to tyres that slide on it.
+def force_steps(demand: str) -> dict[str, str]:
+    """The factors on `ACCELEROMETERS`. The tyres' force can vanish on ice.
 
     With more, an IMU at 100 Hz would no longer carry the speed through a stop with anti-lock brakes.
     """
-    on_ice = " + 0.5 * abs(friction_error)" * has_friction
     return {
-        "ax_noise_factor": f"hypot(1, min({demand}, 10) / 8{on_ice})",
+        "ax_noise_factor": f"hypot(1, min({demand}, 10) / 8)",
         "ay_noise_factor": "hypot(1, (car_cornering / 0.52)^2)",
     }
 
@@ -88,8 +85,8 @@ def of_corner(name: str, axle: Axle, law: TyreLaw, radius: float, drive_torque: 
         drive = DRIVE_ERROR * scene.scalar(axle.drive_share) / 2 * ca.fabs(scene.scalar(drive_torque))
         brake = BRAKE_ERROR * scene.scalar(axle.brake) * ca.fmax(scene.scalar(brake_pressure), 0)
         speed, tread = ca.fabs(scene.chassis_x_speed), radius * ca.fabs(scene.lookup(f"{name}_spin_rate"))
-        lag = ((speed - tread) / (speed + 2) - LOCKING[0]) / (LOCKING[1] - LOCKING[0])
-        locked = LOCKED * ca.fmin(ca.fmax(lag, 0), 1)
+        scale = LOCKED / (LOCKING[1] - LOCKING[0]) / (speed + 2)
+        locked = ca.fmin(ca.fmax((speed - LOCKING[0] * (speed + 2)) * scale - tread * scale, 0), LOCKED)
         return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0])) + locked
 
     noises = {f"{name}_travel_rate": TRAVEL, f"{name}_spin_rate": SPIN}
@@ -97,8 +94,7 @@ def of_corner(name: str, axle: Axle, law: TyreLaw, radius: float, drive_torque: 
     for axis in "xy" if isinstance(law, TMeasy) else ():
         loads = ", ".join(f"{CARCASS_GAINS[axis + other]} * {name}_deflection_{other}" for other in "xy")
         noises[f"{name}_deflection_{axis}"] = CARCASS[axis]
-        gain = WHILE_SLIDING.get(f"deflection_{axis}", 0)
-        factors[f"{name}_deflection_{axis}"] = f"{_PACE} * (1 + hypot({loads})) + {gain} * car_sliding"
+        factors[f"{name}_deflection_{axis}"] = f"{_PACE} * (1 + hypot({loads})) + {WHILE_SLIDING[axis]} * car_sliding"
     return process_noise(noises, factors)
 
 

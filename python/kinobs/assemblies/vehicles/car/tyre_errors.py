@@ -63,7 +63,7 @@ class FrictionNoise:
     time: float
     """The seconds in which a small error fades."""
     fall: float
-    in_a_skid: float = 0.0
+    in_a_skid: float
     """What it gains while the car slides sideways."""
 
     def parts(self, sliding: str, pull: Value, *, has_slip_errors: bool) -> Parts:
