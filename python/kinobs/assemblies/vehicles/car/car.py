@@ -19,6 +19,7 @@ from kinobs.assemblies.vehicles.car.corner import Corner
 from kinobs.assemblies.vehicles.car.direction import LEAST_PUSH, direction, of_tachometers
 from kinobs.assemblies.vehicles.car.inertial import accelerometer_noise, inertial_errors
 from kinobs.assemblies.vehicles.car.linkage import Linkage, placed
+from kinobs.assemblies.vehicles.car.parking_brake import parking_brake
 from kinobs.assemblies.vehicles.car.rig import Ratios, examine
 from kinobs.assemblies.vehicles.car.truth import true_road
 from kinobs.assemblies.vehicles.car.unknowns import gauss_markov, is_estimated, is_tuned_by_hand
@@ -42,9 +43,6 @@ LOAD_X, LOAD_Y = 0.1, 0.04
 BRAKE_RESERVE, NO_LIMIT = 25.0, 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
 and a wheel that does lock is followed by its sensor."""
-STANDS = "(abs(chassis_x_speed) + abs(chassis_y_speed) < 0.5)"
-PARKING = f"{STANDS} * ({' + '.join(f'{name}_turning' for name in CORNERS)}) / 4"
-"""What a parking brake or the gearbox may hold at each wheel. Without it, a car at rest would seem to stand level."""
 PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
 TELLS_TILT = "(abs(yaw_rate) > 0.05) + car_accelerates"
 """At rest and on a straight, a small force that the model lacks would move a tilt into an accelerometer's bias."""
@@ -104,18 +102,15 @@ class Car(CarBody):
             "car_skids": noise.SKIDS,
             "car_sliding": f"min({noise.sliding(radii)}, 1)",
             "brake_reserve": BRAKE_RESERVE if self.has("wheel_slip") else NO_LIMIT,
-            "car_parking_torque": PARKING if self.has("wheel_slip") else 0.0,
         }
         parts: list[Parts] = [
             {"variables": variables},
             self._torques(radii),
-            {
-                "simulation": {
-                    "variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT, "car_parking_torque": 0.0}
-                }
-            },
+            {"simulation": {"variables": {"road_turning": "[0, 0, 0]", "brake_reserve": NO_LIMIT}}},
             self.tyre_unknowns(noise.SLIPS, noise.FRICTION, PUSH, noise.sliding(radii)),
         ]
+        if self.has("wheel_slip"):
+            parts.append(parking_brake(radii))
         if self.has("load"):  # to the side, its weight's moment is nearly all that matters
             moment = f"-{site.scope.number(self.mass) * GRAVITY} * load_y", 0.0, 0.0
             parts.append({"states": {"load_y": gauss_markov("load_y", LOAD_Y, "m")}})
@@ -128,7 +123,7 @@ class Car(CarBody):
             for name, (key, _) in CORNERS.items():
                 axle = getattr(self, key)
                 law = site.other(axle.tyre, TyreLaw).loaded(site)
-                parts.append(noise.of_corner(name, axle, law, radii[name], self.drive_torque, self.brake_pressure))
+                parts.append(noise.of_corner(name, axle, law, self.drive_torque, self.brake_pressure))
                 parts.append(tolerances.of_tyre(site, name, law, self.static_load(site.scope, key)))
             present = [
                 name

@@ -38,6 +38,7 @@ class Corner:
             "forces": self._suspension() | self._drive_and_brake(),
             "variables": {
                 f"{name}_relief": 0.0,
+                f"{name}_parking_torque": 0.0,
                 f"{name}_nominal_drive": lambda scene: self._drive(scene) * ca.SX(axis),
                 f"{name}_turning": self._turning,
                 f"{name}_nominal_brake": self._brake,
@@ -95,5 +96,5 @@ class Corner:
         grab = BRAKE_GRAB * scene.scalar(axle.wheel_inertia[0]) * scene.lookup(f"{name}_spin_rate")
         turning = scene.lookup(f"{name}_turning")
         most = ca.fmin(most, ca.fabs(turning) + scene.brake_reserve * scene.scalar(axle.wheel_inertia[0]))
-        factor, parked = scene.lookup(f"{name}_brake_factor"), scene.car_parking_torque
+        factor, parked = scene.lookup(f"{name}_brake_factor"), scene.lookup(f"{name}_parking_torque")
         return -parked / factor - ca.fmin(ca.fmax((turning - parked + grab) / factor, -most), most)

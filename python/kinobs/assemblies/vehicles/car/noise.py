@@ -28,12 +28,9 @@ SKIDS = "1 - 1 / (1 + (chassis_y_speed / (abs(chassis_x_speed) / 4 + 1.5))^4)"
 """From 0 to 1. It is a half at about 20° of sideslip."""
 IN_A_SKID = 50.0
 """What the yaw rate's noise gains. The moment of sliding tyres is poorly known, and must not seem to tell the speed."""
-WHILE_SLIDING = {"yaw": 35.0, "x": 4.0, "y": 100.0}
+WHILE_SLIDING = {"yaw": 35.0, "x": 2.0, "y": 100.0}
 """What that noise and the carcass's gain while wheels lock or spin."""
 TRAVEL, SPIN = 0.15, 9.0
-LOCKED, LOCKING = 12.0, (0.1, 0.4)
-"""What a spin's noise gains between these shares by which its wheel lags behind the road. A wheel that a handbrake
-holds would otherwise pass for one that has no grip."""
 CARCASS = {"x": 0.07, "y": 0.0007}
 CARCASS_GAINS = {"xx": 100.0, "xy": 90.0, "yx": 50.0, "yy": 210.0}
 """Per metre of deflection along the second axis, what the noise along the first gains: a force is known to a share."""
@@ -80,14 +77,11 @@ def force_steps(demand: str) -> dict[str, str]:
     }
 
 
-def of_corner(name: str, axle: Axle, law: TyreLaw, radius: float, drive_torque: Value, brake_pressure: Value) -> Parts:
+def of_corner(name: str, axle: Axle, law: TyreLaw, drive_torque: Value, brake_pressure: Value) -> Parts:
     def spin_factor(scene: Scope) -> ca.SX:
         drive = DRIVE_ERROR * scene.scalar(axle.drive_share) / 2 * ca.fabs(scene.scalar(drive_torque))
         brake = BRAKE_ERROR * scene.scalar(axle.brake) * ca.fmax(scene.scalar(brake_pressure), 0)
-        speed, tread = ca.fabs(scene.chassis_x_speed), radius * ca.fabs(scene.lookup(f"{name}_spin_rate"))
-        scale = LOCKED / (LOCKING[1] - LOCKING[0]) / (speed + 2)
-        locked = ca.fmin(ca.fmax((speed - LOCKING[0] * (speed + 2)) * scale - tread * scale, 0), LOCKED)
-        return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0])) + locked
+        return 1 + (drive + brake) / (SPIN * scene.scalar(axle.wheel_inertia[0]))
 
     noises = {f"{name}_travel_rate": TRAVEL, f"{name}_spin_rate": SPIN}
     factors: dict[str, Value] = {f"{name}_spin": spin_factor}
