@@ -39,14 +39,15 @@ class Engine(Device):
         inertia, idle = self.positive(site, "inertia", "kg m^2"), self.positive(site, "idle_speed", "rad/s")
         self._torque(site.scope, openings, ca.SX(idle), ca.SX(openings[0]))
         most = max(abs(site.scope.number(each)) for row in self.map for each in row[1:])
+        state = f"{site.name}_speed"  # a function that held the site could not be sent to another process
 
         def torque(scene: Scope) -> ca.SX:
-            return self._torque(scene, openings, scene.lookup(f"{site.name}_speed"), scene.scalar(self.throttle))
+            return self._torque(scene, openings, scene.lookup(state), scene.scalar(self.throttle))
 
         speed = {"rate": law(site, "($torque - $load) / $inertia"), "initial": self.idle_speed, "unit": "rad/s"}
         return {
             "variables": self.variables(site, "throttle", "inertia", "load") | {f"{site.name}_torque": torque},
-            "states": {f"{site.name}_speed": speed | {"std": idle, "noise": _UNSURE_SHARE * most / inertia}},
+            "states": {state: speed | {"std": idle, "noise": _UNSURE_SHARE * most / inertia}},
         }
 
     def _torque(self, scope: Scope, openings: list[float], speed: ca.SX, throttle: ca.SX) -> ca.SX:
