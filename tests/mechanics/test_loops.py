@@ -5,10 +5,9 @@ import pytest
 
 from kinobs import Options, Status, build, load
 from kinobs.simulation import true_motion
-from kinobs_codegen.filters.drafting import design
 from kinobs_codegen.model.sensors import Encoder
 from random_models import random_planar_loops, random_spatial_loop
-from sketches import assert_verified, rms, sketch
+from sketches import assert_verified, rms
 
 
 def test_the_double_four_bar_passes_every_flat_pose_on_its_branch():
@@ -76,37 +75,3 @@ def test_the_penalty_formulation_follows_the_same_motion(name):
     options = Options(filter=name, formulation="penalty", sensors=["encoder1", "encoder2"])
     estimates = build("five_bar", options).replay(truth.samples())
     assert np.degrees(rms((estimates["left_pin"] - truth.values["left_pin"])[400:])) < 0.7
-
-
-def test_loops_that_mirror_each_other_share_a_table():
-    sides = "".join(
-        f"""
-        points.{side}_a = [{way}, 0]
-        points.{side}_b = [{2 * way}, 1.5]
-        points.{side}_c = [{9 * way}, 7]
-        points.{side}_d = [{11 * way}, 0]
-        bodies.{side}_crank = {{ mass = {mass}, rod = ["{side}_a", "{side}_b"] }}
-        bodies.{side}_coupler = {{ mass = 8, rod = ["{side}_b", "{side}_c"] }}
-        bodies.{side}_rocker = {{ mass = 5, rod = ["{side}_d", "{side}_c"] }}
-        joints.{side}.type = "revolute"
-        joints.{side}.bodies = ["base", "{side}_crank"]
-        joints.{side}.at = "{side}_a"
-        joints.{side}.axis = "{axis}"
-        joints.{side}.range = [-0.5, 0.5]
-        joints.{side}_pin = {{ type = "revolute", bodies = ["{side}_crank", "{side}_coupler"], at = "{side}_b" }}
-        joints.{side}_link = {{ type = "revolute", bodies = ["{side}_coupler", "{side}_rocker"], at = "{side}_c" }}
-        joints.{side}_pivot = {{ type = "revolute", bodies = ["base", "{side}_rocker"], at = "{side}_d" }}
-        sensors.{side}_angle = {{ type = "encoder", joint = "{side}", noise = 0.01 }}
-        """
-        for side, way, axis, mass in [("right", 1, "z", 2), ("left", -1, "-z", 3)]
-    )
-    model = sketch(f"""{sides}
-        gravity = [0.2, 0]
-        start = {{ left_rate = 0.03, right_rate = -0.02 }}
-        bodies.base = {{ mass = 50, centre = [0, 0] }}
-        joints.x = {{ type = "prismatic", bodies = ["ground", "base"], at = [0, 0], axis = "x" }}
-        sensors.place = {{ type = "encoder", joint = "x", noise = 0.01 }}
-        observer = {{ step = 0.005, process_noise = 0.1, coordinates = ["left", "right"] }}
-        """)
-    assert len(design(model, Options()).reduced.tables) == 1
-    assert_verified(model)

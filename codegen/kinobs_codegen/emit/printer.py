@@ -17,6 +17,7 @@ from kinobs_codegen.emit.names import comment_text
 from kinobs_codegen.emit.placement import Area, Placement, Segment
 from kinobs_codegen.emit.registers import with_spills
 from kinobs_codegen.emit.statements import formula, lane_constants, literal, operand_text, table_loop
+from kinobs_codegen.emit.tables import Stored
 from kinobs_codegen.filters.kernel import PAGE, Argument, Entry, Kernel, Stage
 from kinobs_codegen.symbolic.graphs import COMMON, uses
 from kinobs_codegen.symbolic.lanes import is_tabled
@@ -58,8 +59,7 @@ class Printer:
     precision: str
     context: Argument
     whole: Collection[int]
-    tables: Mapping[str, int]
-    """Their row counts."""
+    tables: Mapping[str, Stored]
     clock: Clock | None = None
     legend: Legend = field(default_factory=Legend)
     functions: list[Function] = field(default_factory=list)
@@ -272,7 +272,10 @@ class _KernelPrinter:
                 body.add(f"{body.slot(slot)} = {value};", f"v{index} of lane {lane}")
             return
         if op == "result":
-            self._declare(index, segment, f"r{operands[0].node}[{detail}]", self._notes.value(index))
+            source = self._instructions[operands[0].node]
+            table = self._printer.tables.get(source.detail.name) if source.op == "call" else None
+            sign = "-" if table and detail in table.negated else ""
+            self._declare(index, segment, f"{sign}r{operands[0].node}[{detail}]", self._notes.value(index))
         elif op == "sincos":
             self._printer.needs_sine = True
             angle = self._text(operands[0], segment)
@@ -305,10 +308,10 @@ class _KernelPrinter:
                 body.parameters.add("cache")
                 common = f"&cache->value[{self._slots[block]}], "
         texts = [self._text(operand, segment) for operand in operands]
-        if callee.name in self._printer.tables:
-            self._printer.used_tables.add(callee.name)
-            row = f"ko_nearest_bits({texts[0]}) & {self._printer.tables[callee.name] - 1}U"
-            body.add(f"const ko_real *const r{index} = ko_{callee.name}[{row}];")
+        if table := self._printer.tables.get(callee.name):
+            self._printer.used_tables.add(table.name)
+            row = f"ko_nearest_bits({texts[0]}) & {table.rows - 1}U"
+            body.add(f"const ko_real *const r{index} = ko_{table.name}[{row}];")
             return
         given = (self._instructions[node] for _, node in operands)
         whole = [op == "input" and self._listing.inputs[detail].is_whole for op, _, detail in given]

@@ -17,6 +17,7 @@ from kinobs_codegen.emit.printer import Clock, Printer
 from kinobs_codegen.emit.rendering import render
 from kinobs_codegen.emit.sample_fields import receivers_of, tags_of
 from kinobs_codegen.emit.statements import literal
+from kinobs_codegen.emit.tables import stored
 from kinobs_codegen.filters import wrapping
 from kinobs_codegen.filters.base import Constants
 from kinobs_codegen.filters.continuation import most_strides
@@ -37,7 +38,7 @@ def print_kernels(design: Design, kernels: Iterable[Sequence[Kernel]]) -> Printe
     readable += [(symbol, f"c->core->{name}[{i}]") for name, array in arrays.items() for i, symbol in enumerate(array)]
     context = Argument("c", stack(symbol for symbol, _ in readable), [text for _, text in readable])
     whole = {slot.symbol.element_hash() for slot in slots if slot.is_count}
-    tables = {table.name: len(table.rows) for table in design.reduced.tables}
+    tables = stored(design.reduced.tables)
     printer = Printer(design.precision, context, whole, tables, Clock(system.time, system.step), legend_of(design))
     for alternatives in kernels:
         printer.add(alternatives)

@@ -1,6 +1,6 @@
 """Piecewise polynomials that stand in for functions of a curve's parameter."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
@@ -58,18 +58,12 @@ class Map:
     """Below zero outside the fitted range."""
 
 
-def fit(
-    functions: Functions, names: Sequence[str], curve: Curve, parameter: ca.SX, precision: str, known: Iterable[Table]
-) -> Map:
-    """`functions` gives a row for each function and a column for each value of the parameter.
-
-    A loop that copies or mirrors another one shares its table among the `known` ones.
-    """
+def fit(functions: Functions, names: Sequence[str], curve: Curve, parameter: ca.SX, precision: str) -> Map:
+    """`functions` gives a row for each function and a column for each value of the parameter."""
     low, high = (0.0, curve.period) if curve.period else (curve.poses[0], curve.poses[-1])
     coefficients, error = _cheapest(functions, low, high, bool(curve.period), precision)
     count, _, terms = coefficients.shape
-    own = Table(f"map_{curve.parameter}", coefficients.reshape(count, -1), error, names)
-    table, signs = _shared(own, known, TOLERANCE[precision] / 10)
+    table = Table(f"map_{curve.parameter}", coefficients.reshape(count, -1), error, names)
     position, margin = parameter * (count / (high - low)), ca.SX(1)
     if not curve.period:
         position = (parameter - low) * (count / (high - low)) - 0.5
@@ -77,21 +71,9 @@ def fit(
         position = ca.fmin(ca.fmax(position, -0.499), count - 0.501)
     offset = ca.remainder(position, 1)
     pairs = [_horner(row, offset) for row in ca.vertsplit(table.lookup()(position), terms)]
-    values, slopes = (signs * stack(column) for column in zip(*pairs, strict=True))
-    return Map(table, values, slopes * (count / (high - low)), margin)
-
-
-def _shared(own: Table, known: Iterable[Table], tolerance: float) -> tuple[Table, ca.DM]:
-    """A table whose functions are the same but for their signs, and those signs."""
-    shape = len(own.rows), len(own.functions), own.terms
-    wanted = own.rows.reshape(shape)
-    for table in known:
-        if (len(table.rows), len(table.functions), table.terms) == shape:
-            signs = np.sign((wanted * table.rows.reshape(shape)).sum(axis=(0, 2)))
-            misses = np.abs(wanted - signs[:, None] * table.rows.reshape(shape)).max(axis=(0, 2))
-            if np.all(misses <= tolerance * np.abs(wanted).max(axis=(0, 2))):
-                return table, ca.DM(signs)
-    return own, ca.DM.ones(len(own.functions))
+    return Map(
+        table, stack(value for value, _ in pairs), stack(slope for _, slope in pairs) * (count / (high - low)), margin
+    )
 
 
 def _horner(coefficients: ca.SX, offset: ca.SX) -> tuple[ca.SX, ca.SX]:

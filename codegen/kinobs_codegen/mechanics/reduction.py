@@ -186,7 +186,7 @@ class _Reduction:
             implicit.close(stack([equations.ranges, *(fitted.margin for fitted in self._maps)])),
             implicit.close(loop_margins),
             self._inertias,
-            self._tables(),
+            [fitted.table for fitted in self._maps],
             kinematics,
             self._quantities,
         )
@@ -258,16 +258,11 @@ class _Reduction:
         implicit.vary(pose.symbols, pose.change(changes))
         return stack(closure.margins), changes, drift
 
-    def _tables(self) -> list[maps.Table]:
-        return list(dict.fromkeys(fitted.table for fitted in self._maps))
-
     def _add_map(self, track: Track, symbols: ca.SX, functions: maps.Functions, names: list[str]) -> None:
         if symbols.numel():
             along = self._kinematics.drivers[track.curve.parameter].value
             within = self._positions.get(track.curve.parameter, along)
-            self._maps.append(
-                fitted := maps.fit(functions, names, track.curve, within, self._precision, self._tables())
-            )
+            self._maps.append(fitted := maps.fit(functions, names, track.curve, within, self._precision))
             self._implicit.define(symbols, fitted.values)
             self._implicit.define(slopes := ca.SX.sym("slope", symbols.numel()), fitted.slopes)
             self._implicit.vary(symbols, slopes * self._implicit.change(along))

@@ -1,5 +1,8 @@
 """The cars' deviations on machines that are drawn from their tolerances."""
 
+import pickle
+
+import cloudpickle
 import pytest
 
 import kinobs
@@ -27,3 +30,9 @@ def test_a_car_that_is_tuned_by_hand_gets_no_allowances():
 @pytest.mark.parametrize("name", ["saloon", "by_wire_car"])
 def test_every_estimate_is_honest(name):
     assert kinobs.assess(name, seed=21, require=["misleading=1%", "within=95%", "invalid=10%"]).passed
+
+
+@pytest.mark.parametrize("name", ["saloon", "by_wire_car"])
+def test_a_car_can_be_sent_to_the_workers_of_assess(name):
+    model = kinobs.load(name)
+    assert pickle.loads(cloudpickle.dumps(model)).variables.keys() == model.variables.keys()
