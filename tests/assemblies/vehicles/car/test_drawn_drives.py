@@ -16,7 +16,7 @@ from support import shared_file
 FERRARI = {"mass": 982, "wheelbase": 2.4, "front_share": 1.07 / 2.4, "front_drive": 0, "height": 0.45, "track": 1.35}
 SIDESLIP_LIMITS = {"car": 0.25, "car_basic": 0.5}
 """In degrees, RMS. They are twice that where the tyres slide."""
-HELD_OUT = range(8000, 8020)
+HELD_OUT = range(9000, 9020)
 """Seeds that had no part in the choice of the settings."""
 
 

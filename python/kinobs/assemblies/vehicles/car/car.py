@@ -40,9 +40,9 @@ BUMPS = 0.018
 """In m/√s: that of a class B road, and half as much again for what the model lacks of the suspension."""
 LOAD_X, LOAD_Y = 0.1, 0.04
 """In metres: the deviations of how far a load moves the centre of mass."""
-BRAKE_RESERVE, NO_LIMIT = 25.0, 1e6
+BRAKE_RESERVE, NO_LIMIT = "where(car_sliding > 0.1, 20, 100)", 1e6
 """In rad/s²: how quickly an observer lets a brake slow its wheel. Anti-lock brakes withhold the rest of the pressure,
-and a wheel that does lock is followed by its sensor."""
+and nearly all once the wheels slip. A wheel that does lock is followed by its sensor."""
 PUSH = f"car_drive - sign(chassis_x_speed) * car_braking - {GRAVITY} * slope"
 TELLS_TILT = "(abs(yaw_rate) > 0.05) + car_accelerates"
 """At rest and on a straight, a small force that the model lacks would move a tilt into an accelerometer's bias."""
