@@ -45,9 +45,13 @@ def inspect_log(
         return Inspection(log_name(log), read_contents(log, progress=progress))
     from kinobs.analysis.mapping.proposal import check_mapping, propose
     from kinobs.host.building import build
+    from kinobs.loading.modelfile import load
 
     progress("Building the observer", 0.0)
-    observer = build(model, options)
+    # A car that takes itself to skid or crawl trusts its model so little that a wrong mapping would fit too.
+    loaded = load(model)
+    strict = {name: 0.0 for name in ("car_skids", "car_crawls") if name in loaded.variables}
+    observer = build(loaded.but(variables=loaded.variables | strict) if strict else model, options)
     wanted = [signal.column for signal in observer.interface.inputs + observer.interface.sensors]
     contents = read_contents(log, observer.interface.time_column, wanted, progress=progress)
     found = check_mapping(observer, log, progress) if options.mapping else propose(observer, log, contents, progress)

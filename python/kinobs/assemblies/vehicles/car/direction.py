@@ -37,13 +37,14 @@ def direction(
     speed = "chassis_x_speed"
     sets_off = f"({push}) < where(car_gear < 0, {LEAST_PUSH}, -{LEAST_PUSH})"
     is_backward = f"({speed} < where({sets_off}, {0.75 * AT_REST}, -{AT_REST})) * ({speed} > -{FASTEST})"
-    doubt = f"{CRAWLING} * (1 - 0.9 * {braked}) * (abs({speed}) < {CRAWL})"
+    doubt = f"{CRAWLING} * (1 - 0.9 * {braked}) * car_crawls"
     doubt += f" + {STOPPING} * (abs({speed} + {1.25 * AT_REST}) < {0.6 * AT_REST}) + {slipping}"
     # A wheel that is driven forward can spin that way while the car slides backward.
     variables = {
         f"{name}_reverses": f"max({is_backward} * max({tread} < {2 * AT_REST}, ({push}) < -{LEAST_PUSH}), {mistaken})"
         for name, tread in treads.items()
     }
+    variables["car_crawls"] = f"abs({speed}) < {CRAWL}"
     return {"variables": {"car_gear": gear, "wheel_noise_factor": doubt, **variables}}
 
 
