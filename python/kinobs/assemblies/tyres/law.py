@@ -39,6 +39,11 @@ class TyreLaw(Assembly):
         """Of the unloaded tyre, and of its crown; a crown of zero makes it a thin disc."""
         raise NotImplementedError
 
+    def nominal_radii(self, scope: Scope) -> tuple[float, float]:
+        """`radii`, with each parameter at its nominal value."""
+        outer, crown = (float(scope.nominal_of(each)[0]) for each in self.radii(scope))
+        return outer, crown
+
     def static_deflection(self, scope: Scope, load: float) -> float:
         raise NotImplementedError
 

@@ -78,7 +78,7 @@ class Tyre(Assembly):
         }
         if not self.road:
             return parts
-        radius = float(site.scope.nominal_of(law.radii(site.scope)[0])[0])
+        radius = law.nominal_radii(site.scope)[0]
         road = site.other(self.road, Road, "road").laid(site, self.road)
         return merged(parts, road.under(name, self._position, radius), road.friction_under(name, self._position))
 

@@ -97,7 +97,7 @@ class Motorcycle(Machine):
         if self.road:
             road = site.other(self.road, Road, "road").laid(site, self.road)
             tilts = [name for name in TILTS if name in self.estimated]
-            crown = float(site.scope.nominal_of(laws["rear"].radii(site.scope)[1])[0])
+            crown = laws["rear"].nominal_radii(site.scope)[1]
             parts = merged(parts, terrain.true_road(road, tilts, crown))
         return parts
 

@@ -102,7 +102,7 @@ def of_sliding(laws: Mapping[str, TyreLaw], states: Collection[str], scope: Scop
     """A wheel that slips has another friction and another torque than the model's, so the IMU must carry the speed."""
 
     def excess(end: str) -> str:
-        crown = float(scope.nominal_of(laws[end].radii(scope)[1])[0])
+        crown = laws[end].nominal_radii(scope)[1]
         radius = f"({end}_axle.z - {crown} * (1 - cos(lean)))"
         radius += f" * (1 + {end}_radius_error)" * (f"{end}_radius_error" in states)
         return f"max(abs({radius} * {end}_spin_rate - x_speed) / (abs(x_speed) + 5) - {GRIPPING_SLIP}, 0)"
