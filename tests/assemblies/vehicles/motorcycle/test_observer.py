@@ -88,7 +88,7 @@ def test_the_frame_is_scored_from_the_vertical_and_the_road_under_it():
         change = cumulative_trapezoid(values[f"{name}_rate_local"], truth.time, initial=0)
         assert values[f"{name}_local"] == pytest.approx(values[f"{name}_local"][0] + change, abs=2e-4)
     local = {name.removesuffix("_local"): column for name, column in values.items() if name.endswith("_local")}
-    assert misleading(found, {"heave_rate": local.pop("heave_rate")}).mean() < 0.01  # its deviation is too small
+    assert misleading(found, {"heave_rate": local.pop("heave_rate")}).mean() < 0.01
     assert len(local) == 8 and not misleading(found, local).any()
 
 
